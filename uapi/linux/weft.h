@@ -1,0 +1,516 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The interface of /dev/weft. Layouts are the same for 32-bit and 64-bit
+ * callers. Unknown flags, and unused or reserved fields that are not zero, are
+ * refused. Times are CLOCK_MONOTONIC in nanoseconds.
+ */
+#ifndef _UAPI_LINUX_WEFT_H
+#define _UAPI_LINUX_WEFT_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define WEFT_ABI_VERSION	1
+
+#define WEFT_TOKEN_SIZE		64
+#define WEFT_NAME_SIZE		64	/* with the closing NUL */
+
+/*
+ * Why something failed. After each reason stand its errno and what
+ * &weft_status.detail holds. "peer" fills detail[0] and detail[1] with the 16
+ * bytes of the peer's address, laid out as &weft_address.ip.
+ */
+enum weft_reason {
+	WEFT_OK = 0,
+
+	/* The request itself */
+	WEFT_R_OPCODE = 1,		/* EOPNOTSUPP: opcode */
+	WEFT_R_FLAGS = 2,		/* EINVAL: the unknown bits */
+	WEFT_R_RESERVED = 3,		/* EINVAL: offset of the field */
+	WEFT_R_ARG_SIZE = 4,		/* EINVAL: size given, size known */
+	WEFT_R_VALUE = 5,		/* EINVAL: value, least, greatest */
+	WEFT_R_FAULT = 6,		/* EFAULT: address, length */
+	WEFT_R_HANDLE = 7,		/* EBADF: handle, kind wanted */
+	WEFT_R_HANDLE_KIND = 8,		/* EBADF: handle, kind wanted, kind found */
+	WEFT_R_REGION_RANGE = 9,	/* ERANGE: offset, length, region's size */
+	WEFT_R_GRANT_RANGE = 10,	/* ERANGE: offset, length, grant's size */
+	WEFT_R_REGION_RIGHTS = 11,	/* EACCES: rights needed, rights held */
+	WEFT_R_GRANT_RIGHTS = 12,	/* EACCES: rights needed, rights held */
+	WEFT_R_ATOMIC_WIDTH = 13,	/* EINVAL: width */
+	WEFT_R_ATOMIC_ALIGN = 14,	/* EINVAL: offset, width, bytes past a boundary */
+	WEFT_R_TOO_SMALL = 15,		/* EMSGSIZE: message's length, buffer's length */
+	WEFT_R_NAME = 16,		/* EINVAL */
+	WEFT_R_ADDRESS = 17,		/* EINVAL: peer */
+
+	/* The context and its resources */
+	WEFT_R_NOT_SET_UP = 32,		/* EBADFD */
+	WEFT_R_ALREADY_SET_UP = 33,	/* EBADFD */
+	WEFT_R_NOT_OWNER = 34,		/* EPERM */
+	WEFT_R_RING_FULL = 35,		/* EBUSY: ring's size, in flight, unread */
+	WEFT_R_RING_INDEX = 36,		/* EINVAL: head, tail, ring's size */
+	WEFT_R_NO_MEMORY = 37,		/* ENOMEM */
+	WEFT_R_MEMLOCK = 38,		/* ENOMEM: bytes wanted, limit, in use */
+	WEFT_R_LIMIT = 39,		/* EMFILE: &enum weft_limit, its value */
+	WEFT_R_REGION_BUSY = 40,	/* EBUSY: grants and requests that use it */
+	WEFT_R_NOT_FOUND = 41,		/* ENOENT: the user_data or index asked for */
+	WEFT_R_EVENTFD = 42,		/* EBADF: descriptor */
+	WEFT_R_NAMESPACE = 43,		/* EPERM */
+	WEFT_R_DEVICE = 44,		/* EIO: the driver's errno */
+	WEFT_R_DMA = 45,		/* EOPNOTSUPP */
+
+	/* Ended early on this side */
+	WEFT_R_CANCELLED = 64,		/* ECANCELED */
+	WEFT_R_DEADLINE = 65,		/* ETIMEDOUT */
+	WEFT_R_INTERRUPTED = 66,	/* EINTR */
+	WEFT_R_CLOSED = 67,		/* ECANCELED */
+
+	/* Tokens and grants */
+	WEFT_R_TOKEN_DAMAGED = 80,	/* EBADMSG */
+	WEFT_R_TOKEN_VERSION = 81,	/* EPROTONOSUPPORT: its version, ours */
+	WEFT_R_TOKEN_OWNER = 82,	/* EXDEV: peer */
+	WEFT_R_REVOKED = 83,		/* EKEYREVOKED: peer */
+	WEFT_R_PEER_RESOURCES = 84,	/* ENOBUFS: peer */
+
+	/* Listening and connecting */
+	WEFT_R_NO_DEVICE = 96,		/* ENODEV */
+	WEFT_R_SERVICE_IN_USE = 97,	/* EADDRINUSE */
+	WEFT_R_PORT = 98,		/* EADDRINUSE: port, rdma_cm's errno */
+	WEFT_R_UNREACHABLE = 99,	/* EHOSTUNREACH: peer, &enum weft_stage */
+	WEFT_R_CONNECT_TIMEOUT = 100,	/* ETIMEDOUT: peer, &enum weft_stage */
+	WEFT_R_NO_LISTENER = 101,	/* ECONNREFUSED: peer, port */
+	WEFT_R_NO_SERVICE = 102,	/* ECONNREFUSED: peer */
+	WEFT_R_BACKLOG = 103,		/* EAGAIN: peer */
+	WEFT_R_PEER_VERSION = 104,	/* EPROTONOSUPPORT: peer, its version */
+
+	/* The other side, or the link to it */
+	WEFT_R_PEER_CLOSED = 128,	/* EPIPE: peer */
+	WEFT_R_PEER_EXITED = 129,	/* ECONNRESET: peer */
+	WEFT_R_PEER_CANCELLED = 130,	/* ECONNABORTED: peer */
+	WEFT_R_PEER_TIMEOUT = 131,	/* EHOSTDOWN: peer, milliseconds */
+	WEFT_R_DISCONNECTED = 132,	/* ECONNRESET: peer */
+	WEFT_R_PROTOCOL = 133,		/* EPROTO: peer, frame type */
+	WEFT_R_DEVICE_REMOVED = 134,	/* ENODEV: peer */
+	WEFT_R_QP_ERROR = 135,		/* EIO: peer, enum ib_event_type */
+
+	/* Failed work completions: WEFT_R_WC + enum ib_wc_status */
+	WEFT_R_WC = 256,		/* EIO: peer, vendor's code */
+	WEFT_R_WC_LAST = 511,
+};
+
+/* How far a connection had come */
+enum weft_stage {
+	WEFT_STAGE_ADDRESS = 1,		/* finding a device and a neighbour */
+	WEFT_STAGE_ROUTE = 2,		/* finding a path */
+	WEFT_STAGE_HANDSHAKE = 3,	/* connecting queue pairs */
+	WEFT_STAGE_SERVICE = 4,		/* asking for the service */
+};
+
+enum weft_limit {
+	WEFT_LIMIT_HANDLES = 1,		/* in one context */
+	WEFT_LIMIT_LINKS = 2,		/* on this node */
+	WEFT_LIMIT_ENDPOINTS = 3,	/* on one link */
+};
+
+/* What a handle names. Zero is never a handle. */
+enum weft_kind {
+	WEFT_KIND_ANY = 0,
+	WEFT_KIND_REGION = 1,
+	WEFT_KIND_GRANT = 2,
+	WEFT_KIND_REMOTE = 3,
+	WEFT_KIND_LISTENER = 4,
+	WEFT_KIND_ENDPOINT = 5,
+};
+
+enum weft_outcome {
+	WEFT_DONE = 0,
+	WEFT_NO_EFFECT = 1,
+	WEFT_MAYBE_EFFECT = 2,		/* wholly, in part, or not at all */
+};
+
+/**
+ * struct weft_status - how an ioctl or a request ended
+ * @error: zero, or a negative errno
+ * @reason: &enum weft_reason; later versions add more
+ * @outcome: &enum weft_outcome
+ * @reserved: zero
+ * @detail: numbers whose meaning depends on @reason
+ */
+struct weft_status {
+	__s32 error;
+	__u16 reason;
+	__u8 outcome;
+	__u8 reserved;
+	__aligned_u64 detail[3];
+};
+
+/* Rights of a region or a grant */
+#define WEFT_READ		(1U << 0)
+#define WEFT_WRITE		(1U << 1)
+#define WEFT_ATOMIC		(1U << 2)
+
+/**
+ * struct weft_token - a grant in a form that can be sent or stored
+ * @bytes: opaque; whoever holds them can import the grant
+ */
+struct weft_token {
+	__u8 bytes[WEFT_TOKEN_SIZE];
+};
+
+/**
+ * struct weft_address - a service on a node
+ * @ip: an IPv6 address, or ::ffff:a.b.c.d for IPv4
+ * @scope_id: interface index, for a link-local IPv6 address
+ * @reserved: zero
+ * @service: 1 to 63 letters, digits, '.', '_' and '-', then NUL
+ */
+struct weft_address {
+	__u8 ip[16];
+	__u32 scope_id;
+	__u32 reserved;
+	char service[WEFT_NAME_SIZE];
+};
+
+/*
+ * Each opcode with the kind of &weft_sqe.handle, the other fields it reads,
+ * and after the arrow what it gives in &struct weft_cqe. "buffer" is region,
+ * addr and len.
+ */
+enum weft_opcode {
+	WEFT_OP_NOP = 0,
+	WEFT_OP_CLOSE = 1,	/* any handle; closing a grant revokes it */
+	WEFT_OP_CONNECT = 2,	/* addr, len: a weft_address -> value: endpoint */
+	WEFT_OP_ACCEPT = 3,	/* listener -> value: endpoint */
+	WEFT_OP_WATCH = 4,	/* endpoint; fails when that ends, with the cause */
+	WEFT_OP_IMPORT = 5,	/* endpoint; addr, len: a token -> value: remote, len */
+	WEFT_OP_READ = 6,	/* remote; buffer, offset -> len */
+	WEFT_OP_WRITE = 7,	/* remote; buffer, offset -> len */
+	WEFT_OP_WRITE_IMM = 8,	/* remote; buffer, offset, value -> len */
+	WEFT_OP_RECV_IMM = 9,	/* endpoint -> value, len of the write */
+	WEFT_OP_SEND = 10,	/* endpoint; buffer, tag -> len */
+	WEFT_OP_RECV = 11,	/* endpoint; buffer -> len, tag */
+	WEFT_OP_FETCH_ADD = 12,	/* remote; len, offset, value -> value: the old one */
+	WEFT_OP_SWAP = 13,	/* as FETCH_ADD */
+	WEFT_OP_CAS = 14,	/* as FETCH_ADD, and compare */
+};
+
+/*
+ * Start only when the endpoint's earlier reads, writes, atomics and sends have
+ * completed. Later ones do not start before this one. For those opcodes only.
+ */
+#define WEFT_SQE_FENCE		(1U << 0)
+
+/**
+ * struct weft_sqe - a request
+ * @opcode: &enum weft_opcode
+ * @priority: zero, which is the context's default
+ * @flags: WEFT_SQE_*
+ * @handle: what the request acts on
+ * @user_data: comes back in the completion, and names the request to cancel
+ * @deadline: when to give up, or zero for never
+ * @addr: the local buffer: an offset in @region, or without one a pointer
+ * @len: its length; for an atomic the width, 4 or 8
+ * @region: the local buffer's region, or zero
+ * @reserved0: zero
+ * @offset: where in the remote
+ * @value: immediate data, or an atomic's operand
+ * @compare: what compare-and-swap expects to find
+ * @tag: travels with a message
+ * @tag_mask: the bits of @tag that a message must match; zero, which takes any
+ * @reserved: zero
+ */
+struct weft_sqe {
+	__u8 opcode;
+	__u8 priority;
+	__u16 flags;
+	__u32 handle;
+	__aligned_u64 user_data;
+	__aligned_u64 deadline;
+	__aligned_u64 addr;
+	__aligned_u64 len;
+	__u32 region;
+	__u32 reserved0;
+	__aligned_u64 offset;
+	__aligned_u64 value;
+	__aligned_u64 compare;
+	__aligned_u64 tag;
+	__aligned_u64 tag_mask;
+	__aligned_u64 reserved[5];
+};
+
+/**
+ * struct weft_cqe - a completion
+ * @user_data: from the request
+ * @opcode: from the request
+ * @reserved0: zero
+ * @flags: zero
+ * @source: the handle that the request acted on
+ * @len: bytes moved, or zero after a failure
+ * @value: immediate data, an atomic's old value, or a new handle
+ * @tag: the tag of a received message
+ * @time: when the request completed
+ * @status: how it ended
+ * @reserved: zero
+ */
+struct weft_cqe {
+	__aligned_u64 user_data;
+	__u8 opcode;
+	__u8 reserved0;
+	__u16 flags;
+	__u32 source;
+	__aligned_u64 len;
+	__aligned_u64 value;
+	__aligned_u64 tag;
+	__aligned_u64 time;
+	struct weft_status status;
+	__aligned_u64 reserved[2];
+};
+
+/**
+ * struct weft_rings - the start of the mapping
+ * @sq_tail: written by the process
+ * @cq_head: written by the process
+ * @reserved0: keeps the two writers on separate cache lines
+ * @sq_head: written by the kernel
+ * @cq_tail: written by the kernel
+ * @reserved1: zero
+ *
+ * Indices run freely and wrap at 2^32. Store your own with release semantics
+ * and load the other side's with acquire semantics.
+ */
+struct weft_rings {
+	__u32 sq_tail;
+	__u32 cq_head;
+	__u32 reserved0[30];
+	__u32 sq_head;
+	__u32 cq_tail;
+	__u32 reserved1[30];
+};
+
+/**
+ * struct weft_arg - the start of every ioctl's argument
+ * @size: of the whole argument; bytes beyond those the kernel knows must be zero
+ * @flags: defined by each ioctl
+ * @status: out, when the ioctl fails
+ */
+struct weft_arg {
+	__u32 size;
+	__u32 flags;
+	struct weft_status status;
+};
+
+#define WEFT_FEATURE_FENCE	(1ULL << 0)
+#define WEFT_FEATURE_POINTERS	(1ULL << 1)	/* buffers outside regions */
+
+/**
+ * struct weft_query_arg - WEFT_IOC_QUERY: what this module offers; all out
+ * @arg: no flags
+ * @abi_version: WEFT_ABI_VERSION
+ * @wire_version: of the protocol between nodes
+ * @features: WEFT_FEATURE_*
+ * @opcodes: bit N is set if opcode N exists
+ * @sqe_size: size of a submission entry
+ * @cqe_size: size of a completion entry
+ * @max_entries: of either ring
+ * @max_handles: in one context
+ * @max_eager: the longest message that is sent without waiting for a receive
+ * @devices: how many usable RDMA devices there are
+ * @port: the node's rdma_cm port
+ * @peer_timeout_ms: how long a peer may stay silent
+ */
+struct weft_query_arg {
+	struct weft_arg arg;
+	__u32 abi_version;
+	__u32 wire_version;
+	__aligned_u64 features;
+	__aligned_u64 opcodes;
+	__u32 sqe_size;
+	__u32 cqe_size;
+	__u32 max_entries;
+	__u32 max_handles;
+	__u32 max_eager;
+	__u32 devices;
+	__u32 port;
+	__u32 peer_timeout_ms;
+};
+
+enum weft_protocol {
+	WEFT_PROTO_INFINIBAND = 1,
+	WEFT_PROTO_ROCE_V1 = 2,
+	WEFT_PROTO_ROCE_V2 = 3,
+	WEFT_PROTO_IWARP = 4,
+};
+
+#define WEFT_DEVICE_ACTIVE	(1U << 0)	/* the port is up */
+#define WEFT_DEVICE_SOFTWARE	(1U << 1)	/* rxe or siw */
+#define WEFT_DEVICE_STRICT	(1U << 2)	/* clamped to the strictest limits */
+
+/**
+ * struct weft_device_arg - WEFT_IOC_DEVICE: describe one port of a device
+ * @arg: no flags
+ * @index: counts ports over all devices; WEFT_R_NOT_FOUND past the last
+ * @port: out: the port's number on its device
+ * @protocol: out: &enum weft_protocol
+ * @state: out: WEFT_DEVICE_*
+ * @mtu: out: in bytes
+ * @key_size: out: the most bytes that one registration covers
+ * @name: out: the device's name
+ */
+struct weft_device_arg {
+	struct weft_arg arg;
+	__u32 index;
+	__u32 port;
+	__u32 protocol;
+	__u32 state;
+	__u32 mtu;
+	__u32 key_size;
+	char name[WEFT_NAME_SIZE];
+};
+
+/**
+ * struct weft_setup_arg - WEFT_IOC_SETUP: make the rings, once
+ * @arg: no flags
+ * @sq_entries: in and out: rounded up to a power of two; zero means 256
+ * @cq_entries: likewise; zero means four times @sq_entries, within the limit.
+ *	It bounds the requests in flight plus the completions not yet read.
+ * @sq_offset: out: where the submission entries start in the mapping
+ * @cq_offset: out: where the completion entries start
+ * @map_size: out: the length to mmap, shared, at offset zero
+ */
+struct weft_setup_arg {
+	struct weft_arg arg;
+	__u32 sq_entries;
+	__u32 cq_entries;
+	__aligned_u64 sq_offset;
+	__aligned_u64 cq_offset;
+	__aligned_u64 map_size;
+};
+
+/**
+ * struct weft_enter_arg - WEFT_IOC_ENTER: submit, then wait
+ * @arg: no flags
+ * @min_complete: return once the ring holds this many unread completions
+ * @reserved: zero
+ * @deadline: when the wait fails with WEFT_R_DEADLINE, or zero for never
+ *
+ * Entries whose completions would have no room stay on the ring for the next
+ * call. With @min_complete zero that is reported as WEFT_R_RING_FULL.
+ */
+struct weft_enter_arg {
+	struct weft_arg arg;
+	__u32 min_complete;
+	__u32 reserved;
+	__aligned_u64 deadline;
+};
+
+#define WEFT_CANCEL_ALL		(1U << 0)	/* every request in flight */
+
+/**
+ * struct weft_cancel_arg - WEFT_IOC_CANCEL: ask requests in flight to end
+ * @arg: WEFT_CANCEL_*
+ * @user_data: of the requests; WEFT_R_NOT_FOUND if none has it
+ *
+ * Each still gets its one completion, which says success if it was too late.
+ * This is an ioctl so that it works when the rings are full.
+ */
+struct weft_cancel_arg {
+	struct weft_arg arg;
+	__aligned_u64 user_data;
+};
+
+/**
+ * struct weft_eventfd_arg - WEFT_IOC_EVENTFD: signal an eventfd on completions
+ * @arg: no flags
+ * @fd: the eventfd, or -1 for none
+ * @reserved: zero
+ */
+struct weft_eventfd_arg {
+	struct weft_arg arg;
+	__s32 fd;
+	__u32 reserved;
+};
+
+/**
+ * struct weft_register_arg - WEFT_IOC_REGISTER: pin memory as a region
+ * @arg: no flags
+ * @addr: its start, at any alignment
+ * @len: its length, not zero
+ * @rights: the most that its grants may give. Local requests can always read
+ *	it, and need WEFT_WRITE to fill it.
+ * @handle: out: the region
+ */
+struct weft_register_arg {
+	struct weft_arg arg;
+	__aligned_u64 addr;
+	__aligned_u64 len;
+	__u32 rights;
+	__u32 handle;
+};
+
+/**
+ * struct weft_grant_arg - WEFT_IOC_GRANT: let peers reach part of a region
+ * @arg: no flags
+ * @region: the region
+ * @rights: what they may do
+ * @offset: where the part starts in the region
+ * @len: its length, not zero
+ * @handle: out: the grant
+ * @reserved: zero
+ * @token: out: to be imported over any endpoint to this context
+ */
+struct weft_grant_arg {
+	struct weft_arg arg;
+	__u32 region;
+	__u32 rights;
+	__aligned_u64 offset;
+	__aligned_u64 len;
+	__u32 handle;
+	__u32 reserved;
+	struct weft_token token;
+};
+
+/**
+ * struct weft_listen_arg - WEFT_IOC_LISTEN: take a service name on this node
+ * @arg: no flags
+ * @service: as in &struct weft_address
+ * @backlog: connections that may wait for an accept; zero means 128
+ * @handle: out: the listener
+ */
+struct weft_listen_arg {
+	struct weft_arg arg;
+	char service[WEFT_NAME_SIZE];
+	__u32 backlog;
+	__u32 handle;
+};
+
+/**
+ * struct weft_endpoint_arg - WEFT_IOC_ENDPOINT: describe an endpoint
+ * @arg: no flags
+ * @handle: the endpoint
+ * @reserved: zero
+ * @ended: out: why it ended, or all zero while it works
+ * @peer: out: the other node, and the service that was asked for
+ * @device: out: the name of the device that carries it
+ */
+struct weft_endpoint_arg {
+	struct weft_arg arg;
+	__u32 handle;
+	__u32 reserved;
+	struct weft_status ended;
+	struct weft_address peer;
+	char device[WEFT_NAME_SIZE];
+};
+
+#define WEFT_IOC_TYPE		0xE7
+
+#define WEFT_IOC_QUERY		_IO(WEFT_IOC_TYPE, 0)
+#define WEFT_IOC_DEVICE		_IO(WEFT_IOC_TYPE, 1)
+#define WEFT_IOC_SETUP		_IO(WEFT_IOC_TYPE, 2)
+#define WEFT_IOC_ENTER		_IO(WEFT_IOC_TYPE, 3)
+#define WEFT_IOC_CANCEL		_IO(WEFT_IOC_TYPE, 4)
+#define WEFT_IOC_EVENTFD	_IO(WEFT_IOC_TYPE, 5)
+#define WEFT_IOC_REGISTER	_IO(WEFT_IOC_TYPE, 6)
+#define WEFT_IOC_GRANT		_IO(WEFT_IOC_TYPE, 7)
+#define WEFT_IOC_LISTEN		_IO(WEFT_IOC_TYPE, 8)
+#define WEFT_IOC_ENDPOINT	_IO(WEFT_IOC_TYPE, 9)
+
+#endif /* _UAPI_LINUX_WEFT_H */
