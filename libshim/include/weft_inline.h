@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * DOC: Preparing requests
+ *
+ * Each weft_prep_*() helper fills the opcode and the operands of an entry from
+ * weft_get_sqe(). It leaves user_data, deadline, flags and tag to the caller,
+ * who may set them before or after. A buffer is in use until the completion.
+ */
+#ifndef WEFT_INLINE_H
+#define WEFT_INLINE_H
+
+#ifndef WEFT_H
+#error "include <weft.h> instead"
+#endif
+
+/**
+ * weft_ptr() - name a buffer by a plain pointer
+ * @ptr: its start
+ * @len: its length
+ *
+ * The kernel copies the buffer or pins it for the one request.
+ *
+ * Return: the buffer.
+ */
+WEFT_INLINE struct weft_buf weft_ptr(const void *ptr, size_t len)
+{
+	struct weft_buf buf = { (uintptr_t)ptr, len, 0 };
+
+	return buf;
+}
+
+/**
+ * weft_in() - name a buffer inside a region
+ * @region: from weft_register()
+ * @offset: from the start of the region
+ * @len: the buffer's length
+ *
+ * Return: the buffer.
+ */
+WEFT_INLINE struct weft_buf weft_in(weft_handle region, uint64_t offset, uint64_t len)
+{
+	struct weft_buf buf = { offset, len, region };
+
+	return buf;
+}
+
+/* Shared by the helpers below, and no part of the interface. */
+static inline void weft__prep(struct weft_sqe *sqe, enum weft_opcode opcode, weft_handle handle,
+			      struct weft_buf buf)
+{
+	sqe->opcode = (uint8_t)opcode;
+	sqe->handle = handle;
+	sqe->addr = buf.addr;
+	sqe->len = buf.len;
+	sqe->region = buf.region;
+}
+
+static inline void weft__prep_atomic(struct weft_sqe *sqe, enum weft_opcode opcode,
+				     weft_handle remote, uint64_t offset, unsigned int width,
+				     uint64_t value)
+{
+	sqe->opcode = (uint8_t)opcode;
+	sqe->handle = remote;
+	sqe->len = width;
+	sqe->offset = offset;
+	sqe->value = value;
+}
+
+/**
+ * weft_prep_nop() - prepare a request that only completes
+ * @sqe: the entry
+ */
+WEFT_INLINE void weft_prep_nop(struct weft_sqe *sqe)
+{
+	sqe->opcode = WEFT_OP_NOP;
+}
+
+/**
+ * weft_prep_close() - prepare a weft_close() or a weft_revoke()
+ * @sqe: the entry
+ * @handle: of any kind
+ */
+WEFT_INLINE void weft_prep_close(struct weft_sqe *sqe, weft_handle handle)
+{
+	sqe->opcode = WEFT_OP_CLOSE;
+	sqe->handle = handle;
+}
+
+/**
+ * weft_prep_connect() - prepare a weft_connect()
+ * @sqe: the entry
+ * @address: from weft_resolve(); it must last until the entry is submitted
+ *
+ * The completion's value is the endpoint.
+ */
+WEFT_INLINE void weft_prep_connect(struct weft_sqe *sqe, const struct weft_address *address)
+{
+	weft__prep(sqe, WEFT_OP_CONNECT, 0, weft_ptr(address, sizeof(*address)));
+}
+
+/**
+ * weft_prep_accept() - prepare a weft_accept()
+ * @sqe: the entry
+ * @listener: from weft_listen()
+ *
+ * The completion's value is the endpoint.
+ */
+WEFT_INLINE void weft_prep_accept(struct weft_sqe *sqe, weft_handle listener)
+{
+	sqe->opcode = WEFT_OP_ACCEPT;
+	sqe->handle = listener;
+}
+
+/**
+ * weft_prep_watch() - prepare a weft_watch()
+ * @sqe: the entry
+ * @endpoint: the endpoint
+ *
+ * The completion's status says why the endpoint ended.
+ */
+WEFT_INLINE void weft_prep_watch(struct weft_sqe *sqe, weft_handle endpoint)
+{
+	sqe->opcode = WEFT_OP_WATCH;
+	sqe->handle = endpoint;
+}
+
+/**
+ * weft_prep_import() - prepare a weft_import()
+ * @sqe: the entry
+ * @endpoint: leads to the context that made the grant
+ * @token: it must last until the entry is submitted
+ *
+ * The completion's value is the remote, and its len the length of the grant.
+ */
+WEFT_INLINE void weft_prep_import(struct weft_sqe *sqe, weft_handle endpoint,
+				  const struct weft_token *token)
+{
+	weft__prep(sqe, WEFT_OP_IMPORT, endpoint, weft_ptr(token, sizeof(*token)));
+}
+
+/**
+ * weft_prep_read() - prepare a weft_read()
+ * @sqe: the entry
+ * @remote: from weft_import()
+ * @offset: from the start of the grant
+ * @buf: the buffer to fill
+ */
+WEFT_INLINE void weft_prep_read(struct weft_sqe *sqe, weft_handle remote, uint64_t offset,
+				struct weft_buf buf)
+{
+	weft__prep(sqe, WEFT_OP_READ, remote, buf);
+	sqe->offset = offset;
+}
+
+/**
+ * weft_prep_write() - prepare a weft_write()
+ * @sqe: the entry
+ * @remote: from weft_import()
+ * @offset: from the start of the grant
+ * @buf: the data
+ */
+WEFT_INLINE void weft_prep_write(struct weft_sqe *sqe, weft_handle remote, uint64_t offset,
+				 struct weft_buf buf)
+{
+	weft__prep(sqe, WEFT_OP_WRITE, remote, buf);
+	sqe->offset = offset;
+}
+
+/**
+ * weft_prep_write_imm() - prepare a weft_write_imm()
+ * @sqe: the entry
+ * @remote: from weft_import()
+ * @offset: from the start of the grant
+ * @buf: the data
+ * @imm: the immediate data
+ */
+WEFT_INLINE void weft_prep_write_imm(struct weft_sqe *sqe, weft_handle remote, uint64_t offset,
+				     struct weft_buf buf, uint64_t imm)
+{
+	weft__prep(sqe, WEFT_OP_WRITE_IMM, remote, buf);
+	sqe->offset = offset;
+	sqe->value = imm;
+}
+
+/**
+ * weft_prep_recv_imm() - prepare a weft_recv_imm()
+ * @sqe: the entry
+ * @endpoint: leads to the writer
+ *
+ * The completion's value is the immediate data, and its len that of the write.
+ */
+WEFT_INLINE void weft_prep_recv_imm(struct weft_sqe *sqe, weft_handle endpoint)
+{
+	sqe->opcode = WEFT_OP_RECV_IMM;
+	sqe->handle = endpoint;
+}
+
+/**
+ * weft_prep_send() - prepare a weft_send()
+ * @sqe: the entry, whose tag travels with the message
+ * @endpoint: the endpoint
+ * @buf: the message
+ */
+WEFT_INLINE void weft_prep_send(struct weft_sqe *sqe, weft_handle endpoint, struct weft_buf buf)
+{
+	weft__prep(sqe, WEFT_OP_SEND, endpoint, buf);
+}
+
+/**
+ * weft_prep_recv() - prepare a weft_recv()
+ * @sqe: the entry
+ * @endpoint: the endpoint
+ * @buf: the buffer to fill
+ *
+ * The completion has the message's len and tag.
+ */
+WEFT_INLINE void weft_prep_recv(struct weft_sqe *sqe, weft_handle endpoint, struct weft_buf buf)
+{
+	weft__prep(sqe, WEFT_OP_RECV, endpoint, buf);
+}
+
+/**
+ * weft_prep_fetch_add() - prepare a weft_fetch_add()
+ * @sqe: the entry
+ * @remote: from weft_import()
+ * @offset: of the word
+ * @width: 4 or 8 bytes
+ * @value: what to add
+ *
+ * The completion's value is what the word held.
+ */
+WEFT_INLINE void weft_prep_fetch_add(struct weft_sqe *sqe, weft_handle remote, uint64_t offset,
+				     unsigned int width, uint64_t value)
+{
+	weft__prep_atomic(sqe, WEFT_OP_FETCH_ADD, remote, offset, width, value);
+}
+
+/**
+ * weft_prep_swap() - prepare a weft_swap()
+ * @sqe: the entry
+ * @remote: from weft_import()
+ * @offset: of the word
+ * @width: 4 or 8 bytes
+ * @value: what to store
+ *
+ * The completion's value is what the word held.
+ */
+WEFT_INLINE void weft_prep_swap(struct weft_sqe *sqe, weft_handle remote, uint64_t offset,
+				unsigned int width, uint64_t value)
+{
+	weft__prep_atomic(sqe, WEFT_OP_SWAP, remote, offset, width, value);
+}
+
+/**
+ * weft_prep_cas() - prepare a weft_cas()
+ * @sqe: the entry
+ * @remote: from weft_import()
+ * @offset: of the word
+ * @width: 4 or 8 bytes
+ * @compare: what the word must hold
+ * @value: what to store if it does
+ *
+ * The completion's value is what the word held.
+ */
+WEFT_INLINE void weft_prep_cas(struct weft_sqe *sqe, weft_handle remote, uint64_t offset,
+			       unsigned int width, uint64_t compare, uint64_t value)
+{
+	weft__prep_atomic(sqe, WEFT_OP_CAS, remote, offset, width, value);
+	sqe->compare = compare;
+}
+
+#endif /* WEFT_INLINE_H */

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* Opening and ending a context, and the calls that are a single ioctl. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+int weft_ioctl(struct weft *ctx, unsigned long request, struct weft_arg *arg)
+{
+	if (ioctl(ctx->fd, request, arg) >= 0)
+		return 0;
+	/* The status stays empty if the call never reached the module. */
+	arg->status.error = -errno;
+	return weft_fail_status(ctx, &arg->status);
+}
+
+static int check_options(const struct weft_options *options)
+{
+	const uint8_t *bytes = (const uint8_t *)options;
+
+	if (options->size < sizeof(*options))
+		return -EINVAL;
+	for (size_t i = sizeof(*options); i < options->size; i++)
+		if (bytes[i])
+			return -E2BIG;
+	return 0;
+}
+
+static struct ring *alloc_ring(void)
+{
+	struct ring *ring;
+
+	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		    0);
+	if (ring == MAP_FAILED)
+		return NULL;
+	if (madvise(ring, sizeof(*ring), MADV_WIPEONFORK)) {
+		munmap(ring, sizeof(*ring));
+		return NULL;
+	}
+	return ring;
+}
+
+static int map_rings(struct weft *ctx, const struct weft_options *options)
+{
+	struct weft_setup_arg setup = {
+		.arg.size = sizeof(setup),
+		.sq_entries = options ? options->sq_entries : 0,
+		.cq_entries = options ? options->cq_entries : 0,
+	};
+	void *map;
+	int err;
+
+	err = weft_ioctl(ctx, WEFT_IOC_SETUP, &setup.arg);
+	if (err)
+		return err;
+	map = mmap(NULL, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED, ctx->fd, 0);
+	if (map == MAP_FAILED)
+		return -errno;
+	*ctx->ring = (struct ring){
+		.shared = map,
+		.sqes = map + setup.sq_offset,
+		.cqes = map + setup.cq_offset,
+		.sq_entries = setup.sq_entries,
+		.cq_entries = setup.cq_entries,
+		.map_size = setup.map_size,
+	};
+	return 0;
+}
+
+static int set_up(struct weft *ctx, const struct weft_options *options)
+{
+	ctx->timeout_ms = WEFT_FOREVER;
+	ctx->fd = open(WEFT_DEVICE_PATH, O_RDWR | O_CLOEXEC);
+	if (ctx->fd < 0)
+		return -errno;
+	ctx->ring = alloc_ring();
+	return ctx->ring ? map_rings(ctx, options) : -ENOMEM;
+}
+
+int weft_open(struct weft **ctx, const struct weft_options *options)
+{
+	int err = options ? check_options(options) : 0;
+
+	*ctx = NULL;
+	if (err)
+		return err;
+	*ctx = calloc(1, sizeof(**ctx));
+	if (!*ctx)
+		return -ENOMEM;
+	err = set_up(*ctx, options);
+	if (err) {
+		weft_exit(*ctx);
+		*ctx = NULL;
+	}
+	return err;
+}
+
+void weft_exit(struct weft *ctx)
+{
+	if (!ctx)
+		return;
+	if (ctx->ring) {
+		/* In a forked child, something else may be mapped where the rings were. */
+		if (ctx->ring->shared)
+			munmap(ctx->ring->shared, ctx->ring->map_size);
+		munmap(ctx->ring, sizeof(*ctx->ring));
+	}
+	if (ctx->fd >= 0)
+		close(ctx->fd);
+	free(ctx);
+}
+
+int weft_fd(const struct weft *ctx)
+{
+	return ctx->fd;
+}
+
+void weft_set_timeout(struct weft *ctx, int timeout_ms)
+{
+	ctx->timeout_ms = timeout_ms;
+}
+
+int weft_set_eventfd(struct weft *ctx, int fd)
+{
+	struct weft_eventfd_arg cmd = { .arg.size = sizeof(cmd), .fd = fd };
+
+	return weft_ioctl(ctx, WEFT_IOC_EVENTFD, &cmd.arg);
+}
+
+int weft_query(struct weft *ctx, struct weft_query_arg *info)
+{
+	struct weft_query_arg cmd = { .arg.size = sizeof(cmd) };
+	int err = weft_ioctl(ctx, WEFT_IOC_QUERY, &cmd.arg);
+
+	if (!err)
+		put_result(info, cmd);
+	return err;
+}
+
+int weft_query_device(struct weft *ctx, unsigned int index, struct weft_device_arg *info)
+{
+	struct weft_device_arg cmd = { .arg.size = sizeof(cmd), .index = index };
+	int err = weft_ioctl(ctx, WEFT_IOC_DEVICE, &cmd.arg);
+
+	if (!err)
+		put_result(info, cmd);
+	return err;
+}
+
+int weft_query_endpoint(struct weft *ctx, weft_handle endpoint, struct weft_endpoint_arg *info)
+{
+	struct weft_endpoint_arg cmd = { .arg.size = sizeof(cmd), .handle = endpoint };
+	int err = weft_ioctl(ctx, WEFT_IOC_ENDPOINT, &cmd.arg);
+
+	if (!err)
+		put_result(info, cmd);
+	return err;
+}
+
+int weft_listen(struct weft *ctx, const char *service, weft_handle *listener)
+{
+	struct weft_listen_arg cmd = { .arg.size = sizeof(cmd) };
+	int err = weft_copy_service(ctx, cmd.service, service);
+
+	if (!err)
+		err = weft_ioctl(ctx, WEFT_IOC_LISTEN, &cmd.arg);
+	if (!err)
+		put_result(listener, cmd.handle);
+	return err;
+}
+
+int weft_register(struct weft *ctx, void *addr, size_t len, unsigned int rights,
+		  weft_handle *region)
+{
+	struct weft_register_arg cmd = {
+		.arg.size = sizeof(cmd),
+		.addr = (uintptr_t)addr,
+		.len = len,
+		.rights = rights,
+	};
+	int err = weft_ioctl(ctx, WEFT_IOC_REGISTER, &cmd.arg);
+
+	if (!err)
+		put_result(region, cmd.handle);
+	return err;
+}
+
+int weft_grant(struct weft *ctx, weft_handle region, uint64_t offset, uint64_t len,
+	       unsigned int rights, weft_handle *grant, struct weft_token *token)
+{
+	struct weft_grant_arg cmd = {
+		.arg.size = sizeof(cmd),
+		.region = region,
+		.rights = rights,
+		.offset = offset,
+		.len = len,
+	};
+	int err = weft_ioctl(ctx, WEFT_IOC_GRANT, &cmd.arg);
+
+	if (err)
+		return err;
+	put_result(grant, cmd.handle);
+	put_result(token, cmd.token);
+	return 0;
+}
+
+int weft_cancel(struct weft *ctx, uint64_t user_data)
+{
+	struct weft_cancel_arg cmd = { .arg.size = sizeof(cmd), .user_data = user_data };
+
+	return weft_ioctl(ctx, WEFT_IOC_CANCEL, &cmd.arg);
+}
+
+int weft_cancel_all(struct weft *ctx)
+{
+	struct weft_cancel_arg cmd = { .arg.size = sizeof(cmd), .arg.flags = WEFT_CANCEL_ALL };
+	int err = weft_ioctl(ctx, WEFT_IOC_CANCEL, &cmd.arg);
+
+	return err == -ENOENT ? 0 : err;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef WEFT_INTERNAL_H
+#define WEFT_INTERNAL_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <weft.h>
+
+#include "ring.h"
+
+#define WEFT_DEVICE_PATH "/dev/weft"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Every pointer for a result may be NULL. */
+#define put_result(ptr, value)            \
+	do {                              \
+		if (ptr)                  \
+			*(ptr) = (value); \
+	} while (0)
+
+struct weft {
+	struct ring *ring;
+	int fd;
+	int timeout_ms;
+	uint32_t calls; /* numbers the requests of blocking calls */
+	struct weft_status status;
+	char text[WEFT_ERROR_SIZE]; /* explains @status; empty until someone asks */
+};
+
+#pragma GCC visibility push(hidden)
+
+/* error.c: each records a failure and returns its negative errno. */
+int weft_fail_status(struct weft *ctx, const struct weft_status *status);
+int weft_fail(struct weft *ctx, int error, enum weft_reason reason, uint64_t detail0,
+	      uint64_t detail1, uint64_t detail2);
+int weft_fail_text(struct weft *ctx, int error, enum weft_reason reason, const char *format, ...)
+	__attribute__((format(printf, 4, 5)));
+
+/* context.c */
+int weft_ioctl(struct weft *ctx, unsigned long request, struct weft_arg *arg);
+
+/* ring.c */
+int weft_fail_ring_full(struct weft *ctx, uint32_t entries);
+int weft_enter(struct weft *ctx, uint32_t min_complete, uint64_t deadline);
+
+/* call.c */
+int weft_call(struct weft *ctx, const struct weft_sqe *request, struct weft_cqe *cqe);
+
+/* address.c */
+int weft_copy_service(struct weft *ctx, char to[WEFT_NAME_SIZE], const char *service);
+int weft_lookup(struct weft *ctx, const char *host_service, struct weft_address *addresses,
+		int max);
+
+#pragma GCC visibility pop
+
+/* Comes before any use of the rings, which a forked child does not have. */
+static inline int weft_check_owner(struct weft *ctx)
+{
+	if (__builtin_expect(!!ctx->ring->shared, 1))
+		return 0;
+	weft_fail(ctx, -EPERM, WEFT_R_NOT_OWNER, 0, 0, 0);
+	return -EPERM;
+}
+
+#endif /* WEFT_INTERNAL_H */

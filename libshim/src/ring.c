@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+/* Submitting requests, and taking completions in the order they come. */
+#include <time.h>
+
+#include "internal.h"
+
+#define NSEC_PER_MSEC 1000000ULL
+#define NSEC_PER_SEC 1000000000ULL
+
+uint64_t weft_deadline(int timeout_ms)
+{
+	struct timespec now;
+
+	if (timeout_ms < 0)
+		return 0;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec + timeout_ms * NSEC_PER_MSEC;
+}
+
+int weft_fail_ring_full(struct weft *ctx, uint32_t entries)
+{
+	uint32_t unread = ring_unread(ctx->ring);
+
+	return weft_fail(ctx, -EBUSY, WEFT_R_RING_FULL, entries,
+			 ring_outstanding(ctx->ring) - unread, unread);
+}
+
+int weft_enter(struct weft *ctx, uint32_t min_complete, uint64_t deadline)
+{
+	struct weft_enter_arg cmd = {
+		.arg.size = sizeof(cmd),
+		.min_complete = min_complete,
+		.deadline = deadline,
+	};
+
+	ring_publish(ctx->ring);
+	return weft_ioctl(ctx, WEFT_IOC_ENTER, &cmd.arg);
+}
+
+struct weft_sqe *weft_get_sqe(struct weft *ctx)
+{
+	struct ring *ring = ctx->ring;
+	struct weft_sqe *sqe;
+
+	if (weft_check_owner(ctx))
+		return NULL;
+	if (ring_prepared(ring) == ring->sq_entries) {
+		weft_fail_ring_full(ctx, ring->sq_entries);
+		return NULL;
+	}
+	sqe = ring_sqe(ring, ring->sq_tail++);
+	*sqe = (struct weft_sqe){};
+	return sqe;
+}
+
+int weft_submit(struct weft *ctx)
+{
+	uint32_t prepared, taken;
+	int err = weft_check_owner(ctx);
+
+	if (err)
+		return err;
+	prepared = ring_prepared(ctx->ring);
+	if (!prepared)
+		return 0;
+	err = weft_enter(ctx, 0, 0);
+	taken = prepared - ring_prepared(ctx->ring);
+	return taken ? (int)taken : err;
+}
+
+int weft_reap(struct weft *ctx, struct weft_cqe *cqes, unsigned int max)
+{
+	struct ring *ring = ctx->ring;
+	int err = weft_check_owner(ctx);
+	uint32_t count;
+
+	if (err)
+		return err;
+	count = ring_unread(ring);
+	if (count > max)
+		count = max;
+	if (!count)
+		return 0;
+	for (uint32_t i = 0; cqes && i < count; i++)
+		cqes[i] = *ring_cqe(ring, ring->cq_head + i);
+	ring_consume(ring, count);
+	return count;
+}
+
+int weft_wait(struct weft *ctx, struct weft_cqe *cqes, unsigned int min, unsigned int max,
+	      int timeout_ms)
+{
+	int count, err = weft_check_owner(ctx);
+
+	if (err)
+		return err;
+	if (min > max)
+		return weft_fail(ctx, -EINVAL, WEFT_R_VALUE, min, 0, max);
+	if (ring_prepared(ctx->ring) || ring_unread(ctx->ring) < min)
+		err = weft_enter(ctx, min, weft_deadline(timeout_ms));
+	count = weft_reap(ctx, cqes, max);
+	/* Entries that found no room go with a later call: the wait did not fail. */
+	return count || err == -EBUSY ? count : err;
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Our side of the two rings.
+ *
+ * We store sq_tail and cq_head with release, and load sq_head and cq_tail with
+ * acquire. The kernel looks at the submission ring only inside WEFT_IOC_ENTER,
+ * and never at a completion that it has published.
+ *
+ * All indices start at zero and each request gets one completion, so they can be
+ * compared across the rings: cq_head <= cq_tail <= sq_head <= sq_tail.
+ */
+#ifndef WEFT_RING_H
+#define WEFT_RING_H
+
+#include <weft.h>
+
+/* Has a page to itself, which a forked child finds zeroed. */
+struct ring {
+	struct weft_rings *shared;
+	struct weft_sqe *sqes;
+	struct weft_cqe *cqes;
+	uint32_t sq_entries;
+	uint32_t cq_entries;
+	uint32_t sq_tail; /* runs ahead of the shared one until we enter the kernel */
+	uint32_t cq_head;
+	size_t map_size;
+};
+
+static inline uint32_t ring_sq_head(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->shared->sq_head, __ATOMIC_ACQUIRE);
+}
+
+static inline uint32_t ring_cq_tail(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->shared->cq_tail, __ATOMIC_ACQUIRE);
+}
+
+static inline struct weft_sqe *ring_sqe(const struct ring *ring, uint32_t index)
+{
+	return &ring->sqes[index & (ring->sq_entries - 1)];
+}
+
+static inline struct weft_cqe *ring_cqe(const struct ring *ring, uint32_t index)
+{
+	return &ring->cqes[index & (ring->cq_entries - 1)];
+}
+
+/* Entries that the kernel has yet to take */
+static inline uint32_t ring_prepared(const struct ring *ring)
+{
+	return ring->sq_tail - ring_sq_head(ring);
+}
+
+static inline uint32_t ring_unread(const struct ring *ring)
+{
+	return ring_cq_tail(ring) - ring->cq_head;
+}
+
+/* Requests that are prepared, in flight, or completed and unread */
+static inline uint32_t ring_outstanding(const struct ring *ring)
+{
+	return ring->sq_tail - ring->cq_head;
+}
+
+static inline void ring_publish(struct ring *ring)
+{
+	__atomic_store_n(&ring->shared->sq_tail, ring->sq_tail, __ATOMIC_RELEASE);
+}
+
+static inline void ring_consume(struct ring *ring, uint32_t count)
+{
+	ring->cq_head += count;
+	__atomic_store_n(&ring->shared->cq_head, ring->cq_head, __ATOMIC_RELEASE);
+}
+
+/*
+ * Consume the completions at @indices, which ascend, by moving the ones before
+ * them up. Those stay on the ring in order, so the file stays readable.
+ */
+static inline void ring_remove(struct ring *ring, const uint32_t *indices, uint32_t count)
+{
+	uint32_t from = indices[count - 1], gap = 1;
+
+	while (from-- != ring->cq_head) {
+		if (gap < count && from == indices[count - 1 - gap])
+			gap++;
+		else
+			*ring_cqe(ring, from + gap) = *ring_cqe(ring, from);
+	}
+	ring_consume(ring, count);
+}
+
+#endif /* WEFT_RING_H */

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* The words for each reason. */
+#include "internal.h"
+#include "sentences.h"
+
+/* clang-format off */
+static const struct sentence reasons[] = {
+	[WEFT_R_OPCODE] = {
+		"the module has no opcode %u0",
+		"load a newer module, or check weft_query()" },
+	[WEFT_R_FLAGS] = {
+		"flags %x0 are unknown or not allowed here",
+		"clear them" },
+	[WEFT_R_RESERVED] = {
+		"the unused field at byte %u0 is not zero",
+		"zero the structure before filling it" },
+	[WEFT_R_ARG_SIZE] = {
+		"the argument has %u0 bytes and the module knows %u1",
+		"set its size, and zero what the module does not know" },
+	[WEFT_R_VALUE] = {
+		"the value %u0 is out of range",
+		"give one from %u1 to %u2" },
+	[WEFT_R_FAULT] = {
+		"cannot reach the %b1 at address %x0",
+		"check that the memory is mapped, and writable if it is to be filled" },
+	[WEFT_R_HANDLE] = {
+		"handle %u0 is not an open %k1 of this context",
+		"it may have been closed" },
+	[WEFT_R_HANDLE_KIND] = {
+		"handle %u0 is of kind %k2, not %k1",
+		"check the order of the arguments" },
+	[WEFT_R_REGION_RANGE] = {
+		"a length of %u1 at offset %u0 does not fit in the region of %u2 bytes",
+		"offsets count from the start of the region" },
+	[WEFT_R_GRANT_RANGE] = {
+		"a length of %u1 at offset %u0 does not fit in the grant of %u2 bytes",
+		"offsets count from the start of the grant" },
+	[WEFT_R_REGION_RIGHTS] = {
+		"this needs %r0 rights and the region has %r1",
+		"register it with more" },
+	[WEFT_R_GRANT_RIGHTS] = {
+		"this needs %r0 rights and the grant gives %r1",
+		"its owner must grant more" },
+	[WEFT_R_ATOMIC_WIDTH] = {
+		"an atomic cannot have a width of %u0",
+		"use 4 or 8 bytes" },
+	[WEFT_R_ATOMIC_ALIGN] = {
+		"the atomic at offset %u0 is misaligned: "
+		"its address is %u2 past a multiple of %u1",
+		"align the word in its owner's memory" },
+	[WEFT_R_TOO_SMALL] = {
+		"the message has %u0 bytes and the buffer only %u1",
+		"the message is kept: receive it again with a larger buffer" },
+	[WEFT_R_NAME] = {
+		"bad service name",
+		"use 1 to 63 letters, digits, '.', '_' and '-'" },
+	[WEFT_R_ADDRESS] = {
+		"cannot connect to the address %p0",
+		"give one node's address, with an interface if it is link-local" },
+
+	[WEFT_R_NOT_SET_UP] = {
+		"the context has no rings yet",
+		"call WEFT_IOC_SETUP first" },
+	[WEFT_R_ALREADY_SET_UP] = {
+		"the context already has its rings",
+		"open another for other sizes" },
+	[WEFT_R_NOT_OWNER] = {
+		"the context belongs to another process",
+		"after a fork, open a new one" },
+	[WEFT_R_RING_FULL] = {
+		"the ring of %u0 entries is full, with %u1 in flight and %u2 unread",
+		"submit, reap completions, or open the context with larger rings" },
+	[WEFT_R_RING_INDEX] = {
+		"head %u0 and tail %u1 do not fit a ring of %u2 entries",
+		"something overwrote the rings: look for a stray write or a second thread" },
+	[WEFT_R_NO_MEMORY] = {
+		"out of memory",
+		"free some, or raise the cgroup's memory limit" },
+	[WEFT_R_MEMLOCK] = {
+		"cannot pin %b0: RLIMIT_MEMLOCK is %b1 and %b2 is in use",
+		"raise it with ulimit -l" },
+	[WEFT_R_LIMIT] = {
+		"the limit of %u1 %l0 is reached",
+		"close what is no longer needed" },
+	[WEFT_R_REGION_BUSY] = {
+		"the region is still in use, by grants and requests that number %u0",
+		"revoke the grants and wait for the requests first" },
+	[WEFT_R_NOT_FOUND] = {
+		"nothing has the user_data or index %u0",
+		"a request may have completed already, or never have been submitted" },
+	[WEFT_R_EVENTFD] = {
+		"descriptor %d0 is not an eventfd",
+		"make one with eventfd(2)" },
+	[WEFT_R_NAMESPACE] = {
+		"weft cannot be used from this network namespace",
+		"run in the host's" },
+	[WEFT_R_DEVICE] = {
+		"the RDMA driver failed: %e0",
+		"see the kernel log" },
+	[WEFT_R_DMA] = {
+		"the device cannot reach this memory directly and coherently",
+		"check for bounce buffers, such as swiotlb=force" },
+
+	[WEFT_R_CANCELLED] = {
+		"the request was cancelled", NULL },
+	[WEFT_R_DEADLINE] = {
+		"the deadline passed",
+		"allow more time, or check that the peer does its part" },
+	[WEFT_R_INTERRUPTED] = {
+		"a signal interrupted the call", NULL },
+	[WEFT_R_CLOSED] = {
+		"the handle was closed while the request was in flight", NULL },
+
+	[WEFT_R_TOKEN_DAMAGED] = {
+		"the token is damaged",
+		"pass on all 64 bytes unchanged" },
+	[WEFT_R_TOKEN_VERSION] = {
+		"the token has version %u0 and this module reads version %u1",
+		"run the same weft on both nodes" },
+	[WEFT_R_TOKEN_OWNER] = {
+		"the token was not made by this endpoint's peer on %p0",
+		"import it over an endpoint to the context that made the grant" },
+	[WEFT_R_REVOKED] = {
+		"the grant on %p0 is revoked or never existed",
+		"ask its owner for a new token" },
+	[WEFT_R_PEER_RESOURCES] = {
+		"%p0 is out of memory, keys or endpoints",
+		"close what is no longer needed, or try again later" },
+
+	[WEFT_R_NO_DEVICE] = {
+		"there is no usable RDMA device",
+		"without an RDMA NIC, run rdma link add rxe0 type rxe netdev IFACE" },
+	[WEFT_R_SERVICE_IN_USE] = {
+		"another listener on this node has that service name",
+		"stop it, or choose another name" },
+	[WEFT_R_PORT] = {
+		"cannot listen on rdma_cm port %u0: %e1",
+		"free the port, or set the module's port parameter on every node" },
+	[WEFT_R_UNREACHABLE] = {
+		"cannot reach %p0: failed while %s2",
+		"check the address, and that an RDMA device is up on that network on both nodes" },
+	[WEFT_R_CONNECT_TIMEOUT] = {
+		"connecting to %p0 timed out while %s2",
+		"check the address, and that the node is up and has an RDMA device" },
+	[WEFT_R_NO_LISTENER] = {
+		"no weft listens on %p0, port %u2",
+		"load the module and start the server there" },
+	[WEFT_R_NO_SERVICE] = {
+		"%p0 has no service of that name",
+		"check the name, and start the server first" },
+	[WEFT_R_BACKLOG] = {
+		"the service on %p0 has too many connections waiting",
+		"try again once it has accepted some" },
+	[WEFT_R_PEER_VERSION] = {
+		"%p0 speaks version %u2 of the wire protocol, and this node does not",
+		"run the same weft on both nodes" },
+
+	[WEFT_R_PEER_CLOSED] = {
+		"the peer on %p0 closed the endpoint", NULL },
+	[WEFT_R_PEER_EXITED] = {
+		"the peer on %p0 exited", NULL },
+	[WEFT_R_PEER_CANCELLED] = {
+		"the peer on %p0 cancelled the message while it was moving",
+		"the endpoint still works" },
+	[WEFT_R_PEER_TIMEOUT] = {
+		"%p0 has been silent for %u2 ms",
+		"check the node and the network, then connect again" },
+	[WEFT_R_DISCONNECTED] = {
+		"the link to %p0 was disconnected",
+		"see that node's kernel log, then connect again" },
+	[WEFT_R_PROTOCOL] = {
+		"%p0 broke the wire protocol, in a frame of type %u2",
+		"run the same weft on both nodes" },
+	[WEFT_R_DEVICE_REMOVED] = {
+		"the RDMA device that led to %p0 was removed",
+		"connect again once there is one" },
+	[WEFT_R_QP_ERROR] = {
+		"the queue pair to %p0 failed: %v2",
+		"see the kernel log, then connect again" },
+};
+
+#define WC(name, what) "the link to %p0 failed: " what " [IB_WC_" #name ", vendor code %x2]"
+#define SEE_LOG "see the kernel log, then connect again"
+#define SEE_PEER_LOG "see that node's kernel log, then connect again"
+#define CHECK_NETWORK "check the node, the network and the MTU, then connect again"
+
+/* By enum ib_wc_status */
+static const struct sentence completions[] = {
+	[1] = { WC(LOC_LEN_ERR, "a length was wrong for the local buffer"), SEE_LOG },
+	[2] = { WC(LOC_QP_OP_ERR, "the local queue pair refused the operation"), SEE_LOG },
+	[3] = { WC(LOC_EEC_OP_ERR, "the local end-to-end context refused the operation"), SEE_LOG },
+	[4] = { WC(LOC_PROT_ERR, "a local buffer failed the protection check"), SEE_LOG },
+	[5] = { WC(WR_FLUSH_ERR, "the work was flushed after an earlier error"), SEE_LOG },
+	[6] = { WC(MW_BIND_ERR, "a memory registration could not be bound"), SEE_LOG },
+	[7] = { WC(BAD_RESP_ERR, "the response had an unexpected opcode"), SEE_PEER_LOG },
+	[8] = { WC(LOC_ACCESS_ERR, "an incoming write was denied access"), SEE_LOG },
+	[9] = { WC(REM_INV_REQ_ERR, "the peer found the request invalid"), SEE_PEER_LOG },
+	[10] = { WC(REM_ACCESS_ERR, "the peer denied access to its memory"), SEE_PEER_LOG },
+	[11] = { WC(REM_OP_ERR, "the peer could not carry out the operation"), SEE_PEER_LOG },
+	[12] = { WC(RETRY_EXC_ERR, "no acknowledgement came after all retries"), CHECK_NETWORK },
+	[13] = { WC(RNR_RETRY_EXC_ERR, "the peer had no receive ready after all retries"),
+		 SEE_PEER_LOG },
+	[14] = { WC(LOC_RDD_VIOL_ERR, "the reliable datagram domain did not match"), SEE_LOG },
+	[15] = { WC(REM_INV_RD_REQ_ERR, "the peer found a reliable datagram invalid"),
+		 SEE_PEER_LOG },
+	[16] = { WC(REM_ABORT_ERR, "the peer aborted the operation"), SEE_PEER_LOG },
+	[17] = { WC(INV_EECN_ERR, "the end-to-end context number was invalid"), SEE_LOG },
+	[18] = { WC(INV_EEC_STATE_ERR, "the end-to-end context was in the wrong state"), SEE_LOG },
+	[19] = { WC(FATAL_ERR, "the device had a fatal error"), SEE_LOG },
+	[20] = { WC(RESP_TIMEOUT_ERR, "the response timed out"), CHECK_NETWORK },
+	[21] = { WC(GENERAL_ERR, "the device reported a general error"), SEE_LOG },
+};
+/* clang-format on */
+
+const struct sentence *weft_sentence(unsigned int reason)
+{
+	const struct sentence *sentence = NULL;
+
+	if (reason < ARRAY_SIZE(reasons))
+		sentence = &reasons[reason];
+	else if (reason >= WEFT_R_WC && reason - WEFT_R_WC < ARRAY_SIZE(completions))
+		sentence = &completions[reason - WEFT_R_WC];
+	return sentence && sentence->problem ? sentence : NULL;
+}

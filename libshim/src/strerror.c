@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+/* From a status to a sentence with its numbers in it. */
+#include <arpa/inet.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+#include "sentences.h"
+
+static const char *const kinds[] = {
+	[WEFT_KIND_ANY] = "handle",	   [WEFT_KIND_REGION] = "region",
+	[WEFT_KIND_GRANT] = "grant",	   [WEFT_KIND_REMOTE] = "remote",
+	[WEFT_KIND_LISTENER] = "listener", [WEFT_KIND_ENDPOINT] = "endpoint",
+};
+
+static const char *const stages[] = {
+	[WEFT_STAGE_ADDRESS] = "resolving the address",
+	[WEFT_STAGE_ROUTE] = "resolving the route",
+	[WEFT_STAGE_HANDSHAKE] = "in the queue pair handshake",
+	[WEFT_STAGE_SERVICE] = "asking for the service",
+};
+
+static const char *const limits[] = {
+	[WEFT_LIMIT_HANDLES] = "handles in one context",
+	[WEFT_LIMIT_LINKS] = "links on this node",
+	[WEFT_LIMIT_ENDPOINTS] = "endpoints on one link",
+};
+
+static const char *const rights[] = {
+	[0] = "none",
+	[WEFT_READ] = "read",
+	[WEFT_WRITE] = "write",
+	[WEFT_READ | WEFT_WRITE] = "read and write",
+	[WEFT_ATOMIC] = "atomic",
+	[WEFT_READ | WEFT_ATOMIC] = "read and atomic",
+	[WEFT_WRITE | WEFT_ATOMIC] = "write and atomic",
+	[WEFT_READ | WEFT_WRITE | WEFT_ATOMIC] = "read, write and atomic",
+};
+
+/* The values of enum ib_event_type that end a queue pair */
+static const char *const events[] = {
+	[0] = "completion queue error",	       [1] = "fatal queue pair error",
+	[2] = "invalid request from the peer", [3] = "access violation by the peer",
+	[7] = "path migration error",	       [8] = "fatal device error",
+	[10] = "the port went down",
+};
+
+/* What is left of the caller's buffer; never less than the closing NUL. */
+struct writer {
+	char *at;
+	size_t room;
+};
+
+static __attribute__((format(printf, 2, 3))) void put(struct writer *out, const char *format, ...)
+{
+	va_list args;
+	size_t len;
+
+	va_start(args, format);
+	vsnprintf(out->at, out->room, format, args);
+	va_end(args);
+	len = strlen(out->at);
+	out->at += len;
+	out->room -= len;
+}
+
+static void put_name(struct writer *out, const char *const *names, size_t count, const char *other,
+		     unsigned long long value)
+{
+	if (value < count && names[value])
+		put(out, "%s", names[value]);
+	else
+		put(out, "%s %llu", other, value);
+}
+
+/* In the largest unit that keeps it exact: a limit and a request may differ by one page. */
+static void put_bytes(struct writer *out, unsigned long long bytes)
+{
+	static const char *const units[] = { "bytes", "KiB", "MiB", "GiB", "TiB" };
+	size_t unit = 0;
+
+	for (; bytes && bytes % 1024 == 0 && unit < ARRAY_SIZE(units) - 1; unit++)
+		bytes /= 1024;
+	put(out, "%llu %s", bytes, bytes == 1 && !unit ? "byte" : units[unit]);
+}
+
+static void put_errno(struct writer *out, int error)
+{
+	char text[64];
+
+	put(out, "%s", strerror_r((int)llabs(error), text, sizeof(text)));
+}
+
+static void put_peer(struct writer *out, const void *ip)
+{
+	char text[INET6_ADDRSTRLEN];
+	struct in6_addr addr;
+
+	memcpy(&addr, ip, sizeof(addr));
+	if (IN6_IS_ADDR_V4MAPPED(&addr))
+		inet_ntop(AF_INET, &addr.s6_addr[12], text, sizeof(text));
+	else
+		inet_ntop(AF_INET6, &addr, text, sizeof(text));
+	put(out, "%s", text);
+}
+
+static void put_detail(struct writer *out, char type, const __u64 *detail)
+{
+	unsigned long long value = *detail;
+
+	switch (type) {
+	case 'b':
+		return put_bytes(out, value);
+	case 'd':
+		return put(out, "%d", (int)value);
+	case 'e':
+		return put_errno(out, (int)value);
+	case 'k':
+		return put_name(out, kinds, ARRAY_SIZE(kinds), "kind", value);
+	case 'l':
+		return put_name(out, limits, ARRAY_SIZE(limits), "objects of type", value);
+	case 'p':
+		return put_peer(out, detail);
+	case 'r':
+		return put_name(out, rights, ARRAY_SIZE(rights), "mask", value);
+	case 's':
+		return put_name(out, stages, ARRAY_SIZE(stages), "at stage", value);
+	case 'v':
+		return put_name(out, events, ARRAY_SIZE(events), "event", value);
+	case 'x':
+		return put(out, "0x%llx", value);
+	default:
+		return put(out, "%llu", value);
+	}
+}
+
+static void put_template(struct writer *out, const char *text, const struct weft_status *status)
+{
+	const char *mark;
+
+	for (; (mark = strchr(text, '%')); text = mark + 3) {
+		put(out, "%.*s", (int)(mark - text), text);
+		put_detail(out, mark[1], &status->detail[mark[2] - '0']);
+	}
+	put(out, "%s", text);
+}
+
+static void put_sentence(struct writer *out, const struct sentence *sentence,
+			 const struct weft_status *status)
+{
+	put_template(out, sentence->problem, status);
+	if (sentence->advice) {
+		put(out, " (");
+		put_template(out, sentence->advice, status);
+		put(out, ")");
+	}
+}
+
+static void put_unknown(struct writer *out, const struct weft_status *status)
+{
+	if (status->reason >= WEFT_R_WC && status->reason <= WEFT_R_WC_LAST) {
+		put_template(out, "the link to %p0 failed, with vendor code %x2", status);
+		put(out, " and ib_wc_status %u (see the kernel log)", status->reason - WEFT_R_WC);
+		return;
+	}
+	put_errno(out, status->error);
+	if (status->reason)
+		put(out, ", for reason %u (a newer libweft can say more)", status->reason);
+}
+
+const char *weft_strerror(const struct weft_status *status, char *text, size_t size)
+{
+	const struct sentence *sentence = weft_sentence(status->reason);
+	struct writer out = { text, size };
+
+	if (!size)
+		return text;
+	if (sentence)
+		put_sentence(&out, sentence, status);
+	else
+		put_unknown(&out, status);
+	if (status->outcome == WEFT_MAYBE_EFFECT)
+		put(&out, "; it may have taken effect");
+	return text;
+}
