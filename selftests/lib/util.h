@@ -21,11 +21,11 @@
 #define NSEC_PER_MSEC 1000000ULL
 
 /* Ends the process, so only a FIXTURE_TEARDOWN_PARENT() runs afterwards. */
-#define FAIL(format, ...)                                                                  \
-	do {                                                                               \
+#define FAIL(format, ...)                                                                        \
+	do {                                                                                     \
 		dprintf(STDERR_FILENO, "# %s:%d:%s: " format "\n", __FILE__, __LINE__, __func__, \
-			##__VA_ARGS__);                                                    \
-		_exit(EXIT_FAILURE);                                                       \
+			##__VA_ARGS__);                                                          \
+		_exit(EXIT_FAILURE);                                                             \
 	} while (0)
 
 /* For conditions that leave their cause in errno */
@@ -35,14 +35,14 @@
 			FAIL("%s: %s", #condition, strerror(errno)); \
 	} while (0)
 
-#define EVENTUALLY(condition)                                    \
-	do {                                                     \
-		uint64_t end_ = now_ms() + patience_ms();        \
-		while (!(condition)) {                           \
-			if (now_ms() > end_)                     \
+#define EVENTUALLY(condition)                                       \
+	do {                                                        \
+		uint64_t end_ = now_ms() + patience_ms();           \
+		while (!(condition)) {                              \
+			if (now_ms() > end_)                        \
 				FAIL("never true: %s", #condition); \
-			sleep_ms(10);                            \
-		}                                                \
+			sleep_ms(10);                               \
+		}                                                   \
 	} while (0)
 
 static inline bool env_flag(const char *name)
