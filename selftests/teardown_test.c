@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Whatever dies, every request ends once and nothing stays behind. */
+#include "lib/fixture.h"
+
+#define TIMEOUT_MS scaled(2000, 8000)
+#define STREAM_LEN scaled(MIB, 64 * KIB)
+
+enum {
+	RECV_ID = 1,
+	RECV_IMM_ID,
+	WATCH_ID,
+	SEND_ID
+};
+
+static long pages_at_start;
+
+static void start_clean(void)
+{
+	drop_links();
+	pages_at_start = pinned_pages();
+}
+
+/* Both nodes: all is as it was at the start, and a new link works. */
+static void end_clean(void)
+{
+	ASSERT_FALSE(stray_completion());
+	pair_barrier();
+	renew_context();
+	drop_links();
+	EVENTUALLY(pinned_bytes() == 0 && pinned_pages() <= pages_at_start);
+	ep = connect_pair();
+	exchange(ep, 64 * KIB);
+}
+
+static void connect_with_short_timeout(void)
+{
+	start_clean();
+	set_parameter("peer_timeout_ms", TIMEOUT_MS);
+	ep = connect_pair();
+	pair_barrier();
+	undo_last();
+}
+
+/* Requests that only the end of the endpoint completes */
+static void start_waiting(void)
+{
+	QUEUE(RECV_ID, recv, ep, weft_ptr(map_memory(PAGE), PAGE));
+	QUEUE(RECV_IMM_ID, recv_imm, ep);
+	START(WATCH_ID, watch, ep);
+}
+
+/* All of them end for one cause, which names the peer and is given to later ones too. */
+static struct weft_status waiting_ends(void)
+{
+	struct weft_status cause = finish(WATCH_ID).status;
+
+	ASSERT_TRUE(names_peer(&cause));
+	ENDS(RECV_ID, cause.reason, EITHER_EFFECT);
+	ENDS(RECV_IMM_ID, cause.reason, EITHER_EFFECT);
+	FAILS(weft_send(ctx, ep, NOTHING), cause.reason);
+	return cause;
+}
+
+static void waiting_ends_with(int reason)
+{
+	struct weft_status cause = waiting_ends();
+
+	STATUS_IS(&cause, reason, EITHER_EFFECT);
+	if (reason == WEFT_R_PEER_TIMEOUT)
+		ASSERT_LE(TIMEOUT_MS, cause.detail[2]);
+}
+
+/* Which sign of a broken link comes first is up to the driver. */
+static void check_link_broke(struct weft_status cause)
+{
+	if (cause.reason != WEFT_R_PEER_TIMEOUT && cause.reason != WEFT_R_QP_ERROR &&
+	    cause.reason < WEFT_R_WC)
+		STATUS_IS(&cause, WEFT_R_DISCONNECTED, EITHER_EFFECT);
+}
+
+static void queue_traffic(const struct area *area)
+{
+	for (int i = 0; i < 32; i++) {
+		QUEUE(SEND_ID, write, area->remote, 0, whole(area));
+		QUEUE(SEND_ID, read, area->remote, 0, whole(area));
+	}
+	OK(weft_submit(ctx));
+}
+
+static void die_amid_transfers(void)
+{
+	struct area area;
+
+	ctx = new_context();
+	ep = connect_pair();
+	area = share(STREAM_LEN, ALL_RIGHTS);
+	ASSERT_LT(pages_at_start, pinned_pages());
+	pair_barrier();
+	queue_traffic(&area);
+	SUCCEEDS(SEND_ID);
+	raise(SIGKILL);
+}
+
+NODE_TEST(sigkill_amid_transfers_reaches_the_peer_and_unpins)
+{
+	struct weft_status status;
+	struct area area;
+	pid_t child;
+
+	start_clean();
+	if (pair_rank()) {
+		child = spawn();
+		if (!child)
+			die_amid_transfers();
+		ASSERT_EQ(128 + SIGKILL, child_status(child));
+		/* With the peer's side of everything still open */
+		EVENTUALLY(pinned_pages() <= pages_at_start);
+	} else {
+		ep = connect_pair();
+		area = share(STREAM_LEN, ALL_RIGHTS);
+		start_waiting();
+		status = stream_until_failure(WEFT_OP_WRITE, area.remote, whole(&area));
+		STATUS_IS(&status, WEFT_R_PEER_EXITED, EITHER_EFFECT);
+		waiting_ends_with(WEFT_R_PEER_EXITED);
+	}
+	end_clean();
+}
+
+static void die_amid_a_message(size_t len)
+{
+	struct area area;
+
+	ctx = new_context();
+	ep = connect_pair();
+	area = new_area(len);
+	area.data[0] = 1;
+	START(SEND_ID, send, ep, whole(&area));
+	/* The receiver has seen the first byte. */
+	pair_barrier();
+	raise(SIGKILL);
+}
+
+NODE_TEST(sigkill_amid_a_message_ends_its_receive)
+{
+	const size_t len = scaled(64 * MIB, 16 * MIB);
+	struct weft_cqe cqe;
+	struct area area;
+	pid_t child;
+
+	start_clean();
+	if (pair_rank()) {
+		child = spawn();
+		if (!child)
+			die_amid_a_message(len);
+		ASSERT_EQ(128 + SIGKILL, child_status(child));
+	} else {
+		ep = connect_pair();
+		area = new_area(len);
+		START(RECV_ID, recv, ep, whole(&area));
+		EVENTUALLY(__atomic_load_n(area.data, __ATOMIC_RELAXED));
+		pair_barrier();
+		cqe = finish(RECV_ID);
+		memset(area.data, CANARY, len);
+		/* A fast link may have beaten the signal. */
+		if (cqe.status.error)
+			STATUS_IS(&cqe.status, WEFT_R_PEER_EXITED, WEFT_MAYBE_EFFECT);
+		FAILS_WITH(weft_watch(ctx, ep), WEFT_R_PEER_EXITED, EITHER_EFFECT);
+		ASSERT_TRUE(all_bytes(area.data, len, CANARY));
+	}
+	end_clean();
+}
+
+static void exit_and_leave_the_file_open(void)
+{
+	weft_handle listener;
+
+	ctx = new_context();
+	ep = connect_pair();
+	share(PAGE, ALL_RIGHTS);
+	OK(weft_listen(ctx, SERVICE, &listener));
+	pair_barrier();
+	/* Not spawn(): this one must outlive its parent. The teardown ends it. */
+	if (!fork())
+		pause();
+	_exit(0);
+}
+
+NODE_TEST(context_ends_with_its_owner_though_a_child_holds_the_file)
+{
+	weft_handle listener;
+	pid_t owner;
+
+	start_clean();
+	if (pair_rank()) {
+		owner = spawn();
+		if (!owner)
+			exit_and_leave_the_file_open();
+		ASSERT_EQ(0, child_status(owner));
+		OK(weft_listen(ctx, SERVICE, &listener));
+		/* The child holds this context's file too, which would keep the name taken. */
+		OK(weft_close(ctx, listener));
+	} else {
+		ep = connect_pair();
+		share(PAGE, ALL_RIGHTS);
+		start_waiting();
+		pair_barrier();
+		waiting_ends_with(WEFT_R_PEER_EXITED);
+	}
+	end_clean();
+}
+
+NODE_TEST(idle_link_lives_on_heartbeats)
+{
+	connect_with_short_timeout();
+	START(WATCH_ID, watch, ep);
+	sleep_ms(TIMEOUT_MS * 5 / 2);
+	still_works();
+	OK(weft_cancel(ctx, WATCH_ID));
+	ENDS(WATCH_ID, WEFT_R_CANCELLED, WEFT_NO_EFFECT);
+	end_clean();
+}
+
+/* Node 0 makes node 1 fall silent, and has only receives waiting. */
+static void silence_node1(const char *command, const char *undo)
+{
+	connect_with_short_timeout();
+	share(PAGE, ALL_RIGHTS);
+	start_waiting();
+	pair_barrier();
+	if (pair_rank()) {
+		check_link_broke(waiting_ends());
+	} else {
+		undo_later("%s", undo);
+		shell("%s", command);
+		waiting_ends_with(WEFT_R_PEER_TIMEOUT);
+		undo_last();
+	}
+	end_clean();
+}
+
+NODE_TEST(frozen_peer_times_out_an_idle_receiver)
+{
+	silence_node1("vmctl freeze node1", "vmctl thaw node1");
+}
+
+NODE_TEST(pulled_cable_times_out_an_idle_receiver)
+{
+	silence_node1("vmctl cable node1 0 down", "vmctl cable node1 0 up");
+}
+
+NODE_TEST(frozen_peer_times_out_transfers_on_the_wire)
+{
+	struct area area;
+
+	connect_with_short_timeout();
+	area = share(STREAM_LEN, ALL_RIGHTS);
+	start_waiting();
+	pair_barrier();
+	if (pair_rank()) {
+		check_link_broke(waiting_ends());
+	} else {
+		undo_later("vmctl thaw node1");
+		shell("vmctl freeze node1");
+		queue_traffic(&area);
+		for (int i = 0; i < 64; i++)
+			ENDS(SEND_ID, WEFT_R_PEER_TIMEOUT, EITHER_EFFECT);
+		waiting_ends_with(WEFT_R_PEER_TIMEOUT);
+		undo_last();
+	}
+	end_clean();
+}
+
+static void remove_device_under_traffic(const struct area *area)
+{
+	struct weft_status status;
+	char why[WEFT_ERROR_SIZE];
+	weft_handle endpoint;
+	pid_t remover;
+
+	undo_later("test -e /sys/class/infiniband/%1$s || rdma link add %1$s type %2$s netdev eth0",
+		   rdma_device(), on_siw() ? "siw" : "rxe");
+	pair_barrier();
+	queue_traffic(area);
+	remover = shell_start("exec rdma link delete %s", rdma_device());
+	for (int i = 0; i < 64; i++) {
+		status = finish(SEND_ID).status;
+		if (status.error)
+			STATUS_IS(&status, WEFT_R_DEVICE_REMOVED, EITHER_EFFECT);
+	}
+	waiting_ends_with(WEFT_R_DEVICE_REMOVED);
+	/* The removal does not wait for this context to let go. */
+	ASSERT_EQ(0, child_status(remover));
+
+	ASSERT_EQ(0, query().devices);
+	ASSERT_EQ(-ENODEV, weft_probe(why, sizeof(why)));
+	FAILS(weft_connect(ctx, peer_service(SERVICE), &endpoint), WEFT_R_NO_DEVICE);
+	undo_last();
+	EVENTUALLY(!weft_probe(why, sizeof(why)));
+}
+
+NODE_TEST(device_can_be_removed_under_traffic_and_added_again)
+{
+	struct area area;
+
+	connect_with_short_timeout();
+	area = share(STREAM_LEN, ALL_RIGHTS);
+	start_waiting();
+	if (pair_rank()) {
+		check_link_broke(stream_until_failure(WEFT_OP_WRITE, area.remote, whole(&area)));
+		check_link_broke(waiting_ends());
+	} else {
+		remove_device_under_traffic(&area);
+	}
+	end_clean();
+}
+
+ENDPOINT_TEST(rmmod_is_refused_while_the_device_is_open)
+{
+	undo_later("modprobe weft");
+	ASSERT_NE(0, shell_status("rmmod weft 2>/dev/null"));
+	still_works();
+}
+
+NODE_TEST(rmmod_takes_a_lingering_link_down)
+{
+	char why[WEFT_ERROR_SIZE];
+
+	connect_with_short_timeout();
+	set_parameter("linger_ms", 600000);
+	share(PAGE, ALL_RIGHTS);
+	weft_exit(ctx);
+	if (!pair_rank()) {
+		ASSERT_LT(0, device_objects("qp"));
+		undo_later("modprobe weft");
+		/* A context's last worker may hold the module for a moment. */
+		EVENTUALLY(!shell_status("rmmod weft 2>/dev/null"));
+		ASSERT_EQ(0, device_objects("qp") + device_objects("pd") + device_objects("mr"));
+		ASSERT_EQ(-ENOENT, weft_probe(why, sizeof(why)));
+		undo_last();
+	}
+	/* On node 1 too, although it would have kept the link for minutes */
+	EVENTUALLY(device_objects("qp") == 0);
+	ctx = new_context();
+	end_clean();
+}
+
+TEST_HARNESS_MAIN
