@@ -9,10 +9,14 @@
 #include "internal.h"
 #include "sentences.h"
 
+/* clang-format off */
 static const char *const kinds[] = {
-	[WEFT_KIND_ANY] = "handle",	   [WEFT_KIND_REGION] = "region",
-	[WEFT_KIND_GRANT] = "grant",	   [WEFT_KIND_REMOTE] = "remote",
-	[WEFT_KIND_LISTENER] = "listener", [WEFT_KIND_ENDPOINT] = "endpoint",
+	[WEFT_KIND_ANY] = "handle",
+	[WEFT_KIND_REGION] = "region",
+	[WEFT_KIND_GRANT] = "grant",
+	[WEFT_KIND_REMOTE] = "remote",
+	[WEFT_KIND_LISTENER] = "listener",
+	[WEFT_KIND_ENDPOINT] = "endpoint",
 };
 
 static const char *const stages[] = {
@@ -41,11 +45,15 @@ static const char *const rights[] = {
 
 /* The values of enum ib_event_type that end a queue pair */
 static const char *const events[] = {
-	[0] = "completion queue error",	       [1] = "fatal queue pair error",
-	[2] = "invalid request from the peer", [3] = "access violation by the peer",
-	[7] = "path migration error",	       [8] = "fatal device error",
+	[0] = "completion queue error",
+	[1] = "fatal queue pair error",
+	[2] = "invalid request from the peer",
+	[3] = "access violation by the peer",
+	[7] = "path migration error",
+	[8] = "fatal device error",
 	[10] = "the port went down",
 };
+/* clang-format on */
 
 /* What is left of the caller's buffer; never less than the closing NUL. */
 struct writer {

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A file that appears under its name only when it is whole. However the program
+ * ends before dest_commit(), nothing is left and an existing file is untouched.
+ * A program has one at most.
+ */
+#ifndef WEFT_DEST_H
+#define WEFT_DEST_H
+
+#include <limits.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+struct dest {
+	int dir;
+	int fd;
+	mode_t mode;
+	char name[NAME_MAX + 1]; /* in @dir; empty until the sender gives one */
+	char *label; /* the path, safe to print */
+};
+
+/* Each returns NULL, or what went wrong. */
+const char *dest_open(struct dest *dest, const char *path);
+const char *dest_describe(struct dest *dest, const char *peer_name, mode_t peer_mode);
+const char *dest_write(struct dest *dest, const void *data, size_t len);
+const char *dest_commit(struct dest *dest);
+
+#endif /* WEFT_DEST_H */
