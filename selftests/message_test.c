@@ -307,17 +307,18 @@ static void wait_until_moving(const struct area *area)
 static struct weft_status give_up_once(struct interruption *how)
 {
 	bool cancel = how->reason == WEFT_R_CANCELLED;
+	bool quits = pair_rank() == how->quitter;
 	struct weft_status quit, other;
 
-	if (pair_rank() != how->quitter)
+	if (!quits)
 		start_own_half(&how->area, 0);
 	pair_barrier();
-	if (pair_rank() == how->quitter)
+	if (quits)
 		start_own_half(&how->area, cancel ? 0 : weft_deadline(how->timeout_ms));
 	if (cancel)
 		wait_until_moving(&how->area);
 
-	if (pair_rank() == how->quitter) {
+	if (quits) {
 		if (cancel)
 			weft_cancel(ctx, 1);
 		quit = finish(1).status;
@@ -329,7 +330,7 @@ static struct weft_status give_up_once(struct interruption *how)
 	}
 	if (!pair_rank())
 		memset(how->area.data, 0, how->area.len);
-	if (pair_rank() == how->quitter) {
+	if (quits) {
 		pair_send(&quit, sizeof(quit));
 		pair_recv(&other, sizeof(other));
 	} else {
