@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Endpoints, their credits, and the frames that cost some. */
+#include <stdio.h>
+#include <string.h>
+
+#include "peer.h"
+
+static struct endpoint *endpoint_create(struct peer *peer)
+{
+	const struct credits initial = { MESSAGE_CREDITS, IMMEDIATE_CREDITS };
+	struct endpoint *endpoint = &peer->endpoints[peer->endpoint_count];
+
+	CHECK(peer->endpoint_count < PEER_ENDPOINTS, "out of endpoints");
+	/* Counting down keeps the two sides' numbers apart, so that a mix-up shows. */
+	*endpoint = (struct endpoint){
+		.peer = peer,
+		.local = PEER_ENDPOINTS - peer->endpoint_count++,
+		.ours = initial,
+		.theirs = initial,
+	};
+	return endpoint;
+}
+
+static struct endpoint *endpoint_find(struct peer *peer, const struct frame *frame)
+{
+	uint32_t index = PEER_ENDPOINTS - frame->endpoint;
+
+	CHECK(index < peer->endpoint_count, "%s for unknown endpoint %u", frame_name(frame->type),
+	      frame->endpoint);
+	return &peer->endpoints[index];
+}
+
+static struct credits cost_of(const struct frame *frame)
+{
+	switch (frame->type) {
+	case FRAME_MESSAGE:
+		return (struct credits){ .messages = MESSAGE_COST + frame_extra(frame) };
+	case FRAME_ANNOUNCE:
+		return (struct credits){ .messages = MESSAGE_COST };
+	case FRAME_IMMEDIATE:
+		return (struct credits){ .immediates = 1 };
+	default:
+		return (struct credits){ 0 };
+	}
+}
+
+static bool covers(struct credits credits, struct credits cost)
+{
+	return credits.messages >= cost.messages && credits.immediates >= cost.immediates;
+}
+
+static void add(struct credits *credits, struct credits more)
+{
+	credits->messages += more.messages;
+	credits->immediates += more.immediates;
+}
+
+static void spend(struct credits *credits, struct credits cost)
+{
+	credits->messages -= cost.messages;
+	credits->immediates -= cost.immediates;
+}
+
+static void take_credit(struct endpoint *endpoint, const struct frame *frame)
+{
+	struct credits returned = { frame->credit.messages, frame->credit.immediates };
+	struct credits spent = { MESSAGE_CREDITS, IMMEDIATE_CREDITS };
+
+	spend(&spent, endpoint->ours);
+	CHECK(covers(spent, returned), "CREDIT returns %u and %u, of %u and %u spent",
+	      returned.messages, returned.immediates, spent.messages, spent.immediates);
+	add(&endpoint->ours, returned);
+}
+
+/* Books a frame as it arrives. Returns whether it is for the caller to see. */
+bool endpoint_account(struct peer *peer, const struct frame *frame)
+{
+	struct endpoint *endpoint;
+
+	if (frame->type == FRAME_CONNECT)
+		return true;
+	endpoint = endpoint_find(peer, frame);
+	CHECK(!endpoint->closed, "%s after the endpoint's last frame", frame_name(frame->type));
+	CHECK(covers(endpoint->theirs, cost_of(frame)), "%s beyond the endpoint's credits",
+	      frame_name(frame->type));
+	spend(&endpoint->theirs, cost_of(frame));
+	endpoint->closed = frame->type == FRAME_CLOSE || frame->type == FRAME_REFUSE;
+	if (frame->type == FRAME_CREDIT)
+		take_credit(endpoint, frame);
+	return frame->type != FRAME_CREDIT;
+}
+
+/* Returns credits as late as the protocol allows. */
+static void deliver(struct endpoint *endpoint, const struct frame *frame)
+{
+	struct credits *owed = &endpoint->owed;
+
+	add(owed, cost_of(frame));
+	if (owed->messages < MESSAGE_CREDITS / 2 && owed->immediates < IMMEDIATE_CREDITS / 2)
+		return;
+	PUT(endpoint, CREDIT, .credit = { owed->messages, owed->immediates });
+	peer_flush(endpoint->peer);
+	add(&endpoint->theirs, *owed);
+	*owed = (struct credits){ 0 };
+}
+
+/* The link's next frame that is not a @skipped must be a @type for this endpoint. */
+const struct frame *endpoint_expect_after(struct endpoint *endpoint, enum frame_type skipped,
+					  enum frame_type type)
+{
+	const struct frame *frame;
+
+	do {
+		frame = peer_next(endpoint->peer);
+	} while (frame->type == skipped);
+	CHECK(frame->type == type && frame->endpoint == endpoint->local,
+	      "expected %s for endpoint %u, got %s for %u, starting %#x %#x", frame_name(type),
+	      endpoint->local, frame_name(frame->type), frame->endpoint, frame->revoke.id,
+	      frame->revoke.reason);
+	deliver(endpoint, frame);
+	return frame;
+}
+
+const struct frame *endpoint_expect(struct endpoint *endpoint, enum frame_type type)
+{
+	return endpoint_expect_after(endpoint, FRAME_CREDIT, type);
+}
+
+/* Sends CONNECT, and leaves the answer to the caller. */
+struct endpoint *endpoint_request(struct peer *peer, const char *service)
+{
+	struct endpoint *endpoint = endpoint_create(peer);
+	struct frame *frame = FRAME(CONNECT, 0, .connect = { .source = endpoint->local });
+
+	snprintf(frame->connect.service, sizeof(frame->connect.service), "%s", service);
+	peer_put(peer, frame);
+	return endpoint;
+}
+
+struct endpoint *endpoint_connect(struct peer *peer, const char *service)
+{
+	struct endpoint *endpoint = endpoint_request(peer, service);
+
+	endpoint->remote = endpoint_expect(endpoint, FRAME_ACCEPT)->accept.source;
+	CHECK(endpoint->remote, "ACCEPT from endpoint zero");
+	return endpoint;
+}
+
+/* Takes a CONNECT, and leaves the answer to the caller. */
+struct endpoint *endpoint_await(struct peer *peer, const char *service)
+{
+	const struct frame *frame = peer_next(peer);
+	struct endpoint *endpoint = endpoint_create(peer);
+	char padded[sizeof(frame->connect.service)] = "";
+
+	snprintf(padded, sizeof(padded), "%s", service);
+	CHECK(frame->type == FRAME_CONNECT, "expected CONNECT, got %s", frame_name(frame->type));
+	CHECK(!frame->endpoint && frame->connect.source, "CONNECT from endpoint %u to %u",
+	      frame->connect.source, frame->endpoint);
+	CHECK(memcmp(frame->connect.service, padded, sizeof(padded)) == 0,
+	      "CONNECT names \"%.64s\", not \"%s\" and NULs", frame->connect.service, service);
+	endpoint->remote = frame->connect.source;
+	return endpoint;
+}
+
+struct endpoint *endpoint_accept(struct peer *peer, const char *service)
+{
+	struct endpoint *endpoint = endpoint_await(peer, service);
+
+	PUT(endpoint, ACCEPT, .accept = { .source = endpoint->local });
+	peer_flush(peer);
+	return endpoint;
+}
+
+static void put_paying(struct endpoint *endpoint, const struct frame *frame)
+{
+	struct credits cost = cost_of(frame);
+
+	if (!covers(endpoint->ours, cost))
+		peer_flush(endpoint->peer);
+	PEER_WAIT(endpoint->peer, covers(endpoint->ours, cost));
+	spend(&endpoint->ours, cost);
+	peer_put(endpoint->peer, frame);
+}
+
+void endpoint_send(struct endpoint *endpoint, uint64_t tag, const void *data, size_t length)
+{
+	struct frame *frame = FRAME(MESSAGE, endpoint->remote, .message = { .tag = tag });
+
+	CHECK(length <= MAX_EAGER, "%zu bytes need a rendezvous", length);
+	memcpy(frame->message.data, data, length);
+	frame->length += length;
+	put_paying(endpoint, frame);
+}
+
+/* Takes a MESSAGE of exactly @length bytes, and returns its tag. */
+uint64_t endpoint_receive(struct endpoint *endpoint, void *data, size_t length)
+{
+	const struct frame *frame = endpoint_expect(endpoint, FRAME_MESSAGE);
+
+	CHECK(frame_extra(frame) == length, "expected %zu bytes, got %zu", length,
+	      frame_extra(frame));
+	memcpy(data, frame->message.data, length);
+	return frame->message.tag;
+}
+
+void endpoint_immediate(struct endpoint *endpoint, uint64_t value, uint64_t length)
+{
+	put_paying(endpoint, FRAME(IMMEDIATE, endpoint->remote, .immediate = { value, length }));
+}
+
+void endpoint_announce(struct endpoint *endpoint, uint32_t id, uint64_t tag, uint64_t length)
+{
+	put_paying(endpoint, FRAME(ANNOUNCE, endpoint->remote,
+				   .announce = { .id = id, .tag = tag, .length = length }));
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rules that a frame or a token can break all by itself. */
+#include <assert.h>
+#include <sys/random.h>
+
+#include "format.h"
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the structures are the wire's bytes");
+static_assert(sizeof(struct greeting) == 40, "greeting");
+static_assert(sizeof(struct packet_header) == 24, "packet header");
+static_assert(sizeof(struct token) == 64, "token");
+static_assert(FRAME_HEADER == 8, "frame header");
+
+/* A body is @length bytes, then up to @more pieces of @step bytes. */
+static const struct layout {
+	const char *name;
+	uint16_t length, step, more;
+	uint8_t reserved_at, reserved_size;
+} layouts[FRAME_TYPES] = {
+	[FRAME_CONNECT] = { "CONNECT", 72, 1, 0, 4, 4 },
+	[FRAME_ACCEPT] = { "ACCEPT", 8, 1, 0, 4, 4 },
+	[FRAME_REFUSE] = { "REFUSE", 8, 1, 0, 4, 4 },
+	[FRAME_CLOSE] = { "CLOSE", 8, 1, 0, 4, 4 },
+	[FRAME_CREDIT] = { "CREDIT", 8, 1, 0, 0, 0 },
+	[FRAME_MESSAGE] = { "MESSAGE", 8, 1, MAX_EAGER, 0, 0 },
+	[FRAME_IMMEDIATE] = { "IMMEDIATE", 16, 1, 0, 0, 0 },
+	[FRAME_ANNOUNCE] = { "ANNOUNCE", 24, 1, 0, 4, 4 },
+	[FRAME_PULL] = { "PULL", 24, 1, 0, 20, 4 },
+	[FRAME_PUSHED] = { "PUSHED", 8, 1, 0, 0, 0 },
+	[FRAME_STOP] = { "STOP", 8, 1, 0, 4, 4 },
+	[FRAME_ABORT] = { "ABORT", 8, 1, 0, 4, 4 },
+	[FRAME_ABORTED] = { "ABORTED", 8, 1, 0, 0, 0 },
+	[FRAME_IMPORT] = { "IMPORT", 72, 1, 0, 4, 4 },
+	[FRAME_KEYS] = { "KEYS", 40, sizeof(struct key), KEYS_PER_FRAME - 1, 36, 4 },
+	[FRAME_REVOKE] = { "REVOKE", 8, 1, 0, 0, 0 },
+	[FRAME_RELEASE] = { "RELEASE", 8, 1, 0, 4, 4 },
+	[FRAME_ATOMIC] = { "ATOMIC", 32, 1, 0, 6, 2 },
+	[FRAME_RESULT] = { "RESULT", 16, 1, 0, 4, 4 },
+};
+
+static bool type_is_known(unsigned int type)
+{
+	return type >= FRAME_CONNECT && type < FRAME_TYPES;
+}
+
+const char *frame_name(unsigned int type)
+{
+	return type_is_known(type) ? layouts[type].name : "unknown";
+}
+
+uint16_t frame_length(enum frame_type type)
+{
+	return layouts[type].length;
+}
+
+/* With header and padding */
+size_t frame_size(const struct frame *frame)
+{
+	return FRAME_HEADER + ((frame->length + 7UL) & ~7UL);
+}
+
+/* The bytes of a MESSAGE's data, or the keys of a KEYS after the first */
+size_t frame_extra(const struct frame *frame)
+{
+	const struct layout *layout = &layouts[frame->type];
+
+	return (frame->length - layout->length) / layout->step;
+}
+
+static bool length_is_legal(const struct frame *frame)
+{
+	const struct layout *layout = &layouts[frame->type];
+
+	return frame->length >= layout->length && frame_extra(frame) <= layout->more &&
+	       (frame->length - layout->length) % layout->step == 0;
+}
+
+/* Takes the first frame out of the @size bytes that are left of a packet. */
+void frame_parse(struct frame *frame, const uint8_t *bytes, size_t size)
+{
+	const struct layout *layout;
+
+	CHECK(size >= FRAME_HEADER, "%zu stray bytes end a packet", size);
+	memcpy(frame, bytes, FRAME_HEADER);
+	CHECK(type_is_known(frame->type), "unknown frame type %u", frame->type);
+	layout = &layouts[frame->type];
+	CHECK(length_is_legal(frame), "%s has length %u", layout->name, frame->length);
+	CHECK(frame_size(frame) <= size, "%s runs past its packet", layout->name);
+	memcpy(frame, bytes, frame_size(frame));
+	CHECK(!frame->reserved &&
+		      all_zero(frame->body + layout->reserved_at, layout->reserved_size),
+	      "%s has a reserved field set", layout->name);
+	/* Anything else there would be a leak of kernel memory. */
+	CHECK(all_zero(frame->body + frame->length,
+		       frame_size(frame) - FRAME_HEADER - frame->length),
+	      "the padding of %s is not zero", layout->name);
+}
+
+bool all_zero(const void *bytes, size_t size)
+{
+	const uint8_t *byte = bytes;
+
+	for (size_t i = 0; i < size; i++)
+		if (byte[i])
+			return false;
+	return true;
+}
+
+void draw_random(void *bytes, size_t size)
+{
+	CHECK(getrandom(bytes, size, GRND_INSECURE) == (ssize_t)size, "getrandom: %m");
+}
+
+uint32_t crc32_of(const void *bytes, size_t size)
+{
+	const uint8_t *byte = bytes;
+	uint32_t crc = ~0U;
+
+	for (size_t i = 0; i < size; i++) {
+		crc ^= byte[i];
+		for (int bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+	}
+	return ~crc;
+}
+
+void token_seal(struct token *token)
+{
+	token->crc = crc32_of(token, offsetof(struct token, crc));
+}

@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The layouts of docs/protocol.md. They are copied from that page and never
+ * from the module, so that the two can disagree.
+ */
+#ifndef WIRE_FORMAT_H
+#define WIRE_FORMAT_H
+
+#include <stddef.h>
+
+#include "../lib/util.h"
+
+#define CHECK(condition, ...)              \
+	do {                               \
+		if (!(condition))          \
+			FAIL(__VA_ARGS__); \
+	} while (0)
+
+#define WIRE_PORT 19533
+#define WIRE_MAGIC 0x74666577
+#define WIRE_VERSION 1
+#define TOKEN_MAGIC 0x6b746677
+#define TOKEN_VERSION 1
+
+#define MAX_LANES 9
+#define MIN_TIMEOUT_MS 1000
+#define PACKET_SIZE 8192
+#define LINK_CREDITS 64
+#define MESSAGE_CREDITS 262144
+#define MESSAGE_COST 64
+#define IMMEDIATE_CREDITS 1024
+#define MAX_EAGER 8000
+#define MAX_PULL 262144
+#define KEYS_PER_FRAME 32
+#define MIN_KEY_SIZE 4096
+
+enum refusal {
+	REFUSAL_NONE,
+	REFUSAL_MALFORMED,
+	REFUSAL_VERSION,
+	REFUSAL_MTU,
+	REFUSAL_CROSSED,
+	REFUSAL_BUSY,
+};
+
+struct greeting {
+	uint32_t magic;
+	uint16_t version;
+	uint8_t lane;
+	uint8_t lanes;
+	uint64_t incarnation;
+	uint8_t secret[16];
+	uint32_t timeout_ms;
+	uint16_t mtu;
+	uint8_t refusal;
+	uint8_t reserved;
+};
+
+struct packet_header {
+	uint64_t seq;
+	uint64_t ack;
+	uint16_t credits;
+	uint16_t version;
+	uint32_t reserved;
+};
+
+struct packet {
+	struct packet_header header;
+	uint8_t frames[PACKET_SIZE - sizeof(struct packet_header)];
+};
+
+struct token {
+	uint32_t magic;
+	uint16_t version;
+	uint16_t reserved0;
+	uint64_t incarnation;
+	uint64_t context;
+	uint32_t grant;
+	uint32_t reserved1;
+	uint8_t secret[16];
+	uint8_t reserved2[12];
+	uint32_t crc;
+};
+
+struct key {
+	uint64_t iova;
+	uint32_t rkey;
+	uint32_t reserved;
+};
+
+enum frame_type {
+	FRAME_CONNECT = 1,
+	FRAME_ACCEPT,
+	FRAME_REFUSE,
+	FRAME_CLOSE,
+	FRAME_CREDIT,
+	FRAME_MESSAGE,
+	FRAME_IMMEDIATE,
+	FRAME_ANNOUNCE,
+	FRAME_PULL,
+	FRAME_PUSHED,
+	FRAME_STOP,
+	FRAME_ABORT,
+	FRAME_ABORTED,
+	FRAME_IMPORT,
+	FRAME_KEYS,
+	FRAME_REVOKE,
+	FRAME_RELEASE,
+	FRAME_ATOMIC,
+	FRAME_RESULT,
+	FRAME_TYPES,
+};
+
+enum atomic_operation {
+	ATOMIC_FETCH_ADD = 1,
+	ATOMIC_SWAP,
+	ATOMIC_CAS,
+};
+
+struct frame {
+	uint8_t type;
+	uint8_t reserved;
+	uint16_t length;
+	uint32_t endpoint;
+	union {
+		uint8_t body[8 + MAX_EAGER];
+		struct {
+			uint32_t source, reserved;
+			char service[64];
+		} connect;
+		struct {
+			uint32_t source, reserved;
+		} accept;
+		struct {
+			uint32_t reason, reserved;
+		} refuse, close;
+		struct {
+			uint32_t messages, immediates;
+		} credit;
+		struct {
+			uint64_t tag;
+			uint8_t data[MAX_EAGER];
+		} message;
+		struct {
+			uint64_t value, length;
+		} immediate;
+		struct {
+			uint32_t id, reserved;
+			uint64_t tag, length;
+		} announce;
+		struct {
+			uint32_t id, rkey;
+			uint64_t iova;
+			uint32_t length, reserved;
+		} pull;
+		struct {
+			uint32_t id, rkey;
+		} pushed;
+		struct {
+			uint32_t id, reserved;
+		} stop, abort, release;
+		struct {
+			uint32_t id, matched;
+		} aborted;
+		struct {
+			uint32_t id, reserved;
+			struct token token;
+		} import;
+		struct {
+			uint32_t id, rights;
+			uint64_t length;
+			uint32_t head, key_size;
+			struct key key[KEYS_PER_FRAME];
+		} keys;
+		struct {
+			uint32_t id, reason;
+		} revoke;
+		struct {
+			uint32_t id;
+			uint8_t operation, width;
+			uint16_t reserved;
+			uint64_t offset, value, compare;
+		} atomic;
+		struct {
+			uint32_t reason, reserved;
+			uint64_t value;
+		} result;
+	};
+};
+
+#define FRAME_HEADER offsetof(struct frame, body)
+
+/* A frame with the shortest body of its kind: FRAME(STOP, 7, .stop.id = 1) */
+#define FRAME(kind, to, ...)                                    \
+	(&(struct frame){ .type = FRAME_##kind,                 \
+			  .length = frame_length(FRAME_##kind), \
+			  .endpoint = (to),                     \
+			  __VA_ARGS__ })
+
+const char *frame_name(unsigned int type);
+uint16_t frame_length(enum frame_type type);
+size_t frame_size(const struct frame *frame);
+size_t frame_extra(const struct frame *frame);
+void frame_parse(struct frame *frame, const uint8_t *bytes, size_t size);
+
+bool all_zero(const void *bytes, size_t size);
+void draw_random(void *bytes, size_t size);
+uint32_t crc32_of(const void *bytes, size_t size);
+void token_seal(struct token *token);
+
+#endif /* WIRE_FORMAT_H */

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tokens, and both ends of a series of KEYS. */
+#include <inttypes.h>
+
+#include "peer.h"
+
+struct token grant_token(const struct peer *peer)
+{
+	struct token token = {
+		.magic = TOKEN_MAGIC,
+		.version = TOKEN_VERSION,
+		.incarnation = peer->ours.incarnation,
+		.context = 1,
+		.grant = 1,
+	};
+
+	draw_random(token.secret, sizeof(token.secret));
+	token_seal(&token);
+	return token;
+}
+
+/* The offset in the grant at which a key starts; past the last key, the grant's length. */
+uint64_t keyring_start(const struct keyring *ring, unsigned int index)
+{
+	if (index == ring->count)
+		return ring->length;
+	return index ? (uint64_t)index * ring->key_size - ring->head : 0;
+}
+
+static void count_keys(struct keyring *ring)
+{
+	uint64_t count;
+
+	CHECK(ring->key_size >= MIN_KEY_SIZE && !(ring->key_size & (ring->key_size - 1)),
+	      "key_size is %u", ring->key_size);
+	CHECK(ring->length && ring->head < ring->key_size, "head is %u and length %" PRIu64,
+	      ring->head, ring->length);
+	count = (ring->head + ring->length + ring->key_size - 1) / ring->key_size;
+	CHECK(count <= sizeof(ring->key) / sizeof(ring->key[0]), "no room for %" PRIu64 " keys",
+	      count);
+	ring->count = count;
+}
+
+/* Returns how many keys there are now. */
+static unsigned int take_keys(struct keyring *ring, unsigned int taken, const struct frame *frame)
+{
+	CHECK(frame->keys.id == ring->id, "KEYS for import %u", frame->keys.id);
+	CHECK(frame->keys.rights == ring->rights && frame->keys.length == ring->length &&
+		      frame->keys.head == ring->head && frame->keys.key_size == ring->key_size,
+	      "KEYS disagree about their grant");
+	CHECK(taken + frame_extra(frame) < ring->count, "more than %u keys", ring->count);
+	for (size_t i = 0; i <= frame_extra(frame); i++) {
+		const struct key *key = &frame->keys.key[i];
+
+		CHECK(!key->reserved, "a key's reserved field is set");
+		CHECK(!iova_is_kernel_address(key->iova), "key %u has a kernel address", taken);
+		ring->key[taken++] = *key;
+	}
+	return taken;
+}
+
+void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *token,
+		  struct keyring *ring)
+{
+	const struct frame *frame;
+	unsigned int taken;
+
+	PUT(endpoint, IMPORT, .import = { .id = id, .token = *token });
+	frame = endpoint_expect(endpoint, FRAME_KEYS);
+	*ring = (struct keyring){
+		.id = id,
+		.rights = frame->keys.rights,
+		.length = frame->keys.length,
+		.head = frame->keys.head,
+		.key_size = frame->keys.key_size,
+	};
+	count_keys(ring);
+	taken = take_keys(ring, 0, frame);
+	while (taken < ring->count)
+		taken = take_keys(ring, taken, endpoint_expect(endpoint, FRAME_KEYS));
+}
+
+static void put_keys(struct endpoint *endpoint, const struct keyring *ring, unsigned int first)
+{
+	struct frame *frame = FRAME(
+		KEYS, endpoint->remote,
+		.keys = { ring->id, ring->rights, ring->length, ring->head, ring->key_size, {} });
+	unsigned int count = 0;
+
+	for (; count < KEYS_PER_FRAME && first + count < ring->count; count++)
+		frame->keys.key[count] = ring->key[first + count];
+	frame->length += (count - 1) * sizeof(struct key);
+	peer_put(endpoint->peer, frame);
+}
+
+/* Answers an IMPORT. The caller sets id, rights, length and key_size in @ring. */
+void grant_export(struct endpoint *endpoint, uint8_t *start, struct keyring *ring)
+{
+	ring->head = (uintptr_t)start % MIN_KEY_SIZE;
+	count_keys(ring);
+	for (unsigned int i = 0; i < ring->count; i++) {
+		uint64_t from = keyring_start(ring, i), to = keyring_start(ring, i + 1);
+
+		ring->key[i] = memory_expose(endpoint->peer, start + from, to - from);
+	}
+	for (unsigned int first = 0; first < ring->count; first += KEYS_PER_FRAME)
+		put_keys(endpoint, ring, first);
+	peer_flush(endpoint->peer);
+}

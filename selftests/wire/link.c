@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Making a link: rdma_cm, lanes and greetings. */
+#include <string.h>
+
+#include "peer.h"
+
+/* About a second: shorter ones make emulated nodes retransmit all the time. */
+#define ACK_TIMEOUT 18
+#define RETRIES 6
+
+static void hear(struct peer *peer, const struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	struct greeting *theirs = &peer->theirs;
+
+	CHECK(param->private_data && param->private_data_len >= sizeof(*theirs),
+	      "%s (status %d) has no greeting", rdma_event_str(event->event), event->status);
+	memcpy(theirs, param->private_data, sizeof(*theirs));
+	CHECK(theirs->magic == WIRE_MAGIC, "%s (status %d) has magic %#x",
+	      rdma_event_str(event->event), event->status, theirs->magic);
+	CHECK(theirs->version == WIRE_VERSION, "greeted with version %u", theirs->version);
+	CHECK(!theirs->reserved, "the greeting's reserved byte is set");
+}
+
+static void handle_event(struct peer *peer, const struct rdma_cm_event *event)
+{
+	struct lane *lane = event->id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		CHECK(!peer->caller, "two lanes are being dialled at once");
+		hear(peer, event);
+		peer->caller = event->id;
+		return;
+	case RDMA_CM_EVENT_ESTABLISHED:
+	case RDMA_CM_EVENT_REJECTED:
+		if (peer->dialled)
+			hear(peer, event);
+		lane->answered = true;
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		rdma_disconnect(event->id);
+		peer_end(peer, "disconnected");
+		return;
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		return;
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		break;
+	default:
+		FAIL("%s, status %d", rdma_event_str(event->event), event->status);
+	}
+	lane->last_event = event->event;
+}
+
+void link_handle_events(struct peer *peer)
+{
+	struct rdma_cm_event *event;
+
+	while (!rdma_get_cm_event(peer->events, &event)) {
+		handle_event(peer, event);
+		rdma_ack_cm_event(event);
+	}
+}
+
+static void create_queue_pair(struct peer *peer, unsigned int index)
+{
+	struct rdma_cm_id *id = peer->lanes[index].id;
+	struct ibv_qp_init_attr attr = {
+		.send_cq = peer->cq,
+		.recv_cq = peer->cq,
+		.qp_type = IBV_QPT_RC,
+		.cap.max_send_wr = LINK_CREDITS + 1,
+		.cap.max_recv_wr = LINK_CREDITS,
+		.cap.max_send_sge = 1,
+		.cap.max_recv_sge = 1,
+	};
+	uint8_t timeout = ACK_TIMEOUT;
+
+	CHECK(!rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1),
+	      "setting the ACK timeout: %m");
+	CHECK(!rdma_create_qp(id, peer->pd, &attr), "rdma_create_qp: %m");
+	for (unsigned int slot = 0; index == 0 && slot < LINK_CREDITS; slot++)
+		packet_post_receive(peer, slot);
+}
+
+/* There are no RNR retries, because credits leave no need for them. */
+static struct rdma_conn_param parameters(const struct greeting *greeting)
+{
+	return (struct rdma_conn_param){
+		.private_data = greeting,
+		.private_data_len = sizeof(*greeting),
+		.responder_resources = RDMA_MAX_RESP_RES,
+		.initiator_depth = RDMA_MAX_INIT_DEPTH,
+		.retry_count = RETRIES,
+	};
+}
+
+static void check_lane(const struct peer *peer, unsigned int index)
+{
+	const struct greeting *theirs = &peer->theirs;
+
+	CHECK(theirs->lane == index && theirs->lanes == peer->ours.lanes,
+	      "lane %u of %u was greeted as %u of %u", index, peer->ours.lanes, theirs->lane,
+	      theirs->lanes);
+	CHECK(theirs->timeout_ms >= MIN_TIMEOUT_MS, "timeout of %u ms", theirs->timeout_ms);
+	CHECK(!theirs->mtu == peer->iwarp, "greeted with MTU %u", theirs->mtu);
+	CHECK(!theirs->refusal, "refusal %u outside a reject", theirs->refusal);
+}
+
+static void resolve(struct peer *peer, struct lane *lane, const char *ip)
+{
+	struct sockaddr_in address = peer_address(ip, WIRE_PORT);
+
+	CHECK(!rdma_create_id(peer->events, &lane->id, lane, RDMA_PS_TCP), "rdma_create_id: %m");
+	lane->last_event = RDMA_CM_EVENT_ADDR_ERROR;
+	CHECK(!rdma_resolve_addr(lane->id, NULL, (struct sockaddr *)&address, patience_ms()),
+	      "rdma_resolve_addr: %m");
+	PEER_WAIT(peer, lane->last_event == RDMA_CM_EVENT_ADDR_RESOLVED);
+	CHECK(!rdma_resolve_route(lane->id, patience_ms()), "rdma_resolve_route: %m");
+	PEER_WAIT(peer, lane->last_event == RDMA_CM_EVENT_ROUTE_RESOLVED);
+}
+
+/* After a refusal the peer is spent, and the reject's greeting is in peer->theirs. */
+enum refusal link_dial_lane(struct peer *peer, const char *ip, unsigned int index)
+{
+	struct rdma_conn_param param = parameters(&peer->ours);
+	uint64_t incarnation = peer->theirs.incarnation;
+	struct lane *lane = &peer->lanes[index];
+
+	peer->dialled = true;
+	peer->ours.lane = index;
+	resolve(peer, lane, ip);
+	create_queue_pair(peer, index);
+	CHECK(!rdma_connect(lane->id, &param), "rdma_connect: %m");
+	PEER_WAIT(peer, lane->answered);
+	CHECK(all_zero(peer->theirs.secret, sizeof(peer->theirs.secret)), "a reply has a secret");
+	if (lane->last_event == RDMA_CM_EVENT_REJECTED) {
+		CHECK(peer->theirs.refusal, "a reject gives no reason");
+		return peer->theirs.refusal;
+	}
+	check_lane(peer, index);
+	CHECK(!index || peer->theirs.incarnation == incarnation, "the incarnation changed");
+	return REFUSAL_NONE;
+}
+
+/* Connects peer->ours.lanes lanes. The link is up after peer_start(). */
+void link_dial(struct peer *peer, const char *ip)
+{
+	for (unsigned int index = 0; index < peer->ours.lanes; index++)
+		CHECK(link_dial_lane(peer, ip, index) == REFUSAL_NONE, "lane %u got refusal %u",
+		      index, peer->theirs.refusal);
+}
+
+void link_listen(struct peer *peer, const char *local_ip)
+{
+	struct sockaddr_in address = peer_address(local_ip, WIRE_PORT);
+
+	CHECK(!rdma_create_id(peer->events, &peer->listener, NULL, RDMA_PS_TCP),
+	      "rdma_create_id: %m");
+	CHECK(!rdma_bind_addr(peer->listener, (struct sockaddr *)&address), "rdma_bind_addr: %m");
+	CHECK(!rdma_listen(peer->listener, MAX_LANES), "rdma_listen: %m");
+}
+
+/* Leaves the caller's greeting in peer->theirs. */
+void link_await_call(struct peer *peer)
+{
+	PEER_WAIT(peer, peer->caller);
+}
+
+static struct greeting reply(const struct peer *peer, enum refusal refusal)
+{
+	struct greeting greeting = peer->ours;
+
+	memset(greeting.secret, 0, sizeof(greeting.secret));
+	greeting.lane = peer->theirs.lane;
+	greeting.lanes = peer->theirs.lanes;
+	greeting.refusal = refusal;
+	return greeting;
+}
+
+void link_refuse(struct peer *peer, enum refusal refusal)
+{
+	struct greeting greeting;
+
+	link_await_call(peer);
+	greeting = reply(peer, refusal);
+	CHECK(!rdma_reject(peer->caller, &greeting, sizeof(greeting)), "rdma_reject: %m");
+	rdma_destroy_id(peer->caller);
+	peer->caller = NULL;
+}
+
+static void answer_lane(struct peer *peer, unsigned int index, const struct greeting *first)
+{
+	struct lane *lane = &peer->lanes[index];
+	struct greeting greeting;
+	struct rdma_conn_param param = parameters(&greeting);
+
+	link_await_call(peer);
+	check_lane(peer, index);
+	CHECK(peer->theirs.incarnation == first->incarnation &&
+		      memcmp(peer->theirs.secret, first->secret, sizeof(first->secret)) == 0,
+	      "lane %u has another incarnation or secret than lane 0", index);
+	greeting = reply(peer, REFUSAL_NONE);
+	lane->id = peer->caller;
+	lane->id->context = lane;
+	peer->caller = NULL;
+	create_queue_pair(peer, index);
+	CHECK(!rdma_accept(lane->id, &param), "rdma_accept: %m");
+	PEER_WAIT(peer, lane->last_event == RDMA_CM_EVENT_ESTABLISHED);
+}
+
+/* Accepts every lane, and waits for the dialler's first packet. */
+void link_answer(struct peer *peer)
+{
+	struct greeting first;
+
+	link_await_call(peer);
+	first = peer->theirs;
+	CHECK(first.lanes >= 1 && first.lanes <= MAX_LANES, "a link of %u lanes", first.lanes);
+	CHECK(!all_zero(first.secret, sizeof(first.secret)), "the dialler drew no secret");
+	peer->ours.lanes = first.lanes;
+	for (unsigned int index = 0; index < first.lanes; index++)
+		answer_lane(peer, index, &first);
+	PEER_WAIT(peer, peer->up);
+}
+
+void link_destroy(struct peer *peer)
+{
+	for (unsigned int index = 0; index < MAX_LANES && peer->lanes[index].id; index++) {
+		rdma_disconnect(peer->lanes[index].id);
+		rdma_destroy_qp(peer->lanes[index].id);
+		rdma_destroy_id(peer->lanes[index].id);
+	}
+	if (peer->caller)
+		rdma_destroy_id(peer->caller);
+	if (peer->listener)
+		rdma_destroy_id(peer->listener);
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Registrations, and one read or write at a time. */
+#include <string.h>
+
+#include "peer.h"
+
+static void run(struct peer *peer, unsigned int lane, struct ibv_send_wr *wr)
+{
+	wr->wr_id = WORK_ID(WORK_OTHER, 0);
+	peer->work_in_flight = true;
+	peer_post(peer, lane, wr);
+	PEER_WAIT(peer, !peer->work_in_flight);
+}
+
+static void transfer(struct peer *peer, unsigned int lane, enum ibv_wr_opcode opcode,
+		     struct key key, size_t length)
+{
+	struct ibv_sge sge = {
+		.addr = (uintptr_t)peer->buffers->bounce,
+		.length = length,
+		.lkey = peer->mr->lkey,
+	};
+	struct ibv_send_wr wr = {
+		.sg_list = &sge,
+		.num_sge = 1,
+		.opcode = opcode,
+		.wr.rdma = { .remote_addr = key.iova, .rkey = key.rkey },
+	};
+
+	run(peer, lane, &wr);
+}
+
+void memory_read(struct peer *peer, unsigned int lane, struct key key, void *data, size_t length)
+{
+	CHECK(length <= sizeof(peer->buffers->bounce), "a read of %zu bytes", length);
+	memset(peer->buffers->bounce, 0, length);
+	transfer(peer, lane, IBV_WR_RDMA_READ, key, length);
+	memcpy(data, peer->buffers->bounce, length);
+}
+
+/* Returns once the data is in the other side's memory. */
+void memory_write(struct peer *peer, unsigned int lane, struct key key, const void *data,
+		  size_t length)
+{
+	CHECK(length <= sizeof(peer->buffers->bounce), "a write of %zu bytes", length);
+	memcpy(peer->buffers->bounce, data, length);
+	transfer(peer, lane, IBV_WR_RDMA_WRITE, key, length);
+	if (peer->iwarp)
+		transfer(peer, lane, IBV_WR_RDMA_READ, key, 0);
+}
+
+static struct ibv_mr *register_bytes(struct peer *peer, void *start, size_t length, int access)
+{
+	struct ibv_mr *mr = ibv_reg_mr(peer->pd, start, length, IBV_ACCESS_LOCAL_WRITE | access);
+
+	CHECK(mr, "ibv_reg_mr: %m");
+	return mr;
+}
+
+static struct key expose(struct peer *peer, void *start, size_t length, int access)
+{
+	return (struct key){
+		.iova = (uintptr_t)start,
+		.rkey = register_bytes(peer, start, length, access)->rkey,
+	};
+}
+
+/* A key for reading and writing exactly these bytes */
+struct key memory_expose(struct peer *peer, void *start, size_t length)
+{
+	return expose(peer, start, length, IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE);
+}
+
+static struct key bind_window(struct peer *peer, void *start, size_t length)
+{
+	struct ibv_mw *window = ibv_alloc_mw(peer->pd, IBV_MW_TYPE_2);
+	struct ibv_send_wr wr = { .opcode = IBV_WR_BIND_MW };
+
+	CHECK(window, "ibv_alloc_mw: %m");
+	wr.bind_mw.mw = window;
+	wr.bind_mw.rkey = ibv_inc_rkey(window->rkey);
+	wr.bind_mw.bind_info = (struct ibv_mw_bind_info){
+		.mr = register_bytes(peer, start, length, IBV_ACCESS_MW_BIND),
+		.addr = (uintptr_t)start,
+		.length = length,
+		.mw_access_flags = IBV_ACCESS_REMOTE_WRITE,
+	};
+	run(peer, 0, &wr);
+	return (struct key){ .iova = (uintptr_t)start, .rkey = wr.bind_mw.rkey };
+}
+
+/*
+ * A key for a PULL, which the other side may invalidate. siw allows that for any
+ * key. On RoCE a process has only memory windows for it, and a window belongs to
+ * one queue pair, so the link must have a single lane.
+ */
+struct key memory_expose_once(struct peer *peer, void *start, size_t length)
+{
+	if (peer->iwarp)
+		return expose(peer, start, length, IBV_ACCESS_REMOTE_WRITE);
+	CHECK(peer->ours.lanes == 1, "a memory window cannot serve %u lanes", peer->ours.lanes);
+	return bind_window(peer, start, length);
+}
+
+bool iova_is_kernel_address(uint64_t iova)
+{
+	return iova >> 48 == 0xffff;
+}
