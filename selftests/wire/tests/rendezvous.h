@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Long messages, and the ways of giving one up. */
+#ifndef WIRE_RENDEZVOUS_H
+#define WIRE_RENDEZVOUS_H
+
+#include "sides.h"
+
+#define LONG_LENGTH (2 * MAX_PULL + 12345)
+#define SHORT_LENGTH (MAX_EAGER + 1)
+/* Of the buffers within their pages */
+#define SKEW 333
+#define MESSAGE_ID 0xfedc0001
+
+static void module_receives_long(size_t length, uint64_t seed)
+{
+	uint8_t *data = map_memory(SKEW + length + PAGE);
+	struct weft_cqe cqe;
+
+	QUEUE(1, recv, ep, weft_ptr(data + SKEW, length + PAGE));
+	cqe = SUCCEEDS(1);
+	ASSERT_EQ(length, cqe.len);
+	ASSERT_EQ(seed, cqe.tag);
+	ASSERT_TRUE(has_pattern(data + SKEW, length, seed));
+	ASSERT_TRUE(all_bytes(data, SKEW, 0) && all_bytes(data + SKEW + length, PAGE, 0));
+}
+
+/* Serves the next PULL from the @left bytes at @data, and returns how many it took. */
+static size_t peer_pushes(const uint8_t *data, size_t left, unsigned int lane, bool invalidate)
+{
+	const struct frame *frame = endpoint_expect(far, FRAME_PULL);
+	struct key key = { .iova = frame->pull.iova, .rkey = frame->pull.rkey };
+	size_t length = frame->pull.length;
+
+	ASSERT_EQ(MESSAGE_ID, frame->pull.id);
+	ASSERT_TRUE(length >= 1 && length <= MAX_PULL && length <= left);
+	ASSERT_FALSE(iova_is_kernel_address(key.iova));
+	memory_write(peer, lane, key, data, length);
+	PUT(far, PUSHED, .pushed = { MESSAGE_ID, key.rkey });
+	if (invalidate)
+		peer_flush_invalidating(peer, key.rkey);
+	return length;
+}
+
+static void peer_sends_long(size_t length, uint64_t seed, bool invalidate)
+{
+	uint8_t *data = map_memory(length);
+	unsigned int turn = 0;
+
+	fill(data, length, seed);
+	endpoint_announce(far, MESSAGE_ID, seed, length);
+	for (size_t done = 0; done < length; turn++)
+		done += peer_pushes(data + done, length - done, turn % peer->ours.lanes,
+				    invalidate);
+}
+
+/* The later ones meet the registrations that the earlier left behind. */
+static void module_receives_three(void)
+{
+	module_accepts();
+	module_receives_long(LONG_LENGTH, 1);
+	module_receives_long(SHORT_LENGTH, 2);
+	module_receives_long(SHORT_LENGTH, 3);
+}
+
+MODULE_SIDE(peer_pushes_with_plain_sends)
+{
+	module_receives_three();
+}
+
+PEER_SIDE(peer_pushes_with_plain_sends)
+{
+	peer_dials(3);
+	peer_sends_long(LONG_LENGTH, 1, false);
+	peer_sends_long(SHORT_LENGTH, 2, false);
+	peer_sends_long(SHORT_LENGTH, 3, true);
+}
+
+MODULE_SIDE(peer_pushes_and_invalidates)
+{
+	module_receives_three();
+}
+
+PEER_SIDE(peer_pushes_and_invalidates)
+{
+	peer_dials(3);
+	peer_sends_long(LONG_LENGTH, 1, true);
+	peer_sends_long(SHORT_LENGTH, 2, true);
+	peer_sends_long(SHORT_LENGTH, 3, false);
+}
+
+static void module_starts_long(size_t length, uint64_t seed)
+{
+	uint8_t *data = map_memory(SKEW + length) + SKEW;
+
+	fill(data, length, seed);
+	QUEUE(1, send, ep, weft_ptr(data, length))->tag = seed;
+	OK(weft_submit(ctx));
+}
+
+static uint32_t peer_takes_announce(size_t length, uint64_t seed)
+{
+	const struct frame *frame = endpoint_expect(far, FRAME_ANNOUNCE);
+
+	ASSERT_EQ(length, frame->announce.length);
+	ASSERT_EQ(seed, frame->announce.tag);
+	return frame->announce.id;
+}
+
+static uint32_t peer_pulls(uint32_t id, uint8_t *into, uint32_t length)
+{
+	struct key key = memory_expose_once(peer, into, length);
+
+	PUT(far, PULL, .pull = { .id = id, .rkey = key.rkey, .iova = key.iova, .length = length });
+	return key.rkey;
+}
+
+/* Opens all its PULLs at once. Their PUSHEDs may come in any order. */
+static void peer_receives_long(size_t length, uint64_t seed, const uint32_t *pieces, size_t count)
+{
+	uint32_t id = peer_takes_announce(length, seed), open[8];
+	uint8_t *data = map_memory(length);
+
+	for (size_t i = 0, at = 0; i < count; at += pieces[i++])
+		open[i] = peer_pulls(id, data + at, pieces[i]);
+	while (count) {
+		const struct frame *frame = endpoint_expect(far, FRAME_PUSHED);
+		size_t i = 0;
+
+		ASSERT_EQ(id, frame->pushed.id);
+		while (i < count && open[i] != frame->pushed.rkey)
+			i++;
+		CHECK(i < count, "PUSHED for key %#x, which is not open", frame->pushed.rkey);
+		open[i] = open[--count];
+	}
+	ASSERT_TRUE(has_pattern(data, length, seed));
+}
+
+MODULE_SIDE(module_pushes)
+{
+	module_accepts();
+	module_starts_long(LONG_LENGTH, 1);
+	ASSERT_EQ(LONG_LENGTH, SUCCEEDS(1).len);
+	module_starts_long(SHORT_LENGTH, 2);
+	ASSERT_EQ(SHORT_LENGTH, SUCCEEDS(1).len);
+}
+
+PEER_SIDE(module_pushes)
+{
+	const uint32_t uneven[] = { 1, MAX_PULL, 12345, MAX_PULL - 1 }, single = SHORT_LENGTH;
+
+	/* See memory_expose_once(). */
+	peer_dials(peer->iwarp ? 3 : 1);
+	peer_receives_long(LONG_LENGTH, 1, uneven, ARRAY_SIZE(uneven));
+	peer_receives_long(SHORT_LENGTH, 2, &single, 1);
+}
+
+static void peer_aborts(bool matched)
+{
+	const struct frame *frame;
+
+	PUT(far, ABORT, .abort = { .id = MESSAGE_ID });
+	frame = endpoint_expect_after(far, FRAME_PULL, FRAME_ABORTED);
+	ASSERT_EQ(MESSAGE_ID, frame->aborted.id);
+	ASSERT_EQ(matched, !!frame->aborted.matched);
+}
+
+MODULE_SIDE(peer_aborts_before_a_match)
+{
+	module_accepts();
+	pair_barrier();
+	module_pongs(ep);
+}
+
+PEER_SIDE(peer_aborts_before_a_match)
+{
+	peer_dials(1);
+	endpoint_announce(far, MESSAGE_ID, 0, SHORT_LENGTH);
+	peer_aborts(false);
+	pair_barrier();
+	peer_pings(far);
+}
+
+MODULE_SIDE(peer_aborts_after_a_match)
+{
+	module_accepts();
+	START(1, recv, ep, weft_ptr(map_memory(LONG_LENGTH), LONG_LENGTH));
+	ENDS(1, WEFT_R_PEER_CANCELLED, EITHER_EFFECT);
+	module_receives_long(SHORT_LENGTH, 1);
+}
+
+PEER_SIDE(peer_aborts_after_a_match)
+{
+	peer_dials(1);
+	endpoint_announce(far, MESSAGE_ID, 0, LONG_LENGTH);
+	endpoint_expect(far, FRAME_PULL);
+	peer_aborts(true);
+	peer_sends_long(SHORT_LENGTH, 1, true);
+}
+
+MODULE_SIDE(module_stops_a_message)
+{
+	module_accepts();
+	START(1, recv, ep, weft_ptr(map_memory(LONG_LENGTH), LONG_LENGTH));
+	pair_barrier();
+	OK(weft_cancel(ctx, 1));
+	ENDS(1, WEFT_R_CANCELLED, EITHER_EFFECT);
+	module_pongs(ep);
+}
+
+PEER_SIDE(module_stops_a_message)
+{
+	peer_dials(1);
+	endpoint_announce(far, MESSAGE_ID, 0, LONG_LENGTH);
+	endpoint_expect(far, FRAME_PULL);
+	pair_barrier();
+	ASSERT_EQ(MESSAGE_ID, endpoint_expect_after(far, FRAME_PULL, FRAME_STOP)->stop.id);
+	peer_aborts(true);
+	peer_pings(far);
+}
+
+MODULE_SIDE(module_aborts_a_message)
+{
+	module_accepts();
+	module_starts_long(SHORT_LENGTH, 1);
+	pair_barrier();
+	OK(weft_cancel(ctx, 1));
+	ENDS(1, WEFT_R_CANCELLED, WEFT_NO_EFFECT);
+	module_pongs(ep);
+}
+
+PEER_SIDE(module_aborts_a_message)
+{
+	uint32_t id;
+
+	peer_dials(1);
+	id = peer_takes_announce(SHORT_LENGTH, 1);
+	pair_barrier();
+	ASSERT_EQ(id, endpoint_expect(far, FRAME_ABORT)->abort.id);
+	PUT(far, ABORTED, .aborted = { id, false });
+	peer_pings(far);
+}
+
+MODULE_SIDE(peer_stops_a_message)
+{
+	module_accepts();
+	module_starts_long(SHORT_LENGTH, 1);
+	ENDS(1, WEFT_R_PEER_CANCELLED, EITHER_EFFECT);
+	module_pongs(ep);
+}
+
+PEER_SIDE(peer_stops_a_message)
+{
+	uint8_t *data = map_memory(SHORT_LENGTH);
+	uint32_t id;
+
+	peer_dials(1);
+	id = peer_takes_announce(SHORT_LENGTH, 1);
+	PUT(far, STOP, .stop = { .id = id });
+	ASSERT_EQ(id, endpoint_expect(far, FRAME_ABORT)->abort.id);
+	/* The module must drop a PULL that comes too late, and a STOP. */
+	peer_pulls(id, data, SHORT_LENGTH);
+	PUT(far, ABORTED, .aborted = { id, true });
+	PUT(far, STOP, .stop = { .id = id });
+	peer_pings(far);
+	ASSERT_TRUE(all_bytes(data, SHORT_LENGTH, 0));
+}
+
+#endif

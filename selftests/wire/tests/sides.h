@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A test has two sides. MODULE_SIDE() runs on node 0 and drives the module with
+ * libweft; PEER_SIDE() runs on node 1 and speaks the protocol itself. Most helpers
+ * here come in pairs, which pass the same barriers.
+ */
+#ifndef WIRE_SIDES_H
+#define WIRE_SIDES_H
+
+#include "../../lib/fixture.h"
+#include "../peer.h"
+
+#define MODULE_IP "10.77.0.1"
+#define PEER_IP "10.77.0.2"
+/* The peer sends no heartbeats while it is at a barrier. */
+#define LONG_TIMEOUT_MS 60000
+#define SHORT_TIMEOUT_MS scaled(3000, 20000)
+/* How long to watch for what must not happen. A slow node can only miss a fault. */
+#define QUIET_MS 300
+
+#define MODULE_SIDE(name)                              \
+	static void name##_module(void);               \
+	static void name##_peer(void);                 \
+	NODE_TEST(name)                                \
+	{                                              \
+		run_sides(name##_module, name##_peer); \
+	}                                              \
+	static void name##_module(void)
+
+#define PEER_SIDE(name) static void name##_peer(void)
+
+static weft_handle listener;
+static struct peer *peer;
+/* The peer's end of ep */
+static struct endpoint *far;
+
+static void run_sides(void (*module_side)(void), void (*peer_side)(void))
+{
+	/* The module would use a link that an earlier test left to node 1. */
+	drop_links();
+	if (pair_rank() == 0) {
+		set_parameter("peer_timeout_ms", LONG_TIMEOUT_MS);
+		set_parameter("linger_ms", LONG_TIMEOUT_MS);
+		module_side();
+		return;
+	}
+	peer = peer_create(PEER_IP);
+	peer_side();
+	peer_flush(peer);
+}
+
+static void peer_barrier(void)
+{
+	peer_flush(peer);
+	pair_barrier();
+}
+
+static void module_listens(void)
+{
+	OK(weft_listen(ctx, SERVICE, &listener));
+	pair_barrier();
+}
+
+static void module_accepts(void)
+{
+	module_listens();
+	OK(weft_accept(ctx, listener, &ep));
+	pair_barrier();
+}
+
+static struct endpoint *dial_and_connect(struct peer *dialler, unsigned int lanes)
+{
+	dialler->ours.lanes = lanes;
+	link_dial(dialler, MODULE_IP);
+	peer_start(dialler);
+	return endpoint_connect(dialler, SERVICE);
+}
+
+static void peer_dials(unsigned int lanes)
+{
+	pair_barrier();
+	far = dial_and_connect(peer, lanes);
+	pair_barrier();
+}
+
+static void module_dials(void)
+{
+	pair_barrier();
+	OK(weft_connect(ctx, PEER_IP ":" SERVICE, &ep));
+}
+
+static void peer_listens(void)
+{
+	link_listen(peer, PEER_IP);
+	pair_barrier();
+}
+
+static void peer_answers(void)
+{
+	peer_listens();
+	link_answer(peer);
+	far = endpoint_accept(peer, SERVICE);
+}
+
+/* The eager messages of these helpers hold the pattern of @seed, and have it as their tag. */
+static void module_sends(weft_handle endpoint, size_t length, uint64_t seed)
+{
+	static uint8_t data[MAX_EAGER];
+
+	fill(data, length, seed);
+	QUEUE(1, send, endpoint, weft_ptr(data, length))->tag = seed;
+	SUCCEEDS(1);
+}
+
+static void module_receives(weft_handle endpoint, size_t length, uint64_t seed)
+{
+	static uint8_t data[MAX_EAGER];
+	struct weft_cqe cqe;
+
+	QUEUE(1, recv, endpoint, weft_ptr(data, sizeof(data)));
+	cqe = SUCCEEDS(1);
+	ASSERT_EQ(length, cqe.len);
+	ASSERT_EQ(seed, cqe.tag);
+	ASSERT_TRUE(has_pattern(data, length, seed));
+}
+
+static void peer_sends(struct endpoint *endpoint, size_t length, uint64_t seed)
+{
+	uint8_t data[MAX_EAGER];
+
+	fill(data, length, seed);
+	endpoint_send(endpoint, seed, data, length);
+}
+
+static void peer_receives(struct endpoint *endpoint, size_t length, uint64_t seed)
+{
+	uint8_t data[MAX_EAGER];
+
+	ASSERT_EQ(seed, endpoint_receive(endpoint, data, length));
+	ASSERT_TRUE(has_pattern(data, length, seed));
+}
+
+/* A round trip. It also shows that the module has dealt with all earlier frames. */
+static void module_pongs(weft_handle endpoint)
+{
+	module_receives(endpoint, 100, 1);
+	module_sends(endpoint, 200, 2);
+}
+
+static void peer_pings(struct endpoint *endpoint)
+{
+	peer_sends(endpoint, 100, 1);
+	peer_receives(endpoint, 200, 2);
+}
+
+/* The module's grant, imported by the peer */
+static void module_grants(struct area *area, size_t offset, size_t length, unsigned int rights)
+{
+	OK(weft_grant(ctx, area->region, offset, length, rights, &area->grant, &area->token));
+	OK(weft_send(ctx, ep, weft_ptr(&area->token, sizeof(area->token))));
+}
+
+static struct token peer_takes_token(void)
+{
+	struct token token;
+
+	endpoint_receive(far, &token, sizeof(token));
+	return token;
+}
+
+static void peer_imports(uint32_t id, struct keyring *ring)
+{
+	struct token token = peer_takes_token();
+
+	grant_import(far, id, &token, ring);
+}
+
+/* The peer's grant, imported by the module */
+static struct weft_token module_takes_token(void)
+{
+	struct weft_token token = {};
+	uint64_t length;
+
+	OK(weft_recv(ctx, ep, weft_ptr(&token, sizeof(token)), &length));
+	ASSERT_EQ(sizeof(token), length);
+	return token;
+}
+
+static weft_handle module_imports(uint64_t length)
+{
+	struct weft_token token = module_takes_token();
+	weft_handle remote;
+	uint64_t imported;
+
+	OK(weft_import(ctx, ep, &token, &remote, &imported));
+	ASSERT_EQ(length, imported);
+	return remote;
+}
+
+/* Returns the id of the IMPORT that follows. */
+static uint32_t peer_offers_token(void)
+{
+	struct token token = grant_token(peer);
+	const struct frame *frame;
+
+	endpoint_send(far, 0, &token, sizeof(token));
+	frame = endpoint_expect(far, FRAME_IMPORT);
+	ASSERT_EQ(0, memcmp(&frame->import.token, &token, sizeof(token)));
+	return frame->import.id;
+}
+
+static uint32_t peer_grants(uint8_t *start, uint64_t length, unsigned int rights)
+{
+	struct keyring ring = {
+		.id = peer_offers_token(),
+		.rights = rights,
+		.length = length,
+		.key_size = MIN_KEY_SIZE,
+	};
+
+	grant_export(far, start, &ring);
+	return ring.id;
+}
+
+#endif
