@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The method: find the peer's best variant, then run it and weft in turn."""
+
+import math
+from dataclasses import dataclass, field
+from statistics import median
+
+from control import Failed, Hung, Runner
+from programs import LATENCY, SECONDS, Program, Weft
+from report import Samples
+from rows import Row
+
+TRIALS = 2
+FINALISTS = 2
+# perftest prints no usable figure when emulation upsets its sampling of the CPU's frequency.
+PEER_ATTEMPTS = 3
+PATH_MTU = 4096
+# How far the packets may fall short of an estimate from a figure: a median hides slow runs.
+PACKET_MARGIN = 20
+
+
+@dataclass
+class Variant:
+    program: Program
+    figures: list[float] = field(default_factory=list)
+    failure: str = ""
+
+
+class Measurement:
+    def __init__(self, runner: Runner, row: Row) -> None:
+        self.runner = runner
+        self.row = row
+        self.weft = Weft(row.name)
+        self.variants = [Variant(program) for program in row.peers]
+
+    def say(self, text: str) -> None:
+        print(f"{self.row.name}: {text}", flush=True)
+
+    def operations(self, figure: float) -> int:
+        return max(round(self.row.operations_per_second(figure) * SECONDS), 5)
+
+    def check_packets(self, figure: float, packets: int) -> None:
+        each = 1 if self.row.unit == LATENCY else self.row.size / PATH_MTU
+        least = max(self.operations(figure) * each / PACKET_MARGIN, 10)
+        if packets < least:
+            raise Failed(f"{figure:.1f} {self.row.unit} from only {packets} RDMA packets")
+
+    def run(self, program: Program, expected: float) -> float:
+        output, packets = self.runner.run(program.job(self.operations(expected)))
+        try:
+            figure = program.figure(output, self.row.unit)
+        except ValueError as error:
+            raise Failed(f"{error} in {output[-300:]!r}") from error
+        if not 0 < figure < math.inf:
+            raise Failed(f"its figure is {figure}")
+        self.check_packets(figure, packets)
+        return figure
+
+    def run_weft(self) -> float:
+        try:
+            return self.run(self.weft, self.row.guess)
+        except Failed as error:
+            raise Failed(f"weft: {error}") from error
+
+    def run_peer(self, variant: Variant, retry_hung: bool) -> float:
+        expected = median(variant.figures or [self.row.guess])
+        for _ in range(PEER_ATTEMPTS):
+            try:
+                return self.run(variant.program, expected)
+            except Failed as error:
+                failure = error
+            self.say(f"{variant.program.name}: {failure}")
+            if isinstance(failure, Hung) and not retry_hung:
+                break
+        raise Failed(f"{variant.program.name}: {failure}")
+
+    def try_each(self, variants: list[Variant]) -> None:
+        for variant in variants:
+            try:
+                variant.figures.append(self.run_peer(variant, retry_hung=False))
+            except Failed as error:
+                variant.failure = str(error)
+                self.say(f"{variant.program.name}: left out")
+            else:
+                self.say(f"{variant.program.name}: {variant.figures[-1]:.1f} {self.row.unit}")
+
+    def working(self) -> list[Variant]:
+        return [variant for variant in self.variants if not variant.failure]
+
+    def ranked(self) -> list[Variant]:
+        return sorted(self.working(), key=lambda variant: median(variant.figures),
+                      reverse=self.row.unit != LATENCY)
+
+    def warm_up(self) -> Variant:
+        self.say(f"weft: {self.run_weft():.1f} {self.row.unit}")
+        for _ in range(TRIALS):
+            self.try_each(self.working())
+        # Two runs spread too widely to part the leaders.
+        if len(self.working()) > FINALISTS:
+            self.try_each(self.ranked()[:FINALISTS])
+        if not self.working():
+            raise Failed("no peer works")
+        return self.ranked()[0]
+
+    def run_pair(self, peer: Variant, weft_first: bool) -> tuple[float, float]:
+        if weft_first:
+            return self.run_weft(), self.run_peer(peer, retry_hung=True)
+        theirs = self.run_peer(peer, retry_hung=True)
+        return self.run_weft(), theirs
+
+    def take(self, pairs: int) -> Samples:
+        samples = Samples(self.row.name)
+        try:
+            peer = self.warm_up()
+            samples.peer_name = peer.program.name
+            for index in range(pairs):
+                ours, theirs = self.run_pair(peer, weft_first=index % 2 == 0)
+                self.say(f"pair {index + 1}: weft {ours:.1f}, peer {theirs:.1f} {self.row.unit}")
+                samples.weft.append(ours)
+                samples.peer.append(theirs)
+        except Failed as error:
+            samples.failure = str(error)
+            self.say(f"FAILED: {error}")
+        samples.variants = {v.program.name: [] if v.failure else v.figures for v in self.variants}
+        return samples

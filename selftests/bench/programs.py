@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The programs that get measured: how to start each, and how to read its figure."""
+
+import json
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+
+DEVICE = "rxe0"
+SERVER = "10.77.0.1"
+SECONDS = 1.0
+BUILD = Path(__file__).resolve().parents[2] / "build"
+
+BANDWIDTH, RATE, LATENCY = "MiB/s", "ops/s", "us"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run. Its client starts once the server listens on `port`, or has said `greeting`."""
+
+    server: list[str]
+    client: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+    port: int = 0
+    greeting: str = ""
+
+
+class Program(ABC):
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """With the options that set this variant apart."""
+
+    @abstractmethod
+    def job(self, operations: int) -> Job:
+        """A run of about this many operations."""
+
+    @abstractmethod
+    def figure(self, output: str, unit: str) -> float:
+        """From the client's output. Raises ValueError if it has none."""
+
+
+def numbers(output: str, count: int, separator: str | None = None) -> list[float]:
+    """The last line that is exactly `count` numbers."""
+    for line in reversed(output.splitlines()):
+        try:
+            values = [float(word) for word in line.split(separator)]
+        except ValueError:
+            continue
+        if len(values) == count:
+            return values
+    raise ValueError(f"no line of {count} numbers")
+
+
+@dataclass(frozen=True)
+class Weft(Program):
+    row: str
+
+    @property
+    def name(self) -> str:
+        return "weft"
+
+    def job(self, operations: int) -> Job:
+        # It goes by the clock, and its client waits for the server.
+        return Job(["weft", "bench", "--listen", "bench"],
+                   ["weft", "bench", "--json", "--seconds", f"{SECONDS:g}",
+                    f"{SERVER}:bench", self.row])
+
+    def figure(self, output: str, unit: str) -> float:
+        for result in json.loads(output):
+            if (result["name"], result["unit"]) == (self.row, unit):
+                return float(result["value"])
+        raise ValueError(f"no {self.row} in {unit}")
+
+
+@dataclass(frozen=True)
+class Perftest(Program):
+    program: str
+    options: str
+
+    PORT = 18515
+    LEAST_ITERATIONS = 5
+
+    @property
+    def name(self) -> str:
+        return f"{self.program} {self.options}".strip()
+
+    def option(self, flag: str) -> int:
+        words = self.options.split()
+        return int(words[words.index(flag) + 1]) if flag in words else 1
+
+    def iterations(self, operations: int) -> int:
+        """Of each queue pair, in whole post lists and whole groups of completions."""
+        step = math.lcm(self.option("-l"), self.option("-Q"))
+        wanted = max(operations / self.option("-q"), self.LEAST_ITERATIONS)
+        return step * math.ceil(wanted / step)
+
+    def job(self, operations: int) -> Job:
+        # The default ACK timeout, 67 ms, sets off retransmit storms under emulation.
+        argv = [self.program, "-d", DEVICE, "-x", "1", "-F", "-u", "18", "-p", str(self.PORT),
+                "-n", str(self.iterations(operations)), *self.options.split()]
+        if self.program.endswith("_bw"):
+            # Finding the peak takes time quadratic in the iterations.
+            argv.append("-N")
+        return Job(argv, [*argv, SERVER], port=self.PORT)
+
+    def figure(self, output: str, unit: str) -> float:
+        if unit == LATENCY:
+            # t_typical: the median, and for ib_send_lat half of a round trip.
+            return numbers(output, 9)[4]
+        # The clock stops at the last ACK, so all has been received. Its MB is a MiB.
+        _, _, _, mebibytes, millions = numbers(output, 5)
+        return mebibytes if unit == BANDWIDTH else millions * 1e6
+
+
+@dataclass(frozen=True)
+class Ucx(Program):
+    options: str
+
+    PORT = 13337
+    ENV = {
+        "UCX_TLS": "rc_verbs,ud_verbs,self",
+        "UCX_NET_DEVICES": f"{DEVICE}:1",
+        "UCX_UD_VERBS_ETH_DGID_CHECK": "n",
+    }
+
+    @property
+    def name(self) -> str:
+        return f"ucx_perftest {self.options}"
+
+    def job(self, operations: int) -> Job:
+        argv = ["ucx_perftest", "-p", str(self.PORT)]
+        sizes = ["-n", str(operations), "-w", str(max(operations // 10, 1))]
+        return Job(argv, [*argv, SERVER, "-f", "-v", *sizes, *self.options.split()],
+                   env=self.ENV, port=self.PORT)
+
+    def figure(self, output: str, unit: str) -> float:
+        # The median of half a round trip; or an overall rate, which includes a last flush.
+        return numbers(output, 8, ",")[{LATENCY: 1, BANDWIDTH: 5, RATE: 7}[unit]]
+
+
+@dataclass(frozen=True)
+class CmConnect(Program):
+    # They all stay open, and must be closed again.
+    MOST_CONNECTIONS = 400
+
+    @property
+    def name(self) -> str:
+        return "librdmacm"
+
+    def job(self, operations: int) -> Job:
+        argv = [str(BUILD / "bench/cm_connect"), str(min(operations, self.MOST_CONNECTIONS) + 1)]
+        return Job(argv, [*argv, SERVER], greeting="listening")
+
+    def figure(self, output: str, unit: str) -> float:
+        return numbers(output, 1)[0]

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""From samples to the tables and the JSON."""
+
+from dataclasses import dataclass, field
+from statistics import median, quantiles
+
+from rows import Row
+
+
+@dataclass
+class Samples:
+    """What the guests measured for one row."""
+
+    name: str
+    peer_name: str = ""
+    weft: list[float] = field(default_factory=list)
+    peer: list[float] = field(default_factory=list)
+    # Each variant's figures from the warm-up; none if it was left out.
+    variants: dict[str, list[float]] = field(default_factory=dict)
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One object of bench.json."""
+
+    name: str
+    unit: str
+    weft: float
+    peer: float
+    peer_name: str
+    advantage: float
+    low: float
+    high: float
+    target: float
+    pairs: int
+    variants: dict[str, list[float]]
+
+
+def summarize(row: Row, samples: Samples) -> Result:
+    ratios = [row.advantage(ours, theirs) for ours, theirs in zip(samples.weft, samples.peer)]
+    low, middle, high = quantiles(ratios, method="inclusive") if len(ratios) > 1 else ratios * 3
+    return Result(row.name, row.unit, round(median(samples.weft), 2),
+                  round(median(samples.peer), 2), samples.peer_name, round(middle, 3),
+                  round(low, 3), round(high, 3), row.target, len(ratios), samples.variants)
+
+
+def print_variants(result: Result) -> None:
+    print(f"{result.name}: the peer's variants in the warm-up, {result.unit}")
+    for name, figures in result.variants.items():
+        mark = "*" if name == result.peer_name else " "
+        shown = " ".join(f"{figure:9.1f}" for figure in figures) or " left out"
+        print(f"  {mark} {name:48} {shown}")
+
+
+def print_table(results: list[Result], kernel: str) -> None:
+    print(f"\n{'name':12} {'unit':5} {'weft':>9} {'peer':>9} {'advantage':>9} {'quartiles':>11} "
+          f"{'target':>6} {'met':3}  peer")
+    for result in results:
+        quartiles = f"{result.low:.2f}-{result.high:.2f}"
+        met = "yes" if result.advantage >= result.target else "no"
+        print(f"{result.name:12} {result.unit:5} {result.weft:9.1f} {result.peer:9.1f} "
+              f"{result.advantage:9.2f} {quartiles:>11} {result.target:6g} {met:3}  "
+              f"{result.peer_name}")
+    print(f"\nMedians over {results[0].pairs} pairs of runs; two nodes, one CPU each, "
+          f"kernel {kernel}, rxe.\n"
+          "These are emulated CPUs and a software NIC: they say nothing about hardware.")

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What is measured, against which peers, and what advantage is the target."""
+
+from dataclasses import dataclass
+
+from programs import BANDWIDTH, LATENCY, RATE, CmConnect, Perftest, Program, Ucx
+
+MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    unit: str
+    size: int  # bytes in one operation
+    target: float
+    guess: float  # the peer's figure, to size its first run
+    peers: list[Program]  # the variants; the warm-up picks the best
+    trips: int = 1  # a latency is this part of one operation
+
+    def operations_per_second(self, figure: float) -> float:
+        if self.unit == LATENCY:
+            return 1e6 / (figure * self.trips)
+        return figure * MIB / self.size if self.unit == BANDWIDTH else figure
+
+    def advantage(self, ours: float, theirs: float) -> float:
+        return theirs / ours if self.unit == LATENCY else ours / theirs
+
+
+def perftest(program: str, common: str, *variants: str) -> list[Program]:
+    return [Perftest(program, f"{common} {variant}".strip()) for variant in variants]
+
+
+def ucx(common: str) -> list[Program]:
+    return [Ucx(f"{common} -E {mode}") for mode in ("poll", "sleep")]
+
+
+# perftest: -e sleeps (ib_write_bw cannot), -q queue pairs, -t depth of each, -Q requests
+# for each completion, -l requests for each system call, -I bytes inline.
+ROWS = [
+    Row("write_bw", BANDWIDTH, MIB, 0.95, 30,
+        perftest("ib_write_bw", f"-s {MIB} -Q 1", "-t 16", "-q 4 -t 4", "-q 8 -t 2")),
+    Row("read_bw", BANDWIDTH, MIB, 0.95, 35,
+        perftest("ib_read_bw", f"-s {MIB} -Q 1",
+                 "-t 16", "-t 16 -e", "-t 2 -e", "-q 8 -t 2", "-q 8 -t 2 -e")),
+    Row("read_lat", LATENCY, 8, 0.95, 600, perftest("ib_read_lat", "-s 8", "", "-e")),
+    Row("msg_lat", LATENCY, 8, 0.95, 600,
+        perftest("ib_send_lat", "-s 8", "-I 64", "-I 64 -e", "-I 0 -e")
+        + ucx("-t tag_lat -s 8"), trips=2),
+    Row("msg_rate", RATE, 64, 10, 7000,
+        perftest("ib_send_bw", "-s 64 -I 64", "-Q 64", "-l 32 -Q 32", "-l 32 -Q 32 -e",
+                 "-q 8 -l 32 -Q 32", "-q 8 -l 32 -Q 32 -e")
+        + ucx("-t tag_bw -s 64")),
+    Row("atomic_lat", LATENCY, 8, 0.6, 600, perftest("ib_atomic_lat", "", "", "-e")),
+    Row("atomic_rate", RATE, 8, 8, 7500,
+        perftest("ib_atomic_bw", "", "-Q 64", "-l 32 -Q 32", "-l 32 -Q 32 -e",
+                 "-q 8 -l 32 -Q 32", "-q 8 -l 32 -Q 32 -e")),
+    Row("connect", LATENCY, 0, 6, 9000, [CmConnect()]),
+]
