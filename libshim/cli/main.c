@@ -48,8 +48,11 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = dispatch(argc - 1, argv + 1);
+	int status;
 
+	/* Whole lines, for when two tools share a log. */
+	setlinebuf(stderr);
+	status = dispatch(argc - 1, argv + 1);
 	if (fflush(stdout) || ferror(stdout))
 		die("cannot write the output: %s", strerror(errno));
 	return status;

@@ -48,11 +48,14 @@ void progress_update(uint64_t done)
 		draw_bar((double)done / (double)progress.total);
 	fprintf(stderr, "%.1f MiB  %.1f MiB/s", (double)done / MIB,
 		mib_per_second(done, now - progress.started));
+	fflush(stderr);
 }
 
 void progress_clear(void)
 {
-	if (progress.active)
-		fputs(ERASE_LINE, stderr);
+	if (!progress.active)
+		return;
+	fputs(ERASE_LINE, stderr);
+	fflush(stderr);
 	progress.active = false;
 }
