@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+#
+# Tests that need no module. make [O=DIR] builds them into DIR/selftests/host;
+# make run also runs them; make lint runs clang-format and clang-tidy.
+
+include ../../libshim/common.mk
+
+OUT := $(O)/selftests/host
+OBJ := $(O)/obj/selftests/host
+HARNESS := $(shell $(TOP)/scripts/deps path)/source/tools/testing/selftests
+
+# The harness's macros have unused parameters and compare any two integers.
+WEFT_CFLAGS += -Wno-unused-parameter -Wno-sign-compare
+WEFT_CPPFLAGS += -isystem $(HARNESS) -I$(OBJ) -I$(TOP)/libshim/cli
+
+sources := $(wildcard *.c)
+objects := $(sources:%.c=$(OBJ)/%.o)
+tests := $(patsubst %.c,$(OUT)/%,$(filter %_test.c,$(sources)))
+generated := $(OBJ)/reasons.inc $(OBJ)/functions.inc
+cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,dest output progress)
+
+.PHONY: all libshim run lint clean
+all: $(tests)
+
+libshim:
+	@$(MAKE) -s -C $(TOP)/libshim O=$(O)
+$(O)/lib/libweft.a $(cli_objects): libshim ;
+
+# Taken from the headers, so that nothing added there can go untested.
+$(OBJ)/reasons.inc: $(TOP)/uapi/linux/weft.h Makefile
+	$(call step,GEN) sed -En '/WEFT_R_WC/d; s|^\t(WEFT_R_\w+) = .*/\* (.*) \*/|{ \1, "\2" },|p' $< >$@
+
+$(OBJ)/functions.inc: $(wildcard $(TOP)/libshim/include/*.h) Makefile
+	$(call step,GEN) sed -En 's/^\w.*[ *](weft_[a-z][a-z_]*)\(.*/"\1",/p' $(filter %.h,$^) >$@
+
+$(objects): $(OBJ)/%.o: %.c Makefile | $(generated)
+	$(call step,CC) $(COMPILE)
+
+$(OUT)/address_test $(OUT)/context_test $(OUT)/ring_test: $(OBJ)/fake.o
+$(OUT)/address_test $(OUT)/context_test $(OUT)/ring_test: wrapped := open64 ioctl
+$(OUT)/address_test: wrapped += getaddrinfo freeaddrinfo
+$(OUT)/dest_test: $(cli_objects)
+$(OUT)/dest_test: wrapped := openat64
+
+$(tests): $(OUT)/%: $(OBJ)/%.o $(O)/lib/libweft.a
+	$(call step,LD) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(wrapped:%=-Xlinker --wrap=%)
+
+run: $(tests)
+	@set -e; for test in $^; do $$test; done
+
+lint: $(generated)
+	clang-format --dry-run -Werror $(sources) $(wildcard *.h)
+	clang-tidy --quiet $(abspath $(sources)) -- $(WEFT_CPPFLAGS) $(WEFT_CFLAGS)
+
+clean:
+	$(RM) -r $(OUT) $(OBJ)
+
+-include $(objects:.o=.d)
