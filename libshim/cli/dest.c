@@ -28,15 +28,17 @@ static void remove_temp(void)
 	unlinkat(temp_dir, temp_name, 0);
 }
 
+/* Not SA_RESETHAND: a second signal could then kill us before this runs. */
 static void remove_temp_and_die(int sig)
 {
 	remove_temp();
+	signal(sig, SIG_DFL);
 	raise(sig);
 }
 
 static int choose_temp(int dir)
 {
-	struct sigaction action = { .sa_handler = remove_temp_and_die, .sa_flags = SA_RESETHAND };
+	struct sigaction action = { .sa_handler = remove_temp_and_die };
 	uint64_t number;
 
 	if (getrandom(&number, sizeof(number), 0) < 0)
