@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""The QEMU cluster behind scripts/vm."""
