@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Contexts, the objects they own and the requests they submit: the types that
+ * every layer shares.
+ *
+ * Lock order, outermost first:
+ *
+ *	weft_context.lock
+ *	  weft_port_lock
+ *	  weft_link.lock		never two at once, never across a page fault
+ *	    weft_services_lock
+ *	    weft_links_lock
+ *	      weft_devices_lock
+ *	    weft_maps_lock
+ *	      the spinlocks, none inside another
+ */
+#ifndef WEFT_CONTEXT_H
+#define WEFT_CONTEXT_H
+
+#include <linux/kref.h>
+#include <linux/mmu_notifier.h>
+#include <linux/mutex.h>
+#include <linux/timerqueue.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "status.h"
+
+#define WEFT_MAX_ENTRIES	65536U
+#define WEFT_MAX_HANDLES	BIT(20)
+
+struct weft_link;
+struct weft_object;
+struct weft_request;
+
+struct weft_context {
+	struct kref ref;
+	struct mm_struct *mm;
+	struct mmu_notifier notifier;
+	struct work_struct last_put;
+	u64 id;				/* random; tokens name their owner by it */
+
+	/* Fixed once rings is set. */
+	struct weft_rings *rings;
+	struct weft_sqe *sqes;
+	struct weft_cqe *cqes;
+	size_t map_size;
+	u32 sq_entries;
+	u32 cq_entries;
+
+	/*
+	 * Serializes submitting, cancelling and closing. While it is held no
+	 * request is reused and no handle goes away.
+	 */
+	struct mutex lock;
+	u32 sq_head;
+	struct weft_link *link;		/* used last, and polled by waiters */
+	bool link_dirty;		/* it has work that is not posted yet */
+	u64 next_expiry;
+	struct delayed_work expiry;
+
+	/* The array's own lock guards the other three. */
+	struct xarray handles;
+	u32 next_handle;
+	u32 nr_handles;
+	bool dead;
+
+	/* Guards the completion ring, and which requests are in flight. */
+	spinlock_t cq_lock;
+	u32 cq_tail;
+	u32 in_flight;
+	struct hlist_head *by_user_data;
+	u32 hash_bits;
+	struct hlist_head spare;
+	struct timerqueue_head deadlines;
+	struct eventfd_ctx *eventfd;
+
+	wait_queue_head_t waiters;
+};
+
+struct weft_object_type {
+	enum weft_kind kind;
+	/* Whether the handle must stay for now. Optional. */
+	int (*busy)(struct weft_object *object, struct weft_status *status);
+	/*
+	 * The handle is gone. Without @req, so is the context. Returns true if
+	 * it will complete @req itself. Optional.
+	 */
+	bool (*close)(struct weft_object *object, struct weft_request *req);
+	void (*free)(struct weft_object *object);
+};
+
+/* Holds a reference on its context. Its handle and its requests hold one on it. */
+struct weft_object {
+	struct kref ref;
+	const struct weft_object_type *type;
+	struct weft_context *ctx;
+};
+
+struct weft_request {
+	struct weft_sqe sqe;		/* our copy, which cannot change */
+	struct weft_context *ctx;
+	struct weft_object *target;
+	struct weft_object *region;	/* of the local buffer */
+	void *copy;			/* of a small local buffer, or a token */
+
+	/* What the completion will say. */
+	struct weft_status status;
+	u64 len;
+	u64 value;
+	u64 tag;
+
+	/* Under cq_lock. */
+	struct hlist_node hash;
+	struct timerqueue_node deadline;
+	bool cancelled;
+};
+
+/* For work that may sleep for long. */
+extern struct workqueue_struct *weft_wq;
+
+void weft_context_put(struct weft_context *ctx);
+void weft_context_use_link(struct weft_context *ctx, struct weft_link *link);
+void weft_context_flush_link(struct weft_context *ctx);
+
+void weft_object_init(struct weft_object *object, const struct weft_object_type *type,
+		      struct weft_context *ctx);
+void weft_object_put(struct weft_object *object);
+
+static inline struct weft_object *weft_object_get(struct weft_object *object)
+{
+	kref_get(&object->ref);
+	return object;
+}
+
+int weft_handle_install(struct weft_object *object, u32 *handle, struct weft_status *status);
+struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum weft_kind kind,
+				    struct weft_status *status);
+
+void weft_request_complete(struct weft_request *req);
+
+#endif

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/* /dev/weft: the file operations, and the checks that all ioctls share. */
+#include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/poll.h>
+#include <linux/uaccess.h>
+
+#include "core.h"
+#include "link/link.h"
+#include "mem/region.h"
+#include "ops/ops.h"
+
+static_assert(sizeof(struct weft_status) == 32);
+static_assert(sizeof(struct weft_address) == 88);
+static_assert(sizeof(struct weft_sqe) == 128);
+static_assert(sizeof(struct weft_cqe) == 96);
+static_assert(sizeof(struct weft_rings) == 256);
+static_assert(sizeof(struct weft_arg) == 40);
+static_assert(sizeof(struct weft_query_arg) == 96);
+static_assert(sizeof(struct weft_device_arg) == 128);
+static_assert(sizeof(struct weft_setup_arg) == 72);
+static_assert(sizeof(struct weft_enter_arg) == 56);
+static_assert(sizeof(struct weft_cancel_arg) == 48);
+static_assert(sizeof(struct weft_eventfd_arg) == 48);
+static_assert(sizeof(struct weft_register_arg) == 64);
+static_assert(sizeof(struct weft_grant_arg) == 136);
+static_assert(sizeof(struct weft_listen_arg) == 112);
+static_assert(sizeof(struct weft_endpoint_arg) == 232);
+
+union weft_any_arg {
+	struct weft_arg arg;
+	struct weft_query_arg query;
+	struct weft_device_arg device;
+	struct weft_setup_arg setup;
+	struct weft_enter_arg enter;
+	struct weft_cancel_arg cancel;
+	struct weft_eventfd_arg eventfd;
+	struct weft_register_arg reg;
+	struct weft_grant_arg grant;
+	struct weft_listen_arg listen;
+	struct weft_endpoint_arg endpoint;
+};
+
+static int weft_query_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	struct weft_query_arg *query = container_of(arg, struct weft_query_arg, arg);
+
+	query->abi_version = WEFT_ABI_VERSION;
+	query->wire_version = WEFT_WIRE_VERSION;
+	query->features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS;
+	query->opcodes = weft_opcodes();
+	query->sqe_size = sizeof(struct weft_sqe);
+	query->cqe_size = sizeof(struct weft_cqe);
+	query->max_entries = WEFT_MAX_ENTRIES;
+	query->max_handles = WEFT_MAX_HANDLES;
+	query->max_eager = WEFT_MAX_EAGER;
+	query->devices = weft_devices_count();
+	query->port = weft_port;
+	query->peer_timeout_ms = weft_peer_timeout_ms();
+	return 0;
+}
+
+static int weft_device_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	return weft_devices_describe(container_of(arg, struct weft_device_arg, arg));
+}
+
+enum {
+	WEFT_NEEDS_RINGS = BIT(0),
+	WEFT_LOCKED = BIT(1),		/* runs under the context's lock */
+	WEFT_REPLIES = BIT(2),		/* has fields to copy out */
+	WEFT_CONTROL = WEFT_NEEDS_RINGS | WEFT_LOCKED,
+};
+
+static const struct weft_ioctl {
+	int (*run)(struct weft_context *ctx, struct weft_arg *arg);
+	u32 size;
+	u32 traits;
+	u32 flags;
+} weft_ioctls[] = {
+#define WEFT_IOCTL(cmd, name, ...) \
+	[_IOC_NR(cmd)] = { weft_##name##_ioctl, sizeof(struct weft_##name##_arg), __VA_ARGS__ }
+	WEFT_IOCTL(WEFT_IOC_QUERY, query, WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_DEVICE, device, WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_SETUP, setup, WEFT_LOCKED | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_ENTER, enter, WEFT_NEEDS_RINGS),
+	WEFT_IOCTL(WEFT_IOC_CANCEL, cancel, WEFT_CONTROL, WEFT_CANCEL_ALL),
+	WEFT_IOCTL(WEFT_IOC_EVENTFD, eventfd, WEFT_NEEDS_RINGS),
+	WEFT_IOCTL(WEFT_IOC_REGISTER, register, WEFT_NEEDS_RINGS | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_GRANT, grant, WEFT_CONTROL | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_LISTEN, listen, WEFT_CONTROL | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_ENDPOINT, endpoint, WEFT_CONTROL | WEFT_REPLIES),
+};
+
+static int weft_ioctl_run(struct weft_context *ctx, const struct weft_ioctl *ioctl,
+			  struct weft_arg *arg)
+{
+	int err;
+
+	if (arg->flags & ~ioctl->flags)
+		return weft_fail(&arg->status, WEFT_R_FLAGS, arg->flags & ~ioctl->flags);
+	if (current->mm != ctx->mm)
+		return weft_fail(&arg->status, WEFT_R_NOT_OWNER);
+	/* Pairs with the release in weft_setup_ioctl(). */
+	if ((ioctl->traits & WEFT_NEEDS_RINGS) && !smp_load_acquire(&ctx->rings))
+		return weft_fail(&arg->status, WEFT_R_NOT_SET_UP);
+	if (!(ioctl->traits & WEFT_LOCKED))
+		return ioctl->run(ctx, arg);
+
+	if (mutex_lock_killable(&ctx->lock))
+		return weft_fail(&arg->status, WEFT_R_INTERRUPTED);
+	err = ioctl->run(ctx, arg);
+	mutex_unlock(&ctx->lock);
+	return err;
+}
+
+static long weft_file_ioctl(struct file *file, unsigned int cmd, unsigned long pointer)
+{
+	struct weft_arg __user *user = (void __user *)pointer;
+	unsigned int nr = cmd - WEFT_IOC_QUERY;
+	const struct weft_ioctl *ioctl;
+	union weft_any_arg any;
+	u32 size;
+	int err;
+
+	if (nr >= ARRAY_SIZE(weft_ioctls))
+		return -ENOTTY;
+	ioctl = &weft_ioctls[array_index_nospec(nr, ARRAY_SIZE(weft_ioctls))];
+
+	if (get_user(size, &user->size))
+		return -EFAULT;
+	if (size < sizeof(*user))
+		return -EINVAL;
+
+	err = -E2BIG;
+	if (size >= ioctl->size && size <= PAGE_SIZE)
+		err = copy_struct_from_user(&any, ioctl->size, user, size);
+	if (err == -EFAULT)
+		return err;
+
+	memset(&any.arg.status, 0, sizeof(any.arg.status));
+	if (err)
+		err = weft_fail(&any.arg.status, WEFT_R_ARG_SIZE, size, ioctl->size);
+	else
+		err = weft_ioctl_run(file->private_data, ioctl, &any.arg);
+
+	if (err)
+		return copy_to_user(&user->status, &any.arg.status, sizeof(user->status)) ?
+			-EFAULT : err;
+	if ((ioctl->traits & WEFT_REPLIES) && copy_to_user(user, &any, ioctl->size))
+		return -EFAULT;
+	return 0;
+}
+
+static int weft_file_open(struct inode *inode, struct file *file)
+{
+	struct weft_context *ctx = weft_context_open();
+
+	if (IS_ERR(ctx))
+		return PTR_ERR(ctx);
+	file->private_data = ctx;
+	return nonseekable_open(inode, file);
+}
+
+static int weft_file_release(struct inode *inode, struct file *file)
+{
+	weft_context_release(file->private_data);
+	return 0;
+}
+
+static int weft_file_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	return weft_ring_mmap(file->private_data, vma);
+}
+
+static __poll_t weft_file_poll(struct file *file, poll_table *table)
+{
+	struct weft_context *ctx = file->private_data;
+
+	poll_wait(file, &ctx->waiters, table);
+	/* Pairs with wq_has_sleeper() in weft_request_complete(). */
+	smp_mb();
+	/* Pairs with the release in weft_setup_ioctl(). */
+	if (smp_load_acquire(&ctx->rings) && weft_ring_unread(ctx))
+		return EPOLLIN | EPOLLRDNORM;
+	return 0;
+}
+
+static const struct file_operations weft_fops = {
+	.owner		= THIS_MODULE,
+	.open		= weft_file_open,
+	.release	= weft_file_release,
+	.mmap		= weft_file_mmap,
+	.poll		= weft_file_poll,
+	.unlocked_ioctl	= weft_file_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+};
+
+struct miscdevice weft_chardev = {
+	.minor	= MISC_DYNAMIC_MINOR,
+	.name	= "weft",
+	.fops	= &weft_fops,
+	.mode	= 0666,		/* like the uverbs devices */
+};

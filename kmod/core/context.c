@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A context's life. It ends with its file or with its address space, whichever
+ * goes first, and is freed when its last object has been let go by the peers.
+ */
+#include <linux/eventfd.h>
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "core.h"
+#include "link/link.h"
+
+/* Post what the requests issued so far have queued. */
+void weft_context_flush_link(struct weft_context *ctx)
+{
+	lockdep_assert_held(&ctx->lock);
+
+	if (!ctx->link_dirty)
+		return;
+	ctx->link_dirty = false;
+	weft_link_lock(ctx->link);
+	weft_link_unlock(ctx->link);
+}
+
+/* Posting waits for the end of the batch, so that its frames share packets. */
+void weft_context_use_link(struct weft_context *ctx, struct weft_link *link)
+{
+	if (link != ctx->link) {
+		weft_context_flush_link(ctx);
+		weft_link_put(ctx->link);
+		ctx->link = weft_link_get(link);
+	}
+	ctx->link_dirty = !!link;
+}
+
+static void weft_context_end(struct weft_context *ctx)
+{
+	mutex_lock(&ctx->lock);
+	/* Handles first: peers should hear of an exit, not of cancelled requests. */
+	weft_handles_close(ctx);
+	weft_requests_cancel_all(ctx);
+	weft_context_use_link(ctx, NULL);
+	mutex_unlock(&ctx->lock);
+	cancel_delayed_work_sync(&ctx->expiry);
+}
+
+static void weft_context_free(struct kref *ref)
+{
+	struct weft_context *ctx = container_of(ref, struct weft_context, ref);
+
+	weft_requests_free(ctx);
+	if (ctx->eventfd)
+		eventfd_ctx_put(ctx->eventfd);
+	vfree(ctx->rings);
+	xa_destroy(&ctx->handles);
+	mmdrop(ctx->mm);
+	kfree(ctx);
+}
+
+void weft_context_put(struct weft_context *ctx)
+{
+	kref_put(&ctx->ref, weft_context_free);
+}
+
+/* A forked child can keep the file open long after the owner has gone. */
+static void weft_mm_release(struct mmu_notifier *notifier, struct mm_struct *mm)
+{
+	weft_context_end(container_of(notifier, struct weft_context, notifier));
+}
+
+/* This is an SRCU callback, and the last put may sleep. */
+static void weft_mm_free_notifier(struct mmu_notifier *notifier)
+{
+	queue_work(weft_wq, &container_of(notifier, struct weft_context, notifier)->last_put);
+}
+
+static void weft_context_put_work(struct work_struct *work)
+{
+	weft_context_put(container_of(work, struct weft_context, last_put));
+}
+
+static const struct mmu_notifier_ops weft_mm_ops = {
+	.release	= weft_mm_release,
+	.free_notifier	= weft_mm_free_notifier,
+};
+
+struct weft_context *weft_context_open(void)
+{
+	struct weft_context *ctx;
+	int err;
+
+	if (!current->mm)
+		return ERR_PTR(-EINVAL);
+	ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
+	if (!ctx)
+		return ERR_PTR(-ENOMEM);
+
+	kref_init(&ctx->ref);
+	ctx->mm = current->mm;
+	mmgrab(ctx->mm);
+	ctx->id = get_random_u64();
+	mutex_init(&ctx->lock);
+	ctx->next_expiry = U64_MAX;
+	INIT_DELAYED_WORK(&ctx->expiry, weft_requests_expire);
+	INIT_WORK(&ctx->last_put, weft_context_put_work);
+	xa_init_flags(&ctx->handles, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	spin_lock_init(&ctx->cq_lock);
+	timerqueue_init_head(&ctx->deadlines);
+	init_waitqueue_head(&ctx->waiters);
+
+	ctx->notifier.ops = &weft_mm_ops;
+	err = mmu_notifier_register(&ctx->notifier, ctx->mm);
+	if (err) {
+		weft_context_put(ctx);
+		return ERR_PTR(err);
+	}
+	return ctx;
+}
+
+void weft_context_release(struct weft_context *ctx)
+{
+	weft_context_end(ctx);
+	/* Drops the file's reference once weft_mm_release() cannot be running. */
+	mmu_notifier_put(&ctx->notifier);
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Objects, and the handles by which a context names them. */
+#include "core.h"
+
+void weft_object_init(struct weft_object *object, const struct weft_object_type *type,
+		      struct weft_context *ctx)
+{
+	kref_init(&object->ref);
+	object->type = type;
+	object->ctx = ctx;
+	kref_get(&ctx->ref);
+}
+
+static void weft_object_free(struct kref *ref)
+{
+	struct weft_object *object = container_of(ref, struct weft_object, ref);
+	struct weft_context *ctx = object->ctx;
+
+	object->type->free(object);
+	weft_context_put(ctx);
+}
+
+void weft_object_put(struct weft_object *object)
+{
+	if (object)
+		kref_put(&object->ref, weft_object_free);
+}
+
+/* Publish a finished object. The handle takes a reference of its own. */
+int weft_handle_install(struct weft_object *object, u32 *handle, struct weft_status *status)
+{
+	struct weft_context *ctx = object->ctx;
+	int err = 0;
+
+	/* Allocating may drop the lock, so only reserve the number at first. */
+	if (xa_alloc_cyclic(&ctx->handles, handle, NULL, xa_limit_31b, &ctx->next_handle,
+			    GFP_KERNEL) < 0)
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+
+	xa_lock(&ctx->handles);
+	if (ctx->dead)
+		err = weft_fail(status, WEFT_R_CLOSED);
+	else if (ctx->nr_handles >= WEFT_MAX_HANDLES)
+		err = weft_fail(status, WEFT_R_LIMIT, WEFT_LIMIT_HANDLES, WEFT_MAX_HANDLES);
+
+	if (err) {
+		__xa_erase(&ctx->handles, *handle);
+	} else {
+		__xa_store(&ctx->handles, *handle, weft_object_get(object), GFP_ATOMIC);
+		ctx->nr_handles++;
+	}
+	xa_unlock(&ctx->handles);
+	return err;
+}
+
+struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum weft_kind kind,
+				    struct weft_status *status)
+{
+	struct weft_object *object;
+
+	xa_lock(&ctx->handles);
+	object = xa_load(&ctx->handles, handle);
+	if (!object) {
+		weft_fail(status, WEFT_R_HANDLE, handle, kind);
+	} else if (kind != WEFT_KIND_ANY && kind != object->type->kind) {
+		weft_fail(status, WEFT_R_HANDLE_KIND, handle, kind, object->type->kind);
+		object = NULL;
+	} else {
+		weft_object_get(object);
+	}
+	xa_unlock(&ctx->handles);
+	return object;
+}
+
+/* Returns true if the object will complete @req itself. */
+static bool weft_handle_close(struct weft_object *object, u32 handle, struct weft_request *req)
+{
+	struct weft_context *ctx = object->ctx;
+	bool taken;
+
+	lockdep_assert_held(&ctx->lock);
+
+	xa_lock(&ctx->handles);
+	__xa_erase(&ctx->handles, handle);
+	ctx->nr_handles--;
+	xa_unlock(&ctx->handles);
+
+	taken = object->type->close && object->type->close(object, req);
+	weft_object_put(object);
+	return taken;
+}
+
+int weft_close_issue(struct weft_request *req)
+{
+	struct weft_object *object = req->target;
+
+	/* Requests ahead of this one in the batch get their chance first. */
+	weft_context_flush_link(req->ctx);
+	if (object->type->busy && object->type->busy(object, &req->status))
+		return req->status.error;
+	if (weft_handle_close(object, req->sqe.handle, req))
+		return 0;
+
+	/* Free it first: a region must be unpinned by the time its close completes. */
+	req->target = NULL;
+	weft_object_put(object);
+	weft_request_complete(req);
+	return 0;
+}
+
+static void weft_handles_close_kind(struct weft_context *ctx, enum weft_kind kind)
+{
+	struct weft_object *object;
+	unsigned long handle;
+
+	xa_for_each(&ctx->handles, handle, object) {
+		if (kind == WEFT_KIND_ANY || kind == object->type->kind)
+			weft_handle_close(object, handle, NULL);
+		cond_resched();
+	}
+}
+
+void weft_handles_close(struct weft_context *ctx)
+{
+	xa_lock(&ctx->handles);
+	ctx->dead = true;
+	xa_unlock(&ctx->handles);
+
+	/* A peer that hears of the exit must find the names free, and no revoke before it. */
+	weft_handles_close_kind(ctx, WEFT_KIND_LISTENER);
+	weft_handles_close_kind(ctx, WEFT_KIND_ENDPOINT);
+	weft_handles_close_kind(ctx, WEFT_KIND_ANY);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef WEFT_DEVICE_H
+#define WEFT_DEVICE_H
+
+#include <linux/weft.h>
+#include <rdma/ib_verbs.h>
+
+/* What weft does differently for a driver. */
+struct weft_driver {
+	enum rdma_driver_id id;
+	u32 max_inline;
+	u8 ack_timeout;		/* 4.096 us times two to this power; zero for the default */
+	bool software;
+	bool lazy_dereg;	/* a copy may outlast ib_dereg_mr(), within an RCU section */
+};
+
+/* A device, and the limits within which weft uses it. */
+struct weft_device {
+	struct list_head node;
+	struct ib_device *ib;
+	const struct weft_driver *driver;
+	atomic_t users;
+	bool strict;
+	bool iwarp;
+	u32 send_sge;
+	u32 read_sge;
+	u32 max_inline;
+	u32 key_pages;		/* a power of two */
+	u8 read_depth;
+};
+
+int weft_devices_init(void);
+void weft_devices_exit(void);
+struct weft_device *weft_device_get(struct ib_device *ib);
+void weft_device_put(struct weft_device *device);
+u32 weft_devices_count(void);
+int weft_devices_describe(struct weft_device_arg *info);
+
+#endif

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keys: fast registrations in a link's protection domain.
+ *
+ * A retired key is destroyed, unless it was a loan for one piece that the
+ * device has already invalidated. Those are kept, since making one takes a
+ * firmware command on most hardware. Drivers read the ib_mr when REG_MR
+ * executes, so no key goes before that has completed; its owner is then told.
+ */
+#include "internal.h"
+
+#define WEFT_SPARE_KEYS		(2 * WEFT_MAX_PULLS)
+
+static struct weft_key *weft_key_alloc(struct weft_link *link, u32 pages)
+{
+	struct weft_key *key = kzalloc(sizeof(*key), GFP_KERNEL);
+	struct ib_mr *mr;
+
+	if (!key)
+		return ERR_PTR(-ENOMEM);
+	mr = ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, pages);
+	if (IS_ERR(mr)) {
+		kfree(key);
+		return ERR_CAST(mr);
+	}
+	INIT_LIST_HEAD(&key->node);
+	key->mr = mr;
+	return key;
+}
+
+static void weft_key_destroy(struct weft_key *key)
+{
+	if (key->mr)
+		ib_dereg_mr(key->mr);
+	kfree(key);
+}
+
+static int weft_key_map(struct weft_key *key, const struct weft_span *span)
+{
+	u32 pages = weft_span_pages(span);
+	struct ib_mr *mr = key->mr;
+	struct scatterlist *list;
+	int mapped;
+	u64 dma;
+
+	list = kvmalloc_array(pages, sizeof(*list), GFP_KERNEL);
+	if (!list)
+		return -ENOMEM;
+	sg_init_table(list, pages);
+	for (u32 i = 0; i < pages; i++) {
+		sg_dma_len(&list[i]) = weft_span_page(span, i, &dma);
+		sg_dma_address(&list[i]) = dma;
+	}
+	mapped = ib_map_mr_sg(mr, list, pages, NULL, PAGE_SIZE);
+	kvfree(list);
+	if (mapped != pages || mr->length != span->len)
+		return mapped < 0 ? mapped : -EINVAL;
+
+	/* By default it is a DMA address, which on rxe and siw is a kernel address. */
+	mr->iova = (get_random_u64() & GENMASK_ULL(61, PAGE_SHIFT)) | span->head;
+	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	return 0;
+}
+
+/* Returns @key, which @wr makes valid once it is posted, or an error having freed it. */
+static struct weft_key *weft_key_prepare(struct weft_key *key, const struct weft_span *span,
+					 int access, struct ib_reg_wr *wr)
+{
+	int err;
+
+	if (IS_ERR(key))
+		return key;
+	err = weft_key_map(key, span);
+	if (err) {
+		weft_key_destroy(key);
+		return ERR_PTR(err);
+	}
+
+	key->valid = true;
+	key->len = span->len;
+	key->gone = NULL;
+	*wr = (struct ib_reg_wr){
+		.wr.opcode	= IB_WR_REG_MR,
+		.mr		= key->mr,
+		.key		= key->mr->rkey,
+		.access		= access,
+	};
+	return key;
+}
+
+/* A key through which the peer fills one piece. The caller posts @wr. */
+struct weft_key *weft_key_prepare_sink(struct weft_link *link, const struct weft_span *span,
+				       struct ib_reg_wr *wr)
+{
+	struct weft_key *key = list_first_entry_or_null(&link->spare_keys, struct weft_key, node);
+
+	if (key) {
+		list_del_init(&key->node);
+		link->nr_spare_keys--;
+	} else {
+		key = weft_key_alloc(link, WEFT_PIECE_PAGES);
+	}
+	return weft_key_prepare(key, span, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE, wr);
+}
+
+static void weft_key_registered(struct weft_link *link, struct weft_work *work, bool ok)
+{
+	container_of(work, struct weft_key, registration)->registering = false;
+}
+
+/* On lane 0, so that it is valid before the frame that carries it arrives. */
+static void weft_key_register(struct weft_link *link, struct weft_key *key, struct ib_reg_wr *wr)
+{
+	key->registering = true;
+	key->registration.done = weft_key_registered;
+	wr->wr.send_flags = IB_SEND_SIGNALED;
+	weft_lane_post(link, link->lanes, &wr->wr, &key->registration);
+}
+
+/* How many keys can be granted or lent now. */
+u32 weft_key_room(const struct weft_link *link)
+{
+	return weft_lane_room(link, link->lanes);
+}
+
+/* The caller may keep the key on a list by its node. */
+struct weft_key *weft_key_grant(struct weft_link *link, const struct weft_span *span, u32 rights)
+{
+	struct ib_reg_wr wr;
+	struct weft_key *key;
+	int access = 0;
+
+	if (rights & WEFT_READ)
+		access |= IB_ACCESS_REMOTE_READ;
+	if (rights & WEFT_WRITE)
+		access |= IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+	key = weft_key_prepare(weft_key_alloc(link, weft_span_pages(span)), span, access, &wr);
+	if (!IS_ERR(key))
+		weft_key_register(link, key, &wr);
+	return key;
+}
+
+/* Let the peer write one piece. The key is on link->loans until it is retired. */
+struct weft_key *weft_key_lend(struct weft_link *link, const struct weft_span *span)
+{
+	struct ib_reg_wr wr;
+	struct weft_key *key = weft_key_prepare_sink(link, span, &wr);
+
+	if (!IS_ERR(key)) {
+		weft_key_register(link, key, &wr);
+		list_add_tail(&key->node, &link->loans);
+	}
+	return key;
+}
+
+struct weft_key *weft_key_find_loan(struct weft_link *link, u32 rkey)
+{
+	struct weft_key *key;
+
+	list_for_each_entry(key, &link->loans, node) {
+		if (key->mr->rkey == rkey)
+			return key;
+	}
+	return NULL;
+}
+
+/* The peer has invalidated a key. Returns whether it was free to. */
+bool weft_key_invalidated(struct weft_link *link, u32 rkey)
+{
+	struct weft_key *key = weft_key_find_loan(link, rkey);
+
+	if (key)
+		key->valid = false;
+	return key;
+}
+
+void weft_key_retire(struct weft_link *link, struct weft_key *key)
+{
+	list_move_tail(&key->node, &link->retired_keys);
+}
+
+void weft_keys_reap(struct weft_link *link)
+{
+	struct weft_key *key, *next;
+	bool destroyed = false;
+	LIST_HEAD(dead);
+
+	list_for_each_entry_safe(key, next, &link->retired_keys, node) {
+		if (key->registering)
+			continue;
+		list_move_tail(&key->node, &dead);
+		if (key->valid) {
+			ib_dereg_mr(key->mr);
+			key->mr = NULL;
+			destroyed = true;
+			cond_resched();
+		}
+	}
+	if (destroyed && link->device->driver->lazy_dereg)
+		synchronize_rcu_expedited();
+
+	list_for_each_entry_safe(key, next, &dead, node) {
+		if (key->gone)
+			key->gone(key->owner);
+		if (!key->mr || link->nr_spare_keys == WEFT_SPARE_KEYS) {
+			weft_key_destroy(key);
+		} else {
+			list_add(&key->node, &link->spare_keys);
+			link->nr_spare_keys++;
+		}
+	}
+}
+
+/* The queue pairs are gone, and the upper layer has retired all its keys. */
+void weft_keys_free(struct weft_link *link)
+{
+	struct weft_key *key, *next;
+
+	weft_keys_reap(link);
+	list_for_each_entry_safe(key, next, &link->spare_keys, node)
+		weft_key_destroy(key);
+	INIT_LIST_HEAD(&link->spare_keys);
+	link->nr_spare_keys = 0;
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Pieces: turning part of a read or a write into work requests on some lane. */
+#include <linux/moduleparam.h>
+
+#include "internal.h"
+
+static unsigned int window_kib = 2048;
+module_param(window_kib, uint, 0644);
+MODULE_PARM_DESC(window_kib, "The most bulk that a link keeps on the wire (default 2048)");
+
+/* For bulk, the least loaded one. */
+static struct weft_lane *weft_piece_lane(struct weft_link *link, bool bulk)
+{
+	struct weft_lane *best = &link->lanes[bulk && link->nr_lanes > 1];
+
+	for (int i = 2; bulk && i < link->nr_lanes; i++) {
+		if (link->lanes[i].bytes < best->bytes)
+			best = &link->lanes[i];
+	}
+	return best;
+}
+
+bool weft_piece_room(struct weft_link *link, bool bulk, u32 len)
+{
+	if (bulk && link->bulk_bytes && link->bulk_bytes / SZ_1K >= READ_ONCE(window_kib))
+		return false;
+	/* At worst a work request for each page, and one before or behind. */
+	return weft_lane_room(link, weft_piece_lane(link, bulk)) >=
+	       DIV_ROUND_UP(PFN_UP(len) + 1, link->device->read_sge) + 1;
+}
+
+static void weft_piece_done(struct weft_link *link, struct weft_work *work, bool ok)
+{
+	struct weft_piece *piece = container_of(work, struct weft_piece, work);
+
+	piece->lane->bytes -= piece->len;
+	if (piece->bulk)
+		link->bulk_bytes -= piece->len;
+	weft_promise_kept(&piece->promise);
+	if (piece->sink) {
+		/* The READ has invalidated it, or there is no queue pair left to use it. */
+		piece->sink->valid = !ok;
+		weft_key_retire(link, piece->sink);
+	}
+	piece->done(piece, ok);
+}
+
+/* Fill link->sge from a span, joining pages that are adjacent. Returns how many. */
+static u32 weft_piece_gather(struct weft_link *link, const struct weft_span *span)
+{
+	struct ib_sge *sge = link->sge;
+	u32 count = 0, len;
+	u64 dma;
+
+	for (u32 i = 0; i < weft_span_pages(span); i++) {
+		len = weft_span_page(span, i, &dma);
+		if (count && sge[count - 1].addr + sge[count - 1].length == dma)
+			sge[count - 1].length += len;
+		else
+			sge[count++] = (struct ib_sge){ dma, len, link->pd->local_dma_lkey };
+	}
+	return count;
+}
+
+static void weft_wr_init(struct ib_rdma_wr *wr, enum ib_wr_opcode opcode, struct ib_sge *sge,
+			 int num_sge, u64 iova, u32 rkey)
+{
+	*wr = (struct ib_rdma_wr){
+		.wr = { .next = &wr[1].wr, .opcode = opcode, .sg_list = sge, .num_sge = num_sge },
+		.remote_addr = iova,
+		.rkey = rkey,
+	};
+}
+
+/* Build a chain in link->wr, and return its last work request. */
+static struct ib_rdma_wr *weft_piece_build(struct weft_link *link, const struct weft_piece *piece,
+					   const struct weft_span *span)
+{
+	u32 limit = piece->read ? link->device->read_sge : link->device->send_sge;
+	u32 left = weft_piece_gather(link, span);
+	struct ib_rdma_wr *wr = link->wr;
+	struct ib_sge *sge = link->sge;
+	u64 iova = piece->iova;
+
+	for (u32 count; left; left -= count) {
+		count = min(left, limit);
+		weft_wr_init(wr++, piece->read ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE, sge, count,
+			     iova, piece->rkey);
+		for (u32 i = 0; i < count; i++)
+			iova += sge++->length;
+	}
+	if (!link->device->iwarp)
+		return wr - 1;
+
+	/* On iWARP a WRITE completes when TCP has it. An empty READ proves that it landed. */
+	*sge = (struct ib_sge){ .lkey = link->pd->local_dma_lkey };
+	weft_wr_init(wr, IB_WR_RDMA_READ, sge, 1, piece->iova, piece->rkey);
+	return wr;
+}
+
+/* The caller has checked for room. Unless this fails, the piece's callback will run. */
+int weft_piece_post(struct weft_link *link, struct weft_piece *piece, const struct weft_span *span)
+{
+	struct ib_rdma_wr *last = link->wr;
+	struct ib_send_wr *first = &last->wr;
+	struct weft_key *sink = NULL;
+	struct ib_reg_wr reg;
+
+	/* An iWARP READ is answered by a write, which needs a key like any other. */
+	if (piece->read && link->device->iwarp) {
+		sink = weft_key_prepare_sink(link, span, &reg);
+		if (IS_ERR(sink))
+			return PTR_ERR(sink);
+		link->sge[0] = (struct ib_sge){ sink->mr->iova, span->len, sink->mr->lkey };
+		weft_wr_init(last, IB_WR_RDMA_READ_WITH_INV, link->sge, 1, piece->iova,
+			     piece->rkey);
+		reg.wr.next = first;
+		first = &reg.wr;
+	} else {
+		last = weft_piece_build(link, piece, span);
+	}
+	last->wr.next = NULL;
+	last->wr.send_flags = IB_SEND_SIGNALED;
+
+	piece->sink = sink;
+	piece->lane = weft_piece_lane(link, piece->bulk);
+	piece->lane->bytes += piece->len;
+	if (piece->bulk)
+		link->bulk_bytes += piece->len;
+	weft_promise_init(&piece->promise);
+	weft_promise_expect(link, &piece->promise);
+	piece->work.done = weft_piece_done;
+	weft_lane_post(link, piece->lane, first, &piece->work);
+	return 0;
+}

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What travels between nodes. docs/protocol.md draws the exchanges. */
+#ifndef WEFT_WIRE_H
+#define WEFT_WIRE_H
+
+#include <linux/build_bug.h>
+#include <linux/sizes.h>
+#include <linux/types.h>
+#include <linux/weft.h>
+
+#define WEFT_WIRE_VERSION	1
+#define WEFT_GREETING_MAGIC	0x74666577
+#define WEFT_TOKEN_MAGIC	0x6b746677
+#define WEFT_TOKEN_VERSION	1
+#define WEFT_SECRET_SIZE	16
+
+#define WEFT_MAX_LANES		9
+#define WEFT_MIN_TIMEOUT_MS	1000U
+#define WEFT_PACKET_SIZE	8192
+#define WEFT_LINK_CREDITS	64
+#define WEFT_MAX_EAGER		8000
+#define WEFT_MESSAGE_CREDITS	SZ_256K
+#define WEFT_MESSAGE_COST	64	/* besides its data */
+#define WEFT_IMMEDIATE_CREDITS	1024
+#define WEFT_MAX_PIECE		SZ_256K
+#define WEFT_MAX_PULLS		32
+#define WEFT_MAX_ATOMICS	4096
+#define WEFT_MAX_KEYS		65536
+#define WEFT_KEYS_PER_FRAME	32
+
+enum weft_refusal {
+	WEFT_REFUSE_MALFORMED = 1,
+	WEFT_REFUSE_VERSION,
+	WEFT_REFUSE_MTU,
+	WEFT_REFUSE_CROSSED,
+	WEFT_REFUSE_BUSY,
+};
+
+struct weft_greeting {
+	__le32 magic;
+	__le16 version;
+	u8 lane;
+	u8 lanes;
+	__le64 incarnation;
+	u8 secret[WEFT_SECRET_SIZE];
+	__le32 timeout_ms;
+	__le16 mtu;
+	u8 refusal;
+	u8 reserved;
+};
+
+struct weft_packet_header {
+	__le64 seq;
+	__le64 ack;
+	__le16 credits;
+	__le16 version;
+	__le32 reserved;
+};
+
+enum weft_frame_type {
+	WEFT_FRAME_CONNECT = 1,
+	WEFT_FRAME_ACCEPT,
+	WEFT_FRAME_REFUSE,
+	WEFT_FRAME_CLOSE,
+	WEFT_FRAME_CREDIT,
+	WEFT_FRAME_MESSAGE,
+	WEFT_FRAME_IMMEDIATE,
+	WEFT_FRAME_ANNOUNCE,
+	WEFT_FRAME_PULL,
+	WEFT_FRAME_PUSHED,
+	WEFT_FRAME_STOP,
+	WEFT_FRAME_ABORT,
+	WEFT_FRAME_ABORTED,
+	WEFT_FRAME_IMPORT,
+	WEFT_FRAME_KEYS,
+	WEFT_FRAME_REVOKE,
+	WEFT_FRAME_RELEASE,
+	WEFT_FRAME_ATOMIC,
+	WEFT_FRAME_RESULT,
+};
+
+struct weft_frame {
+	u8 type;
+	u8 reserved;
+	__le16 len;
+	__le32 endpoint;
+	u8 body[];
+};
+
+/* The body of ACCEPT, REFUSE, CLOSE, CREDIT, PUSHED, STOP, ABORT(ED), REVOKE and RELEASE. */
+struct weft_wire_pair {
+	__le32 first;
+	__le32 second;
+};
+
+struct weft_wire_connect {
+	__le32 source;
+	__le32 reserved;
+	char service[WEFT_NAME_SIZE];
+};
+
+struct weft_wire_message {
+	__le64 tag;
+	u8 data[];
+};
+
+struct weft_wire_immediate {
+	__le64 value;
+	__le64 len;
+};
+
+struct weft_wire_announce {
+	__le32 id;
+	__le32 reserved;
+	__le64 tag;
+	__le64 len;
+};
+
+struct weft_wire_pull {
+	__le32 id;
+	__le32 rkey;
+	__le64 iova;
+	__le32 len;
+	__le32 reserved;
+};
+
+struct weft_wire_token {
+	__le32 magic;
+	__le16 version;
+	__le16 reserved0;
+	__le64 incarnation;
+	__le64 context;
+	__le32 grant;
+	__le32 reserved1;
+	u8 secret[WEFT_SECRET_SIZE];
+	u8 reserved2[12];
+	__le32 crc;
+};
+
+struct weft_wire_import {
+	__le32 id;
+	__le32 reserved;
+	struct weft_wire_token token;
+};
+
+struct weft_wire_key {
+	__le64 iova;
+	__le32 rkey;
+	__le32 reserved;
+};
+
+struct weft_wire_keys {
+	__le32 id;
+	__le32 rights;
+	__le64 len;
+	__le32 head;
+	__le32 key_size;
+	struct weft_wire_key keys[];
+};
+
+enum weft_wire_operation {
+	WEFT_WIRE_FETCH_ADD = 1,
+	WEFT_WIRE_SWAP,
+	WEFT_WIRE_CAS,
+};
+
+struct weft_wire_atomic {
+	__le32 id;
+	u8 operation;
+	u8 width;
+	__le16 reserved;
+	__le64 offset;
+	__le64 value;
+	__le64 compare;
+};
+
+struct weft_wire_result {
+	__le32 reason;
+	__le32 reserved;
+	__le64 value;
+};
+
+static_assert(sizeof(struct weft_greeting) == 40);
+static_assert(sizeof(struct weft_packet_header) == 24);
+static_assert(sizeof(struct weft_wire_token) == WEFT_TOKEN_SIZE);
+static_assert(sizeof(struct weft_packet_header) + sizeof(struct weft_frame) +
+	      sizeof(struct weft_wire_message) + WEFT_MAX_EAGER <= WEFT_PACKET_SIZE);
+
+#endif

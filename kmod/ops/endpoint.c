@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Endpoints, and how they end.
+ *
+ * Ending aborts every operation. Once our last piece is off the wire we send
+ * CLOSE, which tells the peer that its keys are free. Its CLOSE tells us the
+ * same, and settles whatever still awaited an answer. With both sent, or the
+ * link down, the endpoint is detached. Its handle can stay for longer.
+ */
+#include "internal.h"
+
+static void weft_endpoint_free(struct weft_object *object)
+{
+	struct weft_endpoint *ep = to_endpoint(object);
+
+	weft_channels_drop(ep);
+	weft_link_put(ep->link);
+	kfree(ep);
+}
+
+static const struct weft_object_type weft_endpoint_type = {
+	.kind	= WEFT_KIND_ENDPOINT,
+	.close	= weft_endpoint_close,
+	.free	= weft_endpoint_free,
+};
+
+struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx)
+{
+	struct weft_endpoint *ep = kzalloc(sizeof(*ep), GFP_KERNEL);
+
+	if (!ep)
+		return NULL;
+	weft_object_init(&ep->object, &weft_endpoint_type, ctx);
+	INIT_WORK(&ep->redial_work, weft_connect_redial);
+	weft_promise_init(&ep->promise);
+	INIT_LIST_HEAD(&ep->ops);
+	INIT_LIST_HEAD(&ep->held);
+	INIT_LIST_HEAD(&ep->atomics);
+	for (int i = 0; i < WEFT_NR_QUEUES; i++) {
+		INIT_LIST_HEAD(&ep->flows[i].node);
+		INIT_LIST_HEAD(&ep->flows[i].jobs);
+	}
+	weft_channels_init(ep);
+	xa_init_flags(&ep->sends, XA_FLAGS_ALLOC1);
+	xa_init_flags(&ep->remotes, XA_FLAGS_ALLOC1);
+	xa_init(&ep->exports);
+	return ep;
+}
+
+/* Whether or not this succeeds, @link is the endpoint's from now on. */
+int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
+			 struct weft_status *status)
+{
+	struct weft_peer *peer = to_peer(link);
+	u32 id;
+
+	weft_link_put(ep->link);
+	ep->link = weft_link_get(link);
+
+	if (link->users == WEFT_MAX_ENDPOINTS)
+		return weft_fail(status, WEFT_R_LIMIT, WEFT_LIMIT_ENDPOINTS, WEFT_MAX_ENDPOINTS);
+	if (xa_alloc_cyclic(&peer->endpoints, &id, ep, xa_limit_32b, &peer->next_endpoint,
+			    GFP_KERNEL) < 0)
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	ep->id = id;
+	weft_object_get(&ep->object);
+	weft_link_add_user(link);
+	return 0;
+}
+
+void weft_endpoint_detach(struct weft_endpoint *ep)
+{
+	xa_erase(&to_peer(ep->link)->endpoints, ep->id);
+	ep->id = 0;
+	for (int i = 0; i < WEFT_NR_QUEUES; i++)
+		list_del_init(&ep->flows[i].node);
+	weft_promise_kept(&ep->promise);
+	weft_link_drop_user(ep->link);
+	weft_object_put(&ep->object);
+}
+
+/* Take the next step of the ending, if there is one. This may free the endpoint. */
+void weft_endpoint_advance(struct weft_endpoint *ep)
+{
+	if (!ep->ended.reason || !ep->id || ep->pieces)
+		return;
+	if (ep->peer_id && !ep->sent_close) {
+		ep->sent_close = true;
+		weft_send_pair(ep, WEFT_FRAME_CLOSE,
+			       ep->exiting ? WEFT_R_PEER_EXITED : WEFT_R_PEER_CLOSED, 0);
+		weft_promise_expect(ep->link, &ep->promise);
+	}
+	if (ep->peer_gone || !(ep->peer_id || ep->asked))
+		weft_endpoint_detach(ep);
+}
+
+static void weft_endpoint_abort_all(struct weft_endpoint *ep, struct weft_status status)
+{
+	struct weft_remote *remote;
+	struct weft_op *op, *next;
+	unsigned long id;
+
+	if (ep->ended.reason)
+		return;
+	ep->ended = status;
+	/* Aborting one operation never completes another. */
+	list_for_each_entry_safe(op, next, &ep->ops, ep_node)
+		weft_op_abort(op, status);
+	xa_for_each(&ep->remotes, id, remote)
+		weft_remote_end(remote, status);
+}
+
+/* The caller holds a reference, or the endpoint is attached; that one may go. */
+void weft_endpoint_end(struct weft_endpoint *ep, struct weft_status status)
+{
+	weft_endpoint_abort_all(ep, status);
+	weft_endpoint_advance(ep);
+}
+
+/* The peer will answer nothing more, and has nothing in flight that could reach us. */
+void weft_endpoint_lose_peer(struct weft_endpoint *ep, struct weft_status status)
+{
+	struct weft_op *op, *next;
+
+	ep->peer_gone = true;
+	weft_promise_kept(&ep->promise);
+	weft_endpoint_abort_all(ep, status);
+	list_for_each_entry_safe(op, next, &ep->ops, ep_node) {
+		if (!op->awaiting)
+			continue;
+		op->type->forget(op);
+		weft_op_answered(op);
+		weft_op_settle(op);
+	}
+	weft_exports_drop(ep);
+	weft_endpoint_advance(ep);
+}
+
+bool weft_on_close(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	bool exited = weft_pair_first(body) == WEFT_R_PEER_EXITED;
+
+	weft_endpoint_lose_peer(ep, weft_peer_status(ep, exited ? WEFT_R_PEER_EXITED :
+								  WEFT_R_PEER_CLOSED));
+	return true;
+}
+
+/* Takes the lock. */
+bool weft_endpoint_close(struct weft_object *object, struct weft_request *req)
+{
+	struct weft_endpoint *ep = to_endpoint(object);
+
+	weft_link_lock(ep->link);
+	ep->exiting = !req;
+	weft_endpoint_end(ep, weft_local_status(WEFT_R_CLOSED));
+	weft_channels_drop(ep);
+	weft_link_unlock(ep->link);
+	return false;
+}
+
+/* It only waits to be aborted. */
+static const struct weft_op_type weft_watch_type;
+
+int weft_watch_issue(struct weft_request *req)
+{
+	return weft_op_submit(weft_op_init(req, &weft_watch_type, to_endpoint(req->target)));
+}
+
+int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	struct weft_endpoint_arg *info = container_of(arg, struct weft_endpoint_arg, arg);
+	struct weft_object *object;
+	struct weft_endpoint *ep;
+
+	if (info->reserved)
+		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*info), reserved));
+	object = weft_handle_get(ctx, info->handle, WEFT_KIND_ENDPOINT, &arg->status);
+	if (!object)
+		return arg->status.error;
+	ep = to_endpoint(object);
+
+	weft_link_lock(ep->link);
+	info->ended = ep->ended;
+	info->peer = ep->address;
+	strscpy_pad(info->device, ep->link->up ? dev_name(&ep->link->device->ib->dev) : "",
+		    sizeof(info->device));
+	weft_link_unlock(ep->link);
+	weft_object_put(object);
+	return 0;
+}

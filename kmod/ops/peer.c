@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a link tells the operations: frames, room for more, and its end. */
+#include <linux/nospec.h>
+
+#include "internal.h"
+
+#define FIXED(handler, body)		{ handler, sizeof(struct body), sizeof(struct body) }
+#define VARIABLE(handler, body, extra)	{ handler, sizeof(struct body), sizeof(struct body) + (extra) }
+
+static const struct weft_frame_def {
+	weft_frame_fn *handler;
+	u16 least;
+	u16 most;
+} weft_frames[] = {
+	[WEFT_FRAME_CONNECT]	= FIXED(NULL, weft_wire_connect),
+	[WEFT_FRAME_ACCEPT]	= FIXED(weft_on_accept, weft_wire_pair),
+	[WEFT_FRAME_REFUSE]	= FIXED(weft_on_refuse, weft_wire_pair),
+	[WEFT_FRAME_CLOSE]	= FIXED(weft_on_close, weft_wire_pair),
+	[WEFT_FRAME_CREDIT]	= FIXED(weft_on_credit, weft_wire_pair),
+	[WEFT_FRAME_MESSAGE]	= VARIABLE(weft_on_message, weft_wire_message, WEFT_MAX_EAGER),
+	[WEFT_FRAME_IMMEDIATE]	= FIXED(weft_on_immediate, weft_wire_immediate),
+	[WEFT_FRAME_ANNOUNCE]	= FIXED(weft_on_announce, weft_wire_announce),
+	[WEFT_FRAME_PULL]	= FIXED(weft_on_pull, weft_wire_pull),
+	[WEFT_FRAME_PUSHED]	= FIXED(weft_on_pushed, weft_wire_pair),
+	[WEFT_FRAME_STOP]	= FIXED(weft_on_stop, weft_wire_pair),
+	[WEFT_FRAME_ABORT]	= FIXED(weft_on_abort, weft_wire_pair),
+	[WEFT_FRAME_ABORTED]	= FIXED(weft_on_aborted, weft_wire_pair),
+	[WEFT_FRAME_IMPORT]	= FIXED(weft_on_import, weft_wire_import),
+	[WEFT_FRAME_KEYS]	= VARIABLE(weft_on_keys, weft_wire_keys,
+					   WEFT_KEYS_PER_FRAME * sizeof(struct weft_wire_key)),
+	[WEFT_FRAME_REVOKE]	= FIXED(weft_on_revoke, weft_wire_pair),
+	[WEFT_FRAME_RELEASE]	= FIXED(weft_on_release, weft_wire_pair),
+	[WEFT_FRAME_ATOMIC]	= FIXED(weft_on_atomic, weft_wire_atomic),
+	[WEFT_FRAME_RESULT]	= FIXED(weft_on_result, weft_wire_result),
+};
+
+static bool weft_peer_frame(struct weft_link *link, const struct weft_frame *frame)
+{
+	bool is_answer = frame->type == WEFT_FRAME_ACCEPT || frame->type == WEFT_FRAME_REFUSE;
+	u32 len = le16_to_cpu(frame->len);
+	const struct weft_frame_def *def;
+	struct weft_endpoint *ep;
+
+	if (!frame->type || frame->type >= ARRAY_SIZE(weft_frames))
+		return false;
+	def = &weft_frames[array_index_nospec(frame->type, ARRAY_SIZE(weft_frames))];
+	if (len < def->least || len > def->most)
+		return false;
+	if (frame->type == WEFT_FRAME_CONNECT)
+		return !frame->endpoint && weft_on_connect(link, (const void *)frame->body);
+
+	ep = xa_load(&to_peer(link)->endpoints, le32_to_cpu(frame->endpoint));
+	if (!ep || ep->peer_gone)
+		return false;
+	if (!ep->peer_id || is_answer)
+		return !ep->peer_id && ep->asked && is_answer && def->handler(ep, frame->body, len);
+	/* What crossed our CLOSE is dropped. The peer's own will settle it. */
+	if (ep->ended.reason && frame->type != WEFT_FRAME_CLOSE)
+		return true;
+	return def->handler(ep, frame->body, len);
+}
+
+static void weft_peer_down(struct weft_link *link)
+{
+	struct weft_endpoint *ep;
+	unsigned long id;
+
+	xa_for_each(&to_peer(link)->endpoints, id, ep) {
+		if (!weft_connect_retry(ep))
+			weft_endpoint_lose_peer(ep, link->failure);
+		cond_resched();
+	}
+}
+
+static void weft_peer_init(struct weft_link *link)
+{
+	struct weft_peer *peer = to_peer(link);
+
+	xa_init_flags(&peer->endpoints, XA_FLAGS_ALLOC1);
+	for (int i = 0; i < WEFT_NR_QUEUES; i++)
+		INIT_LIST_HEAD(&peer->ready[i]);
+}
+
+const struct weft_link_handlers weft_peer_handlers = {
+	.size	= sizeof(struct weft_peer),
+	.init	= weft_peer_init,
+	.frame	= weft_peer_frame,
+	.pump	= weft_sched_run,
+	.down	= weft_peer_down,
+};
