@@ -59,7 +59,7 @@ class Cluster:
                 await node.start()
                 await until(lambda: node.ready)
             case ["cable", name, rail, "up" | "down" as state]:
-                await self.find(name).monitor("set_link", name=f"rail{rail}", up=state == "up")
+                await self.find(name).cable(int(rail), state == "up")
             case _:
                 raise ValueError(USAGE)
 

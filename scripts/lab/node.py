@@ -31,6 +31,7 @@ class Node:
         self.channels: dict[str, Streams] = {}
         self.readers: list[asyncio.Task[None]] = []
         self.monitor_lock = asyncio.Lock()
+        self.pulled: set[int] = set()
         self.ready = self.frozen = self.killed = self.clean = False
         self.status: int | None = None
 
@@ -39,6 +40,7 @@ class Node:
         self.ready = self.frozen = self.clean = False
         self.status = None
         self.channels = {}
+        self.pulled = set()
         servers = [await self.listen(name) for name in (*qemu.CHANNELS, "qmp")]
         self.process = qemu.start(self.config, self.scratch, self.rank, self.boots)
         self.killed = False
@@ -78,8 +80,15 @@ class Node:
                     return
 
     async def freeze(self, frozen: bool) -> None:
+        # A stopped QEMU would push back on its senders' NICs. A real dead node drops frames.
         self.frozen = frozen
+        for rail in set(range(self.config.rails)) - self.pulled:
+            await self.monitor("set_link", name=f"rail{rail}", up=not frozen)
         await self.monitor("stop" if frozen else "cont")
+
+    async def cable(self, rail: int, up: bool) -> None:
+        await self.monitor("set_link", name=f"rail{rail}", up=up and not self.frozen)
+        self.pulled = self.pulled - {rail} if up else self.pulled | {rail}
 
     async def relay(self, name: str, sink: BinaryIO) -> None:
         """Pass output on in whole lines, so that nodes do not interleave."""
