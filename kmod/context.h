@@ -37,6 +37,7 @@ struct weft_request;
 struct weft_context {
 	struct kref ref;
 	struct mm_struct *mm;
+	struct mem_cgroup *memcg;
 	struct mmu_notifier notifier;
 	struct work_struct last_put;
 	u64 id;				/* random; tokens name their owner by it */
@@ -117,9 +118,10 @@ struct weft_request {
 	bool cancelled;
 };
 
-/* For work that may sleep for long. */
+/* For contexts' work. It never waits for a context's lock, which a page fault can hold. */
 extern struct workqueue_struct *weft_wq;
 
+void *weft_context_zalloc(struct weft_context *ctx, size_t size);
 void weft_context_put(struct weft_context *ctx);
 void weft_context_use_link(struct weft_context *ctx, struct weft_link *link);
 void weft_context_flush_link(struct weft_context *ctx);

@@ -9,6 +9,6 @@ int weft_fail_errno(struct weft_status *status, int err);
 
 /* Record a reason and up to three details, and return the reason's errno. */
 #define weft_fail(status, reason, ...) \
-	weft_status_set(status, reason, (const u64[3]){ __VA_ARGS__ })
+	weft_status_set(status, reason, (const u64[3]) { __VA_ARGS__ })
 
 #endif

@@ -207,3 +207,35 @@ NODE_TEST(large_mtu_dials_small)
 }
 
 TEST_HARNESS_MAIN
+
+/* rxe runs a REG_MR again when it retransmits what was queued ahead of it. */
+ENDPOINT_TEST(registration_behind_a_lost_packet_survives)
+{
+	struct area area = new_area(64 * KIB);
+
+	if (pair_rank()) {
+		fill(area.data, area.len, 1);
+		OK(weft_send(ctx, ep, whole(&area)));
+		OK(weft_recv(ctx, ep, NOTHING, NULL));
+	} else {
+		/* Failing for its size shows that the message has been announced. */
+		FAILS(weft_recv(ctx, ep, NOTHING, NULL), WEFT_R_TOO_SMALL);
+		undo_later("vmctl cable node1 0 up");
+		shell("vmctl cable node1 0 down");
+		OK(weft_send(ctx, ep, NOTHING));
+		START(1, recv, ep, whole(&area));
+		undo_last();
+		SUCCEEDS(1);
+		ASSERT_TRUE(has_pattern(area.data, area.len, 1));
+	}
+	still_works();
+}
+
+/* The link fails while its connect is still being issued. */
+NODE_TEST(address_without_a_route_fails_at_once_every_time)
+{
+	weft_handle endpoint;
+
+	for (int i = 0; i < 200; i++)
+		FAILS(weft_connect(ctx, "10.78.0.1:" SERVICE, &endpoint), WEFT_R_UNREACHABLE);
+}

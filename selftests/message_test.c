@@ -392,3 +392,48 @@ ENDPOINT_TEST(receivers_deadline_passes_midway)
 }
 
 TEST_HARNESS_MAIN
+
+ENDPOINT_TEST(cancelling_a_send_short_of_credits_frees_the_next)
+{
+	/* As many as leave credits for a short message, but not for another of these */
+	const size_t len = query().max_eager, count = 256 * KIB / (len + 64);
+
+	if (pair_rank()) {
+		for (size_t i = 0; i < count; i++)
+			OK(weft_send(ctx, ep, patterned(len, i)));
+		START(1, send, ep, patterned(len, 0));
+		START(2, send, ep, patterned(8, 1));
+		ASSERT_FALSE(stray_completion());
+		OK(weft_cancel(ctx, 1));
+		ENDS(1, WEFT_R_CANCELLED, WEFT_NO_EFFECT);
+		SUCCEEDS(2);
+	}
+	pair_barrier();
+	for (size_t i = 0; !pair_rank() && i <= count; i++)
+		expect_message(ep, i < count ? len : 8, i < count ? i : 1);
+}
+
+#define CGROUP "/sys/fs/cgroup/receiver"
+
+ENDPOINT_TEST(waiting_messages_are_charged_to_the_receivers_cgroup)
+{
+	const size_t len = query().max_eager, count = 30, endpoints = 8;
+	long before;
+
+	undo_later("rmdir " CGROUP);
+	shell("echo +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir " CGROUP);
+	shell("echo %d >" CGROUP "/cgroup.procs", getpid());
+	renew_context();
+	/* The context keeps its cgroup, and from here on nothing else is charged there. */
+	shell("echo %d >/sys/fs/cgroup/cgroup.procs", getpid());
+	before = file_number(CGROUP "/memory.current", "");
+
+	for (size_t i = 0; i < endpoints * count; i++) {
+		if (i % count == 0)
+			ep = connect_pair();
+		OK(weft_send(ctx, ep, patterned(len, i)));
+	}
+	/* Half, because the kernel charges in batches. */
+	EVENTUALLY(file_number(CGROUP "/memory.current", "") - before >
+		   (long)(endpoints * count * len / 2));
+}

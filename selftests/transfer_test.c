@@ -296,3 +296,26 @@ NODE_TEST(requests_progress_while_the_owner_is_stopped)
 }
 
 TEST_HARNESS_MAIN
+
+/* siw completes a SEND ahead of an earlier READ, which must not count for that. */
+ENDPOINT_TEST(read_among_messages_completes_only_with_its_data)
+{
+	struct area area = share(PAGE, WEFT_READ), sink = new_area(PAGE);
+	const int rounds = 40, messages = 20;
+
+	fill(area.data, PAGE, pair_rank());
+	pair_barrier();
+	for (int round = 0; round < rounds; round++) {
+		memset(sink.data, CANARY, PAGE);
+		QUEUE(1, read, area.remote, 0, whole(&sink));
+		/* A packet each, so that one of them is signalled */
+		for (int i = 0; i < messages; i++)
+			START(2, send, ep, NOTHING);
+		SUCCEEDS(1);
+		ASSERT_TRUE(has_pattern(sink.data, PAGE, !pair_rank()));
+		for (int i = 0; i < messages; i++) {
+			SUCCEEDS(2);
+			OK(weft_recv(ctx, ep, NOTHING, NULL));
+		}
+	}
+}

@@ -4,13 +4,30 @@
  * goes first, and is freed when its last object has been let go by the peers.
  */
 #include <linux/eventfd.h>
+#include <linux/memcontrol.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
+#include <linux/wait_bit.h>
 
 #include "core.h"
 #include "link/link.h"
+
+static atomic_t weft_nr_contexts;
+
+/*
+ * Memory that the owner pays for, whichever task is serving the link. That task
+ * serves others too, so it fails rather than wait for the OOM killer.
+ */
+void *weft_context_zalloc(struct weft_context *ctx, size_t size)
+{
+	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	void *memory = kvzalloc(size, GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+
+	set_active_memcg(old);
+	return memory;
+}
 
 /* Post what the requests issued so far have queued. */
 void weft_context_flush_link(struct weft_context *ctx)
@@ -56,7 +73,17 @@ static void weft_context_free(struct kref *ref)
 	vfree(ctx->rings);
 	xa_destroy(&ctx->handles);
 	mmdrop(ctx->mm);
+	mem_cgroup_put(ctx->memcg);
 	kfree(ctx);
+	if (atomic_dec_and_test(&weft_nr_contexts))
+		wake_up_var(&weft_nr_contexts);
+}
+
+/* With no file and no link left, only our own deferred work can hold one. */
+void weft_contexts_wait(void)
+{
+	wait_var_event(&weft_nr_contexts, !atomic_read(&weft_nr_contexts));
+	mmu_notifier_synchronize();
 }
 
 void weft_context_put(struct weft_context *ctx)
@@ -97,15 +124,17 @@ struct weft_context *weft_context_open(void)
 	if (!ctx)
 		return ERR_PTR(-ENOMEM);
 
+	atomic_inc(&weft_nr_contexts);
 	kref_init(&ctx->ref);
 	ctx->mm = current->mm;
 	mmgrab(ctx->mm);
+	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
 	ctx->id = get_random_u64();
 	mutex_init(&ctx->lock);
 	ctx->next_expiry = U64_MAX;
 	INIT_DELAYED_WORK(&ctx->expiry, weft_requests_expire);
 	INIT_WORK(&ctx->last_put, weft_context_put_work);
-	xa_init_flags(&ctx->handles, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&ctx->handles, XA_FLAGS_ALLOC1);
 	spin_lock_init(&ctx->cq_lock);
 	timerqueue_init_head(&ctx->deadlines);
 	init_waitqueue_head(&ctx->waiters);

@@ -22,6 +22,7 @@ extern struct miscdevice weft_chardev;
 
 struct weft_context *weft_context_open(void);
 void weft_context_release(struct weft_context *ctx);
+void weft_contexts_wait(void);
 
 int weft_close_issue(struct weft_request *req);
 void weft_handles_close(struct weft_context *ctx);

@@ -36,7 +36,7 @@ static void __exit weft_exit(void)
 {
 	misc_deregister(&weft_chardev);
 	weft_links_exit();
-	mmu_notifier_synchronize();
+	weft_contexts_wait();
 	destroy_workqueue(weft_wq);
 }
 

@@ -181,7 +181,10 @@ void weft_requests_expire(struct work_struct *work)
 	struct timerqueue_node *first;
 	u64 next;
 
-	mutex_lock(&ctx->lock);
+	if (!mutex_trylock(&ctx->lock)) {
+		queue_delayed_work(weft_wq, &ctx->expiry, 1);
+		return;
+	}
 	spin_lock(&ctx->cq_lock);
 	while ((first = timerqueue_getnext(&ctx->deadlines)) && first->expires <= ktime_get())
 		weft_request_cancel(ctx, container_of(first, struct weft_request, deadline),

@@ -21,7 +21,8 @@ MODULE_PARM_DESC(strict, "Clamp devices to the strictest limits, and check every
 /* Every difference between drivers. The last row is for all the others. */
 static const struct weft_driver weft_drivers[] = {
 	/* A shorter timeout lets busy queue pairs start a storm of retransmits. */
-	{ .id = RDMA_DRIVER_RXE, .software = true, .max_inline = 512, .ack_timeout = 18 },
+	{ .id = RDMA_DRIVER_RXE, .software = true, .max_inline = 512, .ack_timeout = 18,
+	  .replays_reg = true },
 	{ .id = RDMA_DRIVER_SIW, .software = true, .lazy_dereg = true },
 	{ .id = RDMA_DRIVER_MLX5, .max_inline = 128 },
 	{ .id = RDMA_DRIVER_UNKNOWN },

@@ -40,6 +40,7 @@ void weft_lane_complete(struct weft_link *link, u64 wr_id);
 /* poll.c */
 void weft_cq_event(struct ib_cq *cq, void *context);
 void weft_link_poll_work(struct work_struct *work);
+void weft_link_rescue_work(struct work_struct *work);
 
 /* packet.c */
 int weft_packets_init(struct weft_link *link);
@@ -47,6 +48,9 @@ void weft_packets_free(struct weft_link *link);
 void weft_packet_receive(struct weft_link *link, const struct ib_wc *wc);
 void weft_packets_send(struct weft_link *link, bool all);
 void weft_packet_heartbeat(struct weft_link *link);
+
+/* piece.c */
+void weft_pieces_confirm(struct weft_link *link, bool ok);
 
 /* key.c */
 struct weft_key *weft_key_prepare_sink(struct weft_link *link, const struct weft_span *span,

@@ -58,6 +58,7 @@ static int weft_key_map(struct weft_key *key, const struct weft_span *span)
 
 	/* By default it is a DMA address, which on rxe and siw is a kernel address. */
 	mr->iova = (get_random_u64() & GENMASK_ULL(61, PAGE_SHIFT)) | span->head;
+	key->old_rkey = mr->rkey;
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
 	return 0;
 }
@@ -111,16 +112,24 @@ static void weft_key_registered(struct weft_link *link, struct weft_work *work, 
 /* On lane 0, so that it is valid before the frame that carries it arrives. */
 static void weft_key_register(struct weft_link *link, struct weft_key *key, struct ib_reg_wr *wr)
 {
+	/* It changes nothing, but waits until all before it is safe from a retransmit. */
+	struct ib_send_wr barrier = {
+		.next			= &wr->wr,
+		.opcode			= IB_WR_LOCAL_INV,
+		.ex.invalidate_rkey	= key->old_rkey,
+	};
+
 	key->registering = true;
 	key->registration.done = weft_key_registered;
 	wr->wr.send_flags = IB_SEND_SIGNALED;
-	weft_lane_post(link, link->lanes, &wr->wr, &key->registration);
+	weft_lane_post(link, link->lanes, link->device->driver->replays_reg ? &barrier : &wr->wr,
+		       &key->registration);
 }
 
 /* How many keys can be granted or lent now. */
 u32 weft_key_room(const struct weft_link *link)
 {
-	return weft_lane_room(link, link->lanes);
+	return weft_lane_room(link, link->lanes) / 2;
 }
 
 /* The caller may keep the key on a list by its node. */

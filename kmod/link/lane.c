@@ -7,8 +7,8 @@
 /* Kept for packets: all that the credits allow, and those not signalled yet. */
 #define WEFT_PACKET_RESERVE	(WEFT_LINK_CREDITS + WEFT_SIGNAL_EVERY)
 
-/* The longest chain: a work request for each page, and one before or behind. */
-static_assert(WEFT_PIECE_PAGES + 1 <= WEFT_BULK_LANE_DEPTH);
+/* The longest chain: a work request for each page. */
+static_assert(WEFT_PIECE_PAGES <= WEFT_BULK_LANE_DEPTH);
 
 static void weft_async_event(struct ib_event *event, void *context)
 {
@@ -123,28 +123,28 @@ void weft_lanes_close(struct weft_link *link)
 	link->cq = NULL;
 }
 
-static void weft_lane_finish(struct weft_link *link, struct weft_lane *lane, u32 upto, bool ok)
+static void weft_work_finish(struct weft_link *link, struct weft_lane *lane, struct weft_work *work,
+			     bool ok)
 {
-	struct weft_work *work;
-
-	lane->completed = upto;
-	while ((work = list_first_entry_or_null(&lane->work, struct weft_work, node)) &&
-	       (s32)(work->end - upto) <= 0) {
-		list_del(&work->node);
-		work->done(link, work, ok);
-	}
+	lane->completed += work->count;
+	list_del(&work->node);
+	work->done(link, work, ok);
 }
 
 /* Fail what the closed lanes had in flight, and let go of the device. */
 void weft_lanes_free(struct weft_link *link)
 {
 	struct weft_device *device = link->device;
+	struct weft_work *work, *next;
 
 	if (!device)
 		return;
 	mutex_lock(&link->lock);
-	for (int i = 0; i < WEFT_MAX_LANES; i++)
-		weft_lane_finish(link, &link->lanes[i], link->lanes[i].posted, false);
+	for (struct weft_lane *lane = link->lanes; lane < link->lanes + WEFT_MAX_LANES; lane++) {
+		list_for_each_entry_safe(work, next, &lane->work, node)
+			weft_work_finish(link, lane, work, false);
+	}
+	weft_pieces_confirm(link, false);
 	weft_keys_free(link);
 	weft_packets_free(link);
 	mutex_unlock(&link->lock);
@@ -181,9 +181,11 @@ static bool weft_wr_is_portable(const struct weft_device *device, const struct i
 		return wr->num_sge >= 1 && wr->num_sge <= device->send_sge;
 	case IB_WR_RDMA_READ:
 		/* iWARP places data only through a registration of its own. */
-		return wr->num_sge == 1 && !(device->iwarp && wr->sg_list->length);
+		return wr->num_sge == 1 && !device->iwarp;
 	case IB_WR_RDMA_READ_WITH_INV:
 		return wr->num_sge == 1 && device->iwarp;
+	case IB_WR_LOCAL_INV:
+		return device->driver->replays_reg;
 	case IB_WR_REG_MR:
 		return PFN_UP(offset_in_page(reg_wr(wr)->mr->iova) + reg_wr(wr)->mr->length) <=
 		       device->key_pages && !(reg_wr(wr)->access & IB_ACCESS_REMOTE_ATOMIC);
@@ -201,7 +203,9 @@ void weft_lane_post(struct weft_link *link, struct weft_lane *lane, struct ib_se
 
 	lockdep_assert_held(&link->lock);
 
+	work->count = 0;
 	for (struct ib_send_wr *wr = first; wr; wr = wr->next) {
+		work->count++;
 		wr->wr_id = (u64)(lane - link->lanes) << 32 | ++lane->posted;
 		if (wr->send_flags & IB_SEND_SIGNALED)
 			lane->signalled = lane->posted;
@@ -212,14 +216,28 @@ void weft_lane_post(struct weft_link *link, struct weft_lane *lane, struct ib_se
 			err = -EINVAL;
 	}
 	work->end = lane->posted;
+	work->signalled = lane->signalled == lane->posted;
 	list_add_tail(&work->node, &lane->work);
 
 	if (err || ib_post_send(lane->qp, first, &bad))
 		weft_link_fail(link, WEFT_R_QP_ERROR, IB_EVENT_QP_FATAL);
 }
 
-/* A send queue completes in order, so this also stands for all before it. */
+/*
+ * A completion also stands for the unsignalled work before it, but for no other:
+ * siw completes a SEND ahead of an earlier READ that still awaits its data.
+ */
 void weft_lane_complete(struct weft_link *link, u64 wr_id)
 {
-	weft_lane_finish(link, &link->lanes[upper_32_bits(wr_id)], lower_32_bits(wr_id), true);
+	struct weft_lane *lane = &link->lanes[upper_32_bits(wr_id)];
+	u32 end = lower_32_bits(wr_id);
+	struct weft_work *work, *next;
+
+	/* Callbacks can post more, but that comes after @end. */
+	list_for_each_entry_safe(work, next, &lane->work, node) {
+		if ((s32)(work->end - end) > 0)
+			break;
+		if (work->end == end || !work->signalled)
+			weft_work_finish(link, lane, work, true);
+	}
 }

@@ -33,9 +33,10 @@ u64 weft_incarnation;
 const struct weft_link_handlers *weft_handlers;
 struct workqueue_struct *weft_poll_wq;
 
-/* Two queues, so that our dials can never keep us from answering theirs. */
+/* These all block, so none may be able to use up the others' workers. */
 static struct workqueue_struct *weft_dial_wq;
 static struct workqueue_struct *weft_answer_wq;
+static struct workqueue_struct *weft_teardown_wq;
 
 /* Guards the list, newest first, and how each link is being set up. */
 DEFINE_MUTEX(weft_links_lock);
@@ -77,7 +78,7 @@ void weft_link_fail_with(struct weft_link *link, const struct weft_status *statu
 	if (!link->failure.reason) {
 		link->failure = *status;
 		wake_up(&link->event_wait);
-		queue_work(weft_wq, &link->teardown_work);
+		queue_work(weft_teardown_wq, &link->teardown_work);
 	}
 	spin_unlock_irqrestore(&link->event_lock, flags);
 }
@@ -124,8 +125,9 @@ static void weft_link_teardown(struct work_struct *work)
 	weft_handlers->down(link);
 	mutex_unlock(&link->lock);
 
-	flush_work(&link->setup_work);
+	cancel_work_sync(&link->setup_work);
 	cancel_delayed_work_sync(&link->tick);
+	cancel_delayed_work_sync(&link->rescue_work);
 	cancel_work_sync(&link->poll_work);
 	if (link->offer.id)
 		rdma_destroy_id(link->offer.id);
@@ -235,9 +237,11 @@ static struct weft_link *weft_link_alloc(const struct weft_node_address *address
 	init_waitqueue_head(&link->event_wait);
 	INIT_WORK(&link->setup_work, weft_link_setup);
 	INIT_WORK(&link->poll_work, weft_link_poll_work);
+	INIT_DELAYED_WORK(&link->rescue_work, weft_link_rescue_work);
 	INIT_WORK(&link->teardown_work, weft_link_teardown);
 	INIT_DELAYED_WORK(&link->tick, weft_link_tick);
 	INIT_LIST_HEAD(&link->promises);
+	INIT_LIST_HEAD(&link->unconfirmed);
 	INIT_LIST_HEAD(&link->backlog);
 	INIT_LIST_HEAD(&link->spare_packets);
 	INIT_LIST_HEAD(&link->loans);
@@ -354,6 +358,8 @@ struct weft_link *weft_link_find_or_dial(const struct weft_node_address *address
 
 static void weft_links_destroy_queues(void)
 {
+	if (weft_teardown_wq)
+		destroy_workqueue(weft_teardown_wq);
 	if (weft_answer_wq)
 		destroy_workqueue(weft_answer_wq);
 	if (weft_dial_wq)
@@ -371,7 +377,8 @@ int weft_links_init(const struct weft_link_handlers *handlers)
 	weft_poll_wq = alloc_workqueue("weft_poll", WQ_HIGHPRI, 0);
 	weft_dial_wq = alloc_workqueue("weft_dial", WQ_UNBOUND, 0);
 	weft_answer_wq = alloc_workqueue("weft_answer", WQ_UNBOUND, 0);
-	if (weft_poll_wq && weft_dial_wq && weft_answer_wq)
+	weft_teardown_wq = alloc_workqueue("weft_teardown", WQ_UNBOUND, 0);
+	if (weft_poll_wq && weft_dial_wq && weft_answer_wq && weft_teardown_wq)
 		err = weft_devices_init();
 	if (err)
 		weft_links_destroy_queues();

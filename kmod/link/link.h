@@ -31,6 +31,8 @@ struct weft_node_address {
 struct weft_work {
 	struct list_head node;
 	u32 end;			/* the lane's count of work requests with it */
+	u16 count;			/* how many of those are its own */
+	bool signalled;
 	void (*done)(struct weft_link *link, struct weft_work *work, bool ok);
 };
 
@@ -59,6 +61,7 @@ struct weft_key {
 	struct weft_work registration;
 	bool registering;
 	bool valid;
+	u32 old_rkey;
 	u32 len;
 	void *owner;
 	void (*gone)(void *owner);
@@ -70,6 +73,7 @@ struct weft_piece {
 	struct weft_promise promise;
 	struct weft_lane *lane;
 	struct weft_key *sink;
+	u64 ack_needed;			/* on iWARP, for a write to have landed */
 	u64 iova;
 	u32 rkey;
 	u32 len;
@@ -124,6 +128,7 @@ struct weft_link {
 
 	struct work_struct setup_work;
 	struct work_struct poll_work;
+	struct delayed_work rescue_work;
 	struct work_struct teardown_work;
 	struct delayed_work tick;
 
@@ -148,6 +153,7 @@ struct weft_link {
 	u8 nr_lanes;
 	struct weft_lane lanes[WEFT_MAX_LANES];
 	u32 bulk_bytes;
+	struct list_head unconfirmed;	/* pieces that wait only for their ack */
 
 	struct list_head backlog;	/* packets not posted yet */
 	struct list_head spare_packets;
@@ -155,6 +161,8 @@ struct weft_link {
 	u32 nr_spare_packets;
 	u32 credits;
 	u32 credits_owed;
+	bool ack_owed;
+	u64 frames_queued;
 	u64 frames_sent;
 	u64 frames_acked;
 	u64 frames_received;
@@ -169,8 +177,8 @@ struct weft_link {
 
 	/* Too large for the stack. */
 	struct ib_wc wc[WEFT_POLL_BATCH];
-	struct ib_sge sge[WEFT_PIECE_PAGES + 1];
-	struct ib_rdma_wr wr[WEFT_PIECE_PAGES + 1];
+	struct ib_sge sge[WEFT_PIECE_PAGES];
+	struct ib_rdma_wr wr[WEFT_PIECE_PAGES];
 };
 
 /* The upper layer. Its own structure starts with the link, and has @size bytes. */
@@ -285,7 +293,7 @@ struct weft_key *weft_key_find_loan(struct weft_link *link, u32 rkey);
 void weft_key_retire(struct weft_link *link, struct weft_key *key);
 
 /* piece.c */
-bool weft_piece_room(struct weft_link *link, bool bulk, u32 len);
+bool weft_piece_room(struct weft_link *link, const struct weft_piece *piece);
 int weft_piece_post(struct weft_link *link, struct weft_piece *piece,
 		    const struct weft_span *span);
 

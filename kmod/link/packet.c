@@ -139,6 +139,7 @@ void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len)
 	frame = packet->data + packet->len;
 	packet->len += weft_frame_size(len);
 	packet->frames++;
+	link->frames_queued++;
 
 	/* The padding, which would otherwise show what the buffer held before. */
 	*(u64 *)(packet->data + packet->len - sizeof(u64)) = 0;
@@ -177,6 +178,7 @@ static void weft_packet_post(struct weft_link *link, struct weft_packet *packet)
 	};
 	link->frames_sent += packet->frames;
 	link->credits_owed = 0;
+	link->ack_owed = false;
 	link->credits--;
 	link->last_sent = jiffies;
 
@@ -209,7 +211,7 @@ static bool weft_packet_may_go(const struct weft_link *link)
 /* Post the backlog as far as credits allow. Unless @all, keep the last for more frames. */
 void weft_packets_send(struct weft_link *link, bool all)
 {
-	if (all && link->credits_owed >= WEFT_LINK_CREDITS / 2)
+	if (all && (link->ack_owed || link->credits_owed >= WEFT_LINK_CREDITS / 2))
 		weft_packet_heartbeat(link);
 	while (link->nr_backlog > (all ? 0 : 1) && weft_packet_may_go(link))
 		weft_packet_post(link, list_first_entry(&link->backlog, struct weft_packet,
@@ -257,6 +259,7 @@ static bool weft_packet_take_header(struct weft_link *link, const struct weft_pa
 		return false;
 	link->credits = credits;
 	link->frames_acked = ack;
+	weft_pieces_confirm(link, true);
 	return true;
 }
 
@@ -268,7 +271,9 @@ static void weft_packet_take_frames(struct weft_link *link, const void *at, cons
 		frame = at;
 		at += weft_frame_size(le16_to_cpu(frame->len));
 		link->frames_received++;
-		if (at > end || !weft_handlers->frame(link, frame))
+		if (frame->type == WEFT_FRAME_FLUSH && !frame->len && !frame->endpoint)
+			link->ack_owed = true;
+		else if (at > end || !weft_handlers->frame(link, frame))
 			weft_link_fail(link, WEFT_R_PROTOCOL, frame->type);
 	}
 }

@@ -8,31 +8,45 @@ static unsigned int window_kib = 2048;
 module_param(window_kib, uint, 0644);
 MODULE_PARM_DESC(window_kib, "The most bulk that a link keeps on the wire (default 2048)");
 
-/* For bulk, the least loaded one. */
-static struct weft_lane *weft_piece_lane(struct weft_link *link, bool bulk)
+/*
+ * On iWARP a WRITE completes when TCP has it. What proves that it has landed is
+ * the ack of a frame behind it, so it takes the frames' lane. An empty READ
+ * would do on any lane, but siw answers a queued one from a stale request.
+ */
+static bool weft_piece_needs_ack(const struct weft_link *link, const struct weft_piece *piece)
 {
-	struct weft_lane *best = &link->lanes[bulk && link->nr_lanes > 1];
+	return link->device->iwarp && !piece->read;
+}
 
-	for (int i = 2; bulk && i < link->nr_lanes; i++) {
+/* For bulk, the least loaded one. */
+static struct weft_lane *weft_piece_lane(struct weft_link *link, const struct weft_piece *piece)
+{
+	struct weft_lane *best = &link->lanes[1];
+
+	if (!piece->bulk || link->nr_lanes == 1 || weft_piece_needs_ack(link, piece))
+		return link->lanes;
+	for (int i = 2; i < link->nr_lanes; i++) {
 		if (link->lanes[i].bytes < best->bytes)
 			best = &link->lanes[i];
 	}
 	return best;
 }
 
-bool weft_piece_room(struct weft_link *link, bool bulk, u32 len)
+bool weft_piece_room(struct weft_link *link, const struct weft_piece *piece)
 {
-	if (bulk && link->bulk_bytes && link->bulk_bytes / SZ_1K >= READ_ONCE(window_kib))
+	u32 sge = piece->read ? link->device->read_sge : link->device->send_sge;
+
+	if (piece->bulk && link->bulk_bytes && link->bulk_bytes / SZ_1K >= READ_ONCE(window_kib))
 		return false;
-	/* At worst a work request for each page, and one before or behind. */
-	return weft_lane_room(link, weft_piece_lane(link, bulk)) >=
-	       DIV_ROUND_UP(PFN_UP(len) + 1, link->device->read_sge) + 1;
+	if (weft_piece_needs_ack(link, piece) && !weft_frame_room(link))
+		return false;
+	/* At worst no two pages are adjacent. An iWARP READ takes two requests. */
+	return weft_lane_room(link, weft_piece_lane(link, piece)) >=
+	       max_t(u32, DIV_ROUND_UP(PFN_UP(piece->len) + 1, sge), 2);
 }
 
-static void weft_piece_done(struct weft_link *link, struct weft_work *work, bool ok)
+static void weft_piece_end(struct weft_link *link, struct weft_piece *piece, bool ok)
 {
-	struct weft_piece *piece = container_of(work, struct weft_piece, work);
-
 	piece->lane->bytes -= piece->len;
 	if (piece->bulk)
 		link->bulk_bytes -= piece->len;
@@ -43,6 +57,29 @@ static void weft_piece_done(struct weft_link *link, struct weft_work *work, bool
 		weft_key_retire(link, piece->sink);
 	}
 	piece->done(piece, ok);
+}
+
+static void weft_piece_done(struct weft_link *link, struct weft_work *work, bool ok)
+{
+	struct weft_piece *piece = container_of(work, struct weft_piece, work);
+
+	if (ok && piece->ack_needed > link->frames_acked)
+		list_add_tail(&work->node, &link->unconfirmed);
+	else
+		weft_piece_end(link, piece, ok);
+}
+
+/* End the pieces whose ack has come, or unless @ok all that wait for one. */
+void weft_pieces_confirm(struct weft_link *link, bool ok)
+{
+	struct weft_piece *piece, *next;
+
+	list_for_each_entry_safe(piece, next, &link->unconfirmed, work.node) {
+		if (ok && piece->ack_needed > link->frames_acked)
+			break;
+		list_del(&piece->work.node);
+		weft_piece_end(link, piece, ok);
+	}
 }
 
 /* Fill link->sge from a span, joining pages that are adjacent. Returns how many. */
@@ -89,13 +126,7 @@ static struct ib_rdma_wr *weft_piece_build(struct weft_link *link, const struct 
 		for (u32 i = 0; i < count; i++)
 			iova += sge++->length;
 	}
-	if (!link->device->iwarp)
-		return wr - 1;
-
-	/* On iWARP a WRITE completes when TCP has it. An empty READ proves that it landed. */
-	*sge = (struct ib_sge){ .lkey = link->pd->local_dma_lkey };
-	weft_wr_init(wr, IB_WR_RDMA_READ, sge, 1, piece->iova, piece->rkey);
-	return wr;
+	return wr - 1;
 }
 
 /* The caller has checked for room. Unless this fails, the piece's callback will run. */
@@ -123,7 +154,7 @@ int weft_piece_post(struct weft_link *link, struct weft_piece *piece, const stru
 	last->wr.send_flags = IB_SEND_SIGNALED;
 
 	piece->sink = sink;
-	piece->lane = weft_piece_lane(link, piece->bulk);
+	piece->lane = weft_piece_lane(link, piece);
 	piece->lane->bytes += piece->len;
 	if (piece->bulk)
 		link->bulk_bytes += piece->len;
@@ -131,5 +162,10 @@ int weft_piece_post(struct weft_link *link, struct weft_piece *piece, const stru
 	weft_promise_expect(link, &piece->promise);
 	piece->work.done = weft_piece_done;
 	weft_lane_post(link, piece->lane, first, &piece->work);
+
+	if (weft_piece_needs_ack(link, piece)) {
+		weft_frame_add(link, WEFT_FRAME_FLUSH, 0, 0);
+		piece->ack_needed = link->frames_queued;
+	}
 	return 0;
 }

@@ -11,6 +11,7 @@
 
 /* Batches under one hold of the lock. */
 #define WEFT_POLL_ROUNDS	4
+#define WEFT_RESCUE_DELAY	DIV_ROUND_UP(HZ, 100)
 
 static void weft_link_kick(struct weft_link *link)
 {
@@ -19,12 +20,15 @@ static void weft_link_kick(struct weft_link *link)
 	if (link->failure.reason)
 		return;
 	/* Until the link is up, weft_link_start() is yet to poll it. */
-	if (!READ_ONCE(link->up))
+	if (!READ_ONCE(link->up)) {
 		wake_up(&link->event_wait);
-	else if (link->poller)
+	} else if (link->poller) {
 		wake_up_process(link->poller);
-	else
+		if (!delayed_work_pending(&link->rescue_work))
+			queue_delayed_work(weft_poll_wq, &link->rescue_work, WEFT_RESCUE_DELAY);
+	} else {
 		queue_work(weft_poll_wq, &link->poll_work);
+	}
 }
 
 void weft_cq_event(struct ib_cq *cq, void *context)
@@ -125,4 +129,18 @@ void weft_link_poll_work(struct work_struct *work)
 
 	weft_link_poll(link);
 	weft_link_leave(link);
+}
+
+/* A thread that is throttled or outranked must not stall the link's other users. */
+void weft_link_rescue_work(struct work_struct *work)
+{
+	struct weft_link *link = container_of(work, struct weft_link, rescue_work.work);
+
+	if (!weft_link_fired(link))
+		return;
+	/* Completions still wake it, and its next wait adopts the link again. */
+	spin_lock_irq(&link->event_lock);
+	link->poller = NULL;
+	spin_unlock_irq(&link->event_lock);
+	weft_link_poll_work(&link->poll_work);
 }

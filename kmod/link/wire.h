@@ -77,6 +77,7 @@ enum weft_frame_type {
 	WEFT_FRAME_RELEASE,
 	WEFT_FRAME_ATOMIC,
 	WEFT_FRAME_RESULT,
+	WEFT_FRAME_FLUSH,
 };
 
 struct weft_frame {

@@ -106,6 +106,7 @@ static int weft_connect_dial(struct weft_endpoint *ep, struct weft_status *statu
 {
 	struct weft_node_address node = weft_address_node(&ep->address);
 	struct weft_link *link = weft_link_find_or_dial(&node, status);
+	struct weft_context *ctx = ep->object.ctx;
 	int err;
 
 	if (!link)
@@ -113,8 +114,9 @@ static int weft_connect_dial(struct weft_endpoint *ep, struct weft_status *statu
 	err = weft_endpoint_attach(ep, link, status);
 	if (!err)
 		weft_sched_add(ep, WEFT_Q_CALLS, &ep->connect->job, weft_connect_step);
+	/* From here on the connect can complete, and take the endpoint with it. */
 	weft_link_unlock_lazily(link);
-	weft_context_use_link(ep->object.ctx, link);
+	weft_context_use_link(ctx, link);
 	weft_link_put(link);
 	return err;
 }
@@ -162,18 +164,21 @@ bool weft_connect_retry(struct weft_endpoint *ep)
 	weft_sched_remove(&ep->connect->job);
 	weft_object_get(&ep->object);
 	weft_endpoint_detach(ep);
-	queue_work(weft_wq, &ep->redial_work);
+	queue_delayed_work(weft_wq, &ep->redial_work, 0);
 	return true;
 }
 
 /* Detached, the endpoint is reached only by cancelling, which takes the context's lock. */
 void weft_connect_redial(struct work_struct *work)
 {
-	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, redial_work);
+	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, redial_work.work);
 	struct weft_context *ctx = ep->object.ctx;
 	struct weft_status status = {};
 
-	mutex_lock(&ctx->lock);
+	if (!mutex_trylock(&ctx->lock)) {
+		queue_delayed_work(weft_wq, &ep->redial_work, 1);
+		return;
+	}
 	if (ep->connect && weft_connect_dial(ep, &status)) {
 		weft_link_lock(ep->link);
 		weft_op_abort(ep->connect, status);

@@ -15,7 +15,7 @@ static void weft_endpoint_free(struct weft_object *object)
 
 	weft_channels_drop(ep);
 	weft_link_put(ep->link);
-	kfree(ep);
+	kvfree(ep);
 }
 
 static const struct weft_object_type weft_endpoint_type = {
@@ -26,12 +26,12 @@ static const struct weft_object_type weft_endpoint_type = {
 
 struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx)
 {
-	struct weft_endpoint *ep = kzalloc(sizeof(*ep), GFP_KERNEL);
+	struct weft_endpoint *ep = weft_context_zalloc(ctx, sizeof(*ep));
 
 	if (!ep)
 		return NULL;
 	weft_object_init(&ep->object, &weft_endpoint_type, ctx);
-	INIT_WORK(&ep->redial_work, weft_connect_redial);
+	INIT_DELAYED_WORK(&ep->redial_work, weft_connect_redial);
 	weft_promise_init(&ep->promise);
 	INIT_LIST_HEAD(&ep->ops);
 	INIT_LIST_HEAD(&ep->held);

@@ -59,7 +59,7 @@ struct weft_endpoint {
 	struct weft_link *link;		/* changes only before it connects, under ctx->lock */
 	struct weft_address address;
 	struct list_head backlog_node;	/* under weft_services_lock */
-	struct work_struct redial_work;
+	struct delayed_work redial_work;
 
 	u32 id;				/* zero unless attached */
 	u32 peer_id;			/* zero until accepted */

@@ -25,7 +25,7 @@ void weft_channels_drop(struct weft_endpoint *ep)
 
 	for (int i = 0; i < WEFT_NR_CHANNELS; i++) {
 		list_for_each_entry_safe(arrival, next, &ep->channels[i].arrivals, node)
-			kfree(arrival);
+			kvfree(arrival);
 		INIT_LIST_HEAD(&ep->channels[i].arrivals);
 	}
 }
@@ -122,7 +122,7 @@ static bool weft_channel_arrive(struct weft_endpoint *ep, enum weft_queue which,
 			return true;
 	}
 
-	kept = kmalloc(sizeof(*kept) + size, GFP_KERNEL);
+	kept = weft_context_zalloc(ep->object.ctx, sizeof(*kept) + size);
 	if (!kept) {
 		weft_endpoint_end(ep, weft_local_status(WEFT_R_NO_MEMORY));
 		return true;
@@ -181,7 +181,7 @@ bool weft_channel_withdraw(struct weft_endpoint *ep, u32 id)
 		if (arrival->announced && arrival->id == id) {
 			weft_channel_repay(ep, WEFT_Q_MESSAGES, arrival->cost);
 			list_del(&arrival->node);
-			kfree(arrival);
+			kvfree(arrival);
 			return true;
 		}
 	}
@@ -197,7 +197,7 @@ static void weft_recv_start(struct weft_op *op)
 	if (arrival) {
 		if (weft_recv_offer(op, arrival, arrival + 1)) {
 			list_del(&arrival->node);
-			kfree(arrival);
+			kvfree(arrival);
 		}
 	} else if (op->ep->ended.reason) {
 		weft_op_abort(op, op->ep->ended);
@@ -243,7 +243,17 @@ static void weft_eager_start(struct weft_op *op)
 	weft_sched_add(op->ep, WEFT_Q_MESSAGES, &op->job, weft_eager_step);
 }
 
-static const struct weft_op_type weft_eager_type = { .ordered = true, .start = weft_eager_start };
+/* The credits that it was short of may be enough for the next. */
+static void weft_eager_abort(struct weft_op *op)
+{
+	weft_sched_wake(op->ep, WEFT_Q_MESSAGES);
+}
+
+static const struct weft_op_type weft_eager_type = {
+	.ordered	= true,
+	.start		= weft_eager_start,
+	.abort		= weft_eager_abort,
+};
 
 /* Copied now, because no page fault may be taken under the link's lock. */
 static int weft_eager_copy(struct weft_request *req)

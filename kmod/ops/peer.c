@@ -5,7 +5,8 @@
 #include "internal.h"
 
 #define FIXED(handler, body)		{ handler, sizeof(struct body), sizeof(struct body) }
-#define VARIABLE(handler, body, extra)	{ handler, sizeof(struct body), sizeof(struct body) + (extra) }
+#define VARIABLE(handler, body, extra) \
+	{ handler, sizeof(struct body), sizeof(struct body) + (extra) }
 
 static const struct weft_frame_def {
 	weft_frame_fn *handler;

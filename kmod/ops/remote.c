@@ -58,7 +58,7 @@ static void weft_remote_free(struct weft_object *object)
 
 	weft_object_put(&remote->ep->object);
 	kvfree(remote->keys);
-	kfree(remote);
+	kvfree(remote);
 }
 
 static const struct weft_object_type weft_remote_type = {
@@ -70,13 +70,13 @@ static const struct weft_object_type weft_remote_type = {
 /* Its first reference is the endpoint's. */
 static struct weft_remote *weft_remote_create(struct weft_endpoint *ep)
 {
-	struct weft_remote *remote = kzalloc(sizeof(*remote), GFP_KERNEL);
+	struct weft_remote *remote = weft_context_zalloc(ep->object.ctx, sizeof(*remote));
 
 	if (!remote)
 		return NULL;
 	if (xa_alloc_cyclic(&ep->remotes, &remote->id, remote, xa_limit_32b, &ep->next_remote,
 			    GFP_KERNEL) < 0) {
-		kfree(remote);
+		kvfree(remote);
 		return NULL;
 	}
 	weft_object_init(&remote->object, &weft_remote_type, ep->object.ctx);
@@ -170,7 +170,8 @@ static bool weft_remote_shape(struct weft_remote *remote, const struct weft_wire
 		return false;
 
 	remote->nr_keys = DIV_ROUND_UP_ULL(remote->head + remote->len, remote->key_size);
-	remote->keys = kvmalloc_array(remote->nr_keys, sizeof(*remote->keys), GFP_KERNEL);
+	remote->keys = weft_context_zalloc(remote->object.ctx,
+					   remote->nr_keys * sizeof(*remote->keys));
 	return true;
 }
 

@@ -109,7 +109,7 @@ static enum weft_step weft_push_step(struct weft_job *job)
 	struct weft_piece *piece = list_first_entry(&op->queue, struct weft_piece, work.node);
 	struct weft_status status;
 
-	if (!weft_piece_room(op->ep->link, true, piece->len))
+	if (!weft_piece_room(op->ep->link, piece))
 		return WEFT_STEP_NO_ROOM;
 	list_del(&piece->work.node);
 	if (list_empty(&op->queue))

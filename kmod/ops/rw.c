@@ -127,7 +127,7 @@ static enum weft_step weft_rw_step(struct weft_job *job)
 
 	if (op->req.len) {
 		next = weft_rw_next_piece(op);
-		if (!weft_piece_room(op->ep->link, next.bulk, next.len))
+		if (!weft_piece_room(op->ep->link, &next))
 			return WEFT_STEP_NO_ROOM;
 		piece = kmemdup(&next, sizeof(next), GFP_KERNEL);
 		if (piece ? weft_op_post_piece(op, piece, &status) :

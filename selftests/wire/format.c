@@ -36,6 +36,7 @@ static const struct layout {
 	[FRAME_RELEASE] = { "RELEASE", 8, 1, 0, 4, 4 },
 	[FRAME_ATOMIC] = { "ATOMIC", 32, 1, 0, 6, 2 },
 	[FRAME_RESULT] = { "RESULT", 16, 1, 0, 4, 4 },
+	[FRAME_FLUSH] = { "FLUSH", 0, 1, 0, 0, 0 },
 };
 
 static bool type_is_known(unsigned int type)

@@ -44,9 +44,12 @@ void memory_write(struct peer *peer, unsigned int lane, struct key key, const vo
 {
 	CHECK(length <= sizeof(peer->buffers->bounce), "a write of %zu bytes", length);
 	memcpy(peer->buffers->bounce, data, length);
-	transfer(peer, lane, IBV_WR_RDMA_WRITE, key, length);
-	if (peer->iwarp)
-		transfer(peer, lane, IBV_WR_RDMA_READ, key, 0);
+	transfer(peer, peer->iwarp ? 0 : lane, IBV_WR_RDMA_WRITE, key, length);
+	if (!peer->iwarp)
+		return;
+	peer_put(peer, &(struct frame){ .type = FRAME_FLUSH });
+	peer_flush(peer);
+	PEER_WAIT(peer, peer->frames_acked == peer->frames_sent);
 }
 
 static struct ibv_mr *register_bytes(struct peer *peer, void *start, size_t length, int access)

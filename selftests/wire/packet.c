@@ -47,6 +47,7 @@ static struct packet_header next_header(struct peer *peer)
 	peer->owed_credits -= header.credits;
 	peer->their_credits += header.credits;
 	peer->our_credits--;
+	peer->ack_owed = false;
 	return header;
 }
 
@@ -123,7 +124,7 @@ void packet_keep_alive(struct peer *peer)
 			 now_ms() - peer->last_sent_ms >= peer->theirs.timeout_ms / 4;
 
 	if (peer->up && can_send(peer) &&
-	    (heartbeat || credits_to_return(peer) >= LINK_CREDITS / 2))
+	    (heartbeat || peer->ack_owed || credits_to_return(peer) >= LINK_CREDITS / 2))
 		transmit(peer, 0, IBV_WR_SEND, 0);
 }
 
@@ -151,6 +152,11 @@ static void take_frame(struct peer *peer, const struct frame *frame)
 	struct arrival *arrival;
 
 	peer->frames_received++;
+	if (frame->type == FRAME_FLUSH) {
+		CHECK(!frame->endpoint, "FLUSH names endpoint %u", frame->endpoint);
+		peer->ack_owed = true;
+		return;
+	}
 	if (!endpoint_account(peer, frame))
 		return;
 	arrival = calloc(1, sizeof(*arrival));

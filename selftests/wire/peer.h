@@ -61,6 +61,7 @@ struct peer {
 	bool iwarp, dialled;
 	bool up; /* the dialler's first packet has been sent or seen */
 	bool work_in_flight;
+	bool ack_owed;
 	bool withhold_credits, withhold_heartbeats;
 
 	uint64_t frames_sent, frames_acked, frames_received;

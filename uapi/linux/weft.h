@@ -144,9 +144,9 @@ struct weft_status {
 };
 
 /* Rights of a region or a grant */
-#define WEFT_READ		(1U << 0)
-#define WEFT_WRITE		(1U << 1)
-#define WEFT_ATOMIC		(1U << 2)
+#define WEFT_READ		0x1U
+#define WEFT_WRITE		0x2U
+#define WEFT_ATOMIC		0x4U
 
 /**
  * struct weft_token - a grant in a form that can be sent or stored
@@ -197,7 +197,7 @@ enum weft_opcode {
  * Start only when the endpoint's earlier reads, writes, atomics and sends have
  * completed. Later ones do not start before this one. For those opcodes only.
  */
-#define WEFT_SQE_FENCE		(1U << 0)
+#define WEFT_SQE_FENCE		0x1U
 
 /**
  * struct weft_sqe - a request
@@ -298,8 +298,8 @@ struct weft_arg {
 	struct weft_status status;
 };
 
-#define WEFT_FEATURE_FENCE	(1ULL << 0)
-#define WEFT_FEATURE_POINTERS	(1ULL << 1)	/* buffers outside regions */
+#define WEFT_FEATURE_FENCE	0x1ULL
+#define WEFT_FEATURE_POINTERS	0x2ULL		/* buffers outside regions */
 
 /**
  * struct weft_query_arg - WEFT_IOC_QUERY: what this module offers; all out
@@ -340,9 +340,9 @@ enum weft_protocol {
 	WEFT_PROTO_IWARP = 4,
 };
 
-#define WEFT_DEVICE_ACTIVE	(1U << 0)	/* the port is up */
-#define WEFT_DEVICE_SOFTWARE	(1U << 1)	/* rxe or siw */
-#define WEFT_DEVICE_STRICT	(1U << 2)	/* clamped to the strictest limits */
+#define WEFT_DEVICE_ACTIVE	0x1U		/* the port is up */
+#define WEFT_DEVICE_SOFTWARE	0x2U		/* rxe or siw */
+#define WEFT_DEVICE_STRICT	0x4U		/* clamped to the strictest limits */
 
 /**
  * struct weft_device_arg - WEFT_IOC_DEVICE: describe one port of a device
@@ -402,7 +402,7 @@ struct weft_enter_arg {
 	__aligned_u64 deadline;
 };
 
-#define WEFT_CANCEL_ALL		(1U << 0)	/* every request in flight */
+#define WEFT_CANCEL_ALL		0x1U		/* every request in flight */
 
 /**
  * struct weft_cancel_arg - WEFT_IOC_CANCEL: ask requests in flight to end
