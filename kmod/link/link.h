@@ -153,6 +153,7 @@ struct weft_link {
 	u8 nr_lanes;
 	struct weft_lane lanes[WEFT_MAX_LANES];
 	u32 bulk_bytes;
+	bool window_full;
 	struct list_head unconfirmed;	/* pieces that wait only for their ack */
 
 	struct list_head backlog;	/* packets not posted yet */

@@ -4,9 +4,9 @@
 
 #include "internal.h"
 
-static unsigned int window_kib = 2048;
+static unsigned int window_kib = 4096;
 module_param(window_kib, uint, 0644);
-MODULE_PARM_DESC(window_kib, "The most bulk that a link keeps on the wire (default 2048)");
+MODULE_PARM_DESC(window_kib, "The most bulk that a link keeps on the wire (default 4096)");
 
 /*
  * On iWARP a WRITE completes when TCP has it. What proves that it has landed is
@@ -32,11 +32,20 @@ static struct weft_lane *weft_piece_lane(struct weft_link *link, const struct we
 	return best;
 }
 
+/* Once full it stays shut until half has drained, so that pieces are posted in bursts. */
+static bool weft_window_open(struct weft_link *link)
+{
+	u32 limit = READ_ONCE(window_kib) / (link->window_full ? 2 : 1);
+
+	link->window_full = link->bulk_bytes && link->bulk_bytes / SZ_1K >= limit;
+	return !link->window_full;
+}
+
 bool weft_piece_room(struct weft_link *link, const struct weft_piece *piece)
 {
 	u32 sge = piece->read ? link->device->read_sge : link->device->send_sge;
 
-	if (piece->bulk && link->bulk_bytes && link->bulk_bytes / SZ_1K >= READ_ONCE(window_kib))
+	if (piece->bulk && !weft_window_open(link))
 		return false;
 	if (weft_piece_needs_ack(link, piece) && !weft_frame_room(link))
 		return false;
