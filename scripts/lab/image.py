@@ -14,7 +14,7 @@ GUEST = Path(__file__).parent / "guest"
 # The fast CRC comes before rxe, which picks its implementation once.
 MODULES = ["virtio_pci", "virtio_console", "virtio_net", "9pnet_virtio", "9p", "overlay",
            "crc32_generic", "crc32-pclmul", "crc32c_generic", "libcrc32c", "rdma_ucm"]
-DRIVERS = {"rxe": ["rdma_rxe"], "siw": ["siw"], "none": []}
+DRIVERS: dict[str, list[str]] = {"rxe": ["rdma_rxe"], "siw": ["siw"], "none": []}
 TOOLS_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
