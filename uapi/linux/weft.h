@@ -13,7 +13,12 @@
 #define WEFT_ABI_VERSION	1
 
 #define WEFT_TOKEN_SIZE		64
+#define WEFT_BLOB_SIZE		256
 #define WEFT_NAME_SIZE		64	/* with the closing NUL */
+#define WEFT_MAX_VECTOR		1024	/* buffers in a scatter-gather list */
+
+/* In place of an endpoint: whichever of the context's has something. */
+#define WEFT_ANY		0xffffffffU
 
 /*
  * Why something failed. After each reason stand its errno and what
@@ -41,6 +46,12 @@ enum weft_reason {
 	WEFT_R_TOO_SMALL = 15,		/* EMSGSIZE: message's length, buffer's length */
 	WEFT_R_NAME = 16,		/* EINVAL */
 	WEFT_R_ADDRESS = 17,		/* EINVAL: peer */
+	WEFT_R_TOO_LONG = 18,		/* EMSGSIZE: message's length, max_message */
+	WEFT_R_NO_CPU = 19,		/* EOPNOTSUPP */
+	WEFT_R_NOT_LEASE = 20,		/* EINVAL */
+	WEFT_R_SHUT_DOWN = 21,		/* EPIPE */
+	WEFT_R_DMABUF = 22,		/* EBADF: descriptor */
+	WEFT_R_ALIGNMENT = 23,		/* EINVAL: alignment, the greatest */
 
 	/* The context and its resources */
 	WEFT_R_NOT_SET_UP = 32,		/* EBADFD */
@@ -57,19 +68,30 @@ enum weft_reason {
 	WEFT_R_NAMESPACE = 43,		/* EPERM */
 	WEFT_R_DEVICE = 44,		/* EIO: the driver's errno */
 	WEFT_R_DMA = 45,		/* EOPNOTSUPP */
+	WEFT_R_NAME_IN_USE = 46,	/* EEXIST */
+	WEFT_R_UNKNOWN_DEVICE = 47,	/* ENODEV */
+	WEFT_R_EXPORTER = 48,		/* EIO: the dma-buf exporter's errno */
 
 	/* Ended early on this side */
 	WEFT_R_CANCELLED = 64,		/* ECANCELED */
 	WEFT_R_DEADLINE = 65,		/* ETIMEDOUT */
 	WEFT_R_INTERRUPTED = 66,	/* EINTR */
 	WEFT_R_CLOSED = 67,		/* ECANCELED */
+	WEFT_R_WOULD_WAIT = 68,		/* EAGAIN */
 
-	/* Tokens and grants */
+	/* Tokens, grants and leases */
 	WEFT_R_TOKEN_DAMAGED = 80,	/* EBADMSG */
 	WEFT_R_TOKEN_VERSION = 81,	/* EPROTONOSUPPORT: its version, ours */
 	WEFT_R_TOKEN_OWNER = 82,	/* EXDEV: peer */
 	WEFT_R_REVOKED = 83,		/* EKEYREVOKED: peer */
 	WEFT_R_PEER_RESOURCES = 84,	/* ENOBUFS: peer */
+	WEFT_R_EXPIRED = 85,		/* EKEYEXPIRED: peer */
+	WEFT_R_GRANT_ENDPOINT = 86,	/* EACCES: peer */
+	WEFT_R_NO_NAME = 87,		/* ENOENT: peer */
+	WEFT_R_NO_LEASES = 88,		/* EACCES: peer */
+	WEFT_R_QUOTA = 89,		/* EDQUOT: peer, bytes left */
+	WEFT_R_LEASE_TIME = 90,		/* EINVAL: peer, the most milliseconds */
+	WEFT_R_HANDED_BACK = 91,	/* EKEYREVOKED: peer */
 
 	/* Listening and connecting */
 	WEFT_R_NO_DEVICE = 96,		/* ENODEV */
@@ -81,6 +103,9 @@ enum weft_reason {
 	WEFT_R_NO_SERVICE = 102,	/* ECONNREFUSED: peer */
 	WEFT_R_BACKLOG = 103,		/* EAGAIN: peer */
 	WEFT_R_PEER_VERSION = 104,	/* EPROTONOSUPPORT: peer, its version */
+	WEFT_R_BLOB_DAMAGED = 105,	/* EBADMSG */
+	WEFT_R_BLOB_VERSION = 106,	/* EPROTONOSUPPORT: its version, ours */
+	WEFT_R_NO_ADDRESS = 107,	/* EHOSTUNREACH */
 
 	/* The other side, or the link to it */
 	WEFT_R_PEER_CLOSED = 128,	/* EPIPE: peer */
@@ -109,6 +134,7 @@ enum weft_limit {
 	WEFT_LIMIT_HANDLES = 1,		/* in one context */
 	WEFT_LIMIT_LINKS = 2,		/* on this node */
 	WEFT_LIMIT_ENDPOINTS = 3,	/* on one link */
+	WEFT_LIMIT_POLL_THREADS = 4,	/* of one user */
 };
 
 /* What a handle names. Zero is never a handle. */
@@ -157,6 +183,31 @@ struct weft_token {
 };
 
 /**
+ * struct weft_blob - a context's address in a form that can be sent or stored
+ * @bytes: opaque; whoever holds them can connect to the context
+ */
+struct weft_blob {
+	__u8 bytes[WEFT_BLOB_SIZE];
+};
+
+/* addr points to len struct weft_buf, none of which is a list itself. */
+#define WEFT_BUF_VECTOR		0x1U
+
+/**
+ * struct weft_buf - a local buffer
+ * @addr: an offset in @region, or without one a pointer
+ * @len: in bytes
+ * @region: a region, or zero
+ * @flags: WEFT_BUF_*
+ */
+struct weft_buf {
+	__aligned_u64 addr;
+	__aligned_u64 len;
+	__u32 region;
+	__u32 flags;
+};
+
+/**
  * struct weft_address - a service on a node
  * @ip: an IPv6 address, or ::ffff:a.b.c.d for IPv4
  * @scope_id: interface index, for a link-local IPv6 address
@@ -172,8 +223,9 @@ struct weft_address {
 
 /*
  * Each opcode with the kind of &weft_sqe.handle, the other fields it reads,
- * and after the arrow what it gives in &struct weft_cqe. "buffer" is region,
- * addr and len.
+ * and after the arrow what it gives in &struct weft_cqe. "buffer" is addr,
+ * len, region and buf_flags. "source" is an endpoint or WEFT_ANY. A name is 1
+ * to 63 characters as in a service, with no NUL.
  */
 enum weft_opcode {
 	WEFT_OP_NOP = 0,
@@ -185,12 +237,23 @@ enum weft_opcode {
 	WEFT_OP_READ = 6,	/* remote; buffer, offset -> len */
 	WEFT_OP_WRITE = 7,	/* remote; buffer, offset -> len */
 	WEFT_OP_WRITE_IMM = 8,	/* remote; buffer, offset, value -> len */
-	WEFT_OP_RECV_IMM = 9,	/* endpoint -> value, len of the write */
+	WEFT_OP_RECV_IMM = 9,	/* source -> value, len of the write */
 	WEFT_OP_SEND = 10,	/* endpoint; buffer, tag -> len */
-	WEFT_OP_RECV = 11,	/* endpoint; buffer -> len, tag */
+	WEFT_OP_RECV = 11,	/* source; buffer, tag, tag_mask -> len, tag */
 	WEFT_OP_FETCH_ADD = 12,	/* remote; len, offset, value -> value: the old one */
 	WEFT_OP_SWAP = 13,	/* as FETCH_ADD */
 	WEFT_OP_CAS = 14,	/* as FETCH_ADD, and compare */
+	WEFT_OP_PROBE = 15,	/* source; tag, tag_mask -> len, tag */
+	WEFT_OP_LOOKUP = 16,	/* endpoint; addr, len: a name -> value: remote, len */
+	WEFT_OP_SLICE = 17,	/* remote; offset, len, value: rights -> value: remote, len */
+	WEFT_OP_ALLOC = 18,	/* endpoint; len, offset: alignment, value: ms -> as IMPORT */
+	WEFT_OP_RENEW = 19,	/* remote; value: ms */
+	WEFT_OP_HAND_BACK = 20,	/* remote; tag */
+	WEFT_OP_RECV_LEASE = 21, /* source -> value: region, len, tag, extra: alignment */
+	WEFT_OP_STREAM_SEND = 22, /* endpoint; buffer -> len */
+	WEFT_OP_STREAM_RECV = 23, /* endpoint; buffer -> len */
+	WEFT_OP_SHUTDOWN = 24,	/* endpoint */
+	WEFT_OP_CONNECT_BLOB = 25, /* addr, len: a weft_blob -> value: endpoint */
 };
 
 /*
@@ -198,6 +261,17 @@ enum weft_opcode {
  * completed. Later ones do not start before this one. For those opcodes only.
  */
 #define WEFT_SQE_FENCE		0x1U
+/* SEND: wait for the receive, however short the message. */
+#define WEFT_SQE_SYNC		0x2U
+/* RECV: take a message that is too long, and drop what does not fit. */
+#define WEFT_SQE_TRUNCATE	0x4U
+/* PROBE and all receives: fail with WEFT_R_WOULD_WAIT if nothing has come. */
+#define WEFT_SQE_NOWAIT		0x8U
+/* STREAM_RECV: fill the whole buffer, unless the stream ends first. */
+#define WEFT_SQE_WAITALL	0x10U
+
+#define WEFT_CQE_TRUNCATED	0x1U	/* extra is the whole message's length */
+#define WEFT_CQE_END		0x2U	/* no byte of the stream follows */
 
 /**
  * struct weft_sqe - a request
@@ -210,12 +284,12 @@ enum weft_opcode {
  * @addr: the local buffer: an offset in @region, or without one a pointer
  * @len: its length; for an atomic the width, 4 or 8
  * @region: the local buffer's region, or zero
- * @reserved0: zero
+ * @buf_flags: the local buffer's WEFT_BUF_*
  * @offset: where in the remote
  * @value: immediate data, or an atomic's operand
  * @compare: what compare-and-swap expects to find
  * @tag: travels with a message
- * @tag_mask: the bits of @tag that a message must match; zero, which takes any
+ * @tag_mask: the bits in which a message's tag must equal @tag; zero takes any
  * @reserved: zero
  */
 struct weft_sqe {
@@ -228,7 +302,7 @@ struct weft_sqe {
 	__aligned_u64 addr;
 	__aligned_u64 len;
 	__u32 region;
-	__u32 reserved0;
+	__u32 buf_flags;
 	__aligned_u64 offset;
 	__aligned_u64 value;
 	__aligned_u64 compare;
@@ -242,13 +316,14 @@ struct weft_sqe {
  * @user_data: from the request
  * @opcode: from the request
  * @reserved0: zero
- * @flags: zero
- * @source: the handle that the request acted on
- * @len: bytes moved, or zero after a failure
+ * @flags: WEFT_CQE_*
+ * @source: the handle that the request acted on; for WEFT_ANY, the one it matched
+ * @len: bytes moved; after a failure zero, except on a stream
  * @value: immediate data, an atomic's old value, or a new handle
  * @tag: the tag of a received message
  * @time: when the request completed
  * @status: how it ended
+ * @extra: a further result, where the opcode or a flag says so
  * @reserved: zero
  */
 struct weft_cqe {
@@ -262,7 +337,8 @@ struct weft_cqe {
 	__aligned_u64 tag;
 	__aligned_u64 time;
 	struct weft_status status;
-	__aligned_u64 reserved[2];
+	__aligned_u64 extra;
+	__aligned_u64 reserved;
 };
 
 /**
@@ -300,6 +376,10 @@ struct weft_arg {
 
 #define WEFT_FEATURE_FENCE	0x1ULL
 #define WEFT_FEATURE_POINTERS	0x2ULL		/* buffers outside regions */
+#define WEFT_FEATURE_VECTORS	0x4ULL
+#define WEFT_FEATURE_DMABUF	0x8ULL
+#define WEFT_FEATURE_LOCAL	0x10ULL		/* the same-node path */
+#define WEFT_FEATURE_POLL	0x20ULL		/* WEFT_SETUP_POLL */
 
 /**
  * struct weft_query_arg - WEFT_IOC_QUERY: what this module offers; all out
@@ -354,6 +434,10 @@ enum weft_protocol {
  * @mtu: out: in bytes
  * @key_size: out: the most bytes that one registration covers
  * @name: out: the device's name
+ * @max_qp: out: how many queue pairs the device offers
+ * @max_mr: out: how many registrations
+ * @max_sge: out: how many gather entries weft puts in a work request
+ * @max_reads: out: how many reads a queue pair has in flight
  */
 struct weft_device_arg {
 	struct weft_arg arg;
@@ -364,17 +448,36 @@ struct weft_device_arg {
 	__u32 mtu;
 	__u32 key_size;
 	char name[WEFT_NAME_SIZE];
+	__u32 max_qp;
+	__u32 max_mr;
+	__u32 max_sge;
+	__u32 max_reads;
 };
+
+enum weft_class {
+	WEFT_CLASS_BEST_EFFORT = 0,
+	WEFT_CLASS_LOW_LATENCY = 1,
+	WEFT_CLASS_HIGH_BANDWIDTH = 2,
+	WEFT_CLASS_REAL_TIME = 3,
+};
+
+#define WEFT_SETUP_POLL		0x1U		/* a kernel thread watches the submission ring */
+#define WEFT_SETUP_NO_LOCAL	0x2U		/* reach this node, too, through a device */
 
 /**
  * struct weft_setup_arg - WEFT_IOC_SETUP: make the rings, once
- * @arg: no flags
+ * @arg: WEFT_SETUP_*
  * @sq_entries: in and out: rounded up to a power of two; zero means 256
  * @cq_entries: likewise; zero means four times @sq_entries, within the limit.
  *	It bounds the requests in flight plus the completions not yet read.
  * @sq_offset: out: where the submission entries start in the mapping
  * @cq_offset: out: where the completion entries start
  * @map_size: out: the length to mmap, shared, at offset zero
+ * @max_message: the longest message that the context may send; zero for any
+ * @service_class: &enum weft_class
+ * @poll_idle_us: how long the polling thread spins on an empty ring, up to a
+ *	second; zero means 10 ms
+ * @device: the device to connect through, or empty for the one that routing picks
  */
 struct weft_setup_arg {
 	struct weft_arg arg;
@@ -383,6 +486,10 @@ struct weft_setup_arg {
 	__aligned_u64 sq_offset;
 	__aligned_u64 cq_offset;
 	__aligned_u64 map_size;
+	__aligned_u64 max_message;
+	__u32 service_class;
+	__u32 poll_idle_us;
+	char device[WEFT_NAME_SIZE];
 };
 
 /**
@@ -447,6 +554,26 @@ struct weft_register_arg {
 };
 
 /**
+ * struct weft_dmabuf_arg - WEFT_IOC_DMABUF: pin part of a dma-buf as a region
+ * @arg: no flags
+ * @offset: where the part starts, at any alignment
+ * @len: its length, not zero
+ * @fd: the dma-buf, which may be closed afterwards
+ * @rights: as in &struct weft_register_arg
+ * @handle: out: the region
+ * @reserved: zero
+ */
+struct weft_dmabuf_arg {
+	struct weft_arg arg;
+	__aligned_u64 offset;
+	__aligned_u64 len;
+	__s32 fd;
+	__u32 rights;
+	__u32 handle;
+	__u32 reserved;
+};
+
+/**
  * struct weft_grant_arg - WEFT_IOC_GRANT: let peers reach part of a region
  * @arg: no flags
  * @region: the region
@@ -454,8 +581,10 @@ struct weft_register_arg {
  * @offset: where the part starts in the region
  * @len: its length, not zero
  * @handle: out: the grant
- * @reserved: zero
- * @token: out: to be imported over any endpoint to this context
+ * @endpoint: the only endpoint over which it can be imported, or zero for any
+ * @token: out: to be imported over an endpoint to this context
+ * @expires: when it revokes itself, or zero for never
+ * @name: under which peers can look it up, as a service is named; or empty
  */
 struct weft_grant_arg {
 	struct weft_arg arg;
@@ -464,8 +593,26 @@ struct weft_grant_arg {
 	__aligned_u64 offset;
 	__aligned_u64 len;
 	__u32 handle;
-	__u32 reserved;
+	__u32 endpoint;
 	struct weft_token token;
+	__aligned_u64 expires;
+	char name[WEFT_NAME_SIZE];
+};
+
+/**
+ * struct weft_lend_arg - WEFT_IOC_LEND: let peers allocate memory in this context
+ * @arg: no flags
+ * @quota: the most bytes on lease at once, in whole pages; zero for no new leases
+ * @max_ms: the longest that a lease lasts without renewal; zero means a minute
+ * @reserved: zero
+ * @in_use: out: the bytes on lease now
+ */
+struct weft_lend_arg {
+	struct weft_arg arg;
+	__aligned_u64 quota;
+	__u32 max_ms;
+	__u32 reserved;
+	__aligned_u64 in_use;
 };
 
 /**
@@ -483,10 +630,47 @@ struct weft_listen_arg {
 };
 
 /**
+ * struct weft_blob_arg - WEFT_IOC_BLOB: become reachable by an address blob
+ * @arg: no flags
+ * @handle: out: the listener for those who come by the blob; the same until it is closed
+ * @reserved: zero
+ * @blob: out
+ */
+struct weft_blob_arg {
+	struct weft_arg arg;
+	__u32 handle;
+	__u32 reserved;
+	struct weft_blob blob;
+};
+
+#define WEFT_FIND_BLOB		0x1U		/* by @blob, not by @address */
+
+/**
+ * struct weft_find_arg - WEFT_IOC_FIND: find a working endpoint by where it leads
+ * @arg: WEFT_FIND_*
+ * @handle: out: the endpoint; WEFT_R_NOT_FOUND if there is none
+ * @reserved: zero
+ * @address: that this context connected to; the newest such endpoint is found
+ * @blob: of the other context, whichever side connected
+ */
+struct weft_find_arg {
+	struct weft_arg arg;
+	__u32 handle;
+	__u32 reserved;
+	struct weft_address address;
+	struct weft_blob blob;
+};
+
+enum weft_path {
+	WEFT_PATH_RDMA = 1,
+	WEFT_PATH_LOCAL = 2,		/* the CPU copies from page to page */
+};
+
+/**
  * struct weft_endpoint_arg - WEFT_IOC_ENDPOINT: describe an endpoint
  * @arg: no flags
  * @handle: the endpoint
- * @reserved: zero
+ * @path: out: &enum weft_path
  * @ended: out: why it ended, or all zero while it works
  * @peer: out: the other node, and the service that was asked for
  * @device: out: the name of the device that carries it
@@ -494,10 +678,99 @@ struct weft_listen_arg {
 struct weft_endpoint_arg {
 	struct weft_arg arg;
 	__u32 handle;
-	__u32 reserved;
+	__u32 path;
 	struct weft_status ended;
 	struct weft_address peer;
 	char device[WEFT_NAME_SIZE];
+};
+
+/* Kinds of request, as the statistics count them */
+enum weft_stat_type {
+	WEFT_STAT_OTHER = 0,
+	WEFT_STAT_READ = 1,
+	WEFT_STAT_WRITE = 2,
+	WEFT_STAT_SEND = 3,		/* messages and streams */
+	WEFT_STAT_RECV = 4,
+	WEFT_STAT_ATOMIC = 5,
+	WEFT_STAT_TYPES = 8,		/* the rest are zero so far */
+};
+
+/**
+ * struct weft_stats - what a context, an endpoint or a link has done
+ * @ops: requests that succeeded, by &enum weft_stat_type
+ * @bytes: what those moved
+ * @errors: requests that failed, cancelled ones included
+ * @retries: attempts to connect that were made again
+ * @latency_mean: from submission to completion, of the reads, writes, sends and
+ *	atomics that succeeded
+ * @latency_p50: their median; percentiles are at most a quarter too high
+ * @latency_p90: their 90th percentile
+ * @latency_p99: their 99th
+ * @latency_max: the slowest
+ * @bandwidth: bytes a second, over about the last quarter of a second
+ * @peak_bandwidth: the highest that has been
+ * @uptime: since it was made
+ * @cpu_time: spent submitting and copying for a context, or polling a link; zero
+ *	for an endpoint
+ */
+struct weft_stats {
+	__aligned_u64 ops[WEFT_STAT_TYPES];
+	__aligned_u64 bytes[WEFT_STAT_TYPES];
+	__aligned_u64 errors;
+	__aligned_u64 retries;
+	__aligned_u64 latency_mean;
+	__aligned_u64 latency_p50;
+	__aligned_u64 latency_p90;
+	__aligned_u64 latency_p99;
+	__aligned_u64 latency_max;
+	__aligned_u64 bandwidth;
+	__aligned_u64 peak_bandwidth;
+	__aligned_u64 uptime;
+	__aligned_u64 cpu_time;
+};
+
+enum weft_scope {
+	WEFT_SCOPE_CONTEXT = 1,
+	WEFT_SCOPE_ENDPOINT = 2,
+	WEFT_SCOPE_LINK = 3,		/* to other nodes; needs CAP_NET_ADMIN */
+};
+
+#define WEFT_STATS_NEXT		0x1U		/* the first with a number above the one given */
+
+/**
+ * struct weft_stats_arg - WEFT_IOC_STATS: read statistics
+ * @arg: WEFT_STATS_*
+ * @scope: &enum weft_scope
+ * @context: in and out: a context's number; without WEFT_STATS_NEXT or for an
+ *	endpoint, zero means the caller's
+ * @endpoint: in and out: a handle in that context
+ * @link: in and out: a link's number; for an endpoint its link's, or zero
+ * @pid: out: the process that opened the context
+ * @uid: out: its user
+ * @path: out: &enum weft_path, of an endpoint or a link
+ * @service_class: out: the context's &enum weft_class
+ * @command: out: the name of that process, which may hold any byte but NUL
+ * @peer: out: where an endpoint or a link leads
+ * @device: out: the name of the device that carries it, or that a context chose
+ * @stats: out
+ *
+ * Without CAP_NET_ADMIN only the contexts of the caller's user are there.
+ * Whatever is not there is WEFT_R_NOT_FOUND.
+ */
+struct weft_stats_arg {
+	struct weft_arg arg;
+	__u32 scope;
+	__u32 context;
+	__u32 endpoint;
+	__u32 link;
+	__u32 pid;
+	__u32 uid;
+	__u32 path;
+	__u32 service_class;
+	char command[16];
+	struct weft_address peer;
+	char device[WEFT_NAME_SIZE];
+	struct weft_stats stats;
 };
 
 #define WEFT_IOC_TYPE		0xE7
@@ -512,5 +785,10 @@ struct weft_endpoint_arg {
 #define WEFT_IOC_GRANT		_IO(WEFT_IOC_TYPE, 7)
 #define WEFT_IOC_LISTEN		_IO(WEFT_IOC_TYPE, 8)
 #define WEFT_IOC_ENDPOINT	_IO(WEFT_IOC_TYPE, 9)
+#define WEFT_IOC_DMABUF		_IO(WEFT_IOC_TYPE, 10)
+#define WEFT_IOC_LEND		_IO(WEFT_IOC_TYPE, 11)
+#define WEFT_IOC_BLOB		_IO(WEFT_IOC_TYPE, 12)
+#define WEFT_IOC_FIND		_IO(WEFT_IOC_TYPE, 13)
+#define WEFT_IOC_STATS		_IO(WEFT_IOC_TYPE, 14)
 
 #endif /* _UAPI_LINUX_WEFT_H */
