@@ -15,6 +15,7 @@
 #include <linux/weft.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -37,31 +38,10 @@ struct weft;
 /* Names a region, grant, remote, listener or endpoint in its context. Never zero. */
 typedef uint32_t weft_handle;
 
-/**
- * struct weft_options - how to open a context
- * @size: sizeof(struct weft_options)
- * @sq_entries: how many requests can be prepared between two submissions.
- *	Rounded up to a power of two; zero means 256.
- * @cq_entries: bounds the requests in flight plus the completions not yet read.
- *	Rounded up likewise; zero means four times @sq_entries.
- */
-struct weft_options {
-	uint32_t size;
-	uint32_t sq_entries;
-	uint32_t cq_entries;
-};
+/* The options hold those of the pool. */
+#include "weft_pool.h"
 
-/**
- * struct weft_buf - a local buffer, made by weft_ptr() or weft_in()
- * @addr: an offset in @region, or without one a pointer
- * @len: in bytes
- * @region: a region, or zero
- */
-struct weft_buf {
-	uint64_t addr;
-	uint64_t len;
-	weft_handle region;
-};
+#include "weft_config.h"
 
 /**
  * weft_probe() - find out whether weft can be used on this node
@@ -144,14 +124,16 @@ int weft_query(struct weft *ctx, struct weft_query_arg *info);
 int weft_query_device(struct weft *ctx, unsigned int index, struct weft_device_arg *info);
 
 /**
- * weft_query_endpoint() - get an endpoint's peer, device and state
+ * weft_query_stats() - read the statistics of a context, an endpoint or a link
  * @ctx: the context
- * @endpoint: the endpoint
- * @info: receives the description
+ * @info: in: arg.flags, scope, and the numbers that the scope uses; out: the rest
  *
- * Return: zero or a negative errno.
+ * With %WEFT_STATS_NEXT, each call moves @info on to the next one.
+ *
+ * Return: zero, -ENOENT if there is none, with @info untouched, or another
+ * negative errno.
  */
-int weft_query_endpoint(struct weft *ctx, weft_handle endpoint, struct weft_endpoint_arg *info);
+int weft_query_stats(struct weft *ctx, struct weft_stats_arg *info);
 
 /**
  * weft_error() - explain the last call that failed
@@ -195,112 +177,16 @@ const char *weft_strerror(const struct weft_status *status, char *text, size_t s
  */
 
 /**
- * weft_listen() - take a service name on this node
+ * weft_last_cqe() - get the completion of the last blocking call
  * @ctx: the context
- * @service: 1 to 63 letters, digits, '.', '_' and '-'
- * @listener: receives the listener
  *
- * Return: zero, -EADDRINUSE if the name is taken, or another negative errno.
+ * It holds what the call has no argument for, such as the source of a
+ * weft_recv() from %WEFT_ANY. If the call failed before it made a request, all
+ * but the status is zero.
+ *
+ * Return: the completion, good until the next blocking call on @ctx.
  */
-int weft_listen(struct weft *ctx, const char *service, weft_handle *listener);
-
-/**
- * weft_accept() - wait for a connection
- * @ctx: the context
- * @listener: from weft_listen()
- * @endpoint: receives the endpoint
- *
- * Return: zero or a negative errno.
- */
-int weft_accept(struct weft *ctx, weft_handle listener, weft_handle *endpoint);
-
-/**
- * weft_resolve() - look up an address for weft_prep_connect()
- * @ctx: the context
- * @host_service: "host:service", "[fd00::1]:service" or "[fe80::1%eth0]:service"
- * @address: receives the first address that the host has
- *
- * Return: zero, -EINVAL if @host_service is malformed, or -EHOSTUNREACH if the
- * host's name does not resolve.
- */
-int weft_resolve(struct weft *ctx, const char *host_service, struct weft_address *address);
-
-/**
- * weft_connect() - connect to a service
- * @ctx: the context
- * @host_service: as for weft_resolve()
- * @endpoint: receives the endpoint
- *
- * Tries each of the host's addresses in turn; they share the timeout. Returns
- * once the other node has queued the connection, which may be before an accept.
- *
- * Return: zero, -ECONNREFUSED if nothing listens under that name, or another
- * negative errno.
- */
-int weft_connect(struct weft *ctx, const char *host_service, weft_handle *endpoint);
-
-/**
- * weft_watch() - wait for an endpoint to end
- * @ctx: the context
- * @endpoint: the endpoint
- *
- * Return: always a negative errno: the cause, such as -EPIPE if the peer closed
- * it, or why the wait ended first.
- */
-int weft_watch(struct weft *ctx, weft_handle endpoint);
-
-/**
- * weft_register() - pin memory as a region
- * @ctx: the context
- * @addr: its start, at any alignment
- * @len: its length, not zero; it counts against RLIMIT_MEMLOCK
- * @rights: the most that its grants may give: %WEFT_READ, %WEFT_WRITE and
- *	%WEFT_ATOMIC. Local reads and receives need %WEFT_WRITE to fill it.
- * @region: receives the region
- *
- * Return: zero or a negative errno.
- */
-int weft_register(struct weft *ctx, void *addr, size_t len, unsigned int rights,
-		  weft_handle *region);
-
-/**
- * weft_grant() - let peers reach part of a region
- * @ctx: the context
- * @region: the region
- * @offset: where the part starts
- * @len: its length, not zero
- * @rights: what peers may do, within the region's rights
- * @grant: receives the grant
- * @token: receives the token, which any peer of this context can import
- *
- * Return: zero or a negative errno.
- */
-int weft_grant(struct weft *ctx, weft_handle region, uint64_t offset, uint64_t len,
-	       unsigned int rights, weft_handle *grant, struct weft_token *token);
-
-/**
- * weft_revoke() - end a grant
- * @ctx: the context
- * @grant: the grant
- *
- * The same as weft_close(). Once it returns, nothing more lands in the memory.
- *
- * Return: zero or a negative errno.
- */
-int weft_revoke(struct weft *ctx, weft_handle grant);
-
-/**
- * weft_import() - turn a token into a remote
- * @ctx: the context
- * @endpoint: leads to the context that made the grant
- * @token: from that context's weft_grant()
- * @remote: receives the remote
- * @len: receives the length of the grant
- *
- * Return: zero or a negative errno.
- */
-int weft_import(struct weft *ctx, weft_handle endpoint, const struct weft_token *token,
-		weft_handle *remote, uint64_t *len);
+const struct weft_cqe *weft_last_cqe(const struct weft *ctx);
 
 /**
  * weft_close() - end a handle of any kind
@@ -314,216 +200,12 @@ int weft_import(struct weft *ctx, weft_handle endpoint, const struct weft_token 
  */
 int weft_close(struct weft *ctx, weft_handle handle);
 
-/**
- * weft_read() - read a peer's memory
- * @ctx: the context
- * @remote: from weft_import()
- * @offset: from the start of the grant
- * @buf: the buffer to fill
- *
- * Return: zero or a negative errno.
- */
-int weft_read(struct weft *ctx, weft_handle remote, uint64_t offset, struct weft_buf buf);
-
-/**
- * weft_write() - write a peer's memory
- * @ctx: the context
- * @remote: from weft_import()
- * @offset: from the start of the grant
- * @buf: the data
- *
- * Return: zero once the data is in the peer's memory, or a negative errno.
- */
-int weft_write(struct weft *ctx, weft_handle remote, uint64_t offset, struct weft_buf buf);
-
-/**
- * weft_write_imm() - write a peer's memory, and tell the peer
- * @ctx: the context
- * @remote: from weft_import()
- * @offset: from the start of the grant
- * @buf: the data
- * @imm: reaches the peer's weft_recv_imm() after the data is visible
- *
- * Return: zero or a negative errno.
- */
-int weft_write_imm(struct weft *ctx, weft_handle remote, uint64_t offset, struct weft_buf buf,
-		   uint64_t imm);
-
-/**
- * weft_recv_imm() - wait for a peer's weft_write_imm()
- * @ctx: the context
- * @endpoint: leads to the writer
- * @imm: receives the immediate data
- * @len: receives the length of the write
- *
- * Return: zero or a negative errno.
- */
-int weft_recv_imm(struct weft *ctx, weft_handle endpoint, uint64_t *imm, uint64_t *len);
-
-/**
- * weft_send() - send a message
- * @ctx: the context
- * @endpoint: the endpoint
- * @buf: the message, which may be empty
- *
- * A message longer than &weft_query_arg.max_eager waits for its receive.
- *
- * Return: zero or a negative errno.
- */
-int weft_send(struct weft *ctx, weft_handle endpoint, struct weft_buf buf);
-
-/**
- * weft_recv() - receive a message
- * @ctx: the context
- * @endpoint: the endpoint
- * @buf: the buffer to fill
- * @len: receives the length of the message, also with -EMSGSIZE
- *
- * Return: zero, -EMSGSIZE if @buf is too short (the message stays for the next
- * receive), or another negative errno.
- */
-int weft_recv(struct weft *ctx, weft_handle endpoint, struct weft_buf buf, uint64_t *len);
-
-/**
- * weft_fetch_add() - add to a word of a peer's memory, atomically
- * @ctx: the context
- * @remote: from weft_import()
- * @offset: of the word, whose address must be a multiple of @width
- * @width: 4 or 8 bytes
- * @value: what to add
- * @old: receives what the word held
- *
- * Return: zero or a negative errno.
- */
-int weft_fetch_add(struct weft *ctx, weft_handle remote, uint64_t offset, unsigned int width,
-		   uint64_t value, uint64_t *old);
-
-/**
- * weft_swap() - replace a word of a peer's memory, atomically
- * @ctx: the context
- * @remote: from weft_import()
- * @offset: of the word, whose address must be a multiple of @width
- * @width: 4 or 8 bytes
- * @value: what to store
- * @old: receives what the word held
- *
- * Return: zero or a negative errno.
- */
-int weft_swap(struct weft *ctx, weft_handle remote, uint64_t offset, unsigned int width,
-	      uint64_t value, uint64_t *old);
-
-/**
- * weft_cas() - compare and swap a word of a peer's memory
- * @ctx: the context
- * @remote: from weft_import()
- * @offset: of the word, whose address must be a multiple of @width
- * @width: 4 or 8 bytes
- * @compare: what the word must hold
- * @value: what to store if it does
- * @old: receives what the word held
- *
- * Return: zero, whether or not the word matched, or a negative errno.
- */
-int weft_cas(struct weft *ctx, weft_handle remote, uint64_t offset, unsigned int width,
-	     uint64_t compare, uint64_t value, uint64_t *old);
-
-/**
- * weft_get_sqe() - take the next submission entry
- * @ctx: the context
- *
- * Fill it with a weft_prep_*() helper. It goes to the kernel with the next
- * weft_submit(), weft_wait(), weft_wait_for() or blocking call.
- *
- * Return: a zeroed entry, or NULL with %WEFT_R_RING_FULL if the submission ring
- * is full.
- */
-struct weft_sqe *weft_get_sqe(struct weft *ctx);
-
-/**
- * weft_submit() - hand the prepared entries to the kernel
- * @ctx: the context
- *
- * Entries whose completions would have no room stay for a later call.
- *
- * Return: how many the kernel took, -EBUSY if some remain and it took none, or
- * another negative errno.
- */
-int weft_submit(struct weft *ctx);
-
-/**
- * weft_reap() - take the completions that are there, with no system call
- * @ctx: the context
- * @cqes: receives them, oldest first
- * @max: the most to take
- *
- * Return: how many it took, or -EPERM in a forked child.
- */
-int weft_reap(struct weft *ctx, struct weft_cqe *cqes, unsigned int max);
-
-/**
- * weft_wait() - submit, wait for completions, and take them
- * @ctx: the context
- * @cqes: receives them, oldest first
- * @min: how many to wait for, from zero to @max
- * @max: the most to take
- * @timeout_ms: or %WEFT_FOREVER; it bounds the wait, and the requests go on
- *
- * Makes one system call, or none if nothing is prepared and @min are there.
- *
- * Return: how many it took, which after a timeout or a signal may be fewer than
- * @min. If it has none to give, -ETIMEDOUT, -EINTR or another negative errno.
- */
-int weft_wait(struct weft *ctx, struct weft_cqe *cqes, unsigned int min, unsigned int max,
-	      int timeout_ms);
-
-/**
- * weft_wait_for() - submit, and wait for a given set of requests
- * @ctx: the context
- * @user_data: names the requests; a value listed twice stands for two
- * @cqes: entry i receives the completion of @user_data[i]
- * @count: how many there are
- * @timeout_ms: or %WEFT_FOREVER; it bounds the wait, and the requests go on
- *
- * Takes all of the completions or none. Others stay on the ring, in order.
- *
- * Return: zero once all have completed, successfully or not. Otherwise
- * -ETIMEDOUT, -EINTR, -ENOENT if too few requests are left to complete the set,
- * -EBUSY if one cannot start before completions are read, or another negative
- * errno.
- */
-int weft_wait_for(struct weft *ctx, const uint64_t *user_data, struct weft_cqe *cqes,
-		  unsigned int count, int timeout_ms);
-
-/**
- * weft_cancel() - ask submitted requests to end
- * @ctx: the context
- * @user_data: of the requests
- *
- * Each still gets its completion, which says success if it was too late. The
- * buffer is in use until then.
- *
- * Return: zero, -ENOENT if no request in flight has @user_data, or another
- * negative errno.
- */
-int weft_cancel(struct weft *ctx, uint64_t user_data);
-
-/**
- * weft_cancel_all() - ask every submitted request to end
- * @ctx: the context
- *
- * Return: zero, even if there was none, or a negative errno.
- */
-int weft_cancel_all(struct weft *ctx);
-
-/**
- * weft_deadline() - turn a timeout into a value for &weft_sqe.deadline
- * @timeout_ms: from now, or %WEFT_FOREVER
- *
- * Return: CLOCK_MONOTONIC in nanoseconds, or zero for %WEFT_FOREVER.
- */
-uint64_t weft_deadline(int timeout_ms);
-
+#include "weft_async.h"
+#include "weft_connect.h"
 #include "weft_inline.h"
+#include "weft_lease.h"
+#include "weft_memory.h"
+#include "weft_message.h"
 
 #ifdef __cplusplus
 }

@@ -3,8 +3,9 @@
  * DOC: Preparing requests
  *
  * Each weft_prep_*() helper fills the opcode and the operands of an entry from
- * weft_get_sqe(). It leaves user_data, deadline, flags and tag to the caller,
- * who may set them before or after. A buffer is in use until the completion.
+ * weft_get_sqe(). It leaves user_data, deadline, flags and any tag that it does
+ * not take to the caller, who may set them before or after. A buffer is in use
+ * until the completion.
  */
 #ifndef WEFT_INLINE_H
 #define WEFT_INLINE_H
@@ -24,7 +25,7 @@
  */
 WEFT_INLINE struct weft_buf weft_ptr(const void *ptr, size_t len)
 {
-	struct weft_buf buf = { (uintptr_t)ptr, len, 0 };
+	struct weft_buf buf = { (uintptr_t)ptr, len, 0, 0 };
 
 	return buf;
 }
@@ -39,7 +40,21 @@ WEFT_INLINE struct weft_buf weft_ptr(const void *ptr, size_t len)
  */
 WEFT_INLINE struct weft_buf weft_in(weft_handle region, uint64_t offset, uint64_t len)
 {
-	struct weft_buf buf = { offset, len, region };
+	struct weft_buf buf = { offset, len, region, 0 };
+
+	return buf;
+}
+
+/**
+ * weft_vec() - name a buffer that is made of several
+ * @list: from weft_ptr() and weft_in(); it must last until the entry is submitted
+ * @count: up to %WEFT_MAX_VECTOR
+ *
+ * Return: the buffer, which cannot be part of another list.
+ */
+WEFT_INLINE struct weft_buf weft_vec(const struct weft_buf *list, unsigned int count)
+{
+	struct weft_buf buf = { (uintptr_t)list, count, 0, WEFT_BUF_VECTOR };
 
 	return buf;
 }
@@ -53,6 +68,7 @@ static inline void weft__prep(struct weft_sqe *sqe, enum weft_opcode opcode, wef
 	sqe->addr = buf.addr;
 	sqe->len = buf.len;
 	sqe->region = buf.region;
+	sqe->buf_flags = buf.flags;
 }
 
 static inline void weft__prep_atomic(struct weft_sqe *sqe, enum weft_opcode opcode,
@@ -99,6 +115,18 @@ WEFT_INLINE void weft_prep_connect(struct weft_sqe *sqe, const struct weft_addre
 }
 
 /**
+ * weft_prep_connect_blob() - prepare a weft_connect_blob()
+ * @sqe: the entry
+ * @blob: it must last until the entry is submitted
+ *
+ * The completion's value is the endpoint.
+ */
+WEFT_INLINE void weft_prep_connect_blob(struct weft_sqe *sqe, const struct weft_blob *blob)
+{
+	weft__prep(sqe, WEFT_OP_CONNECT_BLOB, 0, weft_ptr(blob, sizeof(*blob)));
+}
+
+/**
  * weft_prep_accept() - prepare a weft_accept()
  * @sqe: the entry
  * @listener: from weft_listen()
@@ -136,6 +164,39 @@ WEFT_INLINE void weft_prep_import(struct weft_sqe *sqe, weft_handle endpoint,
 				  const struct weft_token *token)
 {
 	weft__prep(sqe, WEFT_OP_IMPORT, endpoint, weft_ptr(token, sizeof(*token)));
+}
+
+/**
+ * weft_prep_lookup() - prepare a weft_lookup()
+ * @sqe: the entry
+ * @endpoint: leads to the context that made the grant
+ * @name: it must last until the entry is submitted
+ *
+ * The completion's value is the remote, and its len the length of the grant.
+ */
+WEFT_INLINE void weft_prep_lookup(struct weft_sqe *sqe, weft_handle endpoint, const char *name)
+{
+	weft__prep(sqe, WEFT_OP_LOOKUP, endpoint, weft_ptr(name, strlen(name)));
+}
+
+/**
+ * weft_prep_slice() - prepare a weft_slice()
+ * @sqe: the entry
+ * @remote: the remote to cut from
+ * @offset: where the part starts
+ * @len: its length
+ * @rights: or zero for the same
+ *
+ * The completion's value is the new remote.
+ */
+WEFT_INLINE void weft_prep_slice(struct weft_sqe *sqe, weft_handle remote, uint64_t offset,
+				 uint64_t len, unsigned int rights)
+{
+	sqe->opcode = WEFT_OP_SLICE;
+	sqe->handle = remote;
+	sqe->offset = offset;
+	sqe->len = len;
+	sqe->value = rights;
 }
 
 /**
@@ -220,6 +281,95 @@ WEFT_INLINE void weft_prep_recv(struct weft_sqe *sqe, weft_handle endpoint, stru
 }
 
 /**
+ * weft_prep_send_tag() - prepare a weft_send_tag()
+ * @sqe: the entry
+ * @endpoint: the endpoint
+ * @buf: the message
+ * @tag: travels with it
+ */
+WEFT_INLINE void weft_prep_send_tag(struct weft_sqe *sqe, weft_handle endpoint, struct weft_buf buf,
+				    uint64_t tag)
+{
+	weft_prep_send(sqe, endpoint, buf);
+	sqe->tag = tag;
+}
+
+/**
+ * weft_prep_recv_tag() - prepare a weft_recv_tag()
+ * @sqe: the entry
+ * @source: an endpoint, or %WEFT_ANY
+ * @buf: the buffer to fill
+ * @tag: the tag wanted
+ * @mask: the bits in which the tags must agree
+ *
+ * The completion has the message's source, len and tag.
+ */
+WEFT_INLINE void weft_prep_recv_tag(struct weft_sqe *sqe, weft_handle source, struct weft_buf buf,
+				    uint64_t tag, uint64_t mask)
+{
+	weft_prep_recv(sqe, source, buf);
+	sqe->tag = tag;
+	sqe->tag_mask = mask;
+}
+
+/**
+ * weft_prep_probe_tag() - prepare a weft_probe_tag()
+ * @sqe: the entry
+ * @source: an endpoint, or %WEFT_ANY
+ * @tag: the tag wanted
+ * @mask: the bits in which the tags must agree
+ *
+ * The completion has the message's source, len and tag.
+ */
+WEFT_INLINE void weft_prep_probe_tag(struct weft_sqe *sqe, weft_handle source, uint64_t tag,
+				     uint64_t mask)
+{
+	sqe->opcode = WEFT_OP_PROBE;
+	sqe->handle = source;
+	sqe->tag = tag;
+	sqe->tag_mask = mask;
+}
+
+/**
+ * weft_prep_stream_send() - prepare a weft_stream_send()
+ * @sqe: the entry
+ * @endpoint: the endpoint
+ * @buf: the bytes
+ *
+ * The completion's len says how many were sent, also after a failure.
+ */
+WEFT_INLINE void weft_prep_stream_send(struct weft_sqe *sqe, weft_handle endpoint,
+				       struct weft_buf buf)
+{
+	weft__prep(sqe, WEFT_OP_STREAM_SEND, endpoint, buf);
+}
+
+/**
+ * weft_prep_stream_recv() - prepare a weft_stream_recv()
+ * @sqe: the entry
+ * @endpoint: the endpoint
+ * @buf: the buffer to fill
+ *
+ * The completion's len says how many bytes came, also after a failure.
+ */
+WEFT_INLINE void weft_prep_stream_recv(struct weft_sqe *sqe, weft_handle endpoint,
+				       struct weft_buf buf)
+{
+	weft__prep(sqe, WEFT_OP_STREAM_RECV, endpoint, buf);
+}
+
+/**
+ * weft_prep_shutdown() - prepare a weft_shutdown()
+ * @sqe: the entry
+ * @endpoint: the endpoint
+ */
+WEFT_INLINE void weft_prep_shutdown(struct weft_sqe *sqe, weft_handle endpoint)
+{
+	sqe->opcode = WEFT_OP_SHUTDOWN;
+	sqe->handle = endpoint;
+}
+
+/**
  * weft_prep_fetch_add() - prepare a weft_fetch_add()
  * @sqe: the entry
  * @remote: from weft_import()
@@ -267,6 +417,65 @@ WEFT_INLINE void weft_prep_cas(struct weft_sqe *sqe, weft_handle remote, uint64_
 {
 	weft__prep_atomic(sqe, WEFT_OP_CAS, remote, offset, width, value);
 	sqe->compare = compare;
+}
+
+/**
+ * weft_prep_alloc() - prepare a weft_alloc()
+ * @sqe: the entry
+ * @endpoint: leads to a context that lends
+ * @len: how many bytes
+ * @alignment: zero, or a power of two
+ * @ms: how long the lease lasts, or zero for the most
+ *
+ * The completion's value is the remote.
+ */
+WEFT_INLINE void weft_prep_alloc(struct weft_sqe *sqe, weft_handle endpoint, uint64_t len,
+				 uint64_t alignment, unsigned int ms)
+{
+	sqe->opcode = WEFT_OP_ALLOC;
+	sqe->handle = endpoint;
+	sqe->len = len;
+	sqe->offset = alignment;
+	sqe->value = ms;
+}
+
+/**
+ * weft_prep_renew() - prepare a weft_renew()
+ * @sqe: the entry
+ * @remote: from weft_alloc()
+ * @ms: counted from now, or zero for the most
+ */
+WEFT_INLINE void weft_prep_renew(struct weft_sqe *sqe, weft_handle remote, unsigned int ms)
+{
+	sqe->opcode = WEFT_OP_RENEW;
+	sqe->handle = remote;
+	sqe->value = ms;
+}
+
+/**
+ * weft_prep_hand_back() - prepare a weft_hand_back()
+ * @sqe: the entry
+ * @remote: from weft_alloc()
+ * @tag: reaches the owner
+ */
+WEFT_INLINE void weft_prep_hand_back(struct weft_sqe *sqe, weft_handle remote, uint64_t tag)
+{
+	sqe->opcode = WEFT_OP_HAND_BACK;
+	sqe->handle = remote;
+	sqe->tag = tag;
+}
+
+/**
+ * weft_prep_recv_lease() - prepare a weft_recv_lease()
+ * @sqe: the entry
+ * @source: an endpoint, or %WEFT_ANY
+ *
+ * Give the completion to weft_map_lease().
+ */
+WEFT_INLINE void weft_prep_recv_lease(struct weft_sqe *sqe, weft_handle source)
+{
+	sqe->opcode = WEFT_OP_RECV_LEASE;
+	sqe->handle = source;
 }
 
 #endif /* WEFT_INLINE_H */

@@ -94,7 +94,8 @@ static int query(struct weft *ctx, const char *text, const struct target *target
 }
 
 /* Returns how many addresses it found, from 1 to @max, or a negative errno. */
-int weft_lookup(struct weft *ctx, const char *host_service, struct weft_address *addresses, int max)
+int weft_resolve_all(struct weft *ctx, const char *host_service, struct weft_address *addresses,
+		     int max)
 {
 	struct target target = {};
 	struct addrinfo *list;
@@ -118,7 +119,7 @@ int weft_lookup(struct weft *ctx, const char *host_service, struct weft_address 
 int weft_resolve(struct weft *ctx, const char *host_service, struct weft_address *address)
 {
 	struct weft_address first;
-	int count = weft_lookup(ctx, host_service, &first, 1);
+	int count = weft_resolve_all(ctx, host_service, &first, 1);
 
 	if (count < 0)
 		return count;

@@ -65,7 +65,14 @@ static int abandon(struct weft *ctx, uint64_t user_data, uint32_t *index, int er
 	return 0;
 }
 
-int weft_call(struct weft *ctx, const struct weft_sqe *request, struct weft_cqe *cqe)
+/* The call has no completion: stand in for one with the failure just recorded. */
+int weft_refuse(struct weft *ctx)
+{
+	ctx->cqe = (struct weft_cqe){ .status = ctx->status };
+	return ctx->status.error;
+}
+
+int weft_call(struct weft *ctx, const struct weft_sqe *request)
 {
 	uint64_t user_data = WEFT_USER_DATA_RESERVED | ctx->calls++;
 	struct ring *ring = ctx->ring;
@@ -73,9 +80,8 @@ int weft_call(struct weft *ctx, const struct weft_sqe *request, struct weft_cqe 
 	uint32_t index;
 	int err;
 
-	err = make_room(ctx);
-	if (err)
-		return err;
+	if (make_room(ctx))
+		return weft_refuse(ctx);
 	sqe = ring_sqe(ring, ring->sq_tail++);
 	*sqe = *request;
 	sqe->user_data = user_data;
@@ -85,8 +91,36 @@ int weft_call(struct weft *ctx, const struct weft_sqe *request, struct weft_cqe 
 	if (err)
 		err = abandon(ctx, user_data, &index, err);
 	if (err)
-		return err;
-	*cqe = *ring_cqe(ring, index);
+		return weft_refuse(ctx);
+	ctx->cqe = *ring_cqe(ring, index);
 	ring_remove(ring, &index, 1);
-	return cqe->status.error ? weft_fail_status(ctx, &cqe->status) : 0;
+	return ctx->cqe.status.error ? weft_fail_status(ctx, &ctx->cqe.status) : 0;
+}
+
+/* Run @sqe under the context's timeout, and pass on the completion's @value and @len. */
+int weft_run(struct weft *ctx, struct weft_sqe *sqe, uint64_t *value, uint64_t *len)
+{
+	int err;
+
+	sqe->deadline = weft_deadline(ctx->timeout_ms);
+	err = weft_call(ctx, sqe);
+	if (err)
+		return err;
+	put_result(value, ctx->cqe.value);
+	put_result(len, ctx->cqe.len);
+	return 0;
+}
+
+int weft_run_for_handle(struct weft *ctx, struct weft_sqe *sqe, weft_handle *handle, uint64_t *len)
+{
+	int err = weft_run(ctx, sqe, NULL, len);
+
+	if (!err)
+		put_result(handle, ctx->cqe.value);
+	return err;
+}
+
+const struct weft_cqe *weft_last_cqe(const struct weft *ctx)
+{
+	return &ctx->cqe;
 }

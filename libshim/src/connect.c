@@ -1,8 +1,18 @@
 // SPDX-License-Identifier: MIT
-/* Connecting to a host that may have several addresses. */
+/* Connecting by name or by blob, and finding the endpoint again. */
 #include "internal.h"
 
 #define MAX_ADDRESSES 16
+
+/* The nearer of the two timeouts */
+static uint64_t connect_deadline(const struct weft *ctx)
+{
+	int timeout_ms = ctx->timeout_ms;
+
+	if (ctx->connect_timeout_ms > 0 && (timeout_ms < 0 || ctx->connect_timeout_ms < timeout_ms))
+		timeout_ms = ctx->connect_timeout_ms;
+	return weft_deadline(timeout_ms);
+}
 
 /* An equal share of the time left, so that a silent address cannot use it all. */
 static uint64_t share_deadline(uint64_t deadline, int shares)
@@ -32,27 +42,91 @@ static int progress(const struct weft_status *status)
 
 int weft_connect(struct weft *ctx, const char *host_service, weft_handle *endpoint)
 {
-	uint64_t deadline = weft_deadline(ctx->timeout_ms);
+	uint64_t deadline = connect_deadline(ctx);
 	struct weft_address addresses[MAX_ADDRESSES];
 	struct weft_status best = {};
 	int count;
 
-	count = weft_lookup(ctx, host_service, addresses, MAX_ADDRESSES);
+	count = weft_resolve_all(ctx, host_service, addresses, MAX_ADDRESSES);
 	if (count < 0)
-		return count;
+		return weft_refuse(ctx);
 	for (int i = 0; i < count; i++) {
 		struct weft_sqe sqe = { .deadline = share_deadline(deadline, count - i) };
-		struct weft_cqe cqe;
 		int err;
 
 		weft_prep_connect(&sqe, &addresses[i]);
-		err = weft_call(ctx, &sqe, &cqe);
+		err = weft_call(ctx, &sqe);
 		if (!err)
-			put_result(endpoint, cqe.value);
+			put_result(endpoint, ctx->cqe.value);
 		if (!err || err == -EINTR)
 			return err;
 		if (!i || progress(&ctx->status) > progress(&best))
 			best = ctx->status;
 	}
+	ctx->cqe.status = best;
 	return weft_fail_status(ctx, &best);
+}
+
+int weft_get_blob(struct weft *ctx, struct weft_blob *blob, weft_handle *listener)
+{
+	struct weft_blob_arg cmd = { .arg.size = sizeof(cmd) };
+	int err = weft_ioctl(ctx, WEFT_IOC_BLOB, &cmd.arg);
+
+	if (err)
+		return err;
+	put_result(blob, cmd.blob);
+	put_result(listener, cmd.handle);
+	return 0;
+}
+
+int weft_connect_blob(struct weft *ctx, const struct weft_blob *blob, weft_handle *endpoint)
+{
+	struct weft_sqe sqe = { .deadline = connect_deadline(ctx) };
+	int err;
+
+	weft_prep_connect_blob(&sqe, blob);
+	err = weft_call(ctx, &sqe);
+	if (!err)
+		put_result(endpoint, ctx->cqe.value);
+	return err;
+}
+
+static int find(struct weft *ctx, struct weft_find_arg *cmd, const char *what,
+		weft_handle *endpoint)
+{
+	int err = weft_ioctl(ctx, WEFT_IOC_FIND, &cmd->arg);
+
+	if (err == -ENOENT)
+		return weft_fail_text(ctx, err, WEFT_R_NOT_FOUND,
+				      "no working endpoint leads to %.150s (connect first)", what);
+	if (!err)
+		put_result(endpoint, cmd->handle);
+	return err;
+}
+
+int weft_find(struct weft *ctx, const char *host_service, weft_handle *endpoint)
+{
+	struct weft_address addresses[MAX_ADDRESSES];
+	int count, err = -ENOENT;
+
+	count = weft_resolve_all(ctx, host_service, addresses, MAX_ADDRESSES);
+	if (count < 0)
+		return count;
+	for (int i = 0; i < count && err == -ENOENT; i++) {
+		struct weft_find_arg cmd = { .arg.size = sizeof(cmd), .address = addresses[i] };
+
+		err = find(ctx, &cmd, host_service, endpoint);
+	}
+	return err;
+}
+
+int weft_find_blob(struct weft *ctx, const struct weft_blob *blob, weft_handle *endpoint)
+{
+	struct weft_find_arg cmd = {
+		.arg.size = sizeof(cmd),
+		.arg.flags = WEFT_FIND_BLOB,
+		.blob = *blob,
+	};
+
+	return find(ctx, &cmd, "the context that made this blob", endpoint);
 }

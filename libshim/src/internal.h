@@ -21,9 +21,13 @@
 
 struct weft {
 	struct ring *ring;
+	struct weft_pool *pool;
 	int fd;
+	bool polled; /* opened with WEFT_SETUP_POLL */
 	int timeout_ms;
+	int connect_timeout_ms; /* none unless positive */
 	uint32_t calls; /* numbers the requests of blocking calls */
+	struct weft_cqe cqe; /* of the last blocking call */
 	struct weft_status status;
 	char text[WEFT_ERROR_SIZE]; /* explains @status; empty until someone asks */
 };
@@ -44,13 +48,16 @@ int weft_ioctl(struct weft *ctx, unsigned long request, struct weft_arg *arg);
 int weft_fail_ring_full(struct weft *ctx, uint32_t entries);
 int weft_enter(struct weft *ctx, uint32_t min_complete, uint64_t deadline);
 
-/* call.c */
-int weft_call(struct weft *ctx, const struct weft_sqe *request, struct weft_cqe *cqe);
+/* call.c: each leaves its completion in @ctx->cqe. */
+int weft_refuse(struct weft *ctx);
+int weft_call(struct weft *ctx, const struct weft_sqe *request);
+int weft_run(struct weft *ctx, struct weft_sqe *sqe, uint64_t *value, uint64_t *len);
+int weft_run_for_handle(struct weft *ctx, struct weft_sqe *sqe, weft_handle *handle, uint64_t *len);
 
 /* address.c */
 int weft_copy_service(struct weft *ctx, char to[WEFT_NAME_SIZE], const char *service);
-int weft_lookup(struct weft *ctx, const char *host_service, struct weft_address *addresses,
-		int max);
+int weft_resolve_all(struct weft *ctx, const char *host_service, struct weft_address *addresses,
+		     int max);
 
 #pragma GCC visibility pop
 

@@ -68,6 +68,19 @@ int weft_submit(struct weft *ctx)
 	return taken ? (int)taken : err;
 }
 
+int weft_post(struct weft *ctx)
+{
+	int err = weft_check_owner(ctx);
+
+	if (err)
+		return err;
+	if (!ctx->polled)
+		return weft_fail_text(ctx, -EBADFD, WEFT_R_NOT_SET_UP,
+				      "the context has no polling thread "
+				      "(open it with WEFT_SETUP_POLL, or call weft_submit())");
+	return ring_publish(ctx->ring);
+}
+
 int weft_reap(struct weft *ctx, struct weft_cqe *cqes, unsigned int max)
 {
 	struct ring *ring = ctx->ring;

@@ -63,9 +63,13 @@ static inline uint32_t ring_outstanding(const struct ring *ring)
 	return ring->sq_tail - ring->cq_head;
 }
 
-static inline void ring_publish(struct ring *ring)
+/* Returns how many entries the kernel had not been shown before. */
+static inline uint32_t ring_publish(struct ring *ring)
 {
+	uint32_t count = ring->sq_tail - ring->shared->sq_tail;
+
 	__atomic_store_n(&ring->shared->sq_tail, ring->sq_tail, __ATOMIC_RELEASE);
+	return count;
 }
 
 static inline void ring_consume(struct ring *ring, uint32_t count)
