@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef WEFT_STAT_H
+#define WEFT_STAT_H
+
+#include <arpa/inet.h>
+#include <stdio.h>
+
+#include "cli.h"
+
+extern const struct command stat_command;
+
+/* A context, an endpoint or a link, with its texts ready to be escaped */
+struct stat_row {
+	struct weft_stats_arg info;
+	char command[sizeof(((struct weft_stats_arg *)0)->command) + 1];
+	char peer[INET6_ADDRSTRLEN];
+	struct stat_list *endpoints; /* of a context */
+};
+
+struct stat_list {
+	size_t count;
+	size_t room;
+	struct stat_row rows[];
+};
+
+struct snapshot {
+	struct stat_list *contexts; /* those of one process are adjacent */
+	struct stat_list *links;
+};
+
+static inline bool starts_process(const struct stat_list *contexts, size_t index)
+{
+	const struct stat_row *row = &contexts->rows[index];
+
+	return !index || row[-1].info.pid != row->info.pid || row[-1].info.uid != row->info.uid;
+}
+
+/* stat_gather.c */
+void snapshot_take(struct weft *ctx, struct snapshot *snapshot);
+void snapshot_free(struct snapshot *snapshot);
+
+/* stat_table.c and stat_json.c */
+void stat_print_table(FILE *out, const struct snapshot *snapshot);
+void stat_print_json(const struct snapshot *snapshot);
+
+#endif /* WEFT_STAT_H */
