@@ -11,8 +11,8 @@
 #define DEFAULT_MEMORY (4 * MIB)
 
 static const struct bench *const benches[] = {
-	&write_bw, &read_bw,	&read_lat,    &msg_lat,
-	&msg_rate, &atomic_lat, &atomic_rate, &connect_lat,
+	&write_bw,   &read_bw,	   &read_lat,	 &msg_lat,  &msg_rate,
+	&atomic_lat, &atomic_rate, &connect_lat, &plain_bw, &local_bw,
 };
 
 static const char *const units[] = {
@@ -49,7 +49,7 @@ static const struct bench *find_bench(const char *name)
 static void server_start(struct run *run, const struct bench_start *start)
 {
 	struct session *session = run->session;
-	struct bench_ready ready;
+	struct bench_ready ready = {};
 
 	run->bench = memchr(start->name, 0, sizeof(start->name)) ? find_bench(start->name) : NULL;
 	run->size = le64toh(start->size);
@@ -60,9 +60,11 @@ static void server_start(struct run *run, const struct bench_start *start)
 	run_alloc(run);
 	if (run->bench->prepare_server)
 		run->bench->prepare_server(run);
-	session_check(session,
-		      weft_grant(session->ctx, run->buffer.region, 0, run->buffer.size,
-				 WEFT_READ | WEFT_WRITE | WEFT_ATOMIC, &run->grant, &ready.token));
+	if (!run->bench->plain)
+		session_check(session,
+			      weft_grant(session->ctx, run->buffer.region, 0, run->buffer.size,
+					 WEFT_READ | WEFT_WRITE | WEFT_ATOMIC, &run->grant,
+					 &ready.token));
 	message_send(session, MSG_BENCH_READY, &ready, sizeof(ready));
 }
 
@@ -122,8 +124,9 @@ static void client_start(struct run *run)
 	snprintf(start.name, sizeof(start.name), "%s", run->bench->name);
 	message_send(session, MSG_BENCH_START, &start, sizeof(start));
 	message_recv(session, MSG_BENCH_READY, &ready, sizeof(ready));
-	session_check(session, weft_import(session->ctx, session->endpoint, &ready.token,
-					   &run->remote, NULL));
+	if (!run->bench->plain)
+		session_check(session, weft_import(session->ctx, session->endpoint, &ready.token,
+						   &run->remote, NULL));
 }
 
 /* Run for a part of what @settings allow. */
@@ -187,13 +190,42 @@ static struct result *choose_benches(char **names, size_t *count)
 	return results;
 }
 
+static bool on_same_node(struct session *session)
+{
+	struct weft_endpoint_arg info;
+
+	session_check(session, weft_query_endpoint(session->ctx, session->endpoint, &info));
+	return info.path == WEFT_PATH_LOCAL;
+}
+
+/* For a server on another node. Returns how many are left. */
+static size_t drop_same_node(struct session *session, struct result *results, size_t count,
+			     bool named)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!results[i].bench->same_node)
+			results[kept++] = results[i];
+		else if (named)
+			session_fail(session,
+				     "%s needs the same-node path (run the server on this node, "
+				     "and connect to localhost)",
+				     results[i].bench->name);
+	}
+	return kept;
+}
+
 static void client(const char *host_service, char **names, size_t count,
 		   const struct settings *settings)
 {
+	bool named = count;
 	struct result *results = choose_benches(names, &count);
 	struct session session;
 
 	session_connect(&session, host_service, settings->timeout_ns);
+	if (!on_same_node(&session))
+		count = drop_same_node(&session, results, count, named);
 	for (size_t i = 0; i < count; i++) {
 		results[i].value = client_run(&session, results[i].bench, settings);
 		if (!settings->json)
@@ -278,7 +310,7 @@ static int bench_main(int argc, char **argv)
 
 const struct command bench_command = {
 	.name = "bench",
-	.summary = "measure bandwidth, latency and rates between two nodes",
+	.summary = "measure bandwidth, latency and rates between two processes",
 	.help = "usage: weft bench --listen SERVICE\n"
 		"       weft bench [OPTION...] HOST:SERVICE [NAME...]\n"
 		"\n"
@@ -292,6 +324,9 @@ const struct command bench_command = {
 		"  atomic_lat         fetch-add, one at a time\n"
 		"  atomic_rate        fetch-add, 256 in flight\n"
 		"  connect            a new connection to a node already linked\n"
+		"  plain_bw           1 MiB messages between plain pointers, 8 in flight\n"
+		"  local_bw           1 MiB messages between regions, 8 in flight; only with the\n"
+		"                     server on this node\n"
 		"\n"
 		"  --json             print one JSON list of {name, unit, value}\n"
 		"  --size BYTES       of each read, write or message; may end in K, M or G\n"

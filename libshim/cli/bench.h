@@ -29,7 +29,7 @@ struct bench_start {
 };
 
 struct bench_ready {
-	struct weft_token token; /* for the server's whole buffer */
+	struct weft_token token; /* for the server's whole buffer, unless that is plain */
 };
 
 struct bench_count {
@@ -69,6 +69,8 @@ struct bench {
 	bool fixed_size;
 	unsigned int depth; /* zero: one at a time */
 	unsigned int slots; /* zero: one for each request in flight */
+	bool plain; /* the buffer is not registered */
+	bool same_node; /* only on that path */
 	void (*prepare_server)(struct run *run); /* optional */
 	/* Each does one round, with its empty message. */
 	void (*client)(struct run *run);
@@ -76,7 +78,7 @@ struct bench {
 };
 
 extern const struct bench write_bw, read_bw, read_lat, msg_lat, msg_rate, atomic_lat, atomic_rate,
-	connect_lat;
+	connect_lat, plain_bw, local_bw;
 
 static inline uint8_t *run_data(const struct run *run, unsigned int slot)
 {
@@ -85,6 +87,8 @@ static inline uint8_t *run_data(const struct run *run, unsigned int slot)
 
 static inline struct weft_buf run_buf(const struct run *run, unsigned int slot)
 {
+	if (run->bench->plain)
+		return weft_ptr(run_data(run, slot), run->size);
 	return weft_in(run->buffer.region, slot * run->size, run->size);
 }
 
@@ -101,6 +105,7 @@ bool run_sample(struct run *run, uint64_t ns);
 uint64_t run_pipeline(struct run *run, pipeline_prep *prep);
 unsigned int run_wait(struct run *run, struct weft_cqe *cqes, unsigned int min, unsigned int max);
 void run_cancel(struct run *run, unsigned int in_flight);
+void run_send_end(struct run *run);
 void run_end_round(struct run *run, uint64_t ops);
 void run_await_end(struct run *run);
 double run_result(struct run *run);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Messages. Each starts with its number in the round. */
+/*
+ * Messages. For latency and rate, each starts with its number in the round. For
+ * bandwidth all in flight share one buffer, as in ucx_perftest.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -12,7 +15,9 @@ static void stamp(struct run *run, unsigned int slot)
 	memcpy(run_data(run, slot), &number, sizeof(number));
 }
 
-/* @cqe is a receive whose user_data is its slot. */
+/* @cqe is the receive of message number @expected, and its user_data is its slot. */
+typedef void message_check(struct run *run, const struct weft_cqe *cqe, uint64_t expected);
+
 static void check_stamp(struct run *run, const struct weft_cqe *cqe, uint64_t expected)
 {
 	__le64 number;
@@ -25,7 +30,8 @@ static void check_stamp(struct run *run, const struct weft_cqe *cqe, uint64_t ex
 
 static void post_recv(struct run *run, unsigned int slot)
 {
-	weft_prep_recv(session_sqe(run->session, slot), run->session->endpoint, run_buf(run, slot));
+	weft_prep_recv(session_sqe(run->session, slot), run->session->endpoint,
+		       run_buf(run, run->bench->slots == 1 ? 0 : slot));
 }
 
 /* Post the next receive, send, and wait for both, in one system call. Returns the receive. */
@@ -83,7 +89,7 @@ static void msg_rate_client(struct run *run)
 }
 
 /* Receives match in the order posted, but long messages may complete in any. */
-static void msg_rate_server(struct run *run)
+static void receive_all(struct run *run, message_check *check)
 {
 	static struct weft_cqe cqes[BENCH_MAX_DEPTH];
 	static uint64_t expected[BENCH_MAX_DEPTH];
@@ -100,7 +106,7 @@ static void msg_rate_server(struct run *run)
 			unsigned int slot = cqe->user_data;
 
 			if (cqe->len) {
-				check_stamp(run, cqe, expected[slot]);
+				check(run, cqe, expected[slot]);
 				run->ops++;
 			} else {
 				total = expected[slot];
@@ -110,6 +116,43 @@ static void msg_rate_server(struct run *run)
 		}
 	}
 	run_cancel(run, run->depth);
+}
+
+static void msg_rate_server(struct run *run)
+{
+	receive_all(run, check_stamp);
+}
+
+static void prep_shared_send(struct run *run, struct weft_sqe *sqe, unsigned int slot)
+{
+	(void)slot;
+	weft_prep_send(sqe, run->session->endpoint, run_buf(run, 0));
+}
+
+/* An extra pair of empty messages stops the clock before the server checks the data. */
+static void bandwidth_client(struct run *run)
+{
+	run_fill(run);
+	run_pipeline(run, prep_shared_send);
+	run_send_end(run);
+	run_await_end(run);
+	run->elapsed = now_ns() - run->started;
+	run_end_round(run, run->ops);
+}
+
+static void check_length(struct run *run, const struct weft_cqe *cqe, uint64_t expected)
+{
+	if (cqe->len != run->size)
+		session_fail(run->session, "%s: message %" PRIu64 " is cut short", run->bench->name,
+			     expected);
+}
+
+static void bandwidth_server(struct run *run)
+{
+	receive_all(run, check_length);
+	run_send_end(run);
+	run_await_end(run);
+	run_verify(run);
 }
 
 const struct bench msg_lat = {
@@ -128,4 +171,26 @@ const struct bench msg_rate = {
 	.depth = 256,
 	.client = msg_rate_client,
 	.server = msg_rate_server,
+};
+
+const struct bench plain_bw = {
+	.name = "plain_bw",
+	.unit = UNIT_BANDWIDTH,
+	.size = MIB,
+	.depth = 8,
+	.slots = 1,
+	.plain = true,
+	.client = bandwidth_client,
+	.server = bandwidth_server,
+};
+
+const struct bench local_bw = {
+	.name = "local_bw",
+	.unit = UNIT_BANDWIDTH,
+	.size = MIB,
+	.depth = 8,
+	.slots = 1,
+	.same_node = true,
+	.client = bandwidth_client,
+	.server = bandwidth_server,
 };

@@ -3,8 +3,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "bench.h"
+
+static void alloc_plain(struct run *run, size_t bytes)
+{
+	void *data;
+
+	if (posix_memalign(&data, getpagesize(), bytes))
+		session_fail(run->session, "cannot allocate %zu bytes", bytes);
+	run->buffer = (struct buffer){ .data = memset(data, 0, bytes), .size = bytes };
+}
 
 void run_alloc(struct run *run)
 {
@@ -13,15 +23,22 @@ void run_alloc(struct run *run)
 	if (bytes > BENCH_MAX_MEMORY)
 		session_fail(run->session, "%s would pin over %llu GiB (lower --size or --depth)",
 			     run->bench->name, BENCH_MAX_MEMORY / GIB);
-	session_check(run->session, buffer_try_alloc(run->session, &run->buffer, bytes));
+	if (run->bench->plain)
+		alloc_plain(run, bytes);
+	else
+		session_check(run->session, buffer_try_alloc(run->session, &run->buffer, bytes));
 }
 
 void run_free(struct run *run)
 {
 	struct session *session = run->session;
 
-	session_check(session, weft_close(session->ctx, run->grant ?: run->remote));
-	buffer_free(session, &run->buffer);
+	if (run->bench->plain) {
+		free(run->buffer.data);
+	} else {
+		session_check(session, weft_close(session->ctx, run->grant ?: run->remote));
+		buffer_free(session, &run->buffer);
+	}
 	free(run->samples);
 }
 
@@ -129,13 +146,20 @@ void run_cancel(struct run *run, unsigned int in_flight)
 	session_check(session, weft_wait(session->ctx, NULL, in_flight, in_flight, WEFT_FOREVER));
 }
 
+void run_send_end(struct run *run)
+{
+	struct session *session = run->session;
+
+	session_check(session, weft_send(session->ctx, session->endpoint, weft_ptr(NULL, 0)));
+}
+
 /* The client ends a round, in which the server must have counted @ops. */
 void run_end_round(struct run *run, uint64_t ops)
 {
 	struct session *session = run->session;
 	struct bench_count count;
 
-	session_check(session, weft_send(session->ctx, session->endpoint, weft_ptr(NULL, 0)));
+	run_send_end(run);
 	message_recv(session, MSG_BENCH_COUNT, &count, sizeof(count));
 	if (le64toh(count.ops) != ops)
 		session_fail(session, "%s: the client counted %" PRIu64 " and the server %" PRIu64,

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Node 1 runs the clients, and tells node 0 over TCP which server to run."""
+"""Running both sides of a job. With two nodes, node 1 tells node 0 over TCP what to serve."""
 
 import json
 import socket
 import subprocess
+from abc import ABC, abstractmethod
 from dataclasses import asdict
 from typing import Any
 
@@ -55,22 +56,21 @@ def serve() -> None:
         channel.send(asdict(server.finish(channel.receive())))
 
 
-class Runner:
-    def __init__(self) -> None:
-        barrier()
-        self.channel = Channel(socket.create_connection((SERVER, PORT)))
+class Runner(ABC):
+    @abstractmethod
+    def start_server(self, job: Job) -> bool:
+        """Whether it got as far as listening."""
+
+    @abstractmethod
+    def finish_server(self, seconds: float) -> Outcome:
+        """Kills it if it takes longer."""
 
     def close(self) -> None:
-        self.channel.send(None)
-
-    def finish_server(self, seconds: float) -> Outcome:
-        self.channel.send(seconds)
-        return Outcome(**self.channel.receive())
+        """After the last run."""
 
     def run(self, job: Job) -> tuple[str, int]:
-        """The client's output, and the RDMA packets that both nodes sent."""
-        self.channel.send(asdict(job))
-        if not self.channel.receive():
+        """The client's output, and the RDMA packets that were sent meanwhile."""
+        if not self.start_server(job):
             server = self.finish_server(0)
             kind = Hung if server.status is None else Failed
             raise kind(f"the server never listened, and {server.describe()}")
@@ -81,3 +81,29 @@ class Runner:
         culprit = server if client.status == 0 else client
         kind = Hung if culprit.status is None else Failed
         raise kind(f"the client {client.describe()}; the server {server.describe()}")
+
+
+class TwoNodes(Runner):
+    def __init__(self) -> None:
+        barrier()
+        self.channel = Channel(socket.create_connection((SERVER, PORT)))
+
+    def start_server(self, job: Job) -> bool:
+        self.channel.send(asdict(job))
+        return bool(self.channel.receive())
+
+    def finish_server(self, seconds: float) -> Outcome:
+        self.channel.send(seconds)
+        return Outcome(**self.channel.receive())
+
+    def close(self) -> None:
+        self.channel.send(None)
+
+
+class OneNode(Runner):
+    def start_server(self, job: Job) -> bool:
+        self.server = Process(job.server, job.env)
+        return self.server.await_ready(job, TIMEOUT_S)
+
+    def finish_server(self, seconds: float) -> Outcome:
+        return self.server.finish(seconds)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs on both nodes: guest.py DIRECTORY PAIRS ROW... leaves DIRECTORY/ROW.json for each."""
+"""Runs on each node: guest.py DIRECTORY PAIRS ROW... leaves DIRECTORY/ROW.json for each."""
 
 import json
 import os
@@ -7,13 +7,12 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from control import Runner, serve
+from control import OneNode, Runner, TwoNodes, serve
 from measure import Measurement
 from rows import ROWS
 
 
-def drive(directory: Path, pairs: int, names: list[str]) -> None:
-    runner = Runner()
+def drive(runner: Runner, directory: Path, pairs: int, names: list[str]) -> None:
     for row in ROWS:
         if row.name in names:
             samples = Measurement(runner, row).take(pairs)
@@ -22,7 +21,8 @@ def drive(directory: Path, pairs: int, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    if os.environ["RANK"] == "0":
+    alone = os.environ["WORLD_SIZE"] == "1"
+    if os.environ["RANK"] == "0" and not alone:
         serve()
     else:
-        drive(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
+        drive(OneNode() if alone else TwoNodes(), Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])

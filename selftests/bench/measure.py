@@ -13,6 +13,7 @@ from rows import Row
 TRIALS = 2
 FINALISTS = 2
 # perftest prints no usable figure when emulation upsets its sampling of the CPU's frequency.
+# Only a peer's run that gave no figure is repeated, and the report lists it. weft's never is.
 PEER_ATTEMPTS = 3
 PATH_MTU = 4096
 # How far the packets may fall short of an estimate from a figure: a median hides slow runs.
@@ -30,8 +31,9 @@ class Measurement:
     def __init__(self, runner: Runner, row: Row) -> None:
         self.runner = runner
         self.row = row
-        self.weft = Weft(row.name)
+        self.weft = Weft(row.name, row.local)
         self.variants = [Variant(program) for program in row.peers]
+        self.discarded: list[str] = []
 
     def say(self, text: str) -> None:
         print(f"{self.row.name}: {text}", flush=True)
@@ -40,6 +42,10 @@ class Measurement:
         return max(round(self.row.operations_per_second(figure) * SECONDS), 5)
 
     def check_packets(self, figure: float, packets: int) -> None:
+        if self.row.local:
+            if packets:
+                raise Failed(f"it sent {packets} RDMA packets, so it left the same-node path")
+            return
         each = 1 if self.row.unit == LATENCY else self.row.size / PATH_MTU
         least = max(self.operations(figure) * each / PACKET_MARGIN, 10)
         if packets < least:
@@ -69,7 +75,8 @@ class Measurement:
                 return self.run(variant.program, expected)
             except Failed as error:
                 failure = error
-            self.say(f"{variant.program.name}: {failure}")
+            self.discarded.append(f"{variant.program.name}: {failure}")
+            self.say(self.discarded[-1])
             if isinstance(failure, Hung) and not retry_hung:
                 break
         raise Failed(f"{variant.program.name}: {failure}")
@@ -122,4 +129,5 @@ class Measurement:
             samples.failure = str(error)
             self.say(f"FAILED: {error}")
         samples.variants = {v.program.name: [] if v.failure else v.figures for v in self.variants}
+        samples.discarded = self.discarded
         return samples

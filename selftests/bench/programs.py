@@ -9,6 +9,7 @@ from pathlib import Path
 
 DEVICE = "rxe0"
 SERVER = "10.77.0.1"
+LOOPBACK = "127.0.0.1"
 SECONDS = 1.0
 BUILD = Path(__file__).resolve().parents[2] / "build"
 
@@ -56,6 +57,7 @@ def numbers(output: str, count: int, separator: str | None = None) -> list[float
 @dataclass(frozen=True)
 class Weft(Program):
     row: str
+    local: bool
 
     @property
     def name(self) -> str:
@@ -63,9 +65,10 @@ class Weft(Program):
 
     def job(self, operations: int) -> Job:
         # It goes by the clock, and its client waits for the server.
+        host = "localhost" if self.local else SERVER
         return Job(["weft", "bench", "--listen", "bench"],
                    ["weft", "bench", "--json", "--seconds", f"{SECONDS:g}",
-                    f"{SERVER}:bench", self.row])
+                    f"{host}:bench", self.row])
 
     def figure(self, output: str, unit: str) -> float:
         for result in json.loads(output):
@@ -117,8 +120,10 @@ class Perftest(Program):
 @dataclass(frozen=True)
 class Ucx(Program):
     options: str
+    settings: str = ""  # NAME=VALUE..., each without its UCX_
 
     PORT = 13337
+    HOST = SERVER
     ENV = {
         "UCX_TLS": "rc_verbs,ud_verbs,self",
         "UCX_NET_DEVICES": f"{DEVICE}:1",
@@ -127,17 +132,24 @@ class Ucx(Program):
 
     @property
     def name(self) -> str:
-        return f"ucx_perftest {self.options}"
+        return f"{self.settings} ucx_perftest {self.options}".strip()
 
     def job(self, operations: int) -> Job:
         argv = ["ucx_perftest", "-p", str(self.PORT)]
         sizes = ["-n", str(operations), "-w", str(max(operations // 10, 1))]
-        return Job(argv, [*argv, SERVER, "-f", "-v", *sizes, *self.options.split()],
-                   env=self.ENV, port=self.PORT)
+        env = dict(f"UCX_{setting}".split("=") for setting in self.settings.split())
+        return Job(argv, [*argv, self.HOST, "-f", "-v", *sizes, *self.options.split()],
+                   env=self.ENV | env, port=self.PORT)
 
     def figure(self, output: str, unit: str) -> float:
         # The median of half a round trip; or an overall rate, which includes a last flush.
         return numbers(output, 8, ",")[{LATENCY: 1, BANDWIDTH: 5, RATE: 7}[unit]]
+
+
+@dataclass(frozen=True)
+class LocalUcx(Ucx):
+    HOST = LOOPBACK
+    ENV = {"UCX_TLS": "posix,cma,self"}
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ class Samples:
     peer: list[float] = field(default_factory=list)
     # Each variant's figures from the warm-up; none if it was left out.
     variants: dict[str, list[float]] = field(default_factory=dict)
+    # The peer's runs that gave no figure, and why.
+    discarded: list[str] = field(default_factory=list)
     failure: str = ""
 
 
@@ -35,6 +37,8 @@ class Result:
     target: float
     pairs: int
     variants: dict[str, list[float]]
+    discarded: list[str]
+    setting: str
 
 
 def summarize(row: Row, samples: Samples) -> Result:
@@ -42,7 +46,9 @@ def summarize(row: Row, samples: Samples) -> Result:
     low, middle, high = quantiles(ratios, method="inclusive") if len(ratios) > 1 else ratios * 3
     return Result(row.name, row.unit, round(median(samples.weft), 2),
                   round(median(samples.peer), 2), samples.peer_name, round(middle, 3),
-                  round(low, 3), round(high, 3), row.target, len(ratios), samples.variants)
+                  round(low, 3), round(high, 3), row.target, len(ratios), samples.variants,
+                  samples.discarded,
+                  "one node with two CPUs" if row.local else "two nodes with one CPU each, rxe")
 
 
 def print_variants(result: Result) -> None:
@@ -50,7 +56,9 @@ def print_variants(result: Result) -> None:
     for name, figures in result.variants.items():
         mark = "*" if name == result.peer_name else " "
         shown = " ".join(f"{figure:9.1f}" for figure in figures) or " left out"
-        print(f"  {mark} {name:48} {shown}")
+        print(f"  {mark} {name:72} {shown}")
+    for failure in result.discarded:
+        print(f"    discarded: {failure}")
 
 
 def print_table(results: list[Result], kernel: str) -> None:
@@ -62,6 +70,8 @@ def print_table(results: list[Result], kernel: str) -> None:
         print(f"{result.name:12} {result.unit:5} {result.weft:9.1f} {result.peer:9.1f} "
               f"{result.advantage:9.2f} {quartiles:>11} {result.target:6g} {met:3}  "
               f"{result.peer_name}")
-    print(f"\nMedians over {results[0].pairs} pairs of runs; two nodes, one CPU each, "
-          f"kernel {kernel}, rxe.\n"
-          "These are emulated CPUs and a software NIC: they say nothing about hardware.")
+    print(f"\nMedians over {results[0].pairs} pairs of runs, on kernel {kernel}.")
+    for setting in dict.fromkeys(result.setting for result in results):
+        names = ", ".join(result.name for result in results if result.setting == setting)
+        print(f"On {setting}: {names}.")
+    print("These are emulated CPUs and a software NIC: they say nothing about hardware.")

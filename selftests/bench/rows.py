@@ -3,7 +3,7 @@
 
 from dataclasses import dataclass
 
-from programs import BANDWIDTH, LATENCY, RATE, CmConnect, Perftest, Program, Ucx
+from programs import BANDWIDTH, LATENCY, RATE, CmConnect, LocalUcx, Perftest, Program, Ucx
 
 MIB = 1 << 20
 
@@ -17,6 +17,7 @@ class Row:
     guess: float  # the peer's figure, to size its first run
     peers: list[Program]  # the variants; the warm-up picks the best
     trips: int = 1  # a latency is this part of one operation
+    local: bool = False  # both sides on one node with two CPUs, not two nodes with one each
 
     def operations_per_second(self, figure: float) -> float:
         if self.unit == LATENCY:
@@ -31,12 +32,17 @@ def perftest(program: str, common: str, *variants: str) -> list[Program]:
     return [Perftest(program, f"{common} {variant}".strip()) for variant in variants]
 
 
-def ucx(common: str) -> list[Program]:
-    return [Ucx(f"{common} -E {mode}") for mode in ("poll", "sleep")]
+def ucx(common: str, settings: str = "", kind: type[Ucx] = Ucx) -> list[Program]:
+    return [kind(f"{common} -E {mode}", settings) for mode in ("poll", "sleep")]
+
+
+TAG_BW = f"-t tag_bw -s {MIB}"
 
 
 # perftest: -e sleeps (ib_write_bw cannot), -q queue pairs, -t depth of each, -Q requests
 # for each completion, -l requests for each system call, -I bytes inline.
+# ucx_perftest: -O messages in flight. RNDV_SCHEME=put_zcopy has the sender move the data, not
+# the receiver; with RNDV_THRESH=inf both copy it at once, through shared memory.
 ROWS = [
     Row("write_bw", BANDWIDTH, MIB, 0.95, 30,
         perftest("ib_write_bw", f"-s {MIB} -Q 1", "-t 16", "-q 4 -t 4", "-q 8 -t 2")),
@@ -56,4 +62,12 @@ ROWS = [
         perftest("ib_atomic_bw", "", "-Q 64", "-l 32 -Q 32", "-l 32 -Q 32 -e",
                  "-q 8 -l 32 -Q 32", "-q 8 -l 32 -Q 32 -e")),
     Row("connect", LATENCY, 0, 6, 9000, [CmConnect()]),
+    Row("plain_bw", BANDWIDTH, MIB, 1.2, 20,
+        ucx(f"{TAG_BW} -O 32") + ucx(f"{TAG_BW} -O 4")
+        + ucx(f"{TAG_BW} -O 8", "RNDV_SCHEME=put_zcopy")),
+    Row("local_bw", BANDWIDTH, MIB, 1.5, 1000,
+        ucx(f"{TAG_BW} -O 32", kind=LocalUcx)
+        + [LocalUcx(f"{TAG_BW} -O 32 -E poll", settings)
+           for settings in ("RNDV_SCHEME=put_zcopy", "RNDV_THRESH=inf",
+                            "RNDV_THRESH=inf MM_SEG_SIZE=64k")], local=True),
 ]
