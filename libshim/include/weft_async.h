@@ -35,7 +35,8 @@ int weft_submit(struct weft *ctx);
  * @ctx: a context opened with %WEFT_SETUP_POLL
  *
  * Makes no system call, nor do weft_get_sqe() and weft_reap(). The thread reads
- * the entries later, so what they point to must last until they complete.
+ * the entries later. Until they complete or weft_submit() returns, what they point
+ * to must last, and weft_cancel() may not find them.
  *
  * Return: how many were new, -EBADFD if the context has no polling thread, or
  * -EPERM in a forked child.

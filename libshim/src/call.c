@@ -36,6 +36,8 @@ static int cancel_and_find(struct weft *ctx, uint64_t user_data, uint32_t *index
 	int err;
 
 	do {
+		/* A cancel would miss an entry that the polling thread has yet to take. */
+		weft_submit(ctx);
 		weft_cancel(ctx, user_data);
 		err = find_completion(ctx, user_data, index);
 	} while (err == -EINTR);
@@ -48,8 +50,8 @@ static int abandon(struct weft *ctx, uint64_t user_data, uint32_t *index, int er
 	struct weft_status cause = ctx->status, *status;
 	struct ring *ring = ctx->ring;
 
-	/* Ours is the last entry: if any is left, it never started. */
-	if (ring_prepared(ring)) {
+	/* Ours is the last entry: if any is left, it never started, but a thread may start it. */
+	if (!ctx->polled && ring_prepared(ring)) {
 		ring->sq_tail--;
 		ring_publish(ring);
 		return err;

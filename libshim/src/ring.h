@@ -3,11 +3,12 @@
  * Our side of the two rings.
  *
  * We store sq_tail and cq_head with release, and load sq_head and cq_tail with
- * acquire. The kernel looks at the submission ring only inside WEFT_IOC_ENTER,
- * and never at a completion that it has published.
+ * acquire. The kernel never looks at a completion that it has published. It looks
+ * at the submission ring inside WEFT_IOC_ENTER, and with a polling thread at any
+ * time: then an entry that we have published cannot be changed or taken back.
  *
  * All indices start at zero and each request gets one completion, so they can be
- * compared across the rings: cq_head <= cq_tail <= sq_head <= sq_tail.
+ * compared across the rings: cq_head <= cq_tail <= sq_tail.
  */
 #ifndef WEFT_RING_H
 #define WEFT_RING_H
@@ -21,7 +22,7 @@ struct ring {
 	struct weft_cqe *cqes;
 	uint32_t sq_entries;
 	uint32_t cq_entries;
-	uint32_t sq_tail; /* runs ahead of the shared one until we enter the kernel */
+	uint32_t sq_tail; /* runs ahead of the shared one until we publish it */
 	uint32_t cq_head;
 	size_t map_size;
 };
@@ -46,10 +47,16 @@ static inline struct weft_cqe *ring_cqe(const struct ring *ring, uint32_t index)
 	return &ring->cqes[index & (ring->cq_entries - 1)];
 }
 
-/* Entries that the kernel has yet to take */
+/*
+ * Entries that the kernel has yet to take. A polling thread may show a completion
+ * before it moves sq_head, and whoever has seen that may count on a free entry.
+ */
 static inline uint32_t ring_prepared(const struct ring *ring)
 {
-	return ring->sq_tail - ring_sq_head(ring);
+	uint32_t untaken = ring->sq_tail - ring_sq_head(ring);
+	uint32_t unfinished = ring->sq_tail - ring_cq_tail(ring);
+
+	return untaken < unfinished ? untaken : unfinished;
 }
 
 static inline uint32_t ring_unread(const struct ring *ring)

@@ -52,11 +52,30 @@ static const struct sentence reasons[] = {
 		"the message has %u0 bytes and the buffer only %u1",
 		"the message is kept: receive it again with a larger buffer" },
 	[WEFT_R_NAME] = {
-		"bad service name",
+		"bad name for a service or a grant",
 		"use 1 to 63 letters, digits, '.', '_' and '-'" },
 	[WEFT_R_ADDRESS] = {
 		"cannot connect to the address %p0",
 		"give one node's address, with an interface if it is link-local" },
+	[WEFT_R_TOO_LONG] = {
+		"the message has %u0 bytes and the context may send at most %u1",
+		"split it, use the stream, or open the context with a larger max_message" },
+	[WEFT_R_NO_CPU] = {
+		"this needs the CPU, which cannot reach the dma-buf",
+		"use reads, writes or sends with WEFT_SQE_SYNC, "
+		"and within one node WEFT_SETUP_NO_LOCAL" },
+	[WEFT_R_NOT_LEASE] = {
+		"the remote is not a lease",
+		"only one from weft_alloc() can be renewed or handed back" },
+	[WEFT_R_SHUT_DOWN] = {
+		"this side has shut down its stream",
+		"send a message instead, or connect again" },
+	[WEFT_R_DMABUF] = {
+		"descriptor %d0 is not a dma-buf",
+		"export one from udmabuf, a DMA heap or the GPU's runtime" },
+	[WEFT_R_ALIGNMENT] = {
+		"a lease cannot have an alignment of %u0",
+		"give zero, or a power of two up to %b1" },
 
 	[WEFT_R_NOT_SET_UP] = {
 		"the context has no rings yet",
@@ -100,6 +119,15 @@ static const struct sentence reasons[] = {
 	[WEFT_R_DMA] = {
 		"the device cannot reach this memory directly and coherently",
 		"check for bounce buffers, such as swiotlb=force" },
+	[WEFT_R_NAME_IN_USE] = {
+		"another grant of this context has that name",
+		"revoke it, or choose another name" },
+	[WEFT_R_UNKNOWN_DEVICE] = {
+		"no usable RDMA device has that name",
+		"weft info lists them" },
+	[WEFT_R_EXPORTER] = {
+		"the driver that exports the dma-buf refused it: %e0",
+		"check that it can pin the memory for this device, and see the kernel log" },
 
 	[WEFT_R_CANCELLED] = {
 		"the request was cancelled", NULL },
@@ -110,6 +138,9 @@ static const struct sentence reasons[] = {
 		"a signal interrupted the call", NULL },
 	[WEFT_R_CLOSED] = {
 		"the handle was closed while the request was in flight", NULL },
+	[WEFT_R_WOULD_WAIT] = {
+		"nothing has come yet",
+		"try again later, or leave out WEFT_SQE_NOWAIT" },
 
 	[WEFT_R_TOKEN_DAMAGED] = {
 		"the token is damaged",
@@ -126,6 +157,27 @@ static const struct sentence reasons[] = {
 	[WEFT_R_PEER_RESOURCES] = {
 		"%p0 is out of memory, keys or endpoints",
 		"close what is no longer needed, or try again later" },
+	[WEFT_R_EXPIRED] = {
+		"the grant or lease on %p0 has expired",
+		"get a new one, and renew a lease before its time is up" },
+	[WEFT_R_GRANT_ENDPOINT] = {
+		"the grant on %p0 is restricted to another endpoint",
+		"import it over that one, or ask its owner for a grant of your own" },
+	[WEFT_R_NO_NAME] = {
+		"the peer on %p0 has no grant of that name",
+		"check the name, and that the grant is made and has not expired" },
+	[WEFT_R_NO_LEASES] = {
+		"the peer on %p0 does not lend memory",
+		"it must call weft_lend() with a quota first" },
+	[WEFT_R_QUOTA] = {
+		"the peer on %p0 has only %b2 left to lend",
+		"ask for less, free a lease, or have it raise its quota" },
+	[WEFT_R_LEASE_TIME] = {
+		"the peer on %p0 lends memory for at most %u2 ms",
+		"ask for less time, and renew the lease" },
+	[WEFT_R_HANDED_BACK] = {
+		"the lease was handed back to its owner on %p0",
+		"close the remote, and allocate another" },
 
 	[WEFT_R_NO_DEVICE] = {
 		"there is no usable RDMA device",
@@ -154,6 +206,15 @@ static const struct sentence reasons[] = {
 	[WEFT_R_PEER_VERSION] = {
 		"%p0 speaks version %u2 of the wire protocol, and this node does not",
 		"run the same weft on both nodes" },
+	[WEFT_R_BLOB_DAMAGED] = {
+		"the address blob is damaged",
+		"pass on all 256 bytes unchanged" },
+	[WEFT_R_BLOB_VERSION] = {
+		"the address blob has version %u0 and this module reads version %u1",
+		"run the same weft on both nodes" },
+	[WEFT_R_NO_ADDRESS] = {
+		"the blob is from another node, and holds no address to reach it by",
+		"give an RDMA port there an IP address, then get the blob again" },
 
 	[WEFT_R_PEER_CLOSED] = {
 		"the peer on %p0 closed the endpoint", NULL },

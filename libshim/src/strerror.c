@@ -30,6 +30,7 @@ static const char *const limits[] = {
 	[WEFT_LIMIT_HANDLES] = "handles in one context",
 	[WEFT_LIMIT_LINKS] = "links on this node",
 	[WEFT_LIMIT_ENDPOINTS] = "endpoints on one link",
+	[WEFT_LIMIT_POLL_THREADS] = "polling threads of one user",
 };
 
 static const char *const rights[] = {
