@@ -31,7 +31,7 @@ $(O)/lib/libweft.a: $(lib_objects)
 	$(call step,AR) $(RM) $@; $(AR) rcs $@ $^
 
 $(O)/lib/$(SHARED): $(lib_objects) libweft.map
-	$(call step,LD) $(LINK) -shared $(lib_objects) -Wl,-soname,$(SONAME) \
+	$(call step,LD) $(LINK) -shared $(lib_objects) $(WEFT_LIBS) -Wl,-soname,$(SONAME) \
 		-Wl,--version-script=libweft.map,--no-undefined-version,-z,defs,-Bsymbolic-functions
 
 $(O)/lib/$(SONAME): $(O)/lib/$(SHARED)
@@ -49,7 +49,7 @@ $(O)/include/%.h: include/%.h
 	$(call step,COPY) cp $< $@
 
 $(O)/bin/weft: $(cli_objects) $(O)/lib/libweft.a
-	$(call step,LD) $(LINK) $^ -lxxhash
+	$(call step,LD) $(LINK) $^ $(WEFT_LIBS) -lxxhash
 
 $(examples): $(O)/%: $(OBJ)/%.o $(O)/lib/libweft.so
 	$(call step,LD) $(LINK) $< -L$(O)/lib -lweft -Wl,-rpath,'$$ORIGIN/../lib'

@@ -14,6 +14,8 @@ WEFT_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DWEFT_VERSION='"$(VERSION
 WEFT_CFLAGS := -std=gnu11 -Wall -Wextra -Werror
 COMPILE = $(CC) $(WEFT_CPPFLAGS) $(CPPFLAGS) $(WEFT_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@
+# What libweft itself links with
+WEFT_LIBS := -linih
 
 # $(call step,VERB) starts a recipe: it announces the target and makes its directory.
 ifeq ($(V),1)

@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "cli.h"
+#include "stat.h"
 
 static const struct command *const commands[] = {
 	&info_command,
 	&send_command,
 	&recv_command,
 	&bench_command,
+	&stat_command,
 };
 
 static int help(FILE *to, int status)

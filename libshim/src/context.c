@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Opening and ending a context, and the calls that are a single ioctl. */
-#include <fcntl.h>
-#include <stdlib.h>
+/* The calls that are a single ioctl. */
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "internal.h"
 
@@ -15,103 +11,6 @@ int weft_ioctl(struct weft *ctx, unsigned long request, struct weft_arg *arg)
 	/* The status stays empty if the call never reached the module. */
 	arg->status.error = -errno;
 	return weft_fail_status(ctx, &arg->status);
-}
-
-static int check_options(const struct weft_options *options)
-{
-	const uint8_t *bytes = (const uint8_t *)options;
-
-	if (options->size < sizeof(*options))
-		return -EINVAL;
-	for (size_t i = sizeof(*options); i < options->size; i++)
-		if (bytes[i])
-			return -E2BIG;
-	return 0;
-}
-
-static struct ring *alloc_ring(void)
-{
-	struct ring *ring;
-
-	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-		    0);
-	if (ring == MAP_FAILED)
-		return NULL;
-	if (madvise(ring, sizeof(*ring), MADV_WIPEONFORK)) {
-		munmap(ring, sizeof(*ring));
-		return NULL;
-	}
-	return ring;
-}
-
-static int map_rings(struct weft *ctx, const struct weft_options *options)
-{
-	struct weft_setup_arg setup = {
-		.arg.size = sizeof(setup),
-		.sq_entries = options ? options->sq_entries : 0,
-		.cq_entries = options ? options->cq_entries : 0,
-	};
-	void *map;
-	int err;
-
-	err = weft_ioctl(ctx, WEFT_IOC_SETUP, &setup.arg);
-	if (err)
-		return err;
-	map = mmap(NULL, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED, ctx->fd, 0);
-	if (map == MAP_FAILED)
-		return -errno;
-	*ctx->ring = (struct ring){
-		.shared = map,
-		.sqes = map + setup.sq_offset,
-		.cqes = map + setup.cq_offset,
-		.sq_entries = setup.sq_entries,
-		.cq_entries = setup.cq_entries,
-		.map_size = setup.map_size,
-	};
-	return 0;
-}
-
-static int set_up(struct weft *ctx, const struct weft_options *options)
-{
-	ctx->timeout_ms = WEFT_FOREVER;
-	ctx->fd = open(WEFT_DEVICE_PATH, O_RDWR | O_CLOEXEC);
-	if (ctx->fd < 0)
-		return -errno;
-	ctx->ring = alloc_ring();
-	return ctx->ring ? map_rings(ctx, options) : -ENOMEM;
-}
-
-int weft_open(struct weft **ctx, const struct weft_options *options)
-{
-	int err = options ? check_options(options) : 0;
-
-	*ctx = NULL;
-	if (err)
-		return err;
-	*ctx = calloc(1, sizeof(**ctx));
-	if (!*ctx)
-		return -ENOMEM;
-	err = set_up(*ctx, options);
-	if (err) {
-		weft_exit(*ctx);
-		*ctx = NULL;
-	}
-	return err;
-}
-
-void weft_exit(struct weft *ctx)
-{
-	if (!ctx)
-		return;
-	if (ctx->ring) {
-		/* In a forked child, something else may be mapped where the rings were. */
-		if (ctx->ring->shared)
-			munmap(ctx->ring->shared, ctx->ring->map_size);
-		munmap(ctx->ring, sizeof(*ctx->ring));
-	}
-	if (ctx->fd >= 0)
-		close(ctx->fd);
-	free(ctx);
 }
 
 int weft_fd(const struct weft *ctx)

@@ -1,33 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Whether weft can be used on this node, and if not, what to do. */
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
-
+#include "config.h"
 #include "internal.h"
-
-static int explain_open(struct weft *ctx, int err)
-{
-	switch (err) {
-	case -ENOENT:
-	case -ENODEV:
-	case -ENXIO:
-		return weft_fail_text(ctx, -ENOENT, WEFT_OK,
-				      "the weft module is not loaded, or %s is missing "
-				      "(load it with modprobe weft)",
-				      WEFT_DEVICE_PATH);
-	case -EACCES:
-	case -EPERM:
-		return weft_fail_text(ctx, -EACCES, WEFT_OK,
-				      "no permission to open %s "
-				      "(ask for read and write access to it)",
-				      WEFT_DEVICE_PATH);
-	default:
-		return weft_fail_text(ctx, err, WEFT_OK, "cannot open %s: %s", WEFT_DEVICE_PATH,
-				      strerror(-err));
-	}
-}
 
 static int find_active_port(struct weft *ctx)
 {
@@ -41,26 +15,26 @@ static int find_active_port(struct weft *ctx)
 	if (err != -ENOENT)
 		return err;
 	if (!index)
-		return weft_fail(ctx, -ENODEV, WEFT_R_NO_DEVICE, 0, 0, 0);
+		return weft_fail_text(ctx, -ENODEV, WEFT_R_NO_DEVICE,
+				      "there is no usable RDMA device: the same-node path works "
+				      "without one (to reach other nodes, run weft setup IFACE)");
 	return weft_fail_text(ctx, -ENETDOWN, WEFT_OK,
 			      "no RDMA port is up: port %u of %s is down (check the cable and "
 			      "the subnet manager, or run ip link set IFACE up)",
 			      device.port, device.name);
 }
 
+/* A whole context, so that whatever stops weft_open() is found here too. */
 int weft_probe(char *why, size_t size)
 {
-	/* Queries need no rings. */
-	struct weft ctx = { .fd = open(WEFT_DEVICE_PATH, O_RDWR | O_CLOEXEC) };
-	int err;
+	struct weft *ctx;
+	int err = weft_open_why(&ctx, NULL, why, size);
 
-	if (ctx.fd < 0) {
-		err = explain_open(&ctx, -errno);
-	} else {
-		err = find_active_port(&ctx);
-		close(ctx.fd);
-	}
-	if (why)
-		snprintf(why, size, "%s", err ? weft_error(&ctx) : "");
+	if (err)
+		return err;
+	err = find_active_port(ctx);
+	if (err)
+		weft_give_why(why, size, weft_error(ctx), err);
+	weft_exit(ctx);
 	return err;
 }

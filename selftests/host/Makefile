@@ -16,6 +16,7 @@ WEFT_CPPFLAGS += -isystem $(HARNESS) -I$(OBJ) -I$(TOP)/libshim/cli
 sources := $(wildcard *.c)
 objects := $(sources:%.c=$(OBJ)/%.o)
 tests := $(patsubst %.c,$(OUT)/%,$(filter %_test.c,$(sources)))
+faked := $(patsubst %.c,$(OUT)/%,$(shell grep -l '"fake.h"' *_test.c))
 generated := $(OBJ)/reasons.inc $(OBJ)/functions.inc
 cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,dest output progress)
 
@@ -36,14 +37,17 @@ $(OBJ)/functions.inc: $(wildcard $(TOP)/libshim/include/*.h) Makefile
 $(objects): $(OBJ)/%.o: %.c Makefile | $(generated)
 	$(call step,CC) $(COMPILE)
 
-$(OUT)/address_test $(OUT)/context_test $(OUT)/ring_test: $(OBJ)/fake.o
-$(OUT)/address_test $(OUT)/context_test $(OUT)/ring_test: wrapped := open64 ioctl
+$(OBJ)/ring_test.o: WEFT_CFLAGS += -Wno-missing-field-initializers
+
+$(faked): $(OBJ)/fake.o
+$(faked): wrapped := open64 ioctl
 $(OUT)/address_test: wrapped += getaddrinfo freeaddrinfo
 $(OUT)/dest_test: $(cli_objects)
 $(OUT)/dest_test: wrapped := openat64
 
 $(tests): $(OUT)/%: $(OBJ)/%.o $(O)/lib/libweft.a
-	$(call step,LD) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(wrapped:%=-Xlinker --wrap=%)
+	$(call step,LD) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(WEFT_LIBS) \
+		$(wrapped:%=-Xlinker --wrap=%)
 
 run: $(tests)
 	@set -e; for test in $^; do $$test; done

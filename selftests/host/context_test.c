@@ -17,7 +17,8 @@ TEST(probe_says_what_to_do)
 		{ ENXIO, 0, -ENOENT, "modprobe weft" },
 		{ EACCES, 0, -EACCES, "no permission to open /dev/weft" },
 		{ EMFILE, 0, -EMFILE, "Too many open files" },
-		{ 0, 0, -ENODEV, "rdma link add rxe0 type rxe netdev IFACE" },
+		{ 0, 0, -ENODEV, "weft setup IFACE" },
+		{ 0, 0, -ENODEV, "the same-node path works without one" },
 		{ 0, 1, -ENETDOWN, "port 1 of fake0 is down" },
 	};
 	char why[WEFT_ERROR_SIZE];
@@ -45,7 +46,7 @@ TEST(options_may_grow_but_not_shrink)
 {
 	struct {
 		struct weft_options known;
-		uint32_t later;
+		uint64_t later;
 	} options = { .known.size = sizeof(options) };
 	struct weft *ctx;
 

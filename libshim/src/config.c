@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+/* The sources of the configuration: the code wins over variables, and those over the file. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+#include "internal.h"
+
+#define MAX_PATH_SHOWN 80
+
+int weft_config_fail(struct config *config, const struct origin *origin, int error,
+		     const char *format, ...)
+{
+	size_t len = strlen(origin->name), cut = len > MAX_PATH_SHOWN ? len - MAX_PATH_SHOWN : 0;
+	char line[16] = "";
+	va_list args;
+
+	if (origin->line)
+		snprintf(line, sizeof(line), ":%u", origin->line);
+	/* A long path must not push the cause out. */
+	len = snprintf(config->why, sizeof(config->why), "%s%s%s: ", cut ? "..." : "",
+		       origin->name + cut, line);
+	va_start(args, format);
+	vsnprintf(config->why + len, sizeof(config->why) - len, format, args);
+	va_end(args);
+	return error;
+}
+
+/* A set-user-ID program takes no orders from its caller. An empty variable is not set. */
+static const char *variable(const char *name)
+{
+	const char *value = secure_getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static int read_file(struct config *config, const char *default_path)
+{
+	const char *named = variable("WEFT_CONFIG");
+	const struct origin origin = { named ?: default_path, 0 };
+	FILE *file = fopen(origin.name, "re");
+	int err;
+
+	if (!file && !named && errno == ENOENT)
+		return 0;
+	if (!file)
+		return weft_config_fail(config, &origin, -errno, "cannot open the %s: %m",
+					named ? "file that WEFT_CONFIG names" : "configuration");
+	err = weft_config_parse(config, file, origin.name);
+	fclose(file);
+	return err;
+}
+
+int weft_config_read(struct config *config, const char *default_path)
+{
+	int err = read_file(config, default_path);
+
+	for_each_setting(setting) {
+		const struct origin origin = { setting->variable, 0 };
+		const char *text = variable(setting->variable);
+
+		if (text && !err)
+			err = weft_setting_parse(config, setting, text, &origin, false);
+	}
+	return err;
+}
+
+static bool all_zero(const void *data, size_t len)
+{
+	for (const char *byte = data; len; len--)
+		if (*byte++)
+			return false;
+	return true;
+}
+
+static int check_options(struct config *config, const struct weft_options *options)
+{
+	const struct origin origin = { "struct weft_options", 0 };
+
+	if (options->size < sizeof(*options))
+		return weft_config_fail(config, &origin, -EINVAL, "size is %u, and must be %zu",
+					options->size, sizeof(*options));
+	if (!all_zero(options + 1, options->size - sizeof(*options)))
+		return weft_config_fail(config, &origin, -E2BIG,
+					"it sets a field that only a newer libweft knows");
+	if (options->connect_timeout_ms > INT32_MAX)
+		return weft_config_fail(config, &origin, -EINVAL,
+					"connect_timeout_ms is %u, and must be at most %d",
+					options->connect_timeout_ms, INT32_MAX);
+	return 0;
+}
+
+/* Fill in what the code left zero. */
+static void complete(struct config *config, const struct config *outside)
+{
+	for_each_setting(setting) {
+		const char *from = (const char *)outside + setting->offset;
+		char *to = (char *)config + setting->offset;
+
+		if (setting->type != SETTING_FLAG && all_zero(to, setting->size))
+			memcpy(to, from, setting->size);
+	}
+	config->options.flags |= outside->options.flags | WEFT_OPTIONS_EXACT;
+	config->options.pool.flags |= outside->options.pool.flags;
+}
+
+int weft_config_load(struct config *config, const struct weft_options *options)
+{
+	int err = options ? check_options(config, options) : 0;
+	struct config outside = {};
+
+	if (err)
+		return err;
+	if (options)
+		config->options = *options;
+	if (config->options.flags & WEFT_OPTIONS_EXACT)
+		return 0;
+	err = weft_config_read(&outside, WEFT_CONFIG_PATH);
+	if (err)
+		memcpy(config->why, outside.why, sizeof(config->why));
+	else
+		complete(config, &outside);
+	return err;
+}
+
+int weft_load_options(struct weft_options *options, char *why, size_t size)
+{
+	struct config config = {};
+	int err = weft_config_load(&config, options);
+
+	if (!err)
+		put_result(options, config.options);
+	return weft_give_why(why, size, config.why, err);
+}
