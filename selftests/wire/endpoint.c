@@ -5,9 +5,10 @@
 
 #include "peer.h"
 
-static struct endpoint *endpoint_create(struct peer *peer)
+static const struct credits initial = { MESSAGE_CREDITS, IMMEDIATE_CREDITS, STREAM_WINDOW };
+
+struct endpoint *endpoint_create(struct peer *peer)
 {
-	const struct credits initial = { MESSAGE_CREDITS, IMMEDIATE_CREDITS };
 	struct endpoint *endpoint = &peer->endpoints[peer->endpoint_count];
 
 	CHECK(peer->endpoint_count < PEER_ENDPOINTS, "out of endpoints");
@@ -39,6 +40,8 @@ static struct credits cost_of(const struct frame *frame)
 		return (struct credits){ .messages = MESSAGE_COST };
 	case FRAME_IMMEDIATE:
 		return (struct credits){ .immediates = 1 };
+	case FRAME_STREAM:
+		return (struct credits){ .stream = frame->length };
 	default:
 		return (struct credits){ 0 };
 	}
@@ -46,29 +49,36 @@ static struct credits cost_of(const struct frame *frame)
 
 static bool covers(struct credits credits, struct credits cost)
 {
-	return credits.messages >= cost.messages && credits.immediates >= cost.immediates;
+	return credits.messages >= cost.messages && credits.immediates >= cost.immediates &&
+	       credits.stream >= cost.stream;
 }
 
 static void add(struct credits *credits, struct credits more)
 {
 	credits->messages += more.messages;
 	credits->immediates += more.immediates;
+	credits->stream += more.stream;
 }
 
 static void spend(struct credits *credits, struct credits cost)
 {
 	credits->messages -= cost.messages;
 	credits->immediates -= cost.immediates;
+	credits->stream -= cost.stream;
 }
 
 static void take_credit(struct endpoint *endpoint, const struct frame *frame)
 {
-	struct credits returned = { frame->credit.messages, frame->credit.immediates };
-	struct credits spent = { MESSAGE_CREDITS, IMMEDIATE_CREDITS };
+	struct credits returned = { 0 }, spent = initial;
 
+	if (frame->type == FRAME_WINDOW)
+		returned.stream = frame->window.bytes;
+	else
+		returned = (struct credits){ frame->credit.messages, frame->credit.immediates, 0 };
 	spend(&spent, endpoint->ours);
-	CHECK(covers(spent, returned), "CREDIT returns %u and %u, of %u and %u spent",
-	      returned.messages, returned.immediates, spent.messages, spent.immediates);
+	CHECK(covers(spent, returned), "%s returns %u, %u and %u, of %u, %u and %u spent",
+	      frame_name(frame->type), returned.messages, returned.immediates, returned.stream,
+	      spent.messages, spent.immediates, spent.stream);
 	add(&endpoint->ours, returned);
 }
 
@@ -77,7 +87,7 @@ bool endpoint_account(struct peer *peer, const struct frame *frame)
 {
 	struct endpoint *endpoint;
 
-	if (frame->type == FRAME_CONNECT)
+	if (frame->type == FRAME_CONNECT || frame->type == FRAME_JOIN)
 		return true;
 	endpoint = endpoint_find(peer, frame);
 	CHECK(!endpoint->closed, "%s after the endpoint's last frame", frame_name(frame->type));
@@ -85,23 +95,35 @@ bool endpoint_account(struct peer *peer, const struct frame *frame)
 	      frame_name(frame->type));
 	spend(&endpoint->theirs, cost_of(frame));
 	endpoint->closed = frame->type == FRAME_CLOSE || frame->type == FRAME_REFUSE;
-	if (frame->type == FRAME_CREDIT)
-		take_credit(endpoint, frame);
-	return frame->type != FRAME_CREDIT;
+	if (frame->type == FRAME_STREAM || frame->type == FRAME_SHUTDOWN) {
+		CHECK(!endpoint->shut_down, "%s after SHUTDOWN", frame_name(frame->type));
+		endpoint->shut_down = frame->type == FRAME_SHUTDOWN;
+	}
+	if (frame->type != FRAME_CREDIT && frame->type != FRAME_WINDOW)
+		return true;
+	take_credit(endpoint, frame);
+	return false;
 }
 
 /* Returns credits as late as the protocol allows. */
 static void deliver(struct endpoint *endpoint, const struct frame *frame)
 {
-	struct credits *owed = &endpoint->owed;
+	struct credits *owed = &endpoint->owed, due;
 
 	add(owed, cost_of(frame));
-	if (owed->messages < MESSAGE_CREDITS / 2 && owed->immediates < IMMEDIATE_CREDITS / 2)
+	if (owed->stream >= STREAM_WINDOW / 2) {
+		due = (struct credits){ .stream = owed->stream };
+		PUT(endpoint, WINDOW, .window = { .bytes = due.stream });
+	} else if (owed->messages >= MESSAGE_CREDITS / 2 ||
+		   owed->immediates >= IMMEDIATE_CREDITS / 2) {
+		due = (struct credits){ owed->messages, owed->immediates, 0 };
+		PUT(endpoint, CREDIT, .credit = { due.messages, due.immediates });
+	} else {
 		return;
-	PUT(endpoint, CREDIT, .credit = { owed->messages, owed->immediates });
+	}
 	peer_flush(endpoint->peer);
-	add(&endpoint->theirs, *owed);
-	*owed = (struct credits){ 0 };
+	add(&endpoint->theirs, due);
+	spend(owed, due);
 }
 
 /* The link's next frame that is not a @skipped must be a @type for this endpoint. */
@@ -137,12 +159,28 @@ struct endpoint *endpoint_request(struct peer *peer, const char *service)
 	return endpoint;
 }
 
-struct endpoint *endpoint_connect(struct peer *peer, const char *service)
+struct endpoint *endpoint_accepted(struct endpoint *endpoint)
 {
-	struct endpoint *endpoint = endpoint_request(peer, service);
-
 	endpoint->remote = endpoint_expect(endpoint, FRAME_ACCEPT)->accept.source;
 	CHECK(endpoint->remote, "ACCEPT from endpoint zero");
+	return endpoint;
+}
+
+struct endpoint *endpoint_connect(struct peer *peer, const char *service)
+{
+	return endpoint_accepted(endpoint_request(peer, service));
+}
+
+/* Makes the endpoint that a CONNECT or a JOIN asks for. Both start with their source. */
+struct endpoint *endpoint_called(struct peer *peer, const struct frame *frame, enum frame_type type)
+{
+	struct endpoint *endpoint = endpoint_create(peer);
+
+	CHECK(frame->type == type, "expected %s, got %s", frame_name(type),
+	      frame_name(frame->type));
+	CHECK(!frame->endpoint && frame->connect.source, "%s from endpoint %u to %u",
+	      frame_name(type), frame->connect.source, frame->endpoint);
+	endpoint->remote = frame->connect.source;
 	return endpoint;
 }
 
@@ -150,26 +188,25 @@ struct endpoint *endpoint_connect(struct peer *peer, const char *service)
 struct endpoint *endpoint_await(struct peer *peer, const char *service)
 {
 	const struct frame *frame = peer_next(peer);
-	struct endpoint *endpoint = endpoint_create(peer);
+	struct endpoint *endpoint = endpoint_called(peer, frame, FRAME_CONNECT);
 	char padded[sizeof(frame->connect.service)] = "";
 
 	snprintf(padded, sizeof(padded), "%s", service);
-	CHECK(frame->type == FRAME_CONNECT, "expected CONNECT, got %s", frame_name(frame->type));
-	CHECK(!frame->endpoint && frame->connect.source, "CONNECT from endpoint %u to %u",
-	      frame->connect.source, frame->endpoint);
 	CHECK(memcmp(frame->connect.service, padded, sizeof(padded)) == 0,
 	      "CONNECT names \"%.64s\", not \"%s\" and NULs", frame->connect.service, service);
-	endpoint->remote = frame->connect.source;
+	return endpoint;
+}
+
+struct endpoint *endpoint_welcome(struct endpoint *endpoint)
+{
+	PUT(endpoint, ACCEPT, .accept = { .source = endpoint->local });
+	peer_flush(endpoint->peer);
 	return endpoint;
 }
 
 struct endpoint *endpoint_accept(struct peer *peer, const char *service)
 {
-	struct endpoint *endpoint = endpoint_await(peer, service);
-
-	PUT(endpoint, ACCEPT, .accept = { .source = endpoint->local });
-	peer_flush(peer);
-	return endpoint;
+	return endpoint_welcome(endpoint_await(peer, service));
 }
 
 static void put_paying(struct endpoint *endpoint, const struct frame *frame)
@@ -213,4 +250,27 @@ void endpoint_announce(struct endpoint *endpoint, uint32_t id, uint64_t tag, uin
 {
 	put_paying(endpoint, FRAME(ANNOUNCE, endpoint->remote,
 				   .announce = { .id = id, .tag = tag, .length = length }));
+}
+
+void endpoint_write_stream(struct endpoint *endpoint, const uint8_t *data, size_t length)
+{
+	struct frame frame = { .type = FRAME_STREAM, .endpoint = endpoint->remote };
+
+	for (size_t at = 0; at < length; at += frame.length) {
+		frame.length = length - at < MAX_EAGER ? length - at : MAX_EAGER;
+		memcpy(frame.body, data + at, frame.length);
+		put_paying(endpoint, &frame);
+	}
+}
+
+/* Takes STREAMs that add up to exactly @length bytes. */
+void endpoint_read_stream(struct endpoint *endpoint, uint8_t *data, size_t length)
+{
+	for (size_t at = 0; at < length;) {
+		const struct frame *frame = endpoint_expect(endpoint, FRAME_STREAM);
+
+		CHECK(frame->length <= length - at, "the stream runs past %zu bytes", length);
+		memcpy(data + at, frame->body, frame->length);
+		at += frame->length;
+	}
 }

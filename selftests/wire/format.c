@@ -9,6 +9,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the structures are the
 static_assert(sizeof(struct greeting) == 40, "greeting");
 static_assert(sizeof(struct packet_header) == 24, "packet header");
 static_assert(sizeof(struct token) == 64, "token");
+static_assert(sizeof(struct blob) == 256, "blob");
 static_assert(FRAME_HEADER == 8, "frame header");
 
 /* A body is @length bytes, then up to @more pieces of @step bytes. */
@@ -19,7 +20,7 @@ static const struct layout {
 } layouts[FRAME_TYPES] = {
 	[FRAME_CONNECT] = { "CONNECT", 72, 1, 0, 4, 4 },
 	[FRAME_ACCEPT] = { "ACCEPT", 8, 1, 0, 4, 4 },
-	[FRAME_REFUSE] = { "REFUSE", 8, 1, 0, 4, 4 },
+	[FRAME_REFUSE] = { "REFUSE", 8, 1, 0, 0, 0 },
 	[FRAME_CLOSE] = { "CLOSE", 8, 1, 0, 4, 4 },
 	[FRAME_CREDIT] = { "CREDIT", 8, 1, 0, 0, 0 },
 	[FRAME_MESSAGE] = { "MESSAGE", 8, 1, MAX_EAGER, 0, 0 },
@@ -37,6 +38,16 @@ static const struct layout {
 	[FRAME_ATOMIC] = { "ATOMIC", 32, 1, 0, 6, 2 },
 	[FRAME_RESULT] = { "RESULT", 16, 1, 0, 4, 4 },
 	[FRAME_FLUSH] = { "FLUSH", 0, 1, 0, 0, 0 },
+	[FRAME_JOIN] = { "JOIN", 32, 1, 0, 4, 4 },
+	[FRAME_TRIM] = { "TRIM", 16, 1, 0, 4, 4 },
+	[FRAME_LOOKUP] = { "LOOKUP", 72, 1, 0, 4, 4 },
+	[FRAME_ALLOC] = { "ALLOC", 24, 1, 0, 0, 0 },
+	[FRAME_DENY] = { "DENY", 16, 1, 0, 0, 0 },
+	[FRAME_RENEW] = { "RENEW", 8, 1, 0, 0, 0 },
+	[FRAME_RETURN] = { "RETURN", 16, 1, 0, 4, 4 },
+	[FRAME_STREAM] = { "STREAM", 1, 1, MAX_EAGER - 1, 0, 0 },
+	[FRAME_WINDOW] = { "WINDOW", 8, 1, 0, 4, 4 },
+	[FRAME_SHUTDOWN] = { "SHUTDOWN", 0, 1, 0, 0, 0 },
 };
 
 static bool type_is_known(unsigned int type)
@@ -105,6 +116,11 @@ bool all_zero(const void *bytes, size_t size)
 		if (byte[i])
 			return false;
 	return true;
+}
+
+bool is_power_of_two(uint64_t number)
+{
+	return number && !(number & (number - 1));
 }
 
 void draw_random(void *bytes, size_t size)

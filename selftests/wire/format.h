@@ -21,6 +21,9 @@
 #define WIRE_VERSION 1
 #define TOKEN_MAGIC 0x6b746677
 #define TOKEN_VERSION 1
+#define BLOB_MAGIC 0x62746677
+#define BLOB_VERSION 1
+#define BLOB_ADDRESSES 12
 
 #define MAX_LANES 9
 #define MIN_TIMEOUT_MS 1000
@@ -29,10 +32,13 @@
 #define MESSAGE_CREDITS 262144
 #define MESSAGE_COST 64
 #define IMMEDIATE_CREDITS 1024
+#define STREAM_WINDOW 262144
 #define MAX_EAGER 8000
 #define MAX_PULL 262144
 #define KEYS_PER_FRAME 32
 #define MIN_KEY_SIZE 4096
+#define MAX_LEASE (512ULL * GIB)
+#define MAX_ALIGNMENT GIB
 
 enum refusal {
 	REFUSAL_NONE,
@@ -82,6 +88,17 @@ struct token {
 	uint32_t crc;
 };
 
+struct blob {
+	uint32_t magic;
+	uint16_t version;
+	uint16_t count;
+	uint64_t incarnation;
+	uint8_t secret[16];
+	uint8_t address[BLOB_ADDRESSES][16];
+	uint8_t reserved[28];
+	uint32_t crc;
+};
+
 struct key {
 	uint64_t iova;
 	uint32_t rkey;
@@ -109,6 +126,16 @@ enum frame_type {
 	FRAME_ATOMIC,
 	FRAME_RESULT,
 	FRAME_FLUSH,
+	FRAME_JOIN,
+	FRAME_TRIM,
+	FRAME_LOOKUP,
+	FRAME_ALLOC,
+	FRAME_DENY,
+	FRAME_RENEW,
+	FRAME_RETURN,
+	FRAME_STREAM,
+	FRAME_WINDOW,
+	FRAME_SHUTDOWN,
 	FRAME_TYPES,
 };
 
@@ -133,8 +160,11 @@ struct frame {
 			uint32_t source, reserved;
 		} accept;
 		struct {
+			uint32_t reason, again;
+		} refuse;
+		struct {
 			uint32_t reason, reserved;
-		} refuse, close;
+		} close;
 		struct {
 			uint32_t messages, immediates;
 		} credit;
@@ -186,6 +216,37 @@ struct frame {
 			uint32_t reason, reserved;
 			uint64_t value;
 		} result;
+		struct {
+			uint32_t source, reserved;
+			uint8_t secret[16];
+			uint64_t pair;
+		} join;
+		struct {
+			uint32_t id, reserved;
+			uint64_t length;
+		} trim;
+		struct {
+			uint32_t id, reserved;
+			char name[64];
+		} lookup;
+		struct {
+			uint32_t id, ms;
+			uint64_t length, alignment;
+		} alloc;
+		struct {
+			uint32_t id, reason;
+			uint64_t detail;
+		} deny;
+		struct {
+			uint32_t id, ms;
+		} renew;
+		struct {
+			uint32_t id, reserved;
+			uint64_t tag;
+		} hand_back; /* RETURN */
+		struct {
+			uint32_t bytes, reserved;
+		} window;
 	};
 };
 
@@ -205,6 +266,7 @@ size_t frame_extra(const struct frame *frame);
 void frame_parse(struct frame *frame, const uint8_t *bytes, size_t size);
 
 bool all_zero(const void *bytes, size_t size);
+bool is_power_of_two(uint64_t number);
 void draw_random(void *bytes, size_t size);
 uint32_t crc32_of(const void *bytes, size_t size);
 void token_seal(struct token *token);

@@ -31,8 +31,8 @@ static void count_keys(struct keyring *ring)
 {
 	uint64_t count;
 
-	CHECK(ring->key_size >= MIN_KEY_SIZE && !(ring->key_size & (ring->key_size - 1)),
-	      "key_size is %u", ring->key_size);
+	CHECK(ring->key_size >= MIN_KEY_SIZE && is_power_of_two(ring->key_size), "key_size is %u",
+	      ring->key_size);
 	CHECK(ring->length && ring->head < ring->key_size, "head is %u and length %" PRIu64,
 	      ring->head, ring->length);
 	count = (ring->head + ring->length + ring->key_size - 1) / ring->key_size;
@@ -59,14 +59,12 @@ static unsigned int take_keys(struct keyring *ring, unsigned int taken, const st
 	return taken;
 }
 
-void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *token,
-		  struct keyring *ring)
+/* Takes the KEYS that answer an IMPORT, a LOOKUP or an ALLOC. */
+void grant_take(struct endpoint *endpoint, uint32_t id, struct keyring *ring)
 {
-	const struct frame *frame;
+	const struct frame *frame = endpoint_expect(endpoint, FRAME_KEYS);
 	unsigned int taken;
 
-	PUT(endpoint, IMPORT, .import = { .id = id, .token = *token });
-	frame = endpoint_expect(endpoint, FRAME_KEYS);
 	*ring = (struct keyring){
 		.id = id,
 		.rights = frame->keys.rights,
@@ -78,6 +76,13 @@ void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *to
 	taken = take_keys(ring, 0, frame);
 	while (taken < ring->count)
 		taken = take_keys(ring, taken, endpoint_expect(endpoint, FRAME_KEYS));
+}
+
+void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *token,
+		  struct keyring *ring)
+{
+	PUT(endpoint, IMPORT, .import = { .id = id, .token = *token });
+	grant_take(endpoint, id, ring);
 }
 
 static void put_keys(struct endpoint *endpoint, const struct keyring *ring, unsigned int first)

@@ -205,7 +205,7 @@ void packet_received(struct peer *peer, unsigned int slot, const struct ibv_wc *
 	peer->owed_credits++;
 }
 
-/* The next frame other than CREDIT. It is good until the next call. */
+/* The next frame other than CREDIT and WINDOW. It is good until the next call. */
 const struct frame *peer_next(struct peer *peer)
 {
 	peer_flush(peer);

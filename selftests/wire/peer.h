@@ -24,14 +24,14 @@ struct lane {
 };
 
 struct credits {
-	uint32_t messages, immediates;
+	uint32_t messages, immediates, stream;
 };
 
 struct endpoint {
 	struct peer *peer;
 	uint32_t local, remote;
 	struct credits ours, theirs, owed;
-	bool closed; /* by the other side */
+	bool closed, shut_down; /* by the other side */
 };
 
 struct arrival {
@@ -128,9 +128,14 @@ void packet_received(struct peer *peer, unsigned int slot, const struct ibv_wc *
 void packet_keep_alive(struct peer *peer);
 
 /* endpoint.c: endpoints and their credits */
+struct endpoint *endpoint_create(struct peer *peer);
 struct endpoint *endpoint_request(struct peer *peer, const char *service);
+struct endpoint *endpoint_accepted(struct endpoint *endpoint);
 struct endpoint *endpoint_connect(struct peer *peer, const char *service);
+struct endpoint *endpoint_called(struct peer *peer, const struct frame *frame,
+				 enum frame_type type);
 struct endpoint *endpoint_await(struct peer *peer, const char *service);
+struct endpoint *endpoint_welcome(struct endpoint *endpoint);
 struct endpoint *endpoint_accept(struct peer *peer, const char *service);
 const struct frame *endpoint_expect(struct endpoint *endpoint, enum frame_type type);
 const struct frame *endpoint_expect_after(struct endpoint *endpoint, enum frame_type skipped,
@@ -139,6 +144,8 @@ void endpoint_send(struct endpoint *endpoint, uint64_t tag, const void *data, si
 uint64_t endpoint_receive(struct endpoint *endpoint, void *data, size_t length);
 void endpoint_immediate(struct endpoint *endpoint, uint64_t value, uint64_t length);
 void endpoint_announce(struct endpoint *endpoint, uint32_t id, uint64_t tag, uint64_t length);
+void endpoint_write_stream(struct endpoint *endpoint, const uint8_t *data, size_t length);
+void endpoint_read_stream(struct endpoint *endpoint, uint8_t *data, size_t length);
 bool endpoint_account(struct peer *peer, const struct frame *frame);
 
 #define PUT(endpoint, kind, ...) \
@@ -154,9 +161,17 @@ bool iova_is_kernel_address(uint64_t iova);
 
 /* grant.c: tokens and keys */
 struct token grant_token(const struct peer *peer);
+void grant_take(struct endpoint *endpoint, uint32_t id, struct keyring *ring);
 void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *token,
 		  struct keyring *ring);
 void grant_export(struct endpoint *endpoint, uint8_t *start, struct keyring *ring);
 uint64_t keyring_start(const struct keyring *ring, unsigned int index);
+
+/* blob.c: blobs and JOIN */
+uint64_t siphash_of(const uint8_t message[16], const uint8_t key[16]);
+struct blob blob_create(const struct peer *peer, const char *ip, const uint8_t secret[16]);
+void blob_check(const struct blob *blob, const char *ip);
+struct endpoint *blob_join(struct peer *peer, const struct blob *ours, const struct blob *theirs);
+struct endpoint *blob_await(struct peer *peer, const struct blob *ours, const struct blob *theirs);
 
 #endif /* WIRE_PEER_H */

@@ -5,11 +5,16 @@
  */
 #include "tests/greetings.h"
 #include "tests/endpoints.h"
+#include "tests/blobs.h"
 #include "tests/packets.h"
 #include "tests/messages.h"
 #include "tests/rendezvous.h"
+#include "tests/trims.h"
+#include "tests/streams.h"
 #include "tests/grants.h"
+#include "tests/windows.h"
 #include "tests/atomics.h"
+#include "tests/leases.h"
 #include "tests/violations.h"
 
 TEST_HARNESS_MAIN

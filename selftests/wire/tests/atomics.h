@@ -48,12 +48,8 @@ PEER_SIDE(peer_sends_atomics)
 		PUT(far, ATOMIC,
 		    .atomic = { ATOMIC_IMPORT, step->operation, step->width, 0, step->offset,
 				step->value, step->compare });
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		const struct frame *frame = endpoint_expect(far, FRAME_RESULT);
-
-		ASSERT_EQ(WEFT_OK, frame->result.reason);
-		ASSERT_EQ(steps[i].old, frame->result.value);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
+		ASSERT_EQ(steps[i].old, peer_takes_result(WEFT_OK));
 	peer_barrier();
 }
 

@@ -48,12 +48,8 @@ PEER_SIDE(token_layout)
 
 static void peer_is_refused(struct token token, uint32_t reason)
 {
-	const struct frame *frame;
-
 	PUT(far, IMPORT, .import = { .id = IMPORT_ID, .token = token });
-	frame = endpoint_expect(far, FRAME_REVOKE);
-	ASSERT_EQ(IMPORT_ID, frame->revoke.id);
-	ASSERT_EQ(reason, frame->revoke.reason);
+	peer_takes_revoke(IMPORT_ID, reason);
 	PUT(far, RELEASE, .release = { .id = IMPORT_ID });
 }
 
@@ -205,15 +201,28 @@ PEER_SIDE(module_reads_and_writes_every_key)
 	ASSERT_EQ(0, memcmp(expected, start, MANY_KEYS_LENGTH));
 }
 
+static const uint32_t revoke_reasons[] = {
+	WEFT_R_REVOKED, WEFT_R_TOKEN_DAMAGED,  WEFT_R_TOKEN_OWNER,
+	WEFT_R_EXPIRED, WEFT_R_GRANT_ENDPOINT, WEFT_R_NO_NAME,
+	WEFT_R_NO_CPU,	WEFT_R_HANDED_BACK,    WEFT_R_PEER_RESOURCES,
+};
+
+static void module_is_refused(uint32_t reason)
+{
+	struct weft_token token = module_takes_token();
+
+	FAILS(weft_import(ctx, ep, &token, NULL, NULL), reason);
+}
+
 MODULE_SIDE(peer_refuses_and_revokes)
 {
-	struct weft_token token;
 	weft_handle remote;
 	uint64_t word;
 
 	module_accepts();
-	token = module_takes_token();
-	FAILS(weft_import(ctx, ep, &token, &remote, &word), WEFT_R_PEER_RESOURCES);
+	for (size_t i = 0; i < ARRAY_SIZE(revoke_reasons); i++)
+		module_is_refused(revoke_reasons[i]);
+	module_is_refused(WEFT_R_REVOKED);
 	remote = module_imports(PAGE);
 	module_pongs(ep);
 	module_pongs(ep);
@@ -222,18 +231,14 @@ MODULE_SIDE(peer_refuses_and_revokes)
 	module_pongs(ep);
 }
 
-static void peer_revokes(uint32_t id, uint32_t reason)
-{
-	PUT(far, REVOKE, .revoke = { id, reason });
-	ASSERT_EQ(id, endpoint_expect(far, FRAME_RELEASE)->release.id);
-}
-
 PEER_SIDE(peer_refuses_and_revokes)
 {
 	uint32_t id;
 
 	peer_dials(1);
-	peer_revokes(peer_offers_token(), WEFT_R_PEER_RESOURCES);
+	for (size_t i = 0; i < ARRAY_SIZE(revoke_reasons); i++)
+		peer_revokes(peer_offers_token(), revoke_reasons[i]);
+	peer_revokes(peer_offers_token(), UNKNOWN_REASON);
 	id = peer_grants(map_memory(PAGE), PAGE, WEFT_READ);
 	peer_pings(far);
 	peer_revokes(id, WEFT_R_REVOKED);
@@ -252,14 +257,11 @@ static void module_starts_revoking(struct area *area)
 
 static struct key peer_is_revoked(void)
 {
-	const struct frame *frame;
 	struct keyring ring;
 
 	peer_imports(IMPORT_ID, &ring);
 	peer_pings(far);
-	frame = endpoint_expect(far, FRAME_REVOKE);
-	ASSERT_EQ(IMPORT_ID, frame->revoke.id);
-	ASSERT_EQ(WEFT_R_REVOKED, frame->revoke.reason);
+	peer_takes_revoke(IMPORT_ID, WEFT_R_REVOKED);
 	return ring.key[0];
 }
 

@@ -9,8 +9,6 @@
 #define FLOOD (2 * MESSAGE_CREDITS / LARGEST_COST + 5)
 #define IMMEDIATE_BATCH 100
 #define IMMEDIATES (12 * IMMEDIATE_BATCH)
-/* Uses both halves of a value */
-#define WIDE 0x8123456700000000
 
 static const size_t eager_sizes[] = { 0, 1, 7, 8, 9, 4096, MAX_EAGER - 1, MAX_EAGER };
 
@@ -49,14 +47,14 @@ PEER_SIDE(module_waits_for_message_credits)
 		peer_receives(far, MAX_EAGER, i);
 }
 
-#define WINDOW (MESSAGE_CREDITS / LARGEST_COST)
+#define COVERED (MESSAGE_CREDITS / LARGEST_COST)
 #define REMAINDER (MESSAGE_CREDITS % LARGEST_COST - MESSAGE_COST)
 
 MODULE_SIDE(module_returns_message_credits)
 {
 	module_accepts();
 	pair_barrier();
-	for (int i = 0; i < WINDOW; i++)
+	for (int i = 0; i < COVERED; i++)
 		module_receives(ep, MAX_EAGER, i);
 	module_receives(ep, REMAINDER, 0);
 	for (int i = 0; i < FLOOD; i++)
@@ -66,7 +64,7 @@ MODULE_SIDE(module_returns_message_credits)
 PEER_SIDE(module_returns_message_credits)
 {
 	peer_dials(1);
-	for (int i = 0; i < WINDOW; i++)
+	for (int i = 0; i < COVERED; i++)
 		peer_sends(far, MAX_EAGER, i);
 	peer_sends(far, REMAINDER, 0);
 	peer_idle(peer, QUIET_MS);

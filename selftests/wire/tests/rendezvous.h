@@ -41,16 +41,22 @@ static size_t peer_pushes(const uint8_t *data, size_t left, unsigned int lane, b
 	return length;
 }
 
-static void peer_sends_long(size_t length, uint64_t seed, bool invalidate)
+/* Serves PULLs of whatever sizes until they add up to @length. */
+static void peer_pushes_all(size_t length, uint64_t seed, bool invalidate)
 {
 	uint8_t *data = map_memory(length);
 	unsigned int turn = 0;
 
 	fill(data, length, seed);
-	endpoint_announce(far, MESSAGE_ID, seed, length);
 	for (size_t done = 0; done < length; turn++)
 		done += peer_pushes(data + done, length - done, turn % peer->ours.lanes,
 				    invalidate);
+}
+
+static void peer_sends_long(size_t length, uint64_t seed, bool invalidate)
+{
+	endpoint_announce(far, MESSAGE_ID, seed, length);
+	peer_pushes_all(length, seed, invalidate);
 }
 
 /* The later ones meet the registrations that the earlier left behind. */
@@ -176,6 +182,8 @@ PEER_SIDE(peer_aborts_before_a_match)
 	peer_dials(1);
 	endpoint_announce(far, MESSAGE_ID, 0, SHORT_LENGTH);
 	peer_aborts(false);
+	/* The id is unknown by now, like that of a message that has been received. */
+	peer_aborts(true);
 	pair_barrier();
 	peer_pings(far);
 }

@@ -17,6 +17,9 @@
 #define SHORT_TIMEOUT_MS scaled(3000, 20000)
 /* How long to watch for what must not happen. A slow node can only miss a fault. */
 #define QUIET_MS 300
+#define UNKNOWN_REASON 9999
+/* Uses both halves of a value */
+#define WIDE 0x8123456700000000
 
 #define MODULE_SIDE(name)                              \
 	static void name##_module(void);               \
@@ -209,17 +212,46 @@ static uint32_t peer_offers_token(void)
 	return frame->import.id;
 }
 
-static uint32_t peer_grants(uint8_t *start, uint64_t length, unsigned int rights)
+/* Answers an IMPORT, a LOOKUP or an ALLOC, and returns its @id. */
+static uint32_t peer_exports(uint32_t id, uint8_t *start, uint64_t length, unsigned int rights)
 {
 	struct keyring ring = {
-		.id = peer_offers_token(),
+		.id = id,
 		.rights = rights,
 		.length = length,
 		.key_size = MIN_KEY_SIZE,
 	};
 
 	grant_export(far, start, &ring);
-	return ring.id;
+	return id;
+}
+
+static uint32_t peer_grants(uint8_t *start, uint64_t length, unsigned int rights)
+{
+	return peer_exports(peer_offers_token(), start, length, rights);
+}
+
+static void peer_takes_revoke(uint32_t id, uint32_t reason)
+{
+	const struct frame *frame = endpoint_expect(far, FRAME_REVOKE);
+
+	ASSERT_EQ(id, frame->revoke.id);
+	ASSERT_EQ(reason, frame->revoke.reason);
+}
+
+static void peer_revokes(uint32_t id, uint32_t reason)
+{
+	PUT(far, REVOKE, .revoke = { id, reason });
+	ASSERT_EQ(id, endpoint_expect(far, FRAME_RELEASE)->release.id);
+}
+
+/* Returns its value. */
+static uint64_t peer_takes_result(uint32_t reason)
+{
+	const struct frame *frame = endpoint_expect(far, FRAME_RESULT);
+
+	ASSERT_EQ(reason, frame->result.reason);
+	return frame->result.value;
 }
 
 #endif
