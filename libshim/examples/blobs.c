@@ -12,8 +12,8 @@ int main(void)
 	struct weft *peer[2];
 
 	for (int i = 0; i < 2; i++) {
-		if (weft_open(&peer[i], NULL))
-			errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+		if (weft_open_why(&peer[i], NULL, why, sizeof(why)))
+			errx(1, "%s", why);
 		if (weft_get_blob(peer[i], &blob[i], NULL))
 			errx(1, "%s", weft_error(peer[i]));
 	}

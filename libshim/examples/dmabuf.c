@@ -24,8 +24,9 @@ int main(void)
 	dmabuf = device < 0 ? -1 : ioctl(device, UDMABUF_CREATE, &create);
 	if (dmabuf < 0)
 		err(1, "cannot get a dma-buf from /dev/udmabuf");
-	if (weft_open(&server, NULL) || weft_open(&client, NULL))
-		errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+	if (weft_open_why(&server, NULL, why, sizeof(why)) ||
+	    weft_open_why(&client, NULL, why, sizeof(why)))
+		errx(1, "%s", why);
 
 	if (weft_register_dmabuf(server, dmabuf, 0, create.size, WEFT_WRITE, &region) ||
 	    weft_grant(server, region, 0, create.size, WEFT_WRITE, NULL, &token) ||

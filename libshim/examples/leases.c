@@ -14,8 +14,9 @@ int main(void)
 	char why[WEFT_ERROR_SIZE];
 	struct weft_lease lease;
 
-	if (weft_open(&server, NULL) || weft_open(&client, NULL))
-		errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+	if (weft_open_why(&server, NULL, why, sizeof(why)) ||
+	    weft_open_why(&client, NULL, why, sizeof(why)))
+		errx(1, "%s", why);
 	if (weft_lend(server, 1 << 20, 0, NULL) || weft_listen(server, "example-leases", &listener))
 		errx(1, "%s", weft_error(server));
 

@@ -14,8 +14,9 @@ int main(void)
 	char why[WEFT_ERROR_SIZE];
 	struct weft_cqe cqe;
 
-	if (weft_open(&server, NULL) || weft_open(&client, NULL))
-		errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+	if (weft_open_why(&server, NULL, why, sizeof(why)) ||
+	    weft_open_why(&client, NULL, why, sizeof(why)))
+		errx(1, "%s", why);
 	if (weft_listen(server, "example-pointers", &listener))
 		errx(1, "%s", weft_error(server));
 	if (weft_connect(client, "localhost:example-pointers", &to_server))

@@ -12,8 +12,9 @@ int main(void)
 	struct weft *server, *client;
 	char got[4], why[WEFT_ERROR_SIZE];
 
-	if (weft_open(&server, NULL) || weft_open(&client, NULL))
-		errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+	if (weft_open_why(&server, NULL, why, sizeof(why)) ||
+	    weft_open_why(&client, NULL, why, sizeof(why)))
+		errx(1, "%s", why);
 	if (weft_listen(server, "example-stats", &listener))
 		errx(1, "%s", weft_error(server));
 	if (weft_connect(client, "localhost:example-stats", &info.endpoint))

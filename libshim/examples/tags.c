@@ -15,8 +15,9 @@ int main(void)
 	weft_handle listener, endpoint;
 	struct weft *server, *client;
 
-	if (weft_open(&server, NULL) || weft_open(&client, NULL))
-		errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+	if (weft_open_why(&server, NULL, why, sizeof(why)) ||
+	    weft_open_why(&client, NULL, why, sizeof(why)))
+		errx(1, "%s", why);
 	if (weft_listen(server, "example-tags", &listener))
 		errx(1, "%s", weft_error(server));
 	if (weft_connect(client, "localhost:example-tags", &endpoint) ||

@@ -13,8 +13,9 @@ int main(void)
 	weft_handle endpoint, remote, slice;
 	struct weft *server, *client;
 
-	if (weft_open(&server, NULL) || weft_open(&client, NULL))
-		errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+	if (weft_open_why(&server, NULL, why, sizeof(why)) ||
+	    weft_open_why(&client, NULL, why, sizeof(why)))
+		errx(1, "%s", why);
 	if (weft_listen(server, "example-windows", NULL))
 		errx(1, "%s", weft_error(server));
 	if (weft_connect(client, "localhost:example-windows", &endpoint))

@@ -13,8 +13,8 @@ int main(int argc, char **argv)
 
 	if (argc != 3)
 		errx(2, "usage: write_client HOST:SERVICE TEXT");
-	if (weft_open(&ctx, NULL))
-		errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+	if (weft_open_why(&ctx, NULL, why, sizeof(why)))
+		errx(1, "%s", why);
 	if (weft_connect(ctx, argv[1], &endpoint) ||
 	    weft_recv(ctx, endpoint, weft_ptr(&token, sizeof(token)), NULL) ||
 	    weft_import(ctx, endpoint, &token, &remote, NULL) ||

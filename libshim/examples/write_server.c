@@ -14,8 +14,8 @@ int main(int argc, char **argv)
 
 	if (argc != 2)
 		errx(2, "usage: write_server SERVICE");
-	if (weft_open(&ctx, NULL))
-		errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+	if (weft_open_why(&ctx, NULL, why, sizeof(why)))
+		errx(1, "%s", why);
 	/* The grant leaves out the last byte, so the text always ends in a NUL. */
 	if (weft_listen(ctx, argv[1], &listener) || weft_accept(ctx, listener, &endpoint) ||
 	    weft_register(ctx, text, sizeof(text), WEFT_WRITE, &region) ||

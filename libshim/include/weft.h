@@ -28,7 +28,7 @@ extern "C" {
 
 /* As a timeout: none. Any negative value means the same. */
 #define WEFT_FOREVER (-1)
-/* Holds any sentence of weft_probe() or weft_strerror(). */
+/* Holds any sentence of weft_open_why(), weft_probe() or weft_strerror(). */
 #define WEFT_ERROR_SIZE 256
 /* Blocking calls use the user_data values from here up. */
 #define WEFT_USER_DATA_RESERVED 0xffffffff00000000ULL
@@ -57,13 +57,13 @@ int weft_probe(char *why, size_t size);
 /**
  * weft_open() - open a context
  * @ctx: receives the context, or NULL after a failure
- * @options: or NULL for the defaults
+ * @options: or NULL for those of the variables, the file and the defaults
  *
  * The context is closed on exec. In a forked child, calls that need it fail
  * with %WEFT_R_NOT_OWNER.
  *
  * Return: zero, -EINVAL for bad options, -E2BIG for options that this library
- * does not know, or another negative errno, which weft_probe() explains.
+ * does not know, or another negative errno, which weft_open_why() explains.
  */
 int weft_open(struct weft **ctx, const struct weft_options *options);
 

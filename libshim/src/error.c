@@ -40,7 +40,7 @@ int weft_fail_text(struct weft *ctx, int error, enum weft_reason reason, const c
 const char *weft_error(struct weft *ctx)
 {
 	if (!ctx)
-		return "no context is open (weft_probe() says why)";
+		return "no context is open (weft_open_why() says why)";
 	if (!ctx->text[0])
 		weft_strerror(&ctx->status, ctx->text, sizeof(ctx->text));
 	return ctx->text;

@@ -181,7 +181,7 @@ static const struct sentence reasons[] = {
 
 	[WEFT_R_NO_DEVICE] = {
 		"there is no usable RDMA device",
-		"without an RDMA NIC, run rdma link add rxe0 type rxe netdev IFACE" },
+		"without an RDMA NIC, run weft setup IFACE" },
 	[WEFT_R_SERVICE_IN_USE] = {
 		"another listener on this node has that service name",
 		"stop it, or choose another name" },

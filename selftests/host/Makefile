@@ -37,8 +37,6 @@ $(OBJ)/functions.inc: $(wildcard $(TOP)/libshim/include/*.h) Makefile
 $(objects): $(OBJ)/%.o: %.c Makefile | $(generated)
 	$(call step,CC) $(COMPILE)
 
-$(OBJ)/ring_test.o: WEFT_CFLAGS += -Wno-missing-field-initializers
-
 $(faked): $(OBJ)/fake.o
 $(faked): wrapped := open64 ioctl
 $(OUT)/address_test: wrapped += getaddrinfo freeaddrinfo

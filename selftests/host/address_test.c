@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Parsing host:service, and connecting to a host with several addresses. */
+/* Parsing host:service, connecting to a host with several addresses, and finding it again. */
 #include <arpa/inet.h>
 #include <net/if.h>
 #include <netdb.h>
@@ -39,15 +39,6 @@ void __wrap_freeaddrinfo(struct addrinfo *list)
 		__real_freeaddrinfo(list);
 }
 
-static struct weft *open_context(void)
-{
-	struct weft *ctx;
-
-	if (weft_open(&ctx, NULL))
-		abort();
-	return ctx;
-}
-
 TEST(each_form_resolves)
 {
 	const struct {
@@ -59,7 +50,7 @@ TEST(each_form_resolves)
 		{ "[2001:db8::1]:7", "2001:db8::1", "7", 0 },
 		{ "[fe80::1%lo]:s", "fe80::1", "s", if_nametoindex("lo") },
 	};
-	struct weft *ctx = open_context();
+	struct weft *ctx = fake_open(0, 0, 0);
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct weft_address got, want = { .scope_id = cases[i].scope_id };
@@ -92,7 +83,7 @@ TEST(each_mistake_is_named)
 		{ "trio:", "1 to 63", WEFT_R_NAME },
 		{ "trio:a/b", "1 to 63", WEFT_R_NAME },
 	};
-	struct weft *ctx = open_context();
+	struct weft *ctx = fake_open(0, 0, 0);
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		EXPECT_FAILS(ctx, weft_resolve(ctx, cases[i].text, NULL), EINVAL, cases[i].reason);
@@ -104,7 +95,7 @@ TEST(each_mistake_is_named)
 
 TEST(long_names_are_refused_not_cut)
 {
-	struct weft *ctx = open_context();
+	struct weft *ctx = fake_open(0, 0, 0);
 	char text[2 * NI_MAXHOST];
 
 	snprintf(text, sizeof(text), "trio:%063d", 0);
@@ -136,7 +127,7 @@ static void answer_connect(void)
 
 TEST(connect_tries_addresses_until_one_works)
 {
-	struct weft *ctx = open_context();
+	struct weft *ctx = fake_open(0, 0, 0);
 	weft_handle endpoint = 0;
 
 	answers[0] = WEFT_R_UNREACHABLE;
@@ -151,7 +142,7 @@ TEST(connect_tries_addresses_until_one_works)
 
 TEST(connect_reports_the_try_that_came_furthest)
 {
-	struct weft *ctx = open_context();
+	struct weft *ctx = fake_open(0, 0, 0);
 
 	answers[0] = answers[2] = WEFT_R_UNREACHABLE;
 	answers[1] = WEFT_R_NO_SERVICE;
@@ -161,11 +152,70 @@ TEST(connect_reports_the_try_that_came_furthest)
 
 TEST(connect_stops_at_a_signal)
 {
-	struct weft *ctx = open_context();
+	struct weft *ctx = fake_open(0, 0, 0);
 
 	fake.signals = 1;
 	fake.on_sleep = answer_connect;
 	EXPECT_EQ(-EINTR, weft_connect(ctx, "trio:s", NULL));
+}
+
+static void accept_any(void)
+{
+	fake_complete(0)->value = 100;
+}
+
+TEST(connect_takes_the_nearer_of_two_timeouts)
+{
+	struct weft_options options = { .size = sizeof(options), .connect_timeout_ms = 2000000 };
+	const int timeouts[][2] = {
+		{ WEFT_FOREVER, 2000000 },
+		{ 3000000, 2000000 },
+		{ 1000000, 1000000 },
+	};
+	const struct weft_blob blob = {};
+	struct weft *ctx;
+
+	options.flags = WEFT_OPTIONS_EXACT;
+	ASSERT_EQ(0, weft_open(&ctx, &options));
+	fake.on_sleep = accept_any;
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(timeouts); i++) {
+		uint64_t earliest = weft_deadline(timeouts[i / 2][1]);
+		weft_handle endpoint = 0;
+
+		weft_set_timeout(ctx, timeouts[i / 2][0]);
+		EXPECT_EQ(0, i % 2 ? weft_connect_blob(ctx, &blob, &endpoint) :
+				     weft_connect(ctx, "192.0.2.1:s", &endpoint));
+		EXPECT_EQ(100, endpoint);
+		EXPECT_GE(fake.last.deadline, earliest);
+		EXPECT_LE(fake.last.deadline, weft_deadline(timeouts[i / 2][1]));
+	}
+}
+
+/* There is one endpoint, to the service "s" at the second address of "trio". */
+static int answer_find(unsigned long request, void *arg)
+{
+	struct weft_find_arg *cmd = arg;
+
+	if (cmd->arg.flags || cmd->address.ip[15] != 2 || strcmp(cmd->address.service, "s") != 0)
+		return fake_refuse(arg, ENOENT, WEFT_R_NOT_FOUND);
+	cmd->handle = 101;
+	return 0;
+}
+
+TEST(find_tries_each_address)
+{
+	struct weft *ctx = fake_open(0, 0, 0);
+	const struct weft_blob blob = {};
+	weft_handle endpoint = 0;
+
+	fake.on_ioctl = answer_find;
+	EXPECT_EQ(0, weft_find(ctx, "trio:s", &endpoint));
+	EXPECT_EQ(101, endpoint);
+	EXPECT_FAILS(ctx, weft_find(ctx, "trio:t", NULL), ENOENT, WEFT_R_NOT_FOUND);
+	EXPECT_HAS(weft_error(ctx), "no working endpoint leads to trio:t");
+	EXPECT_FAILS(ctx, weft_find(ctx, "trio", NULL), EINVAL, WEFT_R_ADDRESS);
+	EXPECT_FAILS(ctx, weft_find_blob(ctx, &blob, NULL), ENOENT, WEFT_R_NOT_FOUND);
+	EXPECT_HAS(weft_error(ctx), "this blob");
 }
 
 TEST_HARNESS_MAIN

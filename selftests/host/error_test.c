@@ -118,6 +118,17 @@ TEST(stages_are_named)
 	EXPECT_HAS(say(with_peer(WEFT_R_CONNECT_TIMEOUT, "::1", 77)), "stage 77");
 }
 
+TEST(limits_are_named)
+{
+	struct weft_status status = { .reason = WEFT_R_LIMIT, .detail[1] = 4 };
+
+	for (int limit = WEFT_LIMIT_HANDLES; limit <= WEFT_LIMIT_POLL_THREADS; limit++) {
+		status.detail[0] = limit;
+		EXPECT_EQ(NULL, strstr(say(status), "objects of type"));
+	}
+	EXPECT_HAS(say(status), "limit of 4 polling threads");
+}
+
 TEST(unknown_reasons_give_their_number)
 {
 	EXPECT_HAS(say(with_peer(31, "::1", 0)), "Input/output error, for reason 31");

@@ -20,7 +20,9 @@ struct fake {
 	unsigned int signals; /* this many waits are interrupted */
 	int refuse_enter; /* an errno for the next enter, which takes nothing */
 	bool cancel_too_late;
+	bool head_lags; /* sq_head is not moved yet for what is taken */
 	void (*on_sleep)(void); /* runs each time that a wait is not yet satisfied */
+	int (*on_ioctl)(unsigned long request, void *arg); /* answers those not faked here */
 
 	/* Read by the test */
 	unsigned int ioctls;
@@ -32,6 +34,13 @@ struct fake {
 };
 
 extern struct fake fake;
+
+/* A context with rings of these sizes, zero for the default, and these WEFT_SETUP_* flags. */
+struct weft *fake_open(uint32_t sq, uint32_t cq, uint32_t flags);
+/* Do one round of the polling thread's work; from any thread. */
+void fake_poll(void);
+/* Fail an ioctl. */
+int fake_refuse(struct weft_arg *arg, int error, enum weft_reason reason);
 
 /* Complete @fake.requests[@index] successfully. The caller may change the result. */
 struct weft_cqe *fake_complete(unsigned int index);

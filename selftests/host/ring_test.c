@@ -6,17 +6,6 @@
 #define SQ 4
 #define CQ 8
 
-static struct weft *open_rings(uint32_t sq_entries, uint32_t cq_entries)
-{
-	struct weft_options options = { sizeof(options), sq_entries, cq_entries };
-	struct weft *ctx;
-
-	if (weft_open(&ctx, &options))
-		abort();
-	fake.ioctls = 0;
-	return ctx;
-}
-
 static void post(struct weft *ctx, enum weft_opcode opcode, uint64_t user_data)
 {
 	struct weft_sqe *sqe = weft_get_sqe(ctx);
@@ -58,7 +47,7 @@ static void complete_newest(void)
 
 TEST(entries_come_zeroed_until_the_ring_is_full)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 	const struct weft_sqe zero = {};
 
 	for (int i = 0; i < SQ; i++)
@@ -87,7 +76,7 @@ TEST(prep_keeps_what_the_caller_set)
 
 TEST(submit_counts_what_was_taken)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 
 	EXPECT_EQ(0, weft_submit(ctx));
 	EXPECT_EQ(0, fake.ioctls);
@@ -103,7 +92,7 @@ TEST(submit_counts_what_was_taken)
 
 TEST(wait_makes_one_system_call_or_none)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 	struct weft_cqe cqes[2];
 
 	post_many(ctx, WEFT_OP_NOP, 1, 4);
@@ -116,7 +105,7 @@ TEST(wait_makes_one_system_call_or_none)
 
 TEST(wait_fails_only_with_nothing_to_give)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 
 	post(ctx, WEFT_OP_NOP, 1);
 	EXPECT_EQ(1, weft_wait(ctx, NULL, 2, 2, 0));
@@ -128,7 +117,7 @@ TEST(wait_fails_only_with_nothing_to_give)
 
 TEST(wait_for_takes_any_subset_at_any_place_on_the_ring)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 
 	/* Seven of eight slots each time, so that the place moves round. */
 	for (unsigned int subset = 0; subset < 1 << 7; subset++) {
@@ -152,7 +141,7 @@ TEST(wait_for_takes_any_subset_at_any_place_on_the_ring)
 
 TEST(wait_for_loses_nothing_when_it_fails)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 	const uint64_t wanted[] = { 1, 2 };
 
 	post(ctx, WEFT_OP_NOP, 1);
@@ -167,7 +156,7 @@ TEST(wait_for_loses_nothing_when_it_fails)
 
 TEST(wait_for_counts_a_repeated_value_each_time)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 	const uint64_t wanted[] = { 5, 5 };
 
 	for (int i = 0; i < 3; i++)
@@ -178,7 +167,7 @@ TEST(wait_for_counts_a_repeated_value_each_time)
 
 TEST(wait_for_refuses_a_wait_that_cannot_end)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 	const uint64_t last = CQ + 1;
 
 	post(ctx, WEFT_OP_NOP, 1);
@@ -194,7 +183,7 @@ TEST(wait_for_takes_thousands_in_one_system_call)
 {
 	static struct weft_cqe cqes[FAKE_MAX_ENTRIES];
 	static uint64_t wanted[FAKE_MAX_ENTRIES];
-	struct weft *ctx = open_rings(FAKE_MAX_ENTRIES, FAKE_MAX_ENTRIES);
+	struct weft *ctx = fake_open(FAKE_MAX_ENTRIES, FAKE_MAX_ENTRIES, 0);
 
 	for (int i = 0; i < FAKE_MAX_ENTRIES; i++) {
 		wanted[i] = (uint64_t)i << 12;
@@ -209,7 +198,7 @@ TEST(wait_for_takes_thousands_in_one_system_call)
 
 TEST(blocking_call_is_one_system_call)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 	uint64_t old = 0;
 
 	fake.on_sleep = complete_oldest;
@@ -224,7 +213,7 @@ TEST(blocking_call_is_one_system_call)
 
 TEST(blocking_call_leaves_other_completions_on_the_ring)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 
 	post_many(ctx, WEFT_OP_NOP, 1, 2);
 	post_many(ctx, WEFT_OP_RECV, 3, 2);
@@ -236,7 +225,7 @@ TEST(blocking_call_leaves_other_completions_on_the_ring)
 
 TEST(blocking_call_needs_room_for_its_completion)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 
 	post_many(ctx, WEFT_OP_RECV, 1, CQ);
 	EXPECT_FAILS(ctx, weft_close(ctx, 1), EBUSY, WEFT_R_RING_FULL);
@@ -247,7 +236,7 @@ TEST(blocking_call_needs_room_for_its_completion)
 
 TEST(timeout_becomes_the_deadline_except_of_a_close)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 	uint64_t earliest = weft_deadline(0) + 5000000000ULL;
 
 	fake.on_sleep = complete_oldest;
@@ -261,7 +250,7 @@ TEST(timeout_becomes_the_deadline_except_of_a_close)
 
 TEST(signal_cancels_and_waits_for_the_completion)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 
 	fake.signals = 3;
 	EXPECT_FAILS(ctx, weft_send(ctx, 1, weft_ptr("", 1)), EINTR, WEFT_R_INTERRUPTED);
@@ -272,7 +261,7 @@ TEST(signal_cancels_and_waits_for_the_completion)
 
 TEST(signal_that_comes_too_late_hides_no_success)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 	uint64_t len = 0;
 
 	fake.signals = 1;
@@ -284,7 +273,7 @@ TEST(signal_that_comes_too_late_hides_no_success)
 
 TEST(request_that_was_not_taken_is_withdrawn)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 
 	post(ctx, WEFT_OP_NOP, 1);
 	fake.refuse_enter = ENOMEM;
@@ -300,7 +289,7 @@ static void refuse_short_buffer(void)
 
 TEST(recv_gives_the_length_needed)
 {
-	struct weft *ctx = open_rings(SQ, CQ);
+	struct weft *ctx = fake_open(SQ, CQ, 0);
 	uint64_t len = 0;
 
 	fake.on_sleep = refuse_short_buffer;
