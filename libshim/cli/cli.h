@@ -28,7 +28,8 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command info_command, send_command, recv_command, bench_command;
+extern const struct command info_command, config_command, setup_command;
+extern const struct command send_command, recv_command, bench_command;
 
 static inline uint64_t now_ns(void)
 {

@@ -1,50 +1,55 @@
 // SPDX-License-Identifier: MIT
 /* weft info */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 
+#include "../src/device.h"
 #include "cli.h"
 
 struct info {
 	struct weft *ctx; /* NULL if the module cannot be used */
 	struct weft_query_arg module;
 	struct rlimit memlock;
+	struct weft_port chosen; /* has a name if the configuration wants a device */
+	bool same_node; /* that path works, whatever the problem */
 	char problem[WEFT_ERROR_SIZE];
 };
 
-static const char *protocol_name(const struct weft_device_arg *device)
+static void gather_configured(struct info *info, int problem)
 {
-	switch (device->protocol) {
-	case WEFT_PROTO_INFINIBAND:
-		return "InfiniBand";
-	case WEFT_PROTO_ROCE_V1:
-		return "RoCEv1";
-	case WEFT_PROTO_ROCE_V2:
-		return "RoCEv2";
-	case WEFT_PROTO_IWARP:
-		return "iWARP";
-	default:
-		return "unknown";
-	}
+	struct weft_options options = { .size = sizeof(options) };
+
+	if (weft_load_options(&options, NULL, 0))
+		return;
+	info->chosen.size = sizeof(info->chosen);
+	if (weft_wants_device(&options) &&
+	    weft_choose_port(info->ctx, options.device, options.protocol, &info->chosen))
+		return;
+	info->same_node = (!problem || problem == -ENODEV || problem == -ENETDOWN) &&
+			  (info->module.features & WEFT_FEATURE_LOCAL) &&
+			  !(options.flags & WEFT_SETUP_NO_LOCAL);
 }
 
 static void gather(struct info *info)
 {
-	int err = weft_open(&info->ctx, NULL);
+	/* A bad configuration must not hide the devices that it could name. */
+	const struct weft_options plain = { .size = sizeof(plain), .flags = WEFT_OPTIONS_EXACT };
+	int problem = weft_probe(info->problem, sizeof(info->problem));
 
-	if (!weft_probe(info->problem, sizeof(info->problem)) && err)
-		snprintf(info->problem, sizeof(info->problem), "cannot open a context: %s",
-			 strerror(-err));
-	if (info->ctx && weft_query(info->ctx, &info->module))
-		die("%s", weft_error(info->ctx));
 	getrlimit(RLIMIT_MEMLOCK, &info->memlock);
+	if (weft_open(&info->ctx, &plain))
+		return;
+	if (weft_query(info->ctx, &info->module))
+		die("%s", weft_error(info->ctx));
+	gather_configured(info, problem);
 }
 
-static bool get_device(const struct info *info, unsigned int index, struct weft_device_arg *device)
+static bool get_device(const struct info *info, unsigned int index, struct weft_port *device)
 {
-	return info->ctx && !weft_query_device(info->ctx, index, device);
+	device->size = sizeof(*device);
+	return info->ctx && !weft_query_port(info->ctx, index, device);
 }
 
 static void text_module(const struct weft_query_arg *module)
@@ -55,29 +60,43 @@ static void text_module(const struct weft_query_arg *module)
 	       module->max_entries, module->max_handles, module->max_eager);
 }
 
-static void text_device(const struct weft_device_arg *device)
+static void text_device(const struct weft_port *device)
 {
-	printf("device    %s port %u: %s, %s, MTU %u, keys of %u KiB%s%s\n", device->name,
-	       device->port, device->state & WEFT_DEVICE_ACTIVE ? "up" : "down",
-	       protocol_name(device), device->mtu, device->key_size / 1024,
-	       device->state & WEFT_DEVICE_SOFTWARE ? ", software" : "",
+	printf("device    %s port %u: %s, %s, MTU %u", device->name, device->port,
+	       device->state & WEFT_DEVICE_ACTIVE ? "up" : "down",
+	       weft_protocol_name(device->protocol), device->mtu);
+	if (device->rate_mbps)
+		printf(", %g Gb/s", device->rate_mbps / 1000.0);
+	if (device->netdev[0])
+		printf(", on %s", device->netdev);
+	if (device->pci[0])
+		printf(", PCI %s", device->pci);
+	if (device->numa_node >= 0)
+		printf(", NUMA node %d", device->numa_node);
+	printf("%s%s\n", device->state & WEFT_DEVICE_SOFTWARE ? ", software" : "",
 	       device->state & WEFT_DEVICE_STRICT ? ", strict" : "");
+	printf("          %u queue pairs, %u keys of %u KiB, %u SGEs, %u reads in flight\n",
+	       device->max_qp, device->max_mr, device->key_size / 1024, device->max_sge,
+	       device->max_reads);
 }
 
 static void text_info(const struct info *info)
 {
-	struct weft_device_arg device;
+	struct weft_port device;
 
 	if (info->ctx)
 		text_module(&info->module);
 	for (unsigned int i = 0; get_device(info, i, &device); i++)
 		text_device(&device);
+	if (info->chosen.name[0])
+		printf("chosen    %s\n", info->chosen.name);
 	if (info->memlock.rlim_cur == RLIM_INFINITY)
 		puts("memlock   unlimited");
 	else
 		printf("memlock   %llu KiB\n", info->memlock.rlim_cur / KIB);
 	if (info->problem[0])
-		printf("status    unusable: %s\n", info->problem);
+		printf("status    %s: %s\n", info->same_node ? "this node only" : "unusable",
+		       info->problem);
 	else
 		puts("status    ready");
 }
@@ -85,6 +104,24 @@ static void text_info(const struct info *info)
 static const char *json_bool(bool value)
 {
 	return value ? "true" : "false";
+}
+
+static void json_text_or_null(const char *before, const char *text)
+{
+	fputs(before, stdout);
+	if (*text)
+		print_json_string(text);
+	else
+		fputs("null", stdout);
+}
+
+static void json_number_or_null(const char *before, long long number)
+{
+	fputs(before, stdout);
+	if (number >= 0)
+		printf("%lld", number);
+	else
+		fputs("null", stdout);
 }
 
 static void json_module(const struct weft_query_arg *module)
@@ -96,13 +133,19 @@ static void json_module(const struct weft_query_arg *module)
 	       module->max_handles, module->max_eager);
 }
 
-static void json_device(const struct weft_device_arg *device)
+static void json_device(const struct weft_port *device)
 {
 	fputs("\n    {\"name\": ", stdout);
 	print_json_string(device->name);
 	printf(", \"port\": %u, \"protocol\": \"%s\", \"mtu\": %u, \"key_size\": %u, ",
-	       device->port, protocol_name(device), device->mtu, device->key_size);
-	printf("\"active\": %s, \"software\": %s, \"strict\": %s}",
+	       device->port, weft_protocol_name(device->protocol), device->mtu, device->key_size);
+	printf("\"max_qp\": %u, \"max_mr\": %u, \"max_sge\": %u, \"max_reads\": %u", device->max_qp,
+	       device->max_mr, device->max_sge, device->max_reads);
+	json_number_or_null(", \"rate_mbps\": ", device->rate_mbps ?: -1LL);
+	json_number_or_null(", \"numa_node\": ", device->numa_node);
+	json_text_or_null(", \"pci\": ", device->pci);
+	json_text_or_null(", \"netdev\": ", device->netdev);
+	printf(", \"active\": %s, \"software\": %s, \"strict\": %s}",
 	       json_bool(device->state & WEFT_DEVICE_ACTIVE),
 	       json_bool(device->state & WEFT_DEVICE_SOFTWARE),
 	       json_bool(device->state & WEFT_DEVICE_STRICT));
@@ -110,13 +153,12 @@ static void json_device(const struct weft_device_arg *device)
 
 static void json_info(const struct info *info)
 {
-	struct weft_device_arg device;
+	struct weft_port device;
 
-	printf("{\n  \"usable\": %s,\n  \"problem\": ", json_bool(!info->problem[0]));
-	if (info->problem[0])
-		print_json_string(info->problem);
-	else
-		fputs("null", stdout);
+	printf("{\n  \"usable\": %s,\n  \"same_node\": %s", json_bool(!info->problem[0]),
+	       json_bool(info->same_node));
+	json_text_or_null(",\n  \"problem\": ", info->problem);
+	json_text_or_null(",\n  \"chosen\": ", info->chosen.name);
 	fputs(",\n  \"module\": ", stdout);
 	if (info->ctx)
 		json_module(&info->module);
@@ -157,8 +199,8 @@ const struct command info_command = {
 	.summary = "show devices and limits, and what is missing",
 	.help = "usage: weft info [--json]\n"
 		"\n"
-		"Show the module, the RDMA devices and the limits. If weft cannot be used, say\n"
-		"what is missing and exit with 1.\n"
+		"Show the module, the RDMA devices and the limits. If other nodes cannot be\n"
+		"reached, say what is missing and exit with 1.\n"
 		"\n"
 		"  --json  print one JSON object\n",
 	.run = info_main,

@@ -8,13 +8,17 @@
 #include "cli.h"
 #include "stat.h"
 
+/* clang-format off */
 static const struct command *const commands[] = {
 	&info_command,
+	&config_command,
+	&setup_command,
 	&send_command,
 	&recv_command,
 	&bench_command,
 	&stat_command,
 };
+/* clang-format on */
 
 static int help(FILE *to, int status)
 {

@@ -20,6 +20,7 @@ struct wish {
 
 /* wish.c */
 bool weft_parse_wish(const char *text, struct wish *wish);
+bool weft_wants_device(const struct weft_options *options);
 
 /* device.c: @root is where sysfs is mounted. */
 const char *weft_protocol_name(unsigned int protocol);

@@ -38,10 +38,9 @@ static int choose_device(struct weft *ctx, const struct weft_options *options,
 			 char name[WEFT_NAME_SIZE])
 {
 	struct weft_port port = { .size = sizeof(port) };
-	struct wish wish;
 	int err;
 
-	if (!options->protocol && weft_parse_wish(options->device, &wish) && wish.kind == WISH_ANY)
+	if (!weft_wants_device(options))
 		return 0;
 	err = weft_choose_port(ctx, options->device, options->protocol, &port);
 	if (err)

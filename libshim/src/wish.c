@@ -85,3 +85,12 @@ bool weft_parse_wish(const char *text, struct wish *wish)
 	text = weft_skip_blanks(strchr(text, ':') + 1);
 	return wish->kind == WISH_PCI ? parse_pci(text, wish) : parse_index(text, kind->name, wish);
 }
+
+/* A malformed wish counts, so that choosing reports it. */
+bool weft_wants_device(const struct weft_options *options)
+{
+	struct wish wish;
+
+	return options->protocol || !weft_parse_wish(options->device, &wish) ||
+	       wish.kind != WISH_ANY;
+}
