@@ -68,6 +68,6 @@ ROWS = [
     Row("local_bw", BANDWIDTH, MIB, 1.5, 1000,
         ucx(f"{TAG_BW} -O 32", kind=LocalUcx)
         + [LocalUcx(f"{TAG_BW} -O 32 -E poll", settings)
-           for settings in ("RNDV_SCHEME=put_zcopy", "RNDV_THRESH=inf",
-                            "RNDV_THRESH=inf MM_SEG_SIZE=64k")], local=True),
+           for settings in ("CMA_SEG_SIZE=1m", "RNDV_SCHEME=put_zcopy", "RNDV_THRESH=inf",
+                            "RNDV_THRESH=inf POSIX_SEG_SIZE=32k")], local=True),
 ]
