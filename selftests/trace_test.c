@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tracepoints, through a tracefs instance of the test's own. */
+#include "lib/fixture.h"
+
+#define TRACEFS "/sys/kernel/tracing"
+#define INSTANCE TRACEFS "/instances/weft-test"
+#define REQUEST 987654321
+
+static void start_tracing(void)
+{
+	if (access(TRACEFS "/instances", F_OK)) {
+		shell("mount -t tracefs tracefs " TRACEFS);
+		undo_later("umount " TRACEFS);
+	}
+	shell("mkdir " INSTANCE);
+	undo_later("rmdir " INSTANCE);
+	/* Orders the events of different CPUs. */
+	shell("echo mono >" INSTANCE "/trace_clock; echo 1 >" INSTANCE "/events/weft/enable");
+}
+
+/* Keep only those of @event in which the field @name has @value. */
+static void keep(const char *event, const char *name, unsigned int value)
+{
+	shell("echo '%s == %u' >" INSTANCE "/events/weft/%s/filter", name, value, event);
+}
+
+/* Each event so far on a line: its name, and its fields */
+static const char *events(const char *name)
+{
+	return shell("sed -n 's/^[^#].*: \\(%s: .*\\)/\\1 /p' " INSTANCE "/trace", name);
+}
+
+static struct weft_stats_arg describe_endpoint(void)
+{
+	struct weft_stats_arg info = { .scope = WEFT_SCOPE_CONTEXT };
+
+	OK(weft_query_stats(ctx, &info));
+	info = (struct weft_stats_arg){ .scope = WEFT_SCOPE_ENDPOINT,
+					.context = info.context,
+					.endpoint = ep };
+	OK(weft_query_stats(ctx, &info));
+	return info;
+}
+
+/* The number that @key has in the first line of @text, in decimal or with 0x */
+static uint64_t field(const char *text, const char *key)
+{
+	const char *at = strstr(text, key);
+
+	if (!at || at > strchrnul(text, '\n'))
+		FAIL("no \"%s\" in the first line of: %s", key, text);
+	return strtoull(at + strlen(key), NULL, 0);
+}
+
+/* The first line of @text is @event of the request. Returns the rest. */
+static const char *expect_step(const char *text, const char *event, uint32_t context)
+{
+	if (strncmp(text, event, strlen(event)) != 0)
+		FAIL("expected %s at the start of: %s", event, text);
+	ASSERT_EQ(context, field(text, " ctx="));
+	ASSERT_EQ(REQUEST, field(text, " user_data="));
+	return strchr(text, '\n') + 1;
+}
+
+ENDPOINT_TEST(a_write_is_traced_from_submission_to_completion)
+{
+	struct area area = share(PAGE, ALL_RIGHTS);
+	uint32_t context = describe_endpoint().context;
+	const char *text;
+
+	/* The first write may have to fetch a key. */
+	OK(weft_write(ctx, area.remote, 0, weft_in(area.region, 0, 8)));
+	start_tracing();
+	keep("weft_submit", "opcode", WEFT_OP_WRITE);
+	keep("weft_complete", "opcode", WEFT_OP_WRITE);
+	QUEUE(1, nop);
+	START(REQUEST, write, area.remote, 0, weft_in(area.region, 0, 8));
+	SUCCEEDS(1);
+	SUCCEEDS(REQUEST);
+
+	CONTAINS(events("weft_submit"), " opcode=");
+	CONTAINS(events("weft_complete"), " opcode=");
+	text = events("weft_\\(submit\\|post\\|complete\\)");
+	text = expect_step(text, "weft_submit:", context);
+	text = expect_step(text, "weft_post:", context);
+	text = expect_step(text, "weft_complete:", context);
+	ASSERT_STREQ("", text);
+	pair_barrier();
+}
+
+/* The different states that @link has been in, each on a line */
+static const char *states_of(uint32_t link)
+{
+	return shell(
+		"sed -n '/weft_link_state:.* link=%u /s/.* state=\\([^ ]*\\).*/\\1/p' " INSTANCE
+		"/trace | sort -u",
+		link);
+}
+
+NODE_TEST(a_link_is_traced_from_its_start_to_its_end)
+{
+	char while_up[256];
+	uint32_t link;
+
+	drop_links();
+	start_tracing();
+	ep = connect_pair();
+	still_works();
+	link = describe_endpoint().link;
+	CONTAINS(events("weft_link_state"), pair_rank() ? "10.77.0.1" : "10.77.0.2");
+	CONTAINS(events("weft_link_state"), " reason=");
+	snprintf(while_up, sizeof(while_up), "%s", states_of(link));
+	ASSERT_STRNE("", while_up);
+
+	pair_barrier();
+	OK(weft_close(ctx, ep));
+	drop_links();
+	ASSERT_LT(strlen(while_up), strlen(states_of(link)));
+}
+
+TEST_HARNESS_MAIN
