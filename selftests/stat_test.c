@@ -338,7 +338,8 @@ ENDPOINT_TEST(the_tool_gives_one_table_to_a_pipe)
 	snprintf(text, sizeof(text), "\nprocess %d stat_test, user root\n context %u ", getpid(),
 		 ASK(CONTEXT).context);
 	CONTAINS(table, text);
-	snprintf(text, sizeof(text), "\n  endpoint %-5u      2   6.0K      0 ", ep);
+	snprintf(text, sizeof(text), "\n  endpoint %-5u %6llu   6.0K      0 ", ep,
+		 2 + of_endpoint().ops[WEFT_STAT_OTHER]);
 	CONTAINS(table, text);
 	snprintf(text, sizeof(text), "10.77.0.%d, service " SERVICE ", link %u\n", 2 - pair_rank(),
 		 ASK(ENDPOINT, .endpoint = ep).link);

@@ -106,12 +106,10 @@ static int stat_main(int argc, char **argv)
 	struct settings settings = {};
 	char why[WEFT_ERROR_SIZE];
 	struct weft *ctx;
-	int err;
 
 	parse_options(&settings, argc, argv);
-	err = weft_open(&ctx, NULL);
-	if (err)
-		die("%s", weft_probe(why, sizeof(why)) ? why : strerror(-err));
+	if (weft_open_why(&ctx, NULL, why, sizeof(why)))
+		die("%s", why);
 	report(ctx, &settings);
 	/* main() reports a failure to write. */
 	while (--settings.count && !fflush(stdout)) {

@@ -34,8 +34,8 @@ int main(void)
 	char why[WEFT_ERROR_SIZE];
 	struct weft *ctx;
 
-	if (weft_open(&ctx, NULL))
-		errx(1, "%s", weft_probe(why, sizeof(why)) ? why : "cannot open a context");
+	if (weft_open_why(&ctx, NULL, why, sizeof(why)))
+		errx(1, "%s", why);
 	weft_set_timeout(ctx, 10000);
 	if (weft_listen(ctx, SERVICE, &listener) ||
 	    weft_connect(ctx, "localhost:" SERVICE, &client) || weft_accept(ctx, listener, &server))
