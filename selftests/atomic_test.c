@@ -146,11 +146,12 @@ NODE_TEST(adds_of_several_processes_and_the_owners_cpu_total_exactly)
 {
 	const size_t batches = scaled(20, 2);
 	struct area area = new_area(PAGE);
-	weft_handle listener, accepted[ADDERS];
+	weft_handle listener = 0, accepted[ADDERS];
 	struct weft_token token;
 	pid_t adders[ADDERS];
 
-	OK(weft_listen(ctx, SERVICE, &listener));
+	if (!pair_rank())
+		OK(weft_listen(ctx, SERVICE, &listener));
 	OK(weft_grant(ctx, area.region, 0, PAGE, WEFT_ATOMIC, &area.grant, &area.token));
 	token = peer_token(&area);
 	if (!pair_rank()) {

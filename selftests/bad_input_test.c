@@ -36,7 +36,7 @@ ENDPOINT_TEST(stale_handle_is_refused_and_not_reused)
 	FAILS(weft_close(ctx, region), WEFT_R_HANDLE);
 	DETAILS(region, WEFT_KIND_ANY);
 	FAILS(weft_send(ctx, 0, NOTHING), WEFT_R_HANDLE);
-	FAILS(weft_send(ctx, UINT32_MAX, NOTHING), WEFT_R_HANDLE);
+	FAILS(weft_send(ctx, WEFT_ANY, NOTHING), WEFT_R_HANDLE);
 	unharmed(&area);
 }
 
@@ -176,17 +176,19 @@ ENDPOINT_TEST(unknown_or_misplaced_request_flag_is_refused)
 	cqe = ENDS(1, WEFT_R_FLAGS, WEFT_NO_EFFECT);
 	DETAILS_OF(&cqe.status, 0x8000);
 	QUEUE(2, recv, ep, NOTHING)->flags = WEFT_SQE_FENCE;
-	ENDS(2, WEFT_R_FLAGS, WEFT_NO_EFFECT);
+	QUEUE(2, recv, ep, NOTHING)->flags = WEFT_SQE_SYNC;
+	QUEUE(2, recv, ep, NOTHING)->flags = WEFT_SQE_WAITALL;
+	QUEUE(2, send, ep, NOTHING)->flags = WEFT_SQE_TRUNCATE;
+	QUEUE(2, send, ep, NOTHING)->flags = WEFT_SQE_NOWAIT;
+	QUEUE(2, stream_recv, ep, whole(&area))->flags = WEFT_SQE_TRUNCATE;
+	for (int i = 0; i < 6; i++)
+		ENDS(2, WEFT_R_FLAGS, WEFT_NO_EFFECT);
 	unharmed(&area);
 }
 
 NODE_TEST(full_ring_costs_no_request)
 {
-	const struct weft_options tiny = { sizeof(tiny), .sq_entries = 4, .cq_entries = 4 };
-
-	weft_exit(ctx);
-	ASSERT_EQ(0, weft_open(&ctx, &tiny));
-	weft_set_timeout(ctx, patience_ms());
+	REOPEN_WITH(.sq_entries = 4, .cq_entries = 4);
 	ep = connect_pair();
 	for (int i = 0; i < 4; i++)
 		QUEUE(1, recv, ep, NOTHING);

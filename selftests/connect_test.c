@@ -163,6 +163,7 @@ ENDPOINT_TEST(endpoint_knows_its_peer_service_and_device)
 	EXPECT_EQ(0, memcmp(peer.ip, info.peer.ip, sizeof(peer.ip)));
 	EXPECT_STREQ(SERVICE, info.peer.service);
 	EXPECT_STREQ(rdma_device(), info.device);
+	EXPECT_EQ(WEFT_PATH_RDMA, info.path);
 	EXPECT_TRUE(all_bytes(&info.ended, sizeof(info.ended), 0));
 }
 
@@ -191,33 +192,6 @@ ENDPOINT_TEST(closing_an_endpoint_ends_requests_on_both_sides)
 	STATUS_IS(&info.ended, WEFT_R_PEER_CLOSED, EITHER_EFFECT);
 	ASSERT_TRUE(names_peer(&info.ended));
 	OK(weft_close(ctx, ep));
-}
-
-NODE_TEST(node_reaches_its_own_address)
-{
-	const size_t len = 300 * KIB;
-	weft_handle listener, accepted;
-	struct area in = new_area(len);
-	struct area out = new_area(len);
-	char self[32];
-	uint64_t size;
-
-	snprintf(self, sizeof(self), "%s:" SERVICE, pair_host(pair_rank()));
-	OK(weft_listen(ctx, SERVICE, &listener));
-	OK(weft_connect(ctx, self, &ep));
-	OK(weft_accept(ctx, listener, &accepted));
-
-	fill(out.data, len, 1);
-	START(1, recv, accepted, whole(&in));
-	OK(weft_send(ctx, ep, whole(&out)));
-	SUCCEEDS(1);
-	ASSERT_TRUE(has_pattern(in.data, len, 1));
-
-	fill(out.data, len, 2);
-	OK(weft_grant(ctx, in.region, 0, len, WEFT_WRITE, &in.grant, &in.token));
-	OK(weft_import(ctx, ep, &in.token, &in.remote, &size));
-	OK(weft_write(ctx, in.remote, 0, whole(&out)));
-	ASSERT_TRUE(has_pattern(in.data, len, 2));
 }
 
 TEST_HARNESS_MAIN

@@ -20,6 +20,11 @@ static const struct command {
 	{ WEFT_IOC_GRANT, sizeof(struct weft_grant_arg) },
 	{ WEFT_IOC_LISTEN, sizeof(struct weft_listen_arg) },
 	{ WEFT_IOC_ENDPOINT, sizeof(struct weft_endpoint_arg) },
+	{ WEFT_IOC_DMABUF, sizeof(struct weft_dmabuf_arg) },
+	{ WEFT_IOC_LEND, sizeof(struct weft_lend_arg) },
+	{ WEFT_IOC_BLOB, sizeof(struct weft_blob_arg) },
+	{ WEFT_IOC_FIND, sizeof(struct weft_find_arg) },
+	{ WEFT_IOC_STATS, sizeof(struct weft_stats_arg) },
 };
 
 #define COMMANDS_END (commands + ARRAY_SIZE(commands))
@@ -45,8 +50,10 @@ static int file_for(const struct command *command)
 
 NODE_TEST(query_describes_the_module)
 {
-	const uint64_t features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS;
-	const uint64_t opcodes = (2ULL << WEFT_OP_CAS) - 1;
+	const uint64_t features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS |
+				  WEFT_FEATURE_VECTORS | WEFT_FEATURE_DMABUF | WEFT_FEATURE_LOCAL |
+				  WEFT_FEATURE_POLL;
+	const uint64_t opcodes = (2ULL << WEFT_OP_CONNECT_BLOB) - 1;
 	struct weft_query_arg info = ARG(weft_query_arg);
 
 	ACCEPTED(open_device(), WEFT_IOC_QUERY, &info);
@@ -78,6 +85,7 @@ NODE_TEST(device_list_has_the_port_and_an_end)
 	EXPECT_LE(4096, device.mtu);
 	EXPECT_LE(PAGE, device.key_size);
 	EXPECT_EQ(1, __builtin_popcount(device.key_size));
+	EXPECT_TRUE(device.max_qp && device.max_mr && device.max_sge && device.max_reads);
 
 	FAILS(weft_query_device(ctx, 1, &device), WEFT_R_NOT_FOUND);
 	DETAILS(1);
@@ -166,13 +174,14 @@ NODE_TEST(unknown_ioctl_flag_is_refused)
 			   WEFT_R_RESERVED),                                                \
 		   offsetof(struct type, reserved))
 
-ENDPOINT_TEST(reserved_ioctl_field_must_be_zero)
+NODE_TEST(reserved_ioctl_field_must_be_zero)
 {
 	RESERVED_REFUSED(WEFT_IOC_ENTER, weft_enter_arg);
 	RESERVED_REFUSED(WEFT_IOC_EVENTFD, weft_eventfd_arg, .fd = -1);
-	RESERVED_REFUSED(WEFT_IOC_ENDPOINT, weft_endpoint_arg, .handle = ep);
-	RESERVED_REFUSED(WEFT_IOC_GRANT, weft_grant_arg, .region = new_area(PAGE).region,
-			 .rights = WEFT_READ, .len = 1);
+	RESERVED_REFUSED(WEFT_IOC_DMABUF, weft_dmabuf_arg, .len = 1, .rights = WEFT_READ);
+	RESERVED_REFUSED(WEFT_IOC_LEND, weft_lend_arg);
+	RESERVED_REFUSED(WEFT_IOC_BLOB, weft_blob_arg);
+	RESERVED_REFUSED(WEFT_IOC_FIND, weft_find_arg, .address.service = SERVICE);
 }
 
 NODE_TEST(most_ioctls_need_the_rings)
@@ -182,7 +191,7 @@ NODE_TEST(most_ioctls_need_the_rings)
 	for (const struct command *command = commands; command < COMMANDS_END; command++) {
 		union any_arg any = blank_arg(command->size);
 
-		if (command->number > WEFT_IOC_SETUP)
+		if (command->number > WEFT_IOC_SETUP && command->number != WEFT_IOC_STATS)
 			REFUSED(fd, command->number, &any, WEFT_R_NOT_SET_UP);
 	}
 }
@@ -217,6 +226,22 @@ NODE_TEST(ring_sizes_are_limited)
 	setup = ARG(weft_setup_arg, .sq_entries = most);
 	ACCEPTED(fd, WEFT_IOC_SETUP, &setup);
 	EXPECT_EQ(most, setup.cq_entries);
+}
+
+NODE_TEST(bad_setup_is_refused_and_can_be_corrected)
+{
+	struct weft_setup_arg setup = ARG(weft_setup_arg, .service_class = WEFT_CLASS_REAL_TIME);
+	int fd = open_device();
+
+	REFUSED(fd, WEFT_IOC_SETUP, &ARG(weft_setup_arg, .service_class = WEFT_CLASS_REAL_TIME + 1),
+		WEFT_R_VALUE);
+	REFUSED(fd, WEFT_IOC_SETUP,
+		&ARG(weft_setup_arg, .arg.flags = WEFT_SETUP_POLL, .poll_idle_us = 1000001),
+		WEFT_R_VALUE);
+	REFUSED(fd, WEFT_IOC_SETUP, &ARG(weft_setup_arg, .device = "absent0"),
+		WEFT_R_UNKNOWN_DEVICE);
+	snprintf(setup.device, sizeof(setup.device), "%s", rdma_device());
+	ACCEPTED(fd, WEFT_IOC_SETUP, &setup);
 }
 
 static bool can_map(int fd, size_t len, int flags, off_t offset)

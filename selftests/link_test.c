@@ -206,8 +206,6 @@ NODE_TEST(large_mtu_dials_small)
 	move_data_over_unequal_mtus(1);
 }
 
-TEST_HARNESS_MAIN
-
 /* rxe runs a REG_MR again when it retransmits what was queued ahead of it. */
 ENDPOINT_TEST(registration_behind_a_lost_packet_survives)
 {
@@ -239,3 +237,5 @@ NODE_TEST(address_without_a_route_fails_at_once_every_time)
 	for (int i = 0; i < 200; i++)
 		FAILS(weft_connect(ctx, "10.78.0.1:" SERVICE, &endpoint), WEFT_R_UNREACHABLE);
 }
+
+TEST_HARNESS_MAIN

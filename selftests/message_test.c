@@ -1,35 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Send and receive, eager and by rendezvous */
 #include "lib/fixture.h"
-
-/* Goes by rendezvous, in more than one piece */
-#define LONG_LEN (300 * KIB)
-
-static struct weft_buf patterned(size_t len, uint64_t seed)
-{
-	uint8_t *data = map_memory(len + 1);
-
-	fill(data, len, seed);
-	return weft_ptr(data, len);
-}
-
-static void expect_message(weft_handle endpoint, size_t len, uint64_t seed)
-{
-	uint8_t *data = map_memory(len + 1);
-	uint64_t received;
-
-	OK(weft_recv(ctx, endpoint, weft_ptr(data, len), &received));
-	ASSERT_EQ(len, received);
-	ASSERT_TRUE(has_pattern(data, len, seed));
-	munmap(data, len + 1);
-}
-
-/* Both nodes. Frames keep their order, so all that was sent before has arrived. */
-static void flush_link(void)
-{
-	exchange(connect_pair(), 0);
-	pair_barrier();
-}
+#include "lib/steps.h"
 
 ENDPOINT_TEST(messages_arrive_whole_at_every_size)
 {
@@ -128,14 +100,13 @@ ENDPOINT_TEST(receives_match_waiting_messages_in_order_with_their_tags)
 	check_mixed(&in);
 }
 
-ENDPOINT_TEST(eager_send_is_copied_at_submission)
+ENDPOINT_TEST(eager_send_frees_its_buffer_before_any_receive)
 {
 	uint8_t data[500];
 
 	fill(data, sizeof(data), 1);
-	START(1, send, ep, weft_ptr(data, sizeof(data)));
+	OK(weft_send(ctx, ep, weft_ptr(data, sizeof(data))));
 	fill(data, sizeof(data), 2);
-	SUCCEEDS(1);
 	pair_barrier();
 	expect_message(ep, sizeof(data), 1);
 }
@@ -371,29 +342,27 @@ static void give_up_midway(int quitter, int reason)
 	ASSERT_TRUE(midway);
 }
 
-ENDPOINT_TEST(sender_cancels_midway)
+RDMA_ENDPOINT_TEST(sender_cancels_midway)
 {
 	give_up_midway(1, WEFT_R_CANCELLED);
 }
 
-ENDPOINT_TEST(receiver_cancels_midway)
+RDMA_ENDPOINT_TEST(receiver_cancels_midway)
 {
 	give_up_midway(0, WEFT_R_CANCELLED);
 }
 
-ENDPOINT_TEST(senders_deadline_passes_midway)
+RDMA_ENDPOINT_TEST(senders_deadline_passes_midway)
 {
 	give_up_midway(1, WEFT_R_DEADLINE);
 }
 
-ENDPOINT_TEST(receivers_deadline_passes_midway)
+RDMA_ENDPOINT_TEST(receivers_deadline_passes_midway)
 {
 	give_up_midway(0, WEFT_R_DEADLINE);
 }
 
-TEST_HARNESS_MAIN
-
-ENDPOINT_TEST(cancelling_a_send_short_of_credits_frees_the_next)
+RDMA_ENDPOINT_TEST(cancelling_a_send_short_of_credits_frees_the_next)
 {
 	/* As many as leave credits for a short message, but not for another of these */
 	const size_t len = query().max_eager, count = 256 * KIB / (len + 64);
@@ -413,20 +382,13 @@ ENDPOINT_TEST(cancelling_a_send_short_of_credits_frees_the_next)
 		expect_message(ep, i < count ? len : 8, i < count ? i : 1);
 }
 
-#define CGROUP "/sys/fs/cgroup/receiver"
-
-ENDPOINT_TEST(waiting_messages_are_charged_to_the_receivers_cgroup)
+RDMA_ENDPOINT_TEST(waiting_messages_are_charged_to_the_receivers_cgroup)
 {
 	const size_t len = query().max_eager, count = 30, endpoints = 8;
 	long before;
 
-	undo_later("rmdir " CGROUP);
-	shell("echo +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir " CGROUP);
-	shell("echo %d >" CGROUP "/cgroup.procs", getpid());
-	renew_context();
-	/* The context keeps its cgroup, and from here on nothing else is charged there. */
-	shell("echo %d >/sys/fs/cgroup/cgroup.procs", getpid());
-	before = file_number(CGROUP "/memory.current", "");
+	reopen_in_cgroup();
+	before = cgroup_bytes();
 
 	for (size_t i = 0; i < endpoints * count; i++) {
 		if (i % count == 0)
@@ -434,6 +396,7 @@ ENDPOINT_TEST(waiting_messages_are_charged_to_the_receivers_cgroup)
 		OK(weft_send(ctx, ep, patterned(len, i)));
 	}
 	/* Half, because the kernel charges in batches. */
-	EVENTUALLY(file_number(CGROUP "/memory.current", "") - before >
-		   (long)(endpoints * count * len / 2));
+	EVENTUALLY(cgroup_bytes() - before > (long)(endpoints * count * len / 2));
 }
+
+TEST_HARNESS_MAIN

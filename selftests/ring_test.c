@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Submitting, reaping and every way to wait */
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stddef.h>
@@ -160,7 +159,7 @@ ENDPOINT_TEST(unused_and_reserved_fields_must_be_zero)
 {
 	static const size_t unused_by_nop[] = {
 		FIELD(handle),	  FIELD(addr),	 FIELD(len),	  FIELD(region),
-		FIELD(reserved0), FIELD(offset), FIELD(compare),  FIELD(tag),
+		FIELD(buf_flags), FIELD(offset), FIELD(compare),  FIELD(tag),
 		FIELD(tag_mask),  FIELD(value),	 FIELD(reserved),
 	};
 	weft_handle remote = share(PAGE, ALL_RIGHTS).remote;
@@ -191,7 +190,7 @@ ENDPOINT_TEST(completion_says_what_where_and_when)
 	EXPECT_EQ(WEFT_OP_SEND, cqe.opcode);
 	EXPECT_EQ(ep, cqe.source);
 	EXPECT_EQ(3, cqe.len);
-	EXPECT_EQ(0, cqe.flags | cqe.reserved0 | cqe.reserved[0] | cqe.reserved[1]);
+	EXPECT_EQ(0, cqe.flags | cqe.reserved0 | cqe.extra | cqe.reserved);
 }
 
 ENDPOINT_TEST(reaping_needs_no_system_call)
@@ -298,86 +297,41 @@ ENDPOINT_TEST(eventfd_loses_no_wakeup)
 	ping_pong_through(fd);
 }
 
-/* The scheduler's own clocks: exact, where /proc/stat only samples at each tick */
-struct cpu_times {
-	size_t count;
-	struct {
-		clockid_t clock;
-		uint64_t ns;
-	} process[1024];
-};
-
-static void read_cpu_times(struct cpu_times *times)
+/*
+ * The whole node's, interrupts included, as the timer's ticks sample it. A stall
+ * of the host adds at most one tick; the scheduler's clocks would bill all of it.
+ */
+static long busy_ms(void)
 {
-	DIR *proc = opendir("/proc");
-	struct dirent *entry;
-
-	MUST(proc);
-	times->count = 0;
-	while ((entry = readdir(proc))) {
-		pid_t pid = strtol(entry->d_name, NULL, 10);
-		struct timespec used;
-		clockid_t clock;
-
-		if (!pid || clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used))
-			continue;
-		ASSERT_GT(ARRAY_SIZE(times->process), times->count);
-		times->process[times->count].clock = clock;
-		times->process[times->count++].ns = used.tv_sec * 1000 * NSEC_PER_MSEC +
-						    used.tv_nsec;
-	}
-	closedir(proc);
+	return file_number("/sys/fs/cgroup/cpu.stat", "usage_usec ") / 1000;
 }
 
-/* Over all processes and kernel threads, of which some come and go */
-static uint64_t cpu_ms_since(const struct cpu_times *before)
+static long context_switches(void)
 {
-	struct cpu_times after;
-	uint64_t ns = 0;
-
-	read_cpu_times(&after);
-	ASSERT_LT(10, after.count);
-	for (size_t i = 0; i < after.count; i++) {
-		ns += after.process[i].ns;
-		for (size_t j = 0; j < before->count; j++)
-			if (before->process[j].clock == after.process[i].clock)
-				ns -= before->process[j].ns;
-	}
-	return ns / NSEC_PER_MSEC;
+	return file_number("/proc/stat", "ctxt ");
 }
 
 #define LATE_MS 5000
 
-static uint64_t cost_of_a_late_peer_ms(int epoll)
+ENDPOINT_TEST(waiting_in_epoll_costs_under_one_percent)
 {
-	struct cpu_times before;
-	uint64_t cost;
+	/* The sanitizer kernel's own housekeeping costs more than that. */
+	const long slack = scaled(1, 10);
+	int epoll = epoll_on(weft_fd(ctx));
+	long busy, switches;
 
 	pair_barrier();
 	if (pair_rank()) {
 		sleep_ms(LATE_MS);
 		OK(weft_send(ctx, ep, NOTHING));
-		pair_recv(&cost, sizeof(cost));
-		return cost;
+		return;
 	}
-	read_cpu_times(&before);
+	switches = context_switches();
+	busy = busy_ms();
 	receive_through(epoll);
-	cost = cpu_ms_since(&before);
-	pair_send(&cost, sizeof(cost));
-	return cost;
-}
-
-ENDPOINT_TEST(waiting_in_epoll_costs_under_one_percent)
-{
-	/* The sanitizer kernel's own housekeeping costs more than that. */
-	const uint64_t budget = LATE_MS / 100 * scaled(1, 10);
-	int epoll = epoll_on(weft_fd(ctx));
-	uint64_t cost = budget;
-
-	/* A busy host bills its own delays to the guest, so the best try counts. */
-	for (int try = 0; try < 4 && cost >= budget; try++)
-		cost = cost_of_a_late_peer_ms(epoll);
-	ASSERT_GT(budget, cost);
+	ASSERT_GT(slack * LATE_MS / 100, busy_ms() - busy);
+	/* Polling from a timer could hide between the ticks, but takes two switches each time. */
+	ASSERT_GT(slack * LATE_MS / 5, context_switches() - switches);
 }
 
 static void ignore(int signal)

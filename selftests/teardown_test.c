@@ -274,7 +274,7 @@ static void remove_device_under_traffic(const struct area *area)
 {
 	struct weft_status status;
 	char why[WEFT_ERROR_SIZE];
-	weft_handle endpoint;
+	weft_handle endpoint, listener;
 	pid_t remover;
 
 	undo_later("test -e /sys/class/infiniband/%1$s || rdma link add %1$s type %2$s netdev eth0",
@@ -294,6 +294,7 @@ static void remove_device_under_traffic(const struct area *area)
 	ASSERT_EQ(0, query().devices);
 	ASSERT_EQ(-ENODEV, weft_probe(why, sizeof(why)));
 	FAILS(weft_connect(ctx, peer_service(SERVICE), &endpoint), WEFT_R_NO_DEVICE);
+	OK(weft_listen(ctx, SERVICE, &listener));
 	undo_last();
 	EVENTUALLY(!weft_probe(why, sizeof(why)));
 }

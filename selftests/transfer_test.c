@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One-sided reads and writes */
 #include "lib/fixture.h"
-
-/* Untouched bytes that are checked on both sides of a transfer */
-#define MARGIN 64
+#include "lib/steps.h"
 
 static const struct shape {
 	size_t len, local, remote;
@@ -27,22 +25,9 @@ static const struct shape {
 /* Shapes start one page in, which leaves room for the margin. */
 #define ROOM (2 * MIB + 4 * PAGE)
 
-static void paint(uint8_t *at, size_t len)
-{
-	memset(at - MARGIN, CANARY, len + 2 * MARGIN);
-}
-
-static void check_landed(const uint8_t *at, size_t len, uint64_t seed)
-{
-	ASSERT_TRUE(has_pattern(at, len, seed));
-	ASSERT_TRUE(all_bytes(at - MARGIN, MARGIN, CANARY));
-	ASSERT_TRUE(all_bytes(at + len, MARGIN, CANARY));
-}
-
 static struct weft_buf part(const struct area *area, size_t offset, size_t len)
 {
-	return area->region ? weft_in(area->region, offset, len) :
-			      weft_ptr(area->data + offset, len);
+	return area_part(area, offset, len, !area->region);
 }
 
 /* Node 1 writes each shape to node 0, which checks it, and then reads it back. */
@@ -58,7 +43,7 @@ static void write_and_read_shapes(struct area local)
 			paint(shared.data + there, len);
 			pair_barrier();
 			pair_barrier();
-			check_landed(shared.data + there, len, i);
+			ASSERT_TRUE(has_landed(shared.data + there, len, i));
 			pair_barrier();
 			continue;
 		}
@@ -70,7 +55,7 @@ static void write_and_read_shapes(struct area local)
 		paint(local.data + here, len);
 		START(2, read, shared.remote, there, part(&local, here, len));
 		ASSERT_EQ(len, SUCCEEDS(2).len);
-		check_landed(local.data + here, len, i);
+		ASSERT_TRUE(has_landed(local.data + here, len, i));
 		pair_barrier();
 	}
 }
@@ -221,7 +206,7 @@ ENDPOINT_TEST(request_with_a_past_deadline_does_not_start)
 	ASSERT_EQ(0, area.data[0]);
 }
 
-ENDPOINT_TEST(cancelled_read_leaves_its_buffer_alone)
+RDMA_ENDPOINT_TEST(cancelled_read_leaves_its_buffer_alone)
 {
 	const size_t len = scaled(16 * MIB, 4 * MIB);
 	struct area shared = share(len, WEFT_READ);
@@ -253,7 +238,7 @@ static void stop_while_owning(void)
 	struct area message = new_area(STOPPED_LEN);
 
 	fill(shared.data, STOPPED_LEN, 1);
-	offer(&shared, 0, shared.len, ALL_RIGHTS);
+	publish(&shared, "stopped", ALL_RIGHTS);
 	START(1, recv, ep, whole(&message));
 	raise(SIGSTOP);
 	SUCCEEDS(1);
@@ -262,40 +247,21 @@ static void stop_while_owning(void)
 	ASSERT_EQ(5, shared.data[2 * STOPPED_LEN]);
 }
 
-NODE_TEST(requests_progress_while_the_owner_is_stopped)
+static void use_stopped_owner(void)
 {
 	struct area local = new_area(STOPPED_LEN);
-	weft_handle remote;
-	pid_t child;
-	int status;
+	weft_handle remote = look_up(ep, "stopped");
 
-	if (pair_rank()) {
-		ep = connect_pair();
-		remote = take();
-		pair_barrier();
-		OK(weft_read(ctx, remote, 0, whole(&local)));
-		OK(weft_write(ctx, remote, STOPPED_LEN, whole(&local)));
-		OK(weft_fetch_add(ctx, remote, 2 * STOPPED_LEN, 8, 5, NULL));
-		OK(weft_send(ctx, ep, whole(&local)));
-		pair_barrier();
-		return;
-	}
-	child = spawn();
-	if (!child) {
-		ctx = new_context();
-		ep = connect_pair();
-		stop_while_owning();
-		_exit(0);
-	}
-	MUST(waitpid(child, &status, WUNTRACED) == child);
-	ASSERT_TRUE(WIFSTOPPED(status));
-	pair_barrier();
-	pair_barrier();
-	kill(child, SIGCONT);
-	ASSERT_EQ(0, child_status(child));
+	OK(weft_read(ctx, remote, 0, whole(&local)));
+	OK(weft_write(ctx, remote, STOPPED_LEN, whole(&local)));
+	OK(weft_fetch_add(ctx, remote, 2 * STOPPED_LEN, 8, 5, NULL));
+	OK(weft_send(ctx, ep, whole(&local)));
 }
 
-TEST_HARNESS_MAIN
+NODE_TEST(requests_progress_while_the_owner_is_stopped)
+{
+	while_stopped(stop_while_owning, use_stopped_owner);
+}
 
 /* siw completes a SEND ahead of an earlier READ, which must not count for that. */
 ENDPOINT_TEST(read_among_messages_completes_only_with_its_data)
@@ -319,3 +285,5 @@ ENDPOINT_TEST(read_among_messages_completes_only_with_its_data)
 		}
 	}
 }
+
+TEST_HARNESS_MAIN

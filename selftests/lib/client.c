@@ -32,6 +32,12 @@ static const int errno_of[WEFT_R_WC] = {
 	[WEFT_R_TOO_SMALL] = EMSGSIZE,
 	[WEFT_R_NAME] = EINVAL,
 	[WEFT_R_ADDRESS] = EINVAL,
+	[WEFT_R_TOO_LONG] = EMSGSIZE,
+	[WEFT_R_NO_CPU] = EOPNOTSUPP,
+	[WEFT_R_NOT_LEASE] = EINVAL,
+	[WEFT_R_SHUT_DOWN] = EPIPE,
+	[WEFT_R_DMABUF] = EBADF,
+	[WEFT_R_ALIGNMENT] = EINVAL,
 	[WEFT_R_NOT_SET_UP] = EBADFD,
 	[WEFT_R_ALREADY_SET_UP] = EBADFD,
 	[WEFT_R_NOT_OWNER] = EPERM,
@@ -46,15 +52,26 @@ static const int errno_of[WEFT_R_WC] = {
 	[WEFT_R_NAMESPACE] = EPERM,
 	[WEFT_R_DEVICE] = EIO,
 	[WEFT_R_DMA] = EOPNOTSUPP,
+	[WEFT_R_NAME_IN_USE] = EEXIST,
+	[WEFT_R_UNKNOWN_DEVICE] = ENODEV,
+	[WEFT_R_EXPORTER] = EIO,
 	[WEFT_R_CANCELLED] = ECANCELED,
 	[WEFT_R_DEADLINE] = ETIMEDOUT,
 	[WEFT_R_INTERRUPTED] = EINTR,
 	[WEFT_R_CLOSED] = ECANCELED,
+	[WEFT_R_WOULD_WAIT] = EAGAIN,
 	[WEFT_R_TOKEN_DAMAGED] = EBADMSG,
 	[WEFT_R_TOKEN_VERSION] = EPROTONOSUPPORT,
 	[WEFT_R_TOKEN_OWNER] = EXDEV,
 	[WEFT_R_REVOKED] = EKEYREVOKED,
 	[WEFT_R_PEER_RESOURCES] = ENOBUFS,
+	[WEFT_R_EXPIRED] = EKEYEXPIRED,
+	[WEFT_R_GRANT_ENDPOINT] = EACCES,
+	[WEFT_R_NO_NAME] = ENOENT,
+	[WEFT_R_NO_LEASES] = EACCES,
+	[WEFT_R_QUOTA] = EDQUOT,
+	[WEFT_R_LEASE_TIME] = EINVAL,
+	[WEFT_R_HANDED_BACK] = EKEYREVOKED,
 	[WEFT_R_NO_DEVICE] = ENODEV,
 	[WEFT_R_SERVICE_IN_USE] = EADDRINUSE,
 	[WEFT_R_PORT] = EADDRINUSE,
@@ -64,6 +81,9 @@ static const int errno_of[WEFT_R_WC] = {
 	[WEFT_R_NO_SERVICE] = ECONNREFUSED,
 	[WEFT_R_BACKLOG] = EAGAIN,
 	[WEFT_R_PEER_VERSION] = EPROTONOSUPPORT,
+	[WEFT_R_BLOB_DAMAGED] = EBADMSG,
+	[WEFT_R_BLOB_VERSION] = EPROTONOSUPPORT,
+	[WEFT_R_NO_ADDRESS] = EHOSTUNREACH,
 	[WEFT_R_PEER_CLOSED] = EPIPE,
 	[WEFT_R_PEER_EXITED] = ECONNRESET,
 	[WEFT_R_PEER_CANCELLED] = ECONNABORTED,
@@ -122,7 +142,8 @@ struct weft_cqe check_request(const char *where, uint64_t id, int reason, int ou
 
 	check_ok(where, weft_wait_for(ctx, &id, &cqe, 1, patience_ms()));
 	check_status(where, &cqe.status, reason, outcome);
-	if (reason != WEFT_OK && cqe.len)
+	if (reason != WEFT_OK && cqe.len && cqe.opcode != WEFT_OP_STREAM_SEND &&
+	    cqe.opcode != WEFT_OP_STREAM_RECV)
 		FAIL("%s failed, yet claims %llu bytes", where, cqe.len);
 	return cqe;
 }
@@ -177,15 +198,27 @@ bool stray_completion(void)
 	return true;
 }
 
-struct weft *new_context(void)
+static struct weft *open_with(const struct weft_options *options)
 {
 	struct weft *context;
-	int err = weft_open(&context, NULL);
+	int err = weft_open(&context, options);
 
 	if (err)
 		FAIL("cannot open a context: %s", strerror(-err));
 	weft_set_timeout(context, patience_ms());
 	return context;
+}
+
+struct weft *new_context(void)
+{
+	return open_with(NULL);
+}
+
+void reopen_with_options(struct weft_options options)
+{
+	options.size = sizeof(options);
+	weft_exit(ctx);
+	ctx = open_with(&options);
 }
 
 void renew_context(void)
@@ -212,9 +245,10 @@ const char *peer_service(const char *service)
 
 bool names_peer(const struct weft_status *status)
 {
-	struct in6_addr ip;
+	struct in6_addr ip = in6addr_loopback;
 
-	inet_pton(AF_INET6, pair_rank() ? "::ffff:10.77.0.1" : "::ffff:10.77.0.2", &ip);
+	if (!pair_forked())
+		inet_pton(AF_INET6, pair_rank() ? "::ffff:10.77.0.1" : "::ffff:10.77.0.2", &ip);
 	return !memcmp(status->detail, &ip, sizeof(ip));
 }
 

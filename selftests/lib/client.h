@@ -72,11 +72,13 @@ bool stray_completion(void);
 struct weft *new_context(void);
 /* Close the context and open another. */
 void renew_context(void);
+#define REOPEN_WITH(...) reopen_with_options((struct weft_options){ __VA_ARGS__ })
+void reopen_with_options(struct weft_options options);
 struct weft_query_arg query(void);
 
 /* "host:service" on the other node; it lasts until the next call */
 const char *peer_service(const char *service);
-/* The status carries the other node's IPv4 address. */
+/* The status carries the other side's address. */
 bool names_peer(const struct weft_status *status);
 
 /* Both nodes: a new endpoint between them, which @dialler asks for. */

@@ -43,6 +43,15 @@ int child_status(pid_t pid)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+void await_stop(pid_t pid)
+{
+	int status;
+
+	MUST(waitpid(pid, &status, WUNTRACED) == pid);
+	if (!WIFSTOPPED(status))
+		FAIL("the child has ended with status %#x", status);
+}
+
 void drop_privileges(size_t memlock)
 {
 	struct rlimit limit = { memlock, memlock };
@@ -179,6 +188,11 @@ void set_parameter(const char *name, unsigned int value)
 	snprintf(path, sizeof(path), PARAMETERS "%s", name);
 	undo_later("echo %ld >%s", file_number(path, ""), path);
 	write_number(path, value);
+}
+
+bool strict_mode(void)
+{
+	return *file_text(PARAMETERS "strict") == 'Y';
 }
 
 bool on_siw(void)

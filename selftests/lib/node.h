@@ -17,6 +17,8 @@ pid_t spawn(void);
 
 /* The exit code, or 128 plus the signal */
 int child_status(pid_t pid);
+/* Wait until the child has stopped itself. */
+void await_stop(pid_t pid);
 void drop_privileges(size_t memlock);
 
 /* Shell commands. Output is cut to fit, and lasts until the next one. */
@@ -40,6 +42,7 @@ void set_parameter(const char *name, unsigned int value);
 /* The number after the first @key in a file */
 long file_number(const char *path, const char *key);
 
+bool strict_mode(void);
 bool on_siw(void);
 const char *rdma_device(void);
 /* How many of a @kind ("qp", "mr", ...) weft holds on the device */

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "node.h"
 #include "pair.h"
 #include "util.h"
 
@@ -27,11 +28,20 @@ struct hello {
 static int channel = -1;
 static pthread_t watcher;
 static bool closing;
+/* What fork() gave, if both sides are on this node */
+static pid_t forked = -1;
+
+bool pair_forked(void)
+{
+	return forked >= 0;
+}
 
 int pair_rank(void)
 {
 	const char *rank = getenv("RANK");
 
+	if (pair_forked())
+		return !forked;
 	if (!rank)
 		FAIL("RANK is not set: run this on two nodes, with scripts/vm");
 	return strcmp(rank, "0") != 0;
@@ -39,6 +49,8 @@ int pair_rank(void)
 
 const char *pair_host(int rank)
 {
+	if (pair_forked())
+		return "[::1]";
 	return rank ? "node1" : "node0";
 }
 
@@ -59,18 +71,24 @@ static bool transfer(int fd, void *data, size_t len, bool sending)
 	return true;
 }
 
+static void bound_waits(int fd)
+{
+	struct timeval bound = { .tv_sec = patience_ms() / 1000 };
+
+	MUST(!setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &bound, sizeof(bound)));
+	MUST(!setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &bound, sizeof(bound)));
+}
+
 /* An accepted socket inherits these options. */
 static int new_socket(void)
 {
-	struct timeval bound = { .tv_sec = patience_ms() / 1000 };
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	int on = 1;
 
 	MUST(fd >= 0);
 	MUST(!setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)));
-	MUST(!setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &bound, sizeof(bound)));
-	MUST(!setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &bound, sizeof(bound)));
 	MUST(!setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
+	bound_waits(fd);
 	return fd;
 }
 
@@ -181,6 +199,18 @@ void pair_open(const char *name)
 	start_watcher();
 }
 
+void pair_fork(void)
+{
+	int ends[2];
+
+	MUST(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
+	forked = spawn();
+	channel = ends[pair_rank()];
+	close(ends[!pair_rank()]);
+	bound_waits(channel);
+	start_watcher();
+}
+
 void pair_close(void)
 {
 	__atomic_store_n(&closing, true, __ATOMIC_SEQ_CST);
@@ -189,6 +219,10 @@ void pair_close(void)
 	pthread_join(watcher, NULL);
 	close(channel);
 	channel = -1;
+	if (!forked)
+		_exit(0);
+	if (pair_forked() && child_status(forked))
+		FAIL("the other side has failed");
 }
 
 void pair_barrier(void)

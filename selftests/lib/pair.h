@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A TCP side channel between the two instances of a test, one on each node.
+ * A side channel between the two instances of a test, one on each node.
  *
  * No call returns an error or waits beyond patience_ms(): it prints the cause
  * and ends the process with a failure. So does the other side's death, even
@@ -10,16 +10,21 @@
 #ifndef SELFTESTS_PAIR_H
 #define SELFTESTS_PAIR_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
-/* This node, 0 or 1, and the host name of either */
+/* This side, 0 or 1, and the host name of either */
 int pair_rank(void);
 const char *pair_host(int rank);
 
 /* Meet the other node's instance of the test called @name in this program. */
 void pair_open(const char *name);
 
-/* Wait for the other side to finish too. Exiting without this fails it. */
+/* In place of that: fork, so that both sides are on this node. The child is side 1. */
+void pair_fork(void);
+bool pair_forked(void);
+
+/* Wait for the other side to finish too. Exiting without this fails it. A forked side ends here. */
 void pair_close(void);
 
 void pair_barrier(void);
