@@ -2,6 +2,7 @@
 /* Sizes and counts that take too long for every run */
 #include "lib/churn.h"
 #include "lib/fixture.h"
+#include "lib/steps.h"
 
 #define HUGE_LEN (GIB + 5 * MIB + 123)
 
@@ -41,6 +42,36 @@ ENDPOINT_TEST(message_above_a_gibibyte_arrives_whole)
 	}
 	ASSERT_EQ(HUGE_LEN, SUCCEEDS(1).len);
 	ASSERT_TRUE(has_pattern(data, HUGE_LEN, 1));
+}
+
+NODE_TEST(user_moves_hundreds_of_times_the_memlock_limit_through_pointers)
+{
+	const size_t len = 200 * MIB + 123;
+
+	become_user(MIB);
+	ep = connect_pair();
+	exchange(ep, len);
+	START(1, stream_send, ep, patterned(len, 1));
+	expect_stream(ep, len, 1);
+	SUCCEEDS(1);
+	EVENTUALLY(pinned_bytes() == 0);
+}
+
+ENDPOINT_TEST(lease_above_a_gibibyte_comes_back_with_its_data)
+{
+	const size_t at = HUGE_LEN - LONG_LEN;
+	struct weft_lease back;
+	weft_handle lease;
+
+	OK(weft_lend(ctx, 2 * GIB, patience_ms(), NULL));
+	pair_barrier();
+	OK(weft_alloc(ctx, ep, HUGE_LEN, 2 * MIB, 0, &lease));
+	OK(weft_write(ctx, lease, at, patterned(LONG_LEN, 1)));
+	OK(weft_hand_back(ctx, lease, 0));
+	OK(weft_recv_lease(ctx, ep, &back));
+	ASSERT_TRUE(all_bytes(back.data, at, 0));
+	ASSERT_TRUE(has_pattern(back.data + at, LONG_LEN, 1));
+	OK(weft_free_lease(ctx, &back));
 }
 
 NODE_TEST(long_registration_churn_leaves_nothing_behind)
