@@ -35,7 +35,7 @@ static void print_config(const struct config *config, const struct config *modul
 	const char *section = NULL;
 	char text[WEFT_VALUE_SIZE];
 
-	for_each_setting(setting) {
+	for (const struct setting *setting = weft_settings; setting->key; setting++) {
 		if (!section || strcmp(section, setting->section) != 0)
 			printf("%s[%s]\n", section ? "\n" : "", setting->section);
 		section = setting->section;
@@ -52,8 +52,8 @@ static void apply(const struct config *config)
 {
 	if (!parameters_write(PARAMETERS_DIR, config))
 		puts("nothing to apply: no variable or file sets a key of [link]");
-	for_each_setting(setting)
-		if (setting->parameter && config->given[weft_setting_index(setting)])
+	for (const struct setting *setting = weft_settings; setting->key; setting++)
+		if (parameter_given(config, setting))
 			print_setting(config, setting);
 }
 

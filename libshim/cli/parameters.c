@@ -43,7 +43,7 @@ bool parameters_read(const char *dir, struct config *config)
 {
 	if (!is_loaded(dir))
 		return false;
-	for_each_setting(setting)
+	for (const struct setting *setting = weft_settings; setting->key; setting++)
 		if (setting->parameter)
 			weft_setting_put(config, setting, read_parameter(dir, setting));
 	return true;
@@ -57,10 +57,10 @@ int parameters_write(const char *dir, const struct config *config)
 	if (!is_loaded(dir))
 		die("the weft module is not loaded (load it with modprobe weft)");
 	/* All are opened first, so that a refusal changes none. */
-	for_each_setting(setting)
-		if (setting->parameter && config->given[weft_setting_index(setting)])
+	for (const struct setting *setting = weft_settings; setting->key; setting++)
+		if (parameter_given(config, setting))
 			files[weft_setting_index(setting)] = open_parameter(dir, setting, "r+e");
-	for_each_setting(setting) {
+	for (const struct setting *setting = weft_settings; setting->key; setting++) {
 		FILE *file = files[weft_setting_index(setting)];
 
 		if (!file)

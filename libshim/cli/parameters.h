@@ -7,9 +7,14 @@
 
 #define PARAMETERS_DIR "/sys/module/weft/parameters"
 
+static inline bool parameter_given(const struct config *config, const struct setting *setting)
+{
+	return setting->parameter && config->given[weft_setting_index(setting)];
+}
+
 /* Returns false if the module is not loaded. */
 bool parameters_read(const char *dir, struct config *config);
-/* Write those that a variable or the file gave, and return how many. */
+/* Write those that are given, and return how many. */
 int parameters_write(const char *dir, const struct config *config);
 
 #endif /* WEFT_PARAMETERS_H */

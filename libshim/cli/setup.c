@@ -77,7 +77,7 @@ static const char *explain(const char *netdev, int err)
 	switch (err) {
 	case -EPERM:
 		return is_vlan(netdev) ? "it is a VLAN (give the port under it)" :
-					     "only root can (run it with sudo)";
+					 "only root can (run it with sudo)";
 	case -EINVAL:
 	case -EPROTONOSUPPORT:
 		return "the kernel has no rdma_rxe module, or cannot load it "
@@ -125,7 +125,8 @@ static int setup_main(int argc, char **argv)
 	add_device(netdev);
 	ask_interface(fd, SIOCGIFFLAGS, netdev, &answer);
 	if (!(answer.ifr_flags & IFF_UP))
-		printf("%s is down: run ip link set %s up, and give it an address\n", netdev, netdev);
+		printf("%s is down: run ip link set %s up, and give it an address\n", netdev,
+		       netdev);
 	close(fd);
 	return EXIT_SUCCESS;
 }

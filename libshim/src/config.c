@@ -56,7 +56,7 @@ int weft_config_read(struct config *config, const char *default_path)
 {
 	int err = read_file(config, default_path);
 
-	for_each_setting(setting) {
+	for (const struct setting *setting = weft_settings; setting->key; setting++) {
 		const struct origin origin = { setting->variable, 0 };
 		const char *text = variable(setting->variable);
 
@@ -94,7 +94,7 @@ static int check_options(struct config *config, const struct weft_options *optio
 /* Fill in what the code left zero. */
 static void complete(struct config *config, const struct config *outside)
 {
-	for_each_setting(setting) {
+	for (const struct setting *setting = weft_settings; setting->key; setting++) {
 		const char *from = (const char *)outside + setting->offset;
 		char *to = (char *)config + setting->offset;
 

@@ -23,7 +23,12 @@ struct config {
 	char why[WEFT_ERROR_SIZE]; /* after a failure */
 };
 
-enum setting_type { SETTING_NUMBER, SETTING_FLAG, SETTING_DEVICE, SETTING_CLASSES };
+enum setting_type {
+	SETTING_NUMBER,
+	SETTING_FLAG,
+	SETTING_DEVICE,
+	SETTING_CLASSES,
+};
 
 struct setting {
 	const char *section;
@@ -50,12 +55,10 @@ struct origin {
 	unsigned int line;
 };
 
-#define for_each_setting(s) for (const struct setting *(s) = weft_settings; (s)->key; (s)++)
-
 #pragma GCC visibility push(hidden)
 
 /* settings.c */
-extern const struct setting weft_settings[];
+extern const struct setting weft_settings[]; /* ends with a NULL key */
 uint64_t weft_setting_get(const struct config *config, const struct setting *setting);
 void weft_setting_put(struct config *config, const struct setting *setting, uint64_t value);
 /* Pool classes are added to those there, if @again. */

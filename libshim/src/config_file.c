@@ -17,8 +17,9 @@
 #define UTF8_BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-#define FAIL(reader, ...) \
-	((reader)->err = weft_config_fail((reader)->config, &(reader)->origin, -EINVAL, __VA_ARGS__))
+#define FAIL(reader, ...)                                                               \
+	((reader)->err = weft_config_fail((reader)->config, &(reader)->origin, -EINVAL, \
+					  __VA_ARGS__))
 
 struct reader {
 	struct config *config;
@@ -68,7 +69,7 @@ static void enter_section(struct reader *reader, char *line)
 		return;
 	}
 	*last = '\0';
-	for_each_setting(setting) {
+	for (const struct setting *setting = weft_settings; setting->key; setting++) {
 		if (weft_same_word(setting->section, line + 1)) {
 			reader->section = setting->section;
 			return;
@@ -116,7 +117,7 @@ static int take_pair(void *user, const char *section, const char *key, const cha
 	struct reader *reader = user;
 
 	(void)section;
-	for_each_setting(setting) {
+	for (const struct setting *setting = weft_settings; setting->key; setting++) {
 		if (weft_same_word(setting->key, key)) {
 			reader->err = take_setting(reader, setting, value ?: "");
 			return !reader->err;

@@ -9,7 +9,15 @@
 #include "words.h"
 
 /* What makes a port better than another, the weightiest first. More is better. */
-enum merit { EXACT_NAME, ACTIVE, COMMON_PATH, NEAR_NODE, HARDWARE, RATE, MERITS };
+enum merit {
+	EXACT_NAME,
+	ACTIVE,
+	COMMON_PATH,
+	NEAR_NODE,
+	HARDWARE,
+	RATE,
+	MERITS,
+};
 
 struct search {
 	const char *root;

@@ -7,7 +7,13 @@
 
 #define WEFT_WISH_FORMS "a device's name, any, cpu:N, cuda:N or an address like pci:0000:3b:00.0"
 
-enum wish_kind { WISH_ANY, WISH_NAME, WISH_CPU, WISH_GPU, WISH_PCI };
+enum wish_kind {
+	WISH_ANY,
+	WISH_NAME,
+	WISH_CPU,
+	WISH_GPU,
+	WISH_PCI,
+};
 
 /* What &weft_options.device asks for */
 struct wish {

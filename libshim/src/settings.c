@@ -146,7 +146,7 @@ static bool parse_device(struct config *config, const char *text)
 
 	if (!weft_parse_wish(text, &wish))
 		return false;
-	memcpy(config->options.device, wish.text, sizeof(wish.text));
+	strncpy(config->options.device, wish.text, sizeof(wish.text));
 	return true;
 }
 

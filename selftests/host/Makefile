@@ -18,7 +18,7 @@ objects := $(sources:%.c=$(OBJ)/%.o)
 tests := $(patsubst %.c,$(OUT)/%,$(filter %_test.c,$(sources)))
 faked := $(patsubst %.c,$(OUT)/%,$(shell grep -l '"fake.h"' *_test.c))
 generated := $(OBJ)/reasons.inc $(OBJ)/functions.inc
-cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,dest output progress)
+cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,dest output progress parameters)
 
 .PHONY: all libshim run lint clean
 all: $(tests)
@@ -40,7 +40,8 @@ $(objects): $(OBJ)/%.o: %.c Makefile | $(generated)
 $(faked): $(OBJ)/fake.o
 $(faked): wrapped := open64 ioctl
 $(OUT)/address_test: wrapped += getaddrinfo freeaddrinfo
-$(OUT)/dest_test: $(cli_objects)
+$(OUT)/device_test: wrapped += weft_ioctl weft_query_device
+$(OUT)/config_test $(OUT)/dest_test: $(cli_objects)
 $(OUT)/dest_test: wrapped := openat64
 
 $(tests): $(OUT)/%: $(OBJ)/%.o $(O)/lib/libweft.a

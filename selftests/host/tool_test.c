@@ -60,6 +60,9 @@ TEST(help_and_version_exit_with_0)
 		{ "usage: weft COMMAND", { "--help" } },
 		{ "weft " WEFT_VERSION "\n", { "--version" } },
 		{ "usage: weft info", { "info", "--help" } },
+		{ "usage: weft config", { "config", "--help" } },
+		{ "usage: weft setup", { "setup", "--help" } },
+		{ "usage: weft stat", { "stat", "--help" } },
 		{ "usage: weft send", { "send", "file", "--help" } },
 		{ "usage: weft recv", { "recv", "-h" } },
 		{ "usage: weft bench", { "bench", "--help" } },
@@ -77,6 +80,8 @@ TEST(wrong_usage_exits_with_2)
 		{ "unknown option '--yaml'", { "info", "--yaml" } },
 		{ "unknown option '-x'", { "info", "-xy" } },
 		{ "unexpected argument 'more'", { "info", "more" } },
+		{ "unexpected argument 'file'", { "config", "file" } },
+		{ "expected IFACE", { "setup" } },
 		{ "expected PATH and HOST:SERVICE", { "send", "file" } },
 		{ "--timeout needs a value", { "send", "--timeout" } },
 		{ "not 'nan'", { "send", "--timeout", "nan" } },
@@ -107,6 +112,70 @@ TEST(bad_paths_exit_with_1_before_any_wait)
 		{},
 	};
 
+	check(_metadata, cases, 1);
+}
+
+TEST(setup_needs_an_interface)
+{
+	static const struct invocation cases[] = {
+		{ "no network interface 'no/such'", { "setup", "no/such" } },
+		{ "no network interface ''", { "setup", "" } },
+		{ "no network interface", { "setup", "longer-than-any-name-can-be" } },
+		{},
+	};
+
+	check(_metadata, cases, 1);
+}
+
+/* Print the configuration, leave it as the only source, and print it again. */
+static void check_reads_back(struct __test_metadata *_metadata, const char *says)
+{
+	const char *args[MAX_ARGS] = { "config" };
+	struct outcome first, second;
+	int file = memfd_create("config", 0);
+	char path[32];
+
+	run(&first, args);
+	EXPECT_EQ(0, first.status);
+	EXPECT_HAS(first.out, says);
+	dprintf(file, "%s", first.out);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	clearenv();
+	setenv("WEFT_CONFIG", path, 1);
+	run(&second, args);
+	EXPECT_STREQ("", second.err);
+	EXPECT_STREQ(first.out, second.out);
+}
+
+TEST(config_reads_back_the_same)
+{
+	char classes[512], *at = classes;
+
+	clearenv();
+	setenv("WEFT_CONFIG", "/dev/null", 1);
+	check_reads_back(_metadata, "classes = 4 KiB, 64 KiB, 1 MiB, 16 MiB\n");
+	setenv("WEFT_DEVICE", "CUDA: 01", 1);
+	setenv("WEFT_MAX_MESSAGE", "18446744073709551615", 1);
+	setenv("WEFT_SAME_NODE", "no", 1);
+	setenv("WEFT_LINK_RETRY_COUNT", "0", 1);
+	setenv("WEFT_CONNECT_TIMEOUT", "1.5 min", 1);
+	check_reads_back(_metadata, "same_node = off\nconnect_timeout = 90 s\n");
+	for (int i = 0; i < WEFT_POOL_CLASSES; i++)
+		at += sprintf(at, "107374180%d min 4294967294 max 4294967295, ", i);
+	setenv("WEFT_POOL_CLASSES", classes, 1);
+	check_reads_back(_metadata, "1073741807 min 4294967294 max 4294967295\n");
+}
+
+TEST(bad_configuration_is_explained_by_each_command)
+{
+	static const struct invocation cases[] = {
+		{ "WEFT_POLL: poll takes on or off", { "config" } },
+		{ "WEFT_POLL: poll takes on or off", { "send", "/dev/null", "" } },
+		{},
+	};
+
+	setenv("WEFT_CONFIG", "/dev/null", 1);
+	setenv("WEFT_POLL", "often", 1);
 	check(_metadata, cases, 1);
 }
 
