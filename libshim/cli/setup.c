@@ -136,7 +136,7 @@ const struct command setup_command = {
 	.summary = "add a software RDMA device on an Ethernet port",
 	.help = "usage: weft setup IFACE\n"
 		"\n"
-		"Add rxe, the kernel's software RoCE, on the Ethernet interface IFACE, unless that\n"
-		"has an RDMA device already. Needs root, and lasts until the next boot.\n",
+		"Add rxe, the kernel's software RoCE, on the Ethernet interface IFACE, unless\n"
+		"that has an RDMA device already. Needs root, and lasts until the next boot.\n",
 	.run = setup_main,
 };

@@ -36,17 +36,18 @@ struct setting {
 	const char *variable;
 	const char *parameter; /* of the module */
 	const char *takes; /* for the error */
-	enum setting_type type;
 	size_t offset, size; /* in &struct config */
+	enum setting_type type;
+
+	/* A flag is this bit, which if @inverted means off. */
+	uint32_t flag;
+	bool inverted;
 
 	/* A number is one of @words, or if it has a @measure an amount in this range. */
+	bool power_of_two;
 	const struct word *words;
 	const struct measure *measure;
 	uint64_t least, most;
-	bool power_of_two;
-
-	uint32_t flag;
-	bool inverted; /* the flag means off */
 };
 
 /* Where a value stands: in a variable, or on a line of a file */

@@ -82,6 +82,8 @@ static void enter_section(struct reader *reader, char *line)
 /* inih's fgets() */
 static char *next_line(char *to, int size, void *stream)
 {
+	/* inih allows for a line end, and may take a full buffer for half a line. */
+	const int longest = size - (int)sizeof("\r\n");
 	struct reader *reader = stream;
 	char *line;
 
@@ -91,8 +93,8 @@ static char *next_line(char *to, int size, void *stream)
 	if (reader->err)
 		return NULL;
 	line = tidy_line(line);
-	if (snprintf(to, size, "%s", line) >= size)
-		FAIL(reader, "the line is over %d bytes long", size - 1);
+	if (snprintf(to, size, "%s", line) > longest)
+		FAIL(reader, "the line is over %d bytes long", longest);
 	else if (*line == '[')
 		enter_section(reader, line);
 	return reader->err ? NULL : to;

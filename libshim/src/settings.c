@@ -75,7 +75,8 @@ const struct setting weft_settings[] = {
 	  FIELD(options.pool.classes) },
 	{ "pool", "prefault", "WEFT_POOL_PREFAULT",
 	  SWITCH(options.pool.flags, WEFT_POOL_PREFAULT) },
-	{ "pool", "huge_pages", "WEFT_POOL_HUGE_PAGES", SWITCH(options.pool.flags, WEFT_POOL_HUGE) },
+	{ "pool", "huge_pages", "WEFT_POOL_HUGE_PAGES",
+	  SWITCH(options.pool.flags, WEFT_POOL_HUGE) },
 
 	{ "link", "peer_timeout", "WEFT_LINK_PEER_TIMEOUT", "peer_timeout_ms",
 	  FIELD(peer_timeout_ms), .measure = &weft_milliseconds, .least = 1000, .most = DAY_MS,

@@ -159,7 +159,7 @@ void weft_format_amount(char *text, size_t size, const struct measure *measure, 
 	const struct word *best = measure->units;
 	uint64_t total = amount * measure->step;
 
-	for (const struct word *unit = best; total && unit->name; unit++)
+	for (const struct word *unit = best + 1; total && unit->name; unit++)
 		if (unit->value > best->value && total % unit->value == 0)
 			best = unit;
 	snprintf(text, size, "%" PRIu64 "%s%s", total / best->value, *best->name ? " " : "",

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define WEFT_BLANKS " \t"
+#define WEFT_BLANKS " \t\v\f"
 #define WEFT_QUOTE_SIZE 48
 
 /* The start of @text, safe to print. It lasts to the end of the block. */

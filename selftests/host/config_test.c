@@ -200,6 +200,7 @@ TEST_F(scratch, first_bad_line_is_named)
 		{ "[context]\ndevise = x\npol = 1\n", ":2: unknown key 'devise'" },
 		{ "[context]\n\033[2J = 1\n", ":2: unknown key '\\x1b[2J'" },
 		{ "\n[links]\n", ":2: unknown section [links]" },
+		{ "[pool]\n\f[links]\n", ":2: unknown section [links]" },
 		{ "[pool] prefault = on\n", ":1: expected a [section] alone" },
 		{ "[pool\n", ":1: expected a [section] alone" },
 		{ "poll = on\n", ":1: poll belongs under [context]" },
