@@ -95,9 +95,14 @@ static void use_at_third_hand(void)
 
 SOLO_TEST(token_travels_in_messages_and_a_third_node_imports_it)
 {
-	void (*const roles[NODES])(void) = { own, pass_on, use_at_third_hand };
+	int self = connect_all();
 
-	roles[connect_all()]();
+	if (self == 0)
+		own();
+	else if (self == 1)
+		pass_on();
+	else
+		use_at_third_hand();
 	barrier();
 }
 
