@@ -15,4 +15,10 @@
 #define eventfd_signal(ctx) eventfd_signal(ctx, 1)
 #endif
 
+#if KERNEL_VERSION(6, 13, 0) > LINUX_VERSION_CODE
+#define WEFT_IMPORT_DMA_BUF MODULE_IMPORT_NS(DMA_BUF)
+#else
+#define WEFT_IMPORT_DMA_BUF MODULE_IMPORT_NS("DMA_BUF")
+#endif
+
 #endif

@@ -9,10 +9,12 @@
  *	  weft_port_lock
  *	  weft_link.lock		never two at once, never across a page fault
  *	    weft_services_lock
+ *	    weft_matcher.lock
  *	    weft_links_lock
  *	      weft_devices_lock
  *	    weft_maps_lock
- *	      the spinlocks, none inside another
+ *	      the spinlocks, none inside another, but for
+ *	      weft_space.lock, then weft_context.chore_lock
  */
 #ifndef WEFT_CONTEXT_H
 #define WEFT_CONTEXT_H
@@ -20,11 +22,13 @@
 #include <linux/kref.h>
 #include <linux/mmu_notifier.h>
 #include <linux/mutex.h>
+#include <linux/sched.h>
 #include <linux/timerqueue.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
+#include "meter.h"
 #include "status.h"
 
 #define WEFT_MAX_ENTRIES	65536U
@@ -32,7 +36,10 @@
 
 struct weft_link;
 struct weft_object;
+struct weft_region;
 struct weft_request;
+struct weft_space;
+struct weft_sqpoll;
 
 struct weft_context {
 	struct kref ref;
@@ -40,7 +47,17 @@ struct weft_context {
 	struct mem_cgroup *memcg;
 	struct mmu_notifier notifier;
 	struct work_struct last_put;
+	struct weft_space *space;
 	u64 id;				/* random; tokens name their owner by it */
+	unsigned long memlock;		/* the limit in pages, when the process last asked to pin */
+	bool foreign;			/* opened outside the initial network namespace */
+
+	/* Who opened it, for the statistics. */
+	u32 number;
+	kuid_t uid;
+	struct pid *pid;
+	char command[TASK_COMM_LEN];
+	atomic64_t cpu_time;
 
 	/* Fixed once rings is set. */
 	struct weft_rings *rings;
@@ -49,6 +66,11 @@ struct weft_context {
 	size_t map_size;
 	u32 sq_entries;
 	u32 cq_entries;
+	u64 max_message;
+	enum weft_class service_class;
+	bool no_local;
+	char device[WEFT_NAME_SIZE];
+	struct weft_sqpoll *sqpoll;
 
 	/*
 	 * Serializes submitting, cancelling and closing. While it is held no
@@ -76,8 +98,23 @@ struct weft_context {
 	struct hlist_head spare;
 	struct timerqueue_head deadlines;
 	struct eventfd_ctx *eventfd;
+	struct weft_meter meter;
+
+	/* Guards the list and the two flags. */
+	spinlock_t chore_lock;
+	struct list_head chores;
+	bool doing_chores;
+	bool chore_work_queued;
+	struct work_struct chore_work;
+	atomic_t attendants;
 
 	wait_queue_head_t waiters;
+};
+
+/* Work that needs the context's address space. It runs once, with no lock held. */
+struct weft_chore {
+	struct list_head node;
+	void (*run)(struct weft_chore *chore);
 };
 
 struct weft_object_type {
@@ -99,18 +136,43 @@ struct weft_object {
 	struct weft_context *ctx;
 };
 
+/* Part of a local buffer: an offset in a region, which it holds, or a plain pointer. */
+struct weft_segment {
+	struct weft_region *region;
+	u64 addr;
+	u64 len;
+};
+
+/* A request's local buffer. No segment is empty. */
+struct weft_buffer {
+	struct weft_segment *segments;
+	struct weft_segment only;
+	u64 len;
+	u64 cursor_at;			/* where the segment used last starts */
+	u16 cursor;
+	u16 count;
+	bool plain;			/* some of it is a pointer */
+	bool no_cpu;			/* some of it only a device can reach */
+};
+
 struct weft_request {
-	struct weft_sqe sqe;		/* our copy, which cannot change */
+	struct weft_sqe sqe;		/* our copy, which the process cannot change */
 	struct weft_context *ctx;
 	struct weft_object *target;
-	struct weft_object *region;	/* of the local buffer */
-	void *copy;			/* of a small local buffer, or a token */
+	struct weft_buffer buffer;
+	void *copy;			/* of an argument, or of data on its way */
+	u64 began;
+	u8 stat;			/* enum weft_stat_type */
 
 	/* What the completion will say. */
 	struct weft_status status;
 	u64 len;
 	u64 value;
 	u64 tag;
+	u64 extra;
+	u64 ended;
+	u16 flags;
+	bool partial;			/* len counts even after a failure */
 
 	/* Under cq_lock. */
 	struct hlist_node hash;
@@ -120,11 +182,26 @@ struct weft_request {
 
 /* For contexts' work. It never waits for a context's lock, which a page fault can hold. */
 extern struct workqueue_struct *weft_wq;
+extern bool weft_strict;
 
 void *weft_context_zalloc(struct weft_context *ctx, size_t size);
 void weft_context_put(struct weft_context *ctx);
 void weft_context_use_link(struct weft_context *ctx, struct weft_link *link);
 void weft_context_flush_link(struct weft_context *ctx);
+void weft_context_count_retry(struct weft_context *ctx);
+void weft_chore_add(struct weft_context *ctx, struct weft_chore *chore);
+unsigned long weft_delay_until(u64 deadline);
+
+/* Whether the context's pointers mean anything to this task. */
+static inline bool weft_context_is_current(const struct weft_context *ctx)
+{
+	return current->mm == ctx->mm;
+}
+
+static inline bool weft_chores_idle(const struct weft_context *ctx)
+{
+	return list_empty(&ctx->chores) && !READ_ONCE(ctx->doing_chores);
+}
 
 void weft_object_init(struct weft_object *object, const struct weft_object_type *type,
 		      struct weft_context *ctx);
@@ -132,7 +209,8 @@ void weft_object_put(struct weft_object *object);
 
 static inline struct weft_object *weft_object_get(struct weft_object *object)
 {
-	kref_get(&object->ref);
+	if (object)
+		kref_get(&object->ref);
 	return object;
 }
 
@@ -141,5 +219,10 @@ struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum w
 				    struct weft_status *status);
 
 void weft_request_complete(struct weft_request *req);
+
+static inline u64 weft_request_moved(const struct weft_request *req)
+{
+	return req->status.error && !req->partial ? 0 : req->len;
+}
 
 #endif

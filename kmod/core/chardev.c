@@ -5,27 +5,34 @@
 #include <linux/poll.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "core.h"
 #include "link/link.h"
 #include "mem/region.h"
 #include "ops/ops.h"
 
 static_assert(sizeof(struct weft_status) == 32);
+static_assert(sizeof(struct weft_buf) == 24);
 static_assert(sizeof(struct weft_address) == 88);
 static_assert(sizeof(struct weft_sqe) == 128);
 static_assert(sizeof(struct weft_cqe) == 96);
 static_assert(sizeof(struct weft_rings) == 256);
 static_assert(sizeof(struct weft_arg) == 40);
 static_assert(sizeof(struct weft_query_arg) == 96);
-static_assert(sizeof(struct weft_device_arg) == 128);
-static_assert(sizeof(struct weft_setup_arg) == 72);
+static_assert(sizeof(struct weft_device_arg) == 144);
+static_assert(sizeof(struct weft_setup_arg) == 152);
 static_assert(sizeof(struct weft_enter_arg) == 56);
 static_assert(sizeof(struct weft_cancel_arg) == 48);
 static_assert(sizeof(struct weft_eventfd_arg) == 48);
 static_assert(sizeof(struct weft_register_arg) == 64);
-static_assert(sizeof(struct weft_grant_arg) == 136);
+static_assert(sizeof(struct weft_grant_arg) == 208);
 static_assert(sizeof(struct weft_listen_arg) == 112);
 static_assert(sizeof(struct weft_endpoint_arg) == 232);
+static_assert(sizeof(struct weft_dmabuf_arg) == 72);
+static_assert(sizeof(struct weft_lend_arg) == 64);
+static_assert(sizeof(struct weft_blob_arg) == 304);
+static_assert(sizeof(struct weft_find_arg) == 392);
+static_assert(sizeof(struct weft_stats_arg) == 456);
 
 union weft_any_arg {
 	struct weft_arg arg;
@@ -39,6 +46,11 @@ union weft_any_arg {
 	struct weft_grant_arg grant;
 	struct weft_listen_arg listen;
 	struct weft_endpoint_arg endpoint;
+	struct weft_dmabuf_arg dmabuf;
+	struct weft_lend_arg lend;
+	struct weft_blob_arg blob;
+	struct weft_find_arg find;
+	struct weft_stats_arg stats;
 };
 
 static int weft_query_ioctl(struct weft_context *ctx, struct weft_arg *arg)
@@ -47,7 +59,8 @@ static int weft_query_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 
 	query->abi_version = WEFT_ABI_VERSION;
 	query->wire_version = WEFT_WIRE_VERSION;
-	query->features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS;
+	query->features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS | WEFT_FEATURE_VECTORS |
+			  WEFT_FEATURE_DMABUF | WEFT_FEATURE_LOCAL | WEFT_FEATURE_POLL;
 	query->opcodes = weft_opcodes();
 	query->sqe_size = sizeof(struct weft_sqe);
 	query->cqe_size = sizeof(struct weft_cqe);
@@ -82,7 +95,8 @@ static const struct weft_ioctl {
 	[_IOC_NR(cmd)] = { weft_##name##_ioctl, sizeof(struct weft_##name##_arg), __VA_ARGS__ }
 	WEFT_IOCTL(WEFT_IOC_QUERY, query, WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_DEVICE, device, WEFT_REPLIES),
-	WEFT_IOCTL(WEFT_IOC_SETUP, setup, WEFT_LOCKED | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_SETUP, setup, WEFT_LOCKED | WEFT_REPLIES,
+		   WEFT_SETUP_POLL | WEFT_SETUP_NO_LOCAL),
 	WEFT_IOCTL(WEFT_IOC_ENTER, enter, WEFT_NEEDS_RINGS),
 	WEFT_IOCTL(WEFT_IOC_CANCEL, cancel, WEFT_CONTROL, WEFT_CANCEL_ALL),
 	WEFT_IOCTL(WEFT_IOC_EVENTFD, eventfd, WEFT_NEEDS_RINGS),
@@ -90,6 +104,11 @@ static const struct weft_ioctl {
 	WEFT_IOCTL(WEFT_IOC_GRANT, grant, WEFT_CONTROL | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_LISTEN, listen, WEFT_CONTROL | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_ENDPOINT, endpoint, WEFT_CONTROL | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_DMABUF, dmabuf, WEFT_NEEDS_RINGS | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_LEND, lend, WEFT_NEEDS_RINGS | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_BLOB, blob, WEFT_CONTROL | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_FIND, find, WEFT_CONTROL | WEFT_REPLIES, WEFT_FIND_BLOB),
+	WEFT_IOCTL(WEFT_IOC_STATS, stats, WEFT_REPLIES, WEFT_STATS_NEXT),
 };
 
 static int weft_ioctl_run(struct weft_context *ctx, const struct weft_ioctl *ioctl,
@@ -99,7 +118,7 @@ static int weft_ioctl_run(struct weft_context *ctx, const struct weft_ioctl *ioc
 
 	if (arg->flags & ~ioctl->flags)
 		return weft_fail(&arg->status, WEFT_R_FLAGS, arg->flags & ~ioctl->flags);
-	if (current->mm != ctx->mm)
+	if (!weft_context_is_current(ctx))
 		return weft_fail(&arg->status, WEFT_R_NOT_OWNER);
 	/* Pairs with the release in weft_setup_ioctl(). */
 	if ((ioctl->traits & WEFT_NEEDS_RINGS) && !smp_load_acquire(&ctx->rings))
@@ -170,7 +189,17 @@ static int weft_file_release(struct inode *inode, struct file *file)
 
 static int weft_file_mmap(struct file *file, struct vm_area_struct *vma)
 {
-	return weft_ring_mmap(file->private_data, vma);
+	struct weft_context *ctx = file->private_data;
+
+	if (vma->vm_mm != ctx->mm)
+		return -EPERM;
+	/* Pairs with the release in weft_setup_ioctl(). */
+	if (!smp_load_acquire(&ctx->rings))
+		return -EBADFD;
+	if (!(vma->vm_flags & VM_SHARED))
+		return -EINVAL;
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
+	return vma->vm_pgoff ? weft_store_mmap(ctx, vma) : weft_ring_mmap(ctx, vma);
 }
 
 static __poll_t weft_file_poll(struct file *file, poll_table *table)

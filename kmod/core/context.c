@@ -5,6 +5,7 @@
  */
 #include <linux/eventfd.h>
 #include <linux/memcontrol.h>
+#include <linux/nsproxy.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -12,7 +13,8 @@
 #include <linux/wait_bit.h>
 
 #include "core.h"
-#include "link/link.h"
+#include "mem/window.h"
+#include "ops/ops.h"
 
 static atomic_t weft_nr_contexts;
 
@@ -27,6 +29,13 @@ void *weft_context_zalloc(struct weft_context *ctx, size_t size)
 
 	set_active_memcg(old);
 	return memory;
+}
+
+void weft_context_count_retry(struct weft_context *ctx)
+{
+	spin_lock(&ctx->cq_lock);
+	ctx->meter.retries++;
+	spin_unlock(&ctx->cq_lock);
 }
 
 /* Post what the requests issued so far have queued. */
@@ -54,6 +63,7 @@ void weft_context_use_link(struct weft_context *ctx, struct weft_link *link)
 
 static void weft_context_end(struct weft_context *ctx)
 {
+	weft_context_delist(ctx);
 	mutex_lock(&ctx->lock);
 	/* Handles first: peers should hear of an exit, not of cancelled requests. */
 	weft_handles_close(ctx);
@@ -72,9 +82,11 @@ static void weft_context_free(struct kref *ref)
 		eventfd_ctx_put(ctx->eventfd);
 	vfree(ctx->rings);
 	xa_destroy(&ctx->handles);
+	weft_space_put(ctx->space);
 	mmdrop(ctx->mm);
 	mem_cgroup_put(ctx->memcg);
-	kfree(ctx);
+	put_pid(ctx->pid);
+	weft_owner_free(ctx);
 	if (atomic_dec_and_test(&weft_nr_contexts))
 		wake_up_var(&weft_nr_contexts);
 }
@@ -113,22 +125,21 @@ static const struct mmu_notifier_ops weft_mm_ops = {
 	.free_notifier	= weft_mm_free_notifier,
 };
 
-struct weft_context *weft_context_open(void)
+static void weft_context_note_opener(struct weft_context *ctx)
 {
-	struct weft_context *ctx;
-	int err;
-
-	if (!current->mm)
-		return ERR_PTR(-EINVAL);
-	ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
-	if (!ctx)
-		return ERR_PTR(-ENOMEM);
-
-	atomic_inc(&weft_nr_contexts);
-	kref_init(&ctx->ref);
 	ctx->mm = current->mm;
 	mmgrab(ctx->mm);
 	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
+	ctx->foreign = !net_eq(current->nsproxy->net_ns, &init_net);
+	ctx->uid = current_euid();
+	ctx->pid = get_pid(task_tgid(current));
+	get_task_comm(ctx->command, current->group_leader);
+	weft_memlock_note(ctx);
+}
+
+static void weft_context_init(struct weft_context *ctx)
+{
+	kref_init(&ctx->ref);
 	ctx->id = get_random_u64();
 	mutex_init(&ctx->lock);
 	ctx->next_expiry = U64_MAX;
@@ -137,11 +148,32 @@ struct weft_context *weft_context_open(void)
 	xa_init_flags(&ctx->handles, XA_FLAGS_ALLOC1);
 	spin_lock_init(&ctx->cq_lock);
 	timerqueue_init_head(&ctx->deadlines);
+	weft_meter_init(&ctx->meter);
+	spin_lock_init(&ctx->chore_lock);
+	INIT_LIST_HEAD(&ctx->chores);
+	INIT_WORK(&ctx->chore_work, weft_chores_work);
 	init_waitqueue_head(&ctx->waiters);
-
 	ctx->notifier.ops = &weft_mm_ops;
-	err = mmu_notifier_register(&ctx->notifier, ctx->mm);
+}
+
+struct weft_context *weft_context_open(void)
+{
+	struct weft_context *ctx;
+	int err;
+
+	if (!current->mm)
+		return ERR_PTR(-EINVAL);
+	ctx = weft_owner_alloc();
+	if (!ctx)
+		return ERR_PTR(-ENOMEM);
+	atomic_inc(&weft_nr_contexts);
+	weft_context_init(ctx);
+	weft_context_note_opener(ctx);
+
+	err = weft_space_get(ctx) ?: weft_context_enlist(ctx) ?:
+	      mmu_notifier_register(&ctx->notifier, ctx->mm);
 	if (err) {
+		weft_context_delist(ctx);
 		weft_context_put(ctx);
 		return ERR_PTR(err);
 	}
@@ -150,6 +182,7 @@ struct weft_context *weft_context_open(void)
 
 void weft_context_release(struct weft_context *ctx)
 {
+	weft_sqpoll_stop(ctx);
 	weft_context_end(ctx);
 	/* Drops the file's reference once weft_mm_release() cannot be running. */
 	mmu_notifier_put(&ctx->notifier);

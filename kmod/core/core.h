@@ -11,6 +11,8 @@ struct weft_opdef {
 	u32 fields;		/* the entry's 32-bit words that may be set */
 	u16 flags;
 	bool has_target;
+	bool any_target;	/* WEFT_ANY will do */
+	u8 stat;		/* enum weft_stat_type */
 	enum weft_kind kind;	/* of the target */
 	/* Either fails, with the request's status set, or will complete it. */
 	int (*issue)(struct weft_request *req);
@@ -19,10 +21,28 @@ struct weft_opdef {
 };
 
 extern struct miscdevice weft_chardev;
+extern struct workqueue_struct *weft_chore_wq;
 
 struct weft_context *weft_context_open(void);
 void weft_context_release(struct weft_context *ctx);
 void weft_contexts_wait(void);
+
+bool weft_context_borrow(struct weft_context *ctx);
+void weft_context_give_back(struct weft_context *ctx);
+void weft_chores_run(struct weft_context *ctx);
+void weft_chores_leave(struct weft_context *ctx);
+void weft_chores_work(struct work_struct *work);
+
+/* Until it leaves, the caller does not sleep for long while chores are due. */
+static inline void weft_chores_attend(struct weft_context *ctx)
+{
+	atomic_inc(&ctx->attendants);
+}
+
+static inline bool weft_chores_due(const struct weft_context *ctx)
+{
+	return !list_empty(&ctx->chores) && !READ_ONCE(ctx->doing_chores);
+}
 
 int weft_close_issue(struct weft_request *req);
 void weft_handles_close(struct weft_context *ctx);
@@ -47,5 +67,13 @@ int weft_setup_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_eventfd_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
 int weft_enter_ioctl(struct weft_context *ctx, struct weft_arg *arg);
+
+int weft_sqpoll_create(struct weft_context *ctx, u32 idle_us, struct weft_status *status);
+void weft_sqpoll_wake(struct weft_context *ctx);
+void weft_sqpoll_stop(struct weft_context *ctx);
+
+int weft_context_enlist(struct weft_context *ctx);
+void weft_context_delist(struct weft_context *ctx);
+int weft_stats_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
 #endif

@@ -5,19 +5,33 @@
 #include "link/link.h"
 #include "ops/ops.h"
 
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+bool weft_strict;
+module_param_named(strict, weft_strict, bool, 0444);
+MODULE_PARM_DESC(strict, "Behave as with the least capable hardware, and check every work request");
+
 struct workqueue_struct *weft_wq;
 
 static int __init weft_init(void)
 {
-	int err;
+	int err = -ENOMEM;
 
 	weft_wq = alloc_workqueue("weft", WQ_UNBOUND, 0);
 	if (!weft_wq)
-		return -ENOMEM;
+		return err;
+	weft_chore_wq = alloc_workqueue("weft_chore", WQ_UNBOUND, 0);
+	if (!weft_chore_wq)
+		goto destroy_wq;
+
+	err = weft_dmabuf_init();
+	if (err)
+		goto destroy_chore_wq;
 
 	err = weft_links_init(&weft_peer_handlers);
 	if (err)
-		goto destroy_wq;
+		goto exit_dmabuf;
 
 	err = misc_register(&weft_chardev);
 	if (err)
@@ -26,6 +40,10 @@ static int __init weft_init(void)
 
 exit_links:
 	weft_links_exit();
+exit_dmabuf:
+	weft_dmabuf_exit();
+destroy_chore_wq:
+	destroy_workqueue(weft_chore_wq);
 destroy_wq:
 	destroy_workqueue(weft_wq);
 	return err;
@@ -37,6 +55,8 @@ static void __exit weft_exit(void)
 	misc_deregister(&weft_chardev);
 	weft_links_exit();
 	weft_contexts_wait();
+	weft_dmabuf_exit();
+	destroy_workqueue(weft_chore_wq);
 	destroy_workqueue(weft_wq);
 }
 

@@ -4,22 +4,36 @@
 
 #include "core.h"
 #include "ops/ops.h"
+#include "trace.h"
 
 #define FIELD(name) \
 	GENMASK(offsetofend(struct weft_sqe, name) / 4 - 1, offsetof(struct weft_sqe, name) / 4)
 
 #define F_ALWAYS	(BIT(0) | FIELD(user_data) | FIELD(deadline))
 #define F_POINTER	(FIELD(addr) | FIELD(len))
-#define F_BUFFER	(F_POINTER | FIELD(region))
+#define F_BUFFER	(F_POINTER | FIELD(region) | FIELD(buf_flags))
 #define F_RW		(F_BUFFER | FIELD(offset))
 #define F_ATOMIC	(FIELD(len) | FIELD(offset) | FIELD(value))
+#define F_MATCH		(FIELD(tag) | FIELD(tag_mask))
 
-#define ON(type, used, issue_fn, cancel_fn, allowed) {					\
-	.has_target = true, .kind = WEFT_KIND_##type, .fields = FIELD(handle) | (used),	\
-	.issue = issue_fn, .cancel = cancel_fn, .flags = allowed }
+#define TARGET(type, used, name)						\
+	.has_target = true, .kind = WEFT_KIND_##type, .fields = FIELD(handle) | (used), \
+	.issue = weft_##name##_issue
 
-/* Those that the fence orders. */
-#define ORDERED(type, used, issue_fn) ON(type, used, issue_fn, weft_op_cancel, WEFT_SQE_FENCE)
+/* An operation on an endpoint, or on one of its remotes. */
+#define OP(type, used, name, allowed, counted) {				\
+	TARGET(type, used, name), .cancel = weft_op_cancel, .flags = allowed,	\
+	.stat = WEFT_STAT_##counted }
+
+/* One that waits for an arrival. */
+#define RECV(used, allowed, counted) {						\
+	TARGET(ENDPOINT, used, recv), .any_target = true, .cancel = weft_recv_cancel, \
+	.flags = WEFT_SQE_NOWAIT | (allowed), .stat = WEFT_STAT_##counted }
+
+#define CONNECT(name) \
+	{ .fields = F_POINTER, .issue = weft_##name##_issue, .cancel = weft_connect_cancel }
+
+#define FENCE		WEFT_SQE_FENCE
 
 static int weft_nop_issue(struct weft_request *req)
 {
@@ -29,21 +43,33 @@ static int weft_nop_issue(struct weft_request *req)
 
 static const struct weft_opdef weft_opdefs[] = {
 	[WEFT_OP_NOP]		= { .issue = weft_nop_issue },
-	[WEFT_OP_CLOSE]		= ON(ANY, 0, weft_close_issue, NULL, 0),
-	[WEFT_OP_CONNECT]	= { .fields = F_POINTER, .issue = weft_connect_issue,
-				    .cancel = weft_connect_cancel },
-	[WEFT_OP_ACCEPT]	= ON(LISTENER, 0, weft_accept_issue, weft_accept_cancel, 0),
-	[WEFT_OP_WATCH]		= ON(ENDPOINT, 0, weft_watch_issue, weft_op_cancel, 0),
-	[WEFT_OP_IMPORT]	= ON(ENDPOINT, F_POINTER, weft_import_issue, weft_op_cancel, 0),
-	[WEFT_OP_READ]		= ORDERED(REMOTE, F_RW, weft_rw_issue),
-	[WEFT_OP_WRITE]		= ORDERED(REMOTE, F_RW, weft_rw_issue),
-	[WEFT_OP_WRITE_IMM]	= ORDERED(REMOTE, F_RW | FIELD(value), weft_rw_issue),
-	[WEFT_OP_RECV_IMM]	= ON(ENDPOINT, 0, weft_recv_issue, weft_op_cancel, 0),
-	[WEFT_OP_SEND]		= ORDERED(ENDPOINT, F_BUFFER | FIELD(tag), weft_send_issue),
-	[WEFT_OP_RECV]		= ON(ENDPOINT, F_BUFFER, weft_recv_issue, weft_op_cancel, 0),
-	[WEFT_OP_FETCH_ADD]	= ORDERED(REMOTE, F_ATOMIC, weft_atomic_issue),
-	[WEFT_OP_SWAP]		= ORDERED(REMOTE, F_ATOMIC, weft_atomic_issue),
-	[WEFT_OP_CAS]		= ORDERED(REMOTE, F_ATOMIC | FIELD(compare), weft_atomic_issue),
+	[WEFT_OP_CLOSE]		= { TARGET(ANY, 0, close) },
+	[WEFT_OP_CONNECT]	= CONNECT(connect),
+	[WEFT_OP_ACCEPT]	= { TARGET(LISTENER, 0, accept), .cancel = weft_accept_cancel },
+	[WEFT_OP_WATCH]		= OP(ENDPOINT, 0, watch, 0, OTHER),
+	[WEFT_OP_IMPORT]	= OP(ENDPOINT, F_POINTER, import, 0, OTHER),
+	[WEFT_OP_READ]		= OP(REMOTE, F_RW, rw, FENCE, READ),
+	[WEFT_OP_WRITE]		= OP(REMOTE, F_RW, rw, FENCE, WRITE),
+	[WEFT_OP_WRITE_IMM]	= OP(REMOTE, F_RW | FIELD(value), rw, FENCE, WRITE),
+	[WEFT_OP_RECV_IMM]	= RECV(0, 0, OTHER),
+	[WEFT_OP_SEND]		= OP(ENDPOINT, F_BUFFER | FIELD(tag), send, FENCE | WEFT_SQE_SYNC,
+				     SEND),
+	[WEFT_OP_RECV]		= RECV(F_BUFFER | F_MATCH, WEFT_SQE_TRUNCATE, RECV),
+	[WEFT_OP_FETCH_ADD]	= OP(REMOTE, F_ATOMIC, atomic, FENCE, ATOMIC),
+	[WEFT_OP_SWAP]		= OP(REMOTE, F_ATOMIC, atomic, FENCE, ATOMIC),
+	[WEFT_OP_CAS]		= OP(REMOTE, F_ATOMIC | FIELD(compare), atomic, FENCE, ATOMIC),
+	[WEFT_OP_PROBE]		= RECV(F_MATCH, 0, OTHER),
+	[WEFT_OP_LOOKUP]	= OP(ENDPOINT, F_POINTER, lookup, 0, OTHER),
+	[WEFT_OP_SLICE]		= { TARGET(REMOTE, F_ATOMIC, slice) },
+	[WEFT_OP_ALLOC]		= OP(ENDPOINT, F_ATOMIC, alloc, 0, OTHER),
+	[WEFT_OP_RENEW]		= OP(REMOTE, FIELD(value), renew, 0, OTHER),
+	[WEFT_OP_HAND_BACK]	= OP(REMOTE, FIELD(tag), hand_back, FENCE, OTHER),
+	[WEFT_OP_RECV_LEASE]	= RECV(0, 0, OTHER),
+	[WEFT_OP_STREAM_SEND]	= OP(ENDPOINT, F_BUFFER, stream_send, FENCE, SEND),
+	[WEFT_OP_STREAM_RECV]	= OP(ENDPOINT, F_BUFFER, stream_recv,
+				     WEFT_SQE_NOWAIT | WEFT_SQE_WAITALL, RECV),
+	[WEFT_OP_SHUTDOWN]	= OP(ENDPOINT, 0, shutdown, FENCE, OTHER),
+	[WEFT_OP_CONNECT_BLOB]	= CONNECT(connect_blob),
 };
 
 u64 weft_opcodes(void)
@@ -74,7 +100,8 @@ static int weft_request_check(struct weft_request *req, const struct weft_opdef 
 		if (words[__ffs(unused)])
 			return weft_fail(status, WEFT_R_RESERVED, __ffs(unused) * sizeof(u32));
 	}
-	if (def->has_target) {
+	req->stat = def->stat;
+	if (def->has_target && !(def->any_target && sqe->handle == WEFT_ANY)) {
 		req->target = weft_handle_get(req->ctx, sqe->handle, def->kind, status);
 		if (!req->target)
 			return status->error;
@@ -88,6 +115,7 @@ void weft_request_issue(struct weft_request *req)
 {
 	const struct weft_opdef *def = weft_opdef(req);
 
+	trace_weft_submit(req);
 	if (weft_request_check(req, def) || def->issue(req))
 		weft_request_complete(req);
 }

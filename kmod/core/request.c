@@ -11,24 +11,30 @@
 #include <linux/slab.h>
 
 #include "core.h"
+#include "mem/buffer.h"
 #include "ops/ops.h"
+#include "trace.h"
 
 static struct hlist_head *weft_request_bucket(struct weft_context *ctx, u64 user_data)
 {
 	return &ctx->by_user_data[hash_64(user_data, ctx->hash_bits)];
 }
 
+/* The timer wheel can be an eighth late, so this comes early, and the work aims again. */
+unsigned long weft_delay_until(u64 deadline)
+{
+	u64 now = ktime_get_ns();
+	u64 delay = deadline > now ? min_t(u64, deadline - now, 3600 * NSEC_PER_SEC) : 0;
+
+	return nsecs_to_jiffies(delay - delay / 8) + 1;
+}
+
 static void weft_requests_expire_by(struct weft_context *ctx, u64 deadline)
 {
-	u64 now, delay;
-
 	if (deadline >= ctx->next_expiry)
 		return;
 	ctx->next_expiry = deadline;
-	now = ktime_get_ns();
-	delay = deadline > now ? min_t(u64, deadline - now, 3600 * NSEC_PER_SEC) : 0;
-	/* The timer wheel can be an eighth late, so come early and aim again. */
-	mod_delayed_work(weft_wq, &ctx->expiry, nsecs_to_jiffies(delay - delay / 8) + 1);
+	mod_delayed_work(weft_wq, &ctx->expiry, weft_delay_until(deadline));
 }
 
 static int weft_requests_grow(struct weft_context *ctx)
@@ -95,10 +101,13 @@ void weft_request_complete(struct weft_request *req)
 	struct weft_context *ctx = req->ctx;
 
 	/* The buffer is the process's again as soon as it can see the completion. */
-	weft_object_put(req->region);
-	kfree(req->copy);
+	weft_buffer_release(&req->buffer);
+	kvfree(req->copy);
+	req->ended = req->ended ?: ktime_get_ns();
+	trace_weft_complete(req);
 
 	spin_lock(&ctx->cq_lock);
+	weft_meter_count(&ctx->meter, req);
 	weft_ring_post(ctx, req);
 	weft_request_forget_deadline(req);
 	hlist_del(&req->hash);
@@ -117,7 +126,7 @@ static void weft_request_cancel(struct weft_context *ctx, struct weft_request *r
 	__must_hold(&ctx->cq_lock)
 {
 	const struct weft_opdef *def = weft_opdef(req);
-	struct weft_object *target = weft_object_get(req->target);
+	struct weft_object *target = weft_object_get(READ_ONCE(req->target));
 
 	lockdep_assert_held(&ctx->lock);
 
@@ -164,6 +173,9 @@ int weft_cancel_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 {
 	u64 user_data = container_of(arg, struct weft_cancel_arg, arg)->user_data;
 
+	/* The process cannot know which entries the polling thread has taken. */
+	if (ctx->sqpoll)
+		weft_ring_submit(ctx, &(struct weft_status){});
 	if (arg->flags & WEFT_CANCEL_ALL) {
 		if (user_data)
 			return weft_fail(&arg->status, WEFT_R_RESERVED,

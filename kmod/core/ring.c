@@ -14,6 +14,7 @@
 
 #include "compat.h"
 #include "core.h"
+#include "ops/ops.h"
 
 #define WEFT_DEFAULT_ENTRIES	256U
 
@@ -44,39 +45,47 @@ int weft_ring_submit(struct weft_context *ctx, struct weft_status *status)
 	/* See the top of the file. */
 	u32 tail = smp_load_acquire(&ctx->rings->sq_tail);
 	struct weft_request *req;
+	u64 began;
 
+	if (tail == ctx->sq_head)
+		return 0;
 	if (tail - ctx->sq_head > ctx->sq_entries)
 		return weft_fail(status, WEFT_R_RING_INDEX, ctx->sq_head, tail, ctx->sq_entries);
 
+	began = ktime_get_ns();
 	while (ctx->sq_head != tail) {
 		req = weft_request_accept(ctx, &ctx->sqes[ctx->sq_head & (ctx->sq_entries - 1)],
 					  status);
 		if (!req)
 			break;
+		req->began = began;
 		weft_request_issue(req);
+		WRITE_ONCE(ctx->sq_head, ctx->sq_head + 1);
 		/* See the top of the file. */
-		smp_store_release(&ctx->rings->sq_head, ++ctx->sq_head);
+		smp_store_release(&ctx->rings->sq_head, ctx->sq_head);
 	}
 	weft_context_flush_link(ctx);
+	atomic64_add(ktime_get_ns() - began, &ctx->cpu_time);
 	return status->error;
 }
 
 void weft_ring_post(struct weft_context *ctx, const struct weft_request *req)
 {
 	struct weft_cqe *cqe = &ctx->cqes[ctx->cq_tail & (ctx->cq_entries - 1)];
-	bool failed = req->status.error;
 
 	lockdep_assert_held(&ctx->cq_lock);
 
 	*cqe = (struct weft_cqe){
 		.user_data	= req->sqe.user_data,
 		.opcode		= req->sqe.opcode,
+		.flags		= req->status.error ? 0 : req->flags,
 		.source		= req->sqe.handle,
-		.len		= failed ? 0 : req->len,
-		.value		= failed ? 0 : req->value,
+		.len		= weft_request_moved(req),
+		.value		= req->status.error ? 0 : req->value,
 		.tag		= req->tag,
-		.time		= ktime_get_ns(),
+		.time		= req->ended,
 		.status		= req->status,
+		.extra		= req->status.error ? 0 : req->extra,
 	};
 	WRITE_ONCE(ctx->cq_tail, ctx->cq_tail + 1);
 	/* See the top of the file. */
@@ -93,6 +102,36 @@ static int weft_ring_size(u32 *entries, u32 fallback, struct weft_status *status
 	return 0;
 }
 
+static int weft_setup_check(struct weft_setup_arg *setup, struct weft_status *status)
+{
+	if (setup->service_class > WEFT_CLASS_REAL_TIME)
+		return weft_fail(status, WEFT_R_VALUE, setup->service_class, 0,
+				 WEFT_CLASS_REAL_TIME);
+	if (setup->poll_idle_us > USEC_PER_SEC)
+		return weft_fail(status, WEFT_R_VALUE, setup->poll_idle_us, 0, USEC_PER_SEC);
+	if (setup->device[0] && !weft_device_exists(setup->device))
+		return weft_fail(status, WEFT_R_UNKNOWN_DEVICE);
+	return weft_ring_size(&setup->sq_entries, WEFT_DEFAULT_ENTRIES, status) ?:
+	       weft_ring_size(&setup->cq_entries, 4 * setup->sq_entries, status);
+}
+
+static void weft_setup_publish(struct weft_context *ctx, const struct weft_setup_arg *setup,
+			       void *rings)
+{
+	ctx->sq_entries = setup->sq_entries;
+	ctx->cq_entries = setup->cq_entries;
+	ctx->sqes = rings + setup->sq_offset;
+	ctx->cqes = rings + setup->cq_offset;
+	ctx->map_size = setup->map_size;
+	ctx->max_message = setup->max_message ?: U64_MAX;
+	ctx->service_class = setup->service_class;
+	ctx->no_local = setup->arg.flags & WEFT_SETUP_NO_LOCAL;
+	strscpy_pad(ctx->device, setup->device, sizeof(ctx->device));
+	/* mmap, poll and the other ioctls test this without the lock. */
+	smp_store_release(&ctx->rings, rings);
+	weft_sqpoll_wake(ctx);
+}
+
 int weft_setup_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 {
 	struct weft_setup_arg *setup = container_of(arg, struct weft_setup_arg, arg);
@@ -100,8 +139,7 @@ int weft_setup_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 
 	if (ctx->rings)
 		return weft_fail(&arg->status, WEFT_R_ALREADY_SET_UP);
-	if (weft_ring_size(&setup->sq_entries, WEFT_DEFAULT_ENTRIES, &arg->status) ||
-	    weft_ring_size(&setup->cq_entries, 4 * setup->sq_entries, &arg->status))
+	if (weft_setup_check(setup, &arg->status))
 		return arg->status.error;
 
 	setup->sq_offset = sizeof(struct weft_rings);
@@ -110,41 +148,31 @@ int weft_setup_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 				     setup->cq_entries * sizeof(struct weft_cqe));
 
 	rings = __vmalloc(setup->map_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
-	if (!rings)
-		return weft_fail(&arg->status, WEFT_R_NO_MEMORY);
 	ctx->hash_bits = max(ilog2(setup->cq_entries), 1);
 	ctx->by_user_data = kvcalloc(BIT(ctx->hash_bits), sizeof(*ctx->by_user_data),
 				     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!ctx->by_user_data) {
-		vfree(rings);
-		return weft_fail(&arg->status, WEFT_R_NO_MEMORY);
-	}
+	if (!rings || !ctx->by_user_data || weft_matcher_setup(ctx, setup->cq_entries))
+		weft_fail(&arg->status, WEFT_R_NO_MEMORY);
+	else if (arg->flags & WEFT_SETUP_POLL)
+		weft_sqpoll_create(ctx, setup->poll_idle_us, &arg->status);
 
-	ctx->sq_entries = setup->sq_entries;
-	ctx->cq_entries = setup->cq_entries;
-	ctx->sqes = rings + setup->sq_offset;
-	ctx->cqes = rings + setup->cq_offset;
-	ctx->map_size = setup->map_size;
-	/* mmap, poll and the other ioctls test this without the lock. */
-	smp_store_release(&ctx->rings, rings);
+	if (arg->status.error) {
+		kvfree(ctx->by_user_data);
+		ctx->by_user_data = NULL;
+		vfree(rings);
+		return arg->status.error;
+	}
+	weft_setup_publish(ctx, setup, rings);
 	return 0;
 }
 
 int weft_ring_mmap(struct weft_context *ctx, struct vm_area_struct *vma)
 {
-	/* Pairs with the release in weft_setup_ioctl(). */
-	void *rings = smp_load_acquire(&ctx->rings);
+	void *rings = ctx->rings;
 	int err = 0;
 
-	if (vma->vm_mm != ctx->mm)
-		return -EPERM;
-	if (!rings)
-		return -EBADFD;
-	if (vma->vm_pgoff || vma->vm_end - vma->vm_start != ctx->map_size ||
-	    !(vma->vm_flags & VM_SHARED))
+	if (vma->vm_end - vma->vm_start != ctx->map_size)
 		return -EINVAL;
-
-	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
 	for (size_t at = 0; !err && at < ctx->map_size; at += PAGE_SIZE)
 		err = vm_insert_page(vma, vma->vm_start + at, vmalloc_to_page(rings + at));
 	return err;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RDMA devices that weft can use, their limits, and their removal. */
-#include <linux/moduleparam.h>
 #include <linux/wait_bit.h>
 
 #include "internal.h"
@@ -13,10 +12,6 @@
 #define WEFT_MAX_SGE		32
 #define WEFT_MAX_KEY_PAGES	16384U
 #define WEFT_MAX_READ_DEPTH	128
-
-static bool strict;
-module_param(strict, bool, 0444);
-MODULE_PARM_DESC(strict, "Clamp devices to the strictest limits, and check every work request");
 
 /* Every difference between drivers. The last row is for all the others. */
 static const struct weft_driver weft_drivers[] = {
@@ -53,6 +48,19 @@ void weft_device_put(struct weft_device *device)
 		wake_up_var(&device->users);
 }
 
+/* @name need not end within WEFT_NAME_SIZE. */
+bool weft_device_exists(const char *name)
+{
+	struct weft_device *device;
+	bool found = false;
+
+	mutex_lock(&weft_devices_lock);
+	list_for_each_entry(device, &weft_devices, node)
+		found |= !strncmp(weft_device_name(device), name, WEFT_NAME_SIZE);
+	mutex_unlock(&weft_devices_lock);
+	return found;
+}
+
 u32 weft_devices_count(void)
 {
 	struct list_head *node;
@@ -85,7 +93,11 @@ static void weft_port_describe(const struct weft_device *device, u32 port,
 		      (device->strict ? WEFT_DEVICE_STRICT : 0);
 	info->mtu = 0;
 	info->key_size = device->key_pages << PAGE_SHIFT;
-	strscpy_pad(info->name, dev_name(&device->ib->dev), sizeof(info->name));
+	strscpy_pad(info->name, weft_device_name(device), sizeof(info->name));
+	info->max_qp = device->ib->attrs.max_qp;
+	info->max_mr = device->ib->attrs.max_mr;
+	info->max_sge = device->send_sge;
+	info->max_reads = device->read_depth;
 
 	if (ib_query_port(device->ib, port, &attr))
 		return;
@@ -130,8 +142,8 @@ static void weft_device_set_limits(struct weft_device *device)
 	device->read_depth = min3(attr->max_qp_rd_atom, attr->max_qp_init_rd_atom,
 				  WEFT_MAX_READ_DEPTH);
 
-	device->strict = strict;
-	if (strict) {
+	device->strict = weft_strict;
+	if (weft_strict) {
 		device->send_sge = min(device->send_sge, WEFT_STRICT_SGE);
 		device->read_sge = 1;
 		device->max_inline = 0;

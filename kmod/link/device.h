@@ -30,10 +30,16 @@ struct weft_device {
 	u8 read_depth;
 };
 
+static inline const char *weft_device_name(const struct weft_device *device)
+{
+	return dev_name(&device->ib->dev);
+}
+
 int weft_devices_init(void);
 void weft_devices_exit(void);
 struct weft_device *weft_device_get(struct ib_device *ib);
 void weft_device_put(struct weft_device *device);
+bool weft_device_exists(const char *name);
 u32 weft_devices_count(void);
 int weft_devices_describe(struct weft_device_arg *info);
 

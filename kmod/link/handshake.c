@@ -6,7 +6,6 @@
  * lane after another, and its waits end when the link's tick fails it.
  */
 #include <linux/moduleparam.h>
-#include <net/ipv6.h>
 #include <rdma/ib_cm.h>
 
 #include "internal.h"
@@ -19,9 +18,47 @@ static unsigned int bulk_lanes = 4;
 module_param(bulk_lanes, uint, 0644);
 MODULE_PARM_DESC(bulk_lanes, "Queue pairs for bulk in a link that we dial, 0 to 8 (default 4)");
 
+static int weft_set_retry_count(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, 0, 7);
+}
+
+static const struct kernel_param_ops weft_retry_ops = {
+	.set = weft_set_retry_count,
+	.get = param_get_uint,
+};
+
+static unsigned int retry_count = 7;
+module_param_cb(retry_count, &weft_retry_ops, &retry_count, 0644);
+MODULE_PARM_DESC(retry_count, "Retransmits of a packet on links that we dial, 0 to 7 (default 7)");
+
+static int weft_set_max_mtu(const char *text, const struct kernel_param *param)
+{
+	unsigned int mtu;
+
+	if (kstrtouint(text, 0, &mtu) || (mtu && (mtu < 256 || mtu > 4096 || !is_power_of_2(mtu))))
+		return -EINVAL;
+	return param_set_uint(text, param);
+}
+
+static const struct kernel_param_ops weft_mtu_ops = {
+	.set = weft_set_max_mtu,
+	.get = param_get_uint,
+};
+
+static unsigned int max_mtu;
+module_param_cb(max_mtu, &weft_mtu_ops, &max_mtu, 0644);
+MODULE_PARM_DESC(max_mtu, "The greatest path MTU of new links, 256 to 4096 (default 0: any)");
+
+int weft_mtu_cap(void)
+{
+	return READ_ONCE(max_mtu) ?: INT_MAX;
+}
+
 /* What a dialler carries from one attempt to the next. */
 struct weft_call {
 	struct weft_greeting greeting;
+	struct sockaddr_storage from;
 	int max_mtu;
 	int redials;
 };
@@ -128,26 +165,9 @@ static int weft_dial_wait(struct weft_link *link, enum rdma_cm_event_type event)
 	return weft_attempt_over(link) || READ_ONCE(link->answering) ? -ECONNABORTED : 0;
 }
 
-static void weft_link_sockaddr(const struct weft_link *link, struct sockaddr_storage *storage)
+static int weft_lane_resolve(struct weft_link *link, struct weft_call *call, struct weft_lane *lane)
 {
-	struct sockaddr_in6 *in6 = (struct sockaddr_in6 *)storage;
-	struct sockaddr_in *in4 = (struct sockaddr_in *)storage;
-
-	memset(storage, 0, sizeof(*storage));
-	if (ipv6_addr_v4mapped(&link->address.ip)) {
-		in4->sin_family = AF_INET;
-		in4->sin_port = htons(weft_port);
-		in4->sin_addr.s_addr = link->address.ip.s6_addr32[3];
-	} else {
-		in6->sin6_family = AF_INET6;
-		in6->sin6_port = htons(weft_port);
-		in6->sin6_addr = link->address.ip;
-		in6->sin6_scope_id = link->address.scope_id;
-	}
-}
-
-static int weft_lane_resolve(struct weft_link *link, struct weft_lane *lane)
-{
+	struct sockaddr *from = call->from.ss_family ? (struct sockaddr *)&call->from : NULL;
 	struct sockaddr_storage to;
 	struct rdma_cm_id *id;
 	int err;
@@ -158,11 +178,13 @@ static int weft_lane_resolve(struct weft_link *link, struct weft_lane *lane)
 	lane->id = id;
 
 	WRITE_ONCE(link->stage, WEFT_STAGE_ADDRESS);
-	weft_link_sockaddr(link, &to);
-	err = rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, link->timeout_ms) ?:
+	weft_sockaddr(&link->address, weft_port, &to);
+	err = rdma_resolve_addr(id, from, (struct sockaddr *)&to, link->timeout_ms) ?:
 	      weft_dial_wait(link, RDMA_CM_EVENT_ADDR_RESOLVED);
 	if (err)
 		return err;
+	if (link->wish[0] && strcmp(dev_name(&id->device->dev), link->wish))
+		return -ENODEV;
 
 	WRITE_ONCE(link->stage, WEFT_STAGE_ROUTE);
 	return rdma_resolve_route(id, link->timeout_ms) ?:
@@ -176,7 +198,7 @@ static struct rdma_conn_param weft_conn_param(const struct weft_greeting *greeti
 		.private_data_len	= sizeof(*greeting),
 		.responder_resources	= read_depth,
 		.initiator_depth	= read_depth,
-		.retry_count		= 7,
+		.retry_count		= READ_ONCE(retry_count),
 		.rnr_retry_count	= 7,
 	};
 }
@@ -216,7 +238,7 @@ static int weft_lane_dial(struct weft_link *link, struct weft_call *call, u8 num
 	int err;
 
 	weft_attempt_reset(link, !number);
-	err = weft_lane_resolve(link, lane);
+	err = weft_lane_resolve(link, call, lane);
 	if (err)
 		return err;
 
@@ -253,7 +275,7 @@ static long weft_dial_judge(struct weft_link *link, struct weft_call *call, int 
 		weft_link_fail(link, WEFT_R_PEER_VERSION, le16_to_cpu(attempt.reply.version));
 		return 0;
 	case WEFT_REFUSE_MTU:
-		call->max_mtu = le16_to_cpu(attempt.reply.mtu);
+		call->max_mtu = min_t(int, call->max_mtu, le16_to_cpu(attempt.reply.mtu));
 		break;
 	}
 
@@ -277,14 +299,20 @@ static bool weft_dial_over(struct weft_link *link)
 /* Returns zero with all lanes connected; otherwise the link has failed, or is to answer. */
 static int weft_link_dial(struct weft_link *link)
 {
-	struct weft_call call = { .max_mtu = INT_MAX };
+	struct weft_call call = { .max_mtu = weft_mtu_cap() };
+	u32 tries = 0;
 	long pause;
 	int err;
 
+	if (weft_address_source(link, &call.from)) {
+		weft_link_fail(link, WEFT_R_UNREACHABLE, WEFT_STAGE_ADDRESS);
+		return -EADDRNOTAVAIL;
+	}
 	weft_greeting_init(&call.greeting, link->timeout_ms);
 	call.greeting.lanes = 1 + min(READ_ONCE(bulk_lanes), WEFT_MAX_LANES - 1U);
 	link->nr_lanes = call.greeting.lanes;
 	do {
+		WRITE_ONCE(link->redials, tries++);
 		get_random_bytes(call.greeting.secret, WEFT_SECRET_SIZE);
 		err = 0;
 		for (u8 number = 0; !err && number < link->nr_lanes; number++)

@@ -10,6 +10,7 @@
 #include "internal.h"
 
 #define WEFT_SPARE_KEYS		(2 * WEFT_MAX_PULLS)
+#define WEFT_LOOP_KEY_SIZE	SZ_1G
 
 static struct weft_key *weft_key_alloc(struct weft_link *link, u32 pages)
 {
@@ -78,7 +79,8 @@ static struct weft_key *weft_key_prepare(struct weft_key *key, const struct weft
 	}
 
 	key->valid = true;
-	key->len = span->len;
+	key->rkey = key->mr->rkey;
+	key->iova = key->mr->iova;
 	key->gone = NULL;
 	*wr = (struct ib_reg_wr){
 		.wr.opcode	= IB_WR_REG_MR,
@@ -129,36 +131,71 @@ static void weft_key_register(struct weft_link *link, struct weft_key *key, stru
 /* How many keys can be granted or lent now. */
 u32 weft_key_room(const struct weft_link *link)
 {
-	return weft_lane_room(link, link->lanes) / 2;
+	return link->loop ? U32_MAX : weft_lane_room(link, link->lanes) / 2;
 }
 
-/* The caller may keep the key on a list by its node. */
-struct weft_key *weft_key_grant(struct weft_link *link, const struct weft_span *span, u32 rights)
+/* The most that a key covers, counted from the start of its first page. */
+u32 weft_key_size(const struct weft_link *link)
 {
-	struct ib_reg_wr wr;
-	struct weft_key *key;
+	return link->loop ? WEFT_LOOP_KEY_SIZE : link->device->key_pages << PAGE_SHIFT;
+}
+
+static struct weft_key *weft_key_prepare_grant(struct weft_link *link, const struct weft_span *span,
+					       u32 rights, struct ib_reg_wr *wr)
+{
 	int access = 0;
 
 	if (rights & WEFT_READ)
 		access |= IB_ACCESS_REMOTE_READ;
 	if (rights & WEFT_WRITE)
 		access |= IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
-	key = weft_key_prepare(weft_key_alloc(link, weft_span_pages(span)), span, access, &wr);
-	if (!IS_ERR(key))
-		weft_key_register(link, key, &wr);
+	return weft_key_prepare(weft_key_alloc(link, weft_span_pages(span)), span, access, wr);
+}
+
+static struct weft_key *weft_key_make(struct weft_link *link, const struct weft_extent *extent,
+				      u32 rights, bool loan, struct weft_status *status)
+{
+	struct weft_span span;
+	struct ib_reg_wr wr;
+	struct weft_key *key;
+
+	if (link->loop && extent->region->no_cpu) {
+		weft_fail(status, WEFT_R_NO_CPU);
+		return NULL;
+	}
+	if (link->loop) {
+		key = weft_loop_key(link);
+	} else {
+		if (weft_extent_span(extent, link->device->ib, &span, status))
+			return NULL;
+		key = loan ? weft_key_prepare_sink(link, &span, &wr) :
+			     weft_key_prepare_grant(link, &span, rights, &wr);
+		if (!IS_ERR(key))
+			weft_key_register(link, key, &wr);
+	}
+	if (IS_ERR(key)) {
+		weft_fail_errno(status, PTR_ERR(key));
+		return NULL;
+	}
+	key->extent = *extent;
 	return key;
 }
 
-/* Let the peer write one piece. The key is on link->loans until it is retired. */
-struct weft_key *weft_key_lend(struct weft_link *link, const struct weft_span *span)
+/* The caller may keep the key on a list by its node. */
+struct weft_key *weft_key_grant(struct weft_link *link, const struct weft_extent *extent,
+				u32 rights, struct weft_status *status)
 {
-	struct ib_reg_wr wr;
-	struct weft_key *key = weft_key_prepare_sink(link, span, &wr);
+	return weft_key_make(link, extent, rights, false, status);
+}
 
-	if (!IS_ERR(key)) {
-		weft_key_register(link, key, &wr);
+/* Let the peer write one piece. The key is on link->loans until it is retired. */
+struct weft_key *weft_key_lend(struct weft_link *link, const struct weft_extent *extent,
+			       struct weft_status *status)
+{
+	struct weft_key *key = weft_key_make(link, extent, WEFT_WRITE, true, status);
+
+	if (key)
 		list_add_tail(&key->node, &link->loans);
-	}
 	return key;
 }
 
@@ -167,7 +204,7 @@ struct weft_key *weft_key_find_loan(struct weft_link *link, u32 rkey)
 	struct weft_key *key;
 
 	list_for_each_entry(key, &link->loans, node) {
-		if (key->mr->rkey == rkey)
+		if (key->rkey == rkey)
 			return key;
 	}
 	return NULL;
@@ -198,7 +235,9 @@ void weft_keys_reap(struct weft_link *link)
 		if (key->registering)
 			continue;
 		list_move_tail(&key->node, &dead);
-		if (key->valid) {
+		if (link->loop) {
+			xa_erase(&link->keys, key->rkey);
+		} else if (key->valid) {
 			ib_dereg_mr(key->mr);
 			key->mr = NULL;
 			destroyed = true;
@@ -210,7 +249,7 @@ void weft_keys_reap(struct weft_link *link)
 
 	list_for_each_entry_safe(key, next, &dead, node) {
 		if (key->gone)
-			key->gone(key->owner);
+			key->gone(key);
 		if (!key->mr || link->nr_spare_keys == WEFT_SPARE_KEYS) {
 			weft_key_destroy(key);
 		} else {

@@ -8,6 +8,7 @@
 #include <net/ipv6.h>
 
 #include "internal.h"
+#include "trace.h"
 
 #define WEFT_MAX_TIMEOUT_MS	(24U * 3600 * MSEC_PER_SEC)
 
@@ -32,6 +33,7 @@ MODULE_PARM_DESC(linger_ms, "How long an unused link is kept (default 10000)");
 u64 weft_incarnation;
 const struct weft_link_handlers *weft_handlers;
 struct workqueue_struct *weft_poll_wq;
+struct workqueue_struct *weft_copy_wq;
 
 /* These all block, so none may be able to use up the others' workers. */
 static struct workqueue_struct *weft_dial_wq;
@@ -122,6 +124,7 @@ static void weft_link_teardown(struct work_struct *work)
 	mutex_lock(&link->lock);
 	WRITE_ONCE(link->up, false);
 	link->down = true;
+	trace_weft_link_state(link, "down");
 	weft_handlers->down(link);
 	mutex_unlock(&link->lock);
 
@@ -133,6 +136,8 @@ static void weft_link_teardown(struct work_struct *work)
 		rdma_destroy_id(link->offer.id);
 	weft_lanes_close(link);
 	weft_lanes_free(link);
+	if (link->loop)
+		weft_loop_free(link);
 
 	weft_link_put(link);
 	if (atomic_dec_and_test(&weft_nr_links))
@@ -202,6 +207,7 @@ void weft_link_start(struct weft_link *link)
 	weft_link_lock(link);
 	if (!link->down) {
 		WRITE_ONCE(link->up, true);
+		trace_weft_link_state(link, "up");
 		link->worth_redial = true;
 		link->stage = WEFT_STAGE_SERVICE;
 		link->last_heard = jiffies;
@@ -240,6 +246,7 @@ static struct weft_link *weft_link_alloc(const struct weft_node_address *address
 	INIT_DELAYED_WORK(&link->rescue_work, weft_link_rescue_work);
 	INIT_WORK(&link->teardown_work, weft_link_teardown);
 	INIT_DELAYED_WORK(&link->tick, weft_link_tick);
+	INIT_LIST_HEAD(&link->pollers);
 	INIT_LIST_HEAD(&link->promises);
 	INIT_LIST_HEAD(&link->unconfirmed);
 	INIT_LIST_HEAD(&link->backlog);
@@ -247,6 +254,9 @@ static struct weft_link *weft_link_alloc(const struct weft_node_address *address
 	INIT_LIST_HEAD(&link->loans);
 	INIT_LIST_HEAD(&link->retired_keys);
 	INIT_LIST_HEAD(&link->spare_keys);
+	xa_init_flags(&link->keys, XA_FLAGS_ALLOC1);
+	INIT_LIST_HEAD(&link->to_copy);
+	INIT_LIST_HEAD(&link->copied);
 	for (int i = 0; i < WEFT_MAX_LANES; i++)
 		INIT_LIST_HEAD(&link->lanes[i].work);
 	weft_handlers->init(link);
@@ -256,11 +266,21 @@ static struct weft_link *weft_link_alloc(const struct weft_node_address *address
 /* The first reference passes to the link's teardown. */
 static bool weft_link_publish(struct weft_link *link, struct workqueue_struct *wq)
 {
+	static u32 last_number;
+
 	lockdep_assert_held(&weft_links_lock);
 
 	if (!atomic_add_unless(&weft_nr_links, 1, WEFT_MAX_LINKS))
 		return false;
+	link->number = ++last_number;
 	list_add(&link->node, &weft_links);
+	if (link->loop) {
+		link->up = true;
+		link->established = true;
+		link->stage = WEFT_STAGE_SERVICE;
+		return true;
+	}
+	trace_weft_link_state(link, link->answering ? "answering" : "dialling");
 	queue_delayed_work(weft_poll_wq, &link->tick, weft_link_tick_period(link));
 	queue_work(wq, &link->setup_work);
 	return true;
@@ -286,13 +306,21 @@ bool weft_link_leads_to(const struct weft_link *link, const struct weft_node_add
 	       link->address.scope_id == address->scope_id;
 }
 
+static bool weft_link_serves(const struct weft_link *link, const struct weft_route *route)
+{
+	if (link->loop != route->loop || !weft_link_leads_to(link, &route->address))
+		return false;
+	return !route->device[0] ||
+	       !strcmp(link->device ? weft_device_name(link->device) : link->wish, route->device);
+}
+
 /* The newest that works, since an older one may lead to a node that has rebooted. */
-static struct weft_link *weft_link_find(const struct weft_node_address *address)
+static struct weft_link *weft_link_find(const struct weft_route *route)
 {
 	struct weft_link *link, *coming = NULL;
 
 	list_for_each_entry(link, &weft_links, node) {
-		if (!weft_link_leads_to(link, address))
+		if (!weft_link_serves(link, route))
 			continue;
 		if (READ_ONCE(link->established))
 			return link;
@@ -302,22 +330,24 @@ static struct weft_link *weft_link_find(const struct weft_node_address *address)
 }
 
 /* Returns it locked, or NULL. If another has appeared meanwhile, no status is set. */
-static struct weft_link *weft_link_create(const struct weft_node_address *address,
+static struct weft_link *weft_link_create(const struct weft_route *route,
 					  struct weft_status *status)
 {
-	struct weft_link *link = weft_link_alloc(address);
+	struct weft_link *link = weft_link_alloc(&route->address);
 	bool published = false;
 
 	if (!link) {
 		weft_fail(status, WEFT_R_NO_MEMORY);
 		return NULL;
 	}
-	link->dialling = true;
+	link->loop = route->loop;
+	link->dialling = !link->loop;
+	strscpy(link->wish, route->device, sizeof(link->wish));
 
 	/* Locked from birth, so that it cannot go down before it has its user. */
 	weft_link_lock(link);
 	mutex_lock(&weft_links_lock);
-	if (!weft_link_find(address)) {
+	if (!weft_link_find(route)) {
 		published = weft_link_publish(link, weft_dial_wq);
 		if (!published)
 			weft_fail(status, WEFT_R_LIMIT, WEFT_LIMIT_LINKS, WEFT_MAX_LINKS);
@@ -332,18 +362,18 @@ static struct weft_link *weft_link_create(const struct weft_node_address *addres
 }
 
 /* Returns a link that is not down, locked and with a reference. It may not be up yet. */
-struct weft_link *weft_link_find_or_dial(const struct weft_node_address *address,
+struct weft_link *weft_link_find_or_dial(const struct weft_route *route,
 					 struct weft_status *status)
 {
 	struct weft_link *link;
 
 	for (;;) {
 		mutex_lock(&weft_links_lock);
-		link = weft_link_get(weft_link_find(address));
+		link = weft_link_get(weft_link_find(route));
 		mutex_unlock(&weft_links_lock);
 
 		if (!link) {
-			link = weft_link_create(address, status);
+			link = weft_link_create(route, status);
 			if (link || status->error)
 				return link;
 			continue;
@@ -356,6 +386,21 @@ struct weft_link *weft_link_find_or_dial(const struct weft_node_address *address
 	}
 }
 
+/* The link to another node with the lowest number in the range, with a reference. */
+struct weft_link *weft_link_by_number(u64 first, u64 last)
+{
+	struct weft_link *link, *found = NULL;
+
+	mutex_lock(&weft_links_lock);
+	list_for_each_entry(link, &weft_links, node) {
+		if (!link->loop && link->number >= first && link->number <= last)
+			found = link;
+	}
+	weft_link_get(found);
+	mutex_unlock(&weft_links_lock);
+	return found;
+}
+
 static void weft_links_destroy_queues(void)
 {
 	if (weft_teardown_wq)
@@ -364,6 +409,8 @@ static void weft_links_destroy_queues(void)
 		destroy_workqueue(weft_answer_wq);
 	if (weft_dial_wq)
 		destroy_workqueue(weft_dial_wq);
+	if (weft_copy_wq)
+		destroy_workqueue(weft_copy_wq);
 	if (weft_poll_wq)
 		destroy_workqueue(weft_poll_wq);
 }
@@ -375,10 +422,11 @@ int weft_links_init(const struct weft_link_handlers *handlers)
 	weft_handlers = handlers;
 	weft_incarnation = get_random_u64();
 	weft_poll_wq = alloc_workqueue("weft_poll", WQ_HIGHPRI, 0);
+	weft_copy_wq = alloc_workqueue("weft_copy", WQ_UNBOUND, 0);
 	weft_dial_wq = alloc_workqueue("weft_dial", WQ_UNBOUND, 0);
 	weft_answer_wq = alloc_workqueue("weft_answer", WQ_UNBOUND, 0);
 	weft_teardown_wq = alloc_workqueue("weft_teardown", WQ_UNBOUND, 0);
-	if (weft_poll_wq && weft_dial_wq && weft_answer_wq && weft_teardown_wq)
+	if (weft_poll_wq && weft_copy_wq && weft_dial_wq && weft_answer_wq && weft_teardown_wq)
 		err = weft_devices_init();
 	if (err)
 		weft_links_destroy_queues();

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Links: the kernel's connections to other nodes. This layer moves frames and
- * pieces of reads and writes, and knows nothing of what they mean.
+ * pieces of reads and writes, and knows nothing of what they mean. A loop is a
+ * link to this node itself, which has no device and holds both ends.
  *
  * Everything runs in process context under the link's mutex, unless it says
  * otherwise. Callbacks are never made from inside a call that the upper layer
@@ -25,6 +26,19 @@ struct weft_link;
 struct weft_node_address {
 	struct in6_addr ip;
 	u32 scope_id;
+};
+
+/* Which link is wanted. */
+struct weft_route {
+	struct weft_node_address address;
+	const char *device;		/* empty for any */
+	u32 loop;			/* if not zero, the loop of that number instead */
+};
+
+/* A waiting thread that has offered to poll. */
+struct weft_poller {
+	struct list_head node;
+	struct task_struct *task;
 };
 
 /* Something on a send queue. @done runs when it has completed, or the queue is gone. */
@@ -54,7 +68,7 @@ struct weft_lane {
 	u32 bytes;			/* of pieces in flight */
 };
 
-/* A registration that lets the peer reach a span. */
+/* A registration that lets the peer reach an extent. */
 struct weft_key {
 	struct list_head node;
 	struct ib_mr *mr;
@@ -62,21 +76,25 @@ struct weft_key {
 	bool registering;
 	bool valid;
 	u32 old_rkey;
-	u32 len;
+	u32 rkey;
+	u64 iova;
+	struct weft_extent extent;
 	void *owner;
-	void (*gone)(void *owner);
+	void (*gone)(struct weft_key *key);
 };
 
 /* Part of a read or a write: one key, and WEFT_MAX_PIECE bytes at most. */
 struct weft_piece {
-	struct weft_work work;		/* its node is the owner's until it is posted */
+	struct weft_work work;
 	struct weft_promise promise;
 	struct weft_lane *lane;
 	struct weft_key *sink;
 	u64 ack_needed;			/* on iWARP, for a write to have landed */
 	u64 iova;
 	u32 rkey;
-	u32 len;
+	struct weft_extent local;
+	struct weft_extent far;		/* on a loop, what the key leads to */
+	u64 cpu_time;			/* that copying it took */
 	bool read;
 	bool bulk;
 	void *owner;
@@ -106,6 +124,9 @@ struct weft_attempt {
 struct weft_link {
 	struct kref ref;
 	struct weft_node_address address;
+	char wish[WEFT_NAME_SIZE];	/* the device that it has to use, if any */
+	u32 loop;
+	u32 number;
 	u32 timeout_ms;
 
 	/* Under weft_links_lock. */
@@ -122,8 +143,8 @@ struct weft_link {
 	struct weft_status failure;
 	struct weft_attempt attempt;
 	bool established;
-	bool fired;			/* the completion queue is not armed */
-	struct task_struct *poller;
+	bool fired;			/* the queue is not armed; a loop has pieces to copy */
+	struct list_head pollers;	/* the latest first */
 	wait_queue_head_t event_wait;
 
 	struct work_struct setup_work;
@@ -147,6 +168,8 @@ struct weft_link {
 	unsigned long last_heard;
 	unsigned long last_sent;
 	struct list_head promises;
+	u64 cpu_time;
+	u32 redials;
 
 	struct ib_pd *pd;
 	struct ib_cq *cq;
@@ -176,6 +199,13 @@ struct weft_link {
 	struct list_head spare_keys;
 	u32 nr_spare_keys;
 
+	/* Only on a loop. */
+	struct xarray keys;
+	u32 next_key;
+	struct list_head to_copy;	/* pieces */
+	struct list_head copied;
+	u32 copiers;			/* at work, without the lock */
+
 	/* Too large for the stack. */
 	struct ib_wc wc[WEFT_POLL_BATCH];
 	struct ib_sge sge[WEFT_PIECE_PAGES];
@@ -201,8 +231,9 @@ extern unsigned short weft_port;
 int weft_links_init(const struct weft_link_handlers *handlers);
 void weft_links_exit(void);
 u32 weft_peer_timeout_ms(void);
-struct weft_link *weft_link_find_or_dial(const struct weft_node_address *address,
+struct weft_link *weft_link_find_or_dial(const struct weft_route *route,
 					 struct weft_status *status);
+struct weft_link *weft_link_by_number(u64 first, u64 last);
 void weft_link_put(struct weft_link *link);
 int weft_address_status(const struct weft_node_address *address, struct weft_status *status,
 			u16 reason, u64 detail);
@@ -244,6 +275,11 @@ static inline void weft_promise_kept(struct weft_promise *promise)
 	list_del_init(&promise->node);
 }
 
+/* address.c; these take no lock of a link. */
+bool weft_address_is_local(const struct weft_node_address *address);
+int weft_addresses_list(const char *device, struct in6_addr *list, int room);
+void weft_addresses_sort(struct in6_addr *list, int count);
+
 /* port.c */
 int weft_port_get(struct weft_status *status);
 void weft_port_put(void);
@@ -251,8 +287,8 @@ void weft_port_put(void);
 /* poll.c; only weft_link_unlock() is called with the lock held. */
 void weft_link_unlock(struct weft_link *link);
 void weft_link_poll(struct weft_link *link);
-void weft_link_adopt(struct weft_link *link);
-void weft_link_leave(struct weft_link *link);
+void weft_link_adopt(struct weft_link *link, struct weft_poller *poller);
+void weft_link_leave(struct weft_link *link, struct weft_poller *poller);
 
 static inline void weft_link_lock(struct weft_link *link)
 {
@@ -288,14 +324,16 @@ static inline bool weft_frame_room(const struct weft_link *link)
 
 /* key.c */
 u32 weft_key_room(const struct weft_link *link);
-struct weft_key *weft_key_grant(struct weft_link *link, const struct weft_span *span, u32 rights);
-struct weft_key *weft_key_lend(struct weft_link *link, const struct weft_span *span);
+u32 weft_key_size(const struct weft_link *link);
+struct weft_key *weft_key_grant(struct weft_link *link, const struct weft_extent *extent,
+				u32 rights, struct weft_status *status);
+struct weft_key *weft_key_lend(struct weft_link *link, const struct weft_extent *extent,
+			       struct weft_status *status);
 struct weft_key *weft_key_find_loan(struct weft_link *link, u32 rkey);
 void weft_key_retire(struct weft_link *link, struct weft_key *key);
 
 /* piece.c */
 bool weft_piece_room(struct weft_link *link, const struct weft_piece *piece);
-int weft_piece_post(struct weft_link *link, struct weft_piece *piece,
-		    const struct weft_span *span);
+int weft_piece_post(struct weft_link *link, struct weft_piece *piece, struct weft_status *status);
 
 #endif

@@ -27,13 +27,12 @@ static u8 weft_frame_sink[WEFT_PACKET_SIZE] __aligned(8);
 
 static void *weft_buffer_alloc(struct weft_link *link, u64 *dma, enum dma_data_direction direction)
 {
-	struct ib_device *ib = link->device->ib;
 	void *data = kmalloc(WEFT_PACKET_SIZE, GFP_KERNEL);
 
-	if (!data)
-		return NULL;
-	*dma = ib_dma_map_single(ib, data, WEFT_PACKET_SIZE, direction);
-	if (!ib_dma_mapping_error(ib, *dma))
+	if (!data || link->loop)
+		return data;
+	*dma = ib_dma_map_single(link->device->ib, data, WEFT_PACKET_SIZE, direction);
+	if (!ib_dma_mapping_error(link->device->ib, *dma))
 		return data;
 	kfree(data);
 	return NULL;
@@ -42,7 +41,8 @@ static void *weft_buffer_alloc(struct weft_link *link, u64 *dma, enum dma_data_d
 static void weft_buffer_free(struct weft_link *link, void *data, u64 dma,
 			     enum dma_data_direction direction)
 {
-	ib_dma_unmap_single(link->device->ib, dma, WEFT_PACKET_SIZE, direction);
+	if (!link->loop)
+		ib_dma_unmap_single(link->device->ib, dma, WEFT_PACKET_SIZE, direction);
 	kfree(data);
 }
 
@@ -81,7 +81,9 @@ static struct weft_packet *weft_packet_get(struct weft_link *link)
 		}
 		packet->work.done = weft_packet_sent;
 	}
-	ib_dma_sync_single_for_cpu(link->device->ib, packet->dma, WEFT_PACKET_SIZE, DMA_TO_DEVICE);
+	if (!link->loop)
+		ib_dma_sync_single_for_cpu(link->device->ib, packet->dma, WEFT_PACKET_SIZE,
+					   DMA_TO_DEVICE);
 	return packet;
 }
 
@@ -276,6 +278,22 @@ static void weft_packet_take_frames(struct weft_link *link, const void *at, cons
 		else if (at > end || !weft_handlers->frame(link, frame))
 			weft_link_fail(link, WEFT_R_PROTOCOL, frame->type);
 	}
+}
+
+/* A loop has no credits, so its packets stay in the backlog for this. False if there is none. */
+bool weft_packet_loop_back(struct weft_link *link)
+{
+	struct weft_packet *packet;
+
+	packet = list_first_entry_or_null(&link->backlog, struct weft_packet, work.node);
+	if (!packet)
+		return false;
+	list_del(&packet->work.node);
+	link->nr_backlog--;
+	weft_packet_take_frames(link, packet->data + sizeof(struct weft_packet_header),
+				packet->data + packet->len);
+	weft_packet_sent(link, &packet->work, true);
+	return true;
 }
 
 void weft_packet_receive(struct weft_link *link, const struct ib_wc *wc)

@@ -43,22 +43,35 @@ static bool weft_window_open(struct weft_link *link)
 
 bool weft_piece_room(struct weft_link *link, const struct weft_piece *piece)
 {
-	u32 sge = piece->read ? link->device->read_sge : link->device->send_sge;
+	u32 sge;
 
 	if (piece->bulk && !weft_window_open(link))
 		return false;
+	if (link->loop)
+		return true;
+	sge = piece->read ? link->device->read_sge : link->device->send_sge;
 	if (weft_piece_needs_ack(link, piece) && !weft_frame_room(link))
 		return false;
 	/* At worst no two pages are adjacent. An iWARP READ takes two requests. */
 	return weft_lane_room(link, weft_piece_lane(link, piece)) >=
-	       max_t(u32, DIV_ROUND_UP(PFN_UP(piece->len) + 1, sge), 2);
+	       max_t(u32, DIV_ROUND_UP(PFN_UP(piece->local.len) + 1, sge), 2);
 }
 
-static void weft_piece_end(struct weft_link *link, struct weft_piece *piece, bool ok)
+void weft_piece_begin(struct weft_link *link, struct weft_piece *piece)
 {
-	piece->lane->bytes -= piece->len;
+	piece->lane = link->loop ? link->lanes : weft_piece_lane(link, piece);
+	piece->lane->bytes += piece->local.len;
 	if (piece->bulk)
-		link->bulk_bytes -= piece->len;
+		link->bulk_bytes += piece->local.len;
+	weft_promise_init(&piece->promise);
+	weft_promise_expect(link, &piece->promise);
+}
+
+void weft_piece_end(struct weft_link *link, struct weft_piece *piece, bool ok)
+{
+	piece->lane->bytes -= piece->local.len;
+	if (piece->bulk)
+		link->bulk_bytes -= piece->local.len;
 	weft_promise_kept(&piece->promise);
 	if (piece->sink) {
 		/* The READ has invalidated it, or there is no queue pair left to use it. */
@@ -138,8 +151,8 @@ static struct ib_rdma_wr *weft_piece_build(struct weft_link *link, const struct 
 	return wr - 1;
 }
 
-/* The caller has checked for room. Unless this fails, the piece's callback will run. */
-int weft_piece_post(struct weft_link *link, struct weft_piece *piece, const struct weft_span *span)
+static int weft_piece_post_span(struct weft_link *link, struct weft_piece *piece,
+				const struct weft_span *span)
 {
 	struct ib_rdma_wr *last = link->wr;
 	struct ib_send_wr *first = &last->wr;
@@ -163,12 +176,7 @@ int weft_piece_post(struct weft_link *link, struct weft_piece *piece, const stru
 	last->wr.send_flags = IB_SEND_SIGNALED;
 
 	piece->sink = sink;
-	piece->lane = weft_piece_lane(link, piece);
-	piece->lane->bytes += piece->len;
-	if (piece->bulk)
-		link->bulk_bytes += piece->len;
-	weft_promise_init(&piece->promise);
-	weft_promise_expect(link, &piece->promise);
+	weft_piece_begin(link, piece);
 	piece->work.done = weft_piece_done;
 	weft_lane_post(link, piece->lane, first, &piece->work);
 
@@ -177,4 +185,16 @@ int weft_piece_post(struct weft_link *link, struct weft_piece *piece, const stru
 		piece->ack_needed = link->frames_queued;
 	}
 	return 0;
+}
+
+/* The caller has checked for room. Unless this fails, the piece's callback will run. */
+int weft_piece_post(struct weft_link *link, struct weft_piece *piece, struct weft_status *status)
+{
+	struct weft_span span;
+	int err;
+
+	if (!link->loop && weft_extent_span(&piece->local, link->device->ib, &span, status))
+		return status->error;
+	err = link->loop ? weft_loop_post(link, piece) : weft_piece_post_span(link, piece, &span);
+	return err ? weft_fail_errno(status, err) : 0;
 }

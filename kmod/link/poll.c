@@ -7,11 +7,25 @@
  * completion handler does no more than tell them, because some drivers call it
  * with their own locks held.
  */
+#include <linux/sched/clock.h>
+
 #include "internal.h"
 
 /* Batches under one hold of the lock. */
 #define WEFT_POLL_ROUNDS	4
 #define WEFT_RESCUE_DELAY	DIV_ROUND_UP(HZ, 100)
+
+/* Any number can copy for a loop at once, but only one can poll a queue. */
+static void weft_pollers_wake(struct weft_link *link)
+{
+	struct weft_poller *poller;
+
+	list_for_each_entry(poller, &link->pollers, node) {
+		wake_up_process(poller->task);
+		if (!link->loop)
+			break;
+	}
+}
 
 static void weft_link_kick(struct weft_link *link)
 {
@@ -22,18 +36,18 @@ static void weft_link_kick(struct weft_link *link)
 	/* Until the link is up, weft_link_start() is yet to poll it. */
 	if (!READ_ONCE(link->up)) {
 		wake_up(&link->event_wait);
-	} else if (link->poller) {
-		wake_up_process(link->poller);
+	} else if (!list_empty(&link->pollers)) {
+		weft_pollers_wake(link);
 		if (!delayed_work_pending(&link->rescue_work))
 			queue_delayed_work(weft_poll_wq, &link->rescue_work, WEFT_RESCUE_DELAY);
 	} else {
-		queue_work(weft_poll_wq, &link->poll_work);
+		queue_work(link->loop ? weft_copy_wq : weft_poll_wq, &link->poll_work);
 	}
 }
 
-void weft_cq_event(struct ib_cq *cq, void *context)
+/* From any context. */
+void weft_link_fire(struct weft_link *link)
 {
-	struct weft_link *link = context;
 	unsigned long flags;
 
 	spin_lock_irqsave(&link->event_lock, flags);
@@ -42,19 +56,26 @@ void weft_cq_event(struct ib_cq *cq, void *context)
 	spin_unlock_irqrestore(&link->event_lock, flags);
 }
 
-/* Wake this thread, rather than a worker, until it leaves or another adopts the link. */
-void weft_link_adopt(struct weft_link *link)
+void weft_cq_event(struct ib_cq *cq, void *context)
 {
+	weft_link_fire(context);
+}
+
+/* Wake this thread, rather than a worker, until it leaves. */
+void weft_link_adopt(struct weft_link *link, struct weft_poller *poller)
+{
+	poller->task = current;
 	spin_lock_irq(&link->event_lock);
-	link->poller = current;
+	list_add(&poller->node, &link->pollers);
 	spin_unlock_irq(&link->event_lock);
 }
 
-void weft_link_leave(struct weft_link *link)
+/* Hand on what is left to do. A worker has no @poller. */
+void weft_link_leave(struct weft_link *link, struct weft_poller *poller)
 {
 	spin_lock_irq(&link->event_lock);
-	if (link->poller == current)
-		link->poller = NULL;
+	if (poller)
+		list_del(&poller->node);
 	if (weft_link_fired(link))
 		weft_link_kick(link);
 	spin_unlock_irq(&link->event_lock);
@@ -65,6 +86,10 @@ static void weft_link_flush(struct weft_link *link)
 {
 	if (!weft_link_usable(link))
 		return;
+	if (link->loop) {
+		weft_loop_flush(link);
+		return;
+	}
 	weft_keys_reap(link);
 	weft_packets_send(link, false);
 	weft_handlers->pump(link);
@@ -112,14 +137,21 @@ static bool weft_link_arm(struct weft_link *link)
 void weft_link_poll(struct weft_link *link)
 {
 	bool empty = false;
+	u64 began;
 
+	if (link->loop) {
+		weft_loop_poll(link);
+		return;
+	}
 	mutex_lock(&link->lock);
+	began = local_clock();
 	for (int i = 0; i < WEFT_POLL_ROUNDS && !empty && weft_link_usable(link); i++)
 		empty = weft_link_poll_batch(link);
 	weft_link_flush(link);
 
 	if (weft_link_usable(link) && (!empty || (READ_ONCE(link->fired) && !weft_link_arm(link))))
 		WRITE_ONCE(link->fired, true);
+	link->cpu_time += local_clock() - began;
 	mutex_unlock(&link->lock);
 }
 
@@ -128,7 +160,7 @@ void weft_link_poll_work(struct work_struct *work)
 	struct weft_link *link = container_of(work, struct weft_link, poll_work);
 
 	weft_link_poll(link);
-	weft_link_leave(link);
+	weft_link_leave(link, NULL);
 }
 
 /* A thread that is throttled or outranked must not stall the link's other users. */
@@ -138,9 +170,10 @@ void weft_link_rescue_work(struct work_struct *work)
 
 	if (!weft_link_fired(link))
 		return;
-	/* Completions still wake it, and its next wait adopts the link again. */
+	/* Completions still wake them, and their next wait adopts the link again. */
 	spin_lock_irq(&link->event_lock);
-	link->poller = NULL;
+	while (!list_empty(&link->pollers))
+		list_del_init(link->pollers.next);
 	spin_unlock_irq(&link->event_lock);
 	weft_link_poll_work(&link->poll_work);
 }

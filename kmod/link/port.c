@@ -55,7 +55,7 @@ static enum weft_refusal weft_mtu_check(struct rdma_cm_id *id, const struct weft
 		return 0;
 	if (ib_query_port(id->device, id->port_num, &port))
 		return WEFT_REFUSE_BUSY;
-	mtu = ib_mtu_enum_to_int(port.active_mtu);
+	mtu = min(ib_mtu_enum_to_int(port.active_mtu), weft_mtu_cap());
 	reply->mtu = cpu_to_le16(mtu);
 	return le16_to_cpu(greeting->mtu) > mtu ? WEFT_REFUSE_MTU : 0;
 }
@@ -71,8 +71,8 @@ static enum weft_refusal weft_link_for_first_lane(const struct weft_offer *offer
 	weft_caller_address(offer->id, &address);
 	list_for_each_entry(link, &weft_links, node) {
 		half_open += link->answering;
-		/* A node that dials itself needs both ends. */
-		if (!link->dialling || !weft_link_leads_to(link, &address) ||
+		/* A node that dials itself needs both ends. Their call may use another device. */
+		if (!link->dialling || link->wish[0] || !weft_link_leads_to(link, &address) ||
 		    incarnation == weft_incarnation)
 			continue;
 		if (incarnation < weft_incarnation)

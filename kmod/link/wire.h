@@ -4,6 +4,7 @@
 #define WEFT_WIRE_H
 
 #include <linux/build_bug.h>
+#include <linux/in6.h>
 #include <linux/sizes.h>
 #include <linux/types.h>
 #include <linux/weft.h>
@@ -12,6 +13,9 @@
 #define WEFT_GREETING_MAGIC	0x74666577
 #define WEFT_TOKEN_MAGIC	0x6b746677
 #define WEFT_TOKEN_VERSION	1
+#define WEFT_BLOB_MAGIC		0x62746677
+#define WEFT_BLOB_VERSION	1
+#define WEFT_BLOB_ADDRESSES	12
 #define WEFT_SECRET_SIZE	16
 
 #define WEFT_MAX_LANES		9
@@ -22,6 +26,8 @@
 #define WEFT_MESSAGE_CREDITS	SZ_256K
 #define WEFT_MESSAGE_COST	64	/* besides its data */
 #define WEFT_IMMEDIATE_CREDITS	1024
+#define WEFT_STREAM_WINDOW	SZ_256K
+#define WEFT_MAX_ALIGNMENT	SZ_1G
 #define WEFT_MAX_PIECE		SZ_256K
 #define WEFT_MAX_PULLS		32
 #define WEFT_MAX_ATOMICS	4096
@@ -78,6 +84,16 @@ enum weft_frame_type {
 	WEFT_FRAME_ATOMIC,
 	WEFT_FRAME_RESULT,
 	WEFT_FRAME_FLUSH,
+	WEFT_FRAME_JOIN,
+	WEFT_FRAME_TRIM,
+	WEFT_FRAME_LOOKUP,
+	WEFT_FRAME_ALLOC,
+	WEFT_FRAME_DENY,
+	WEFT_FRAME_RENEW,
+	WEFT_FRAME_RETURN,
+	WEFT_FRAME_STREAM,
+	WEFT_FRAME_WINDOW,
+	WEFT_FRAME_SHUTDOWN,
 };
 
 struct weft_frame {
@@ -88,7 +104,7 @@ struct weft_frame {
 	u8 body[];
 };
 
-/* The body of ACCEPT, REFUSE, CLOSE, CREDIT, PUSHED, STOP, ABORT(ED), REVOKE and RELEASE. */
+/* The body of the frames that have no structure of their own, but for those of a stream. */
 struct weft_wire_pair {
 	__le32 first;
 	__le32 second;
@@ -98,6 +114,31 @@ struct weft_wire_connect {
 	__le32 source;
 	__le32 reserved;
 	char service[WEFT_NAME_SIZE];
+};
+
+struct weft_wire_join {
+	__le32 source;
+	__le32 reserved;
+	u8 secret[WEFT_SECRET_SIZE];
+	__le64 pair;
+};
+
+struct weft_wire_blob {
+	__le32 magic;
+	__le16 version;
+	__le16 count;
+	__le64 incarnation;
+	u8 secret[WEFT_SECRET_SIZE];
+	struct in6_addr addresses[WEFT_BLOB_ADDRESSES];
+	u8 reserved[28];
+	__le32 crc;
+};
+
+/* The body of TRIM, DENY and RETURN. */
+struct weft_wire_note {
+	__le32 id;
+	__le32 reason;
+	__le64 value;
 };
 
 struct weft_wire_message {
@@ -138,10 +179,24 @@ struct weft_wire_token {
 	__le32 crc;
 };
 
+/* The bodies of IMPORT, LOOKUP and ALLOC all start with the id. */
 struct weft_wire_import {
 	__le32 id;
 	__le32 reserved;
 	struct weft_wire_token token;
+};
+
+struct weft_wire_lookup {
+	__le32 id;
+	__le32 reserved;
+	char name[WEFT_NAME_SIZE];
+};
+
+struct weft_wire_alloc {
+	__le32 id;
+	__le32 ms;
+	__le64 len;
+	__le64 alignment;
 };
 
 struct weft_wire_key {
@@ -184,6 +239,7 @@ struct weft_wire_result {
 static_assert(sizeof(struct weft_greeting) == 40);
 static_assert(sizeof(struct weft_packet_header) == 24);
 static_assert(sizeof(struct weft_wire_token) == WEFT_TOKEN_SIZE);
+static_assert(sizeof(struct weft_wire_blob) == WEFT_BLOB_SIZE);
 static_assert(sizeof(struct weft_packet_header) + sizeof(struct weft_frame) +
 	      sizeof(struct weft_wire_message) + WEFT_MAX_EAGER <= WEFT_PACKET_SIZE);
 

@@ -15,6 +15,7 @@ struct weft_map {
 	struct ib_device *device;	/* NULL once unmapped */
 	enum dma_data_direction direction;
 	struct sg_table table;
+	struct weft_attachment attached;	/* instead, for a dma-buf on a real device */
 	u64 pages[];
 };
 
@@ -29,76 +30,104 @@ static bool weft_device_shares_memory(struct ib_device *device)
 					    dma_max_mapping_size(device->dma_device) == SIZE_MAX);
 }
 
-static struct weft_map *weft_map_create(struct weft_region *region, struct ib_device *device)
+static int weft_map_pages(struct weft_map *map, struct weft_region *region)
 {
 	struct sg_dma_page_iter iter;
-	struct weft_map *map;
 	unsigned long i = 0;
 	int err;
 
-	map = kvmalloc(struct_size(map, pages, region->nr_pages), GFP_KERNEL | __GFP_NOWARN);
-	if (!map)
-		return ERR_PTR(-ENOMEM);
-	map->device = device;
 	map->direction = weft_region_writable(region) ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
-
 	err = sg_alloc_table_from_pages_segment(&map->table, region->pages, region->nr_pages, 0,
 						region->nr_pages << PAGE_SHIFT,
-						ib_dma_max_seg_size(device), GFP_KERNEL);
+						ib_dma_max_seg_size(map->device), GFP_KERNEL);
 	if (err)
-		goto free_map;
-	err = ib_dma_map_sgtable_attrs(device, &map->table, map->direction, 0);
-	if (err)
-		goto free_table;
+		return err;
+	err = ib_dma_map_sgtable_attrs(map->device, &map->table, map->direction, 0);
+	if (err) {
+		sg_free_table(&map->table);
+		return err;
+	}
 	for_each_sgtable_dma_page(&map->table, &iter, 0)
 		map->pages[i++] = sg_page_iter_dma_address(&iter);
+	return 0;
+}
+
+static int weft_map_fill(struct weft_map *map, struct weft_region *region,
+			 struct weft_status *status)
+{
+	int err;
+
+	if (!weft_device_shares_memory(map->device))
+		return weft_fail(status, WEFT_R_DMA);
+	if (region->dmabuf && !ib_uses_virt_dma(map->device)) {
+		err = weft_dmabuf_attach(region, map->device->dma_device, &map->attached,
+					 map->pages);
+		return err ? weft_fail(status, WEFT_R_EXPORTER, -err) : 0;
+	}
+	/* A software device is the CPU. */
+	if (region->dmabuf && !region->own.attachment)
+		return weft_fail(status, WEFT_R_NO_CPU);
+	err = weft_map_pages(map, region);
+	return err ? weft_fail_errno(status, err) : 0;
+}
+
+static struct weft_map *weft_map_create(struct weft_region *region, struct ib_device *device,
+					struct weft_status *status)
+{
+	struct weft_map *map;
+
+	map = kvmalloc(struct_size(map, pages, region->nr_pages), GFP_KERNEL | __GFP_NOWARN);
+	if (!map) {
+		weft_fail(status, WEFT_R_NO_MEMORY);
+		return NULL;
+	}
+	*map = (struct weft_map){ .device = device };
+	if (weft_map_fill(map, region, status)) {
+		kvfree(map);
+		return NULL;
+	}
 
 	mutex_lock(&weft_maps_lock);
 	list_add(&map->node, &weft_maps);
 	map->next = region->maps;
-	/* Pairs with the acquire in weft_region_span(). */
+	/* Pairs with the acquire in weft_extent_span(). */
 	smp_store_release(&region->maps, map);
 	mutex_unlock(&weft_maps_lock);
 	return map;
-
-free_table:
-	sg_free_table(&map->table);
-free_map:
-	kvfree(map);
-	return ERR_PTR(err);
 }
 
 static void weft_map_undo(struct weft_map *map)
 {
 	lockdep_assert_held(&weft_maps_lock);
 
-	ib_dma_unmap_sgtable_attrs(map->device, &map->table, map->direction, 0);
-	sg_free_table(&map->table);
+	if (map->attached.attachment) {
+		weft_dmabuf_detach(&map->attached);
+	} else {
+		ib_dma_unmap_sgtable_attrs(map->device, &map->table, map->direction, 0);
+		sg_free_table(&map->table);
+	}
 	list_del(&map->node);
 	WRITE_ONCE(map->device, NULL);
 }
 
 /* The span is good while the caller holds both the region and the device. */
-int weft_region_span(struct weft_region *region, struct ib_device *device, u64 offset, u32 len,
+int weft_extent_span(const struct weft_extent *extent, struct ib_device *device,
 		     struct weft_span *span, struct weft_status *status)
 {
+	struct weft_region *region = extent->region;
+	u64 offset = region->head + extent->offset;
 	/* Pairs with the release in weft_map_create(). */
 	struct weft_map *map = smp_load_acquire(&region->maps);
 
 	while (map && READ_ONCE(map->device) != device)
 		map = map->next;
-	if (!map) {
-		if (!weft_device_shares_memory(device))
-			return weft_fail(status, WEFT_R_DMA);
-		map = weft_map_create(region, device);
-		if (IS_ERR(map))
-			return weft_fail_errno(status, PTR_ERR(map));
-	}
+	map = map ?: weft_map_create(region, device, status);
+	if (!map)
+		return status->error;
 
-	offset += region->head;
 	span->pages = &map->pages[offset >> PAGE_SHIFT];
 	span->head = offset_in_page(offset);
-	span->len = len;
+	span->len = extent->len;
 	return 0;
 }
 

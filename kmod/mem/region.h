@@ -7,22 +7,50 @@
 #include "context.h"
 
 #define WEFT_RIGHTS	(WEFT_READ | WEFT_WRITE | WEFT_ATOMIC)
+/* Keeps the page list, and a mapping's, within what kvmalloc() gives. */
+#define WEFT_MAX_REGION	(512ULL << 30)
 
+struct dma_buf;
+struct dma_buf_attachment;
 struct ib_device;
+struct sg_table;
+struct weft_charge;
 struct weft_map;
 
-/* Pinned pages. Only the list of mappings ever changes. */
+/* A dma-buf, pinned and mapped for one device. */
+struct weft_attachment {
+	struct dma_buf_attachment *attachment;
+	struct sg_table *table;
+};
+
+/* Pinned memory, of the sort that its object type says. Only its mappings ever change. */
 struct weft_region {
 	struct weft_object object;
 	struct weft_map *maps;
 	u64 len;
 	u32 head;		/* where it starts in its first page */
 	u32 rights;
+	bool window;		/* on a plain pointer, and only while its bytes move */
+	bool lent;		/* a window that a peer fills */
+	bool no_cpu;		/* only a device may reach it */
+
+	struct dma_buf *dmabuf;
+	unsigned long first_page;	/* in that */
+	struct weft_attachment own;	/* through which we know its pages, if we do */
+	struct weft_charge *charge;	/* of a store */
+
 	unsigned long nr_pages;
 	struct page *pages[];
 };
 
-/* Bytes of a region, as one device sees them. */
+/* Bytes of a region. */
+struct weft_extent {
+	struct weft_region *region;
+	u64 offset;
+	u32 len;
+};
+
+/* An extent, as one device sees it. */
 struct weft_span {
 	const u64 *pages;	/* DMA addresses, from the first page on */
 	u32 head;
@@ -44,6 +72,19 @@ static inline bool weft_range_fits(u64 offset, u64 len, u64 size)
 	return offset <= size && len <= size - offset;
 }
 
+/* A request holds its regions throughout, but a window only until it has moved on. */
+static inline void weft_extent_hold(const struct weft_extent *extent)
+{
+	if (extent->region->window)
+		weft_object_get(&extent->region->object);
+}
+
+static inline void weft_extent_drop(const struct weft_extent *extent)
+{
+	if (extent->region->window)
+		weft_object_put(&extent->region->object);
+}
+
 static inline u32 weft_span_pages(const struct weft_span *span)
 {
 	return PFN_UP(span->head + span->len);
@@ -58,16 +99,40 @@ static inline u32 weft_span_page(const struct weft_span *span, u32 i, u64 *dma)
 	return min_t(u32, PAGE_SIZE, span->head + span->len - i * PAGE_SIZE) - skip;
 }
 
-struct weft_region *weft_region_pin(struct weft_context *ctx, u64 addr, u64 len, u32 rights,
-				    struct weft_status *status);
+/* region.c */
+void weft_memlock_note(struct weft_context *ctx);
+int weft_memlock_charge(struct weft_context *ctx, unsigned long pages, struct weft_status *status);
+int weft_region_check_args(u64 len, u32 rights, struct weft_status *status);
+struct weft_region *weft_region_alloc(u32 head, u64 len, u32 rights);
+int weft_region_busy(struct weft_object *object, struct weft_status *status);
+int weft_region_publish(struct weft_region *region, u32 *handle, struct weft_status *status);
 int weft_region_check(const struct weft_region *region, u64 offset, u64 len, u32 rights,
 		      struct weft_status *status);
 void *weft_region_kmap(const struct weft_region *region, u64 offset);
 void weft_region_copy(const struct weft_region *region, u64 offset, void *data, size_t len,
 		      bool into_region);
+void weft_extent_copy(const struct weft_extent *to, const struct weft_extent *from);
+
+/* user.c */
+int weft_region_pin(struct weft_region *region, u64 addr, unsigned int flags);
+void weft_region_unpin(struct weft_region *region);
+int weft_fail_pin(struct weft_status *status, int err, u64 addr, u64 len);
 int weft_register_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
-int weft_region_span(struct weft_region *region, struct ib_device *device, u64 offset, u32 len,
+/* store.c */
+struct weft_region *weft_store_create(struct weft_context *ctx, u64 len);
+int weft_store_mmap(struct weft_context *ctx, struct vm_area_struct *vma);
+
+/* dmabuf.c */
+int weft_dmabuf_init(void);
+void weft_dmabuf_exit(void);
+int weft_dmabuf_attach(const struct weft_region *region, struct device *device,
+		       struct weft_attachment *to, u64 *pages);
+void weft_dmabuf_detach(struct weft_attachment *from);
+int weft_dmabuf_ioctl(struct weft_context *ctx, struct weft_arg *arg);
+
+/* map.c */
+int weft_extent_span(const struct weft_extent *extent, struct ib_device *device,
 		     struct weft_span *span, struct weft_status *status);
 void weft_region_unmap(struct weft_region *region);
 void weft_maps_drop_device(struct ib_device *device);

@@ -1,34 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Connecting: finding or dialling a link, and asking its other end for a service. */
-#include <linux/ctype.h>
+/*
+ * Connecting: finding or dialling a link, and asking its other end for a service.
+ *
+ * Between attempts the endpoint is detached. It is then reached only by its own
+ * worker and by cancelling, which both take the context's lock.
+ */
 #include <linux/nsproxy.h>
 #include <net/ipv6.h>
 
-#include "internal.h"
+#include "service.h"
 
 #define WEFT_MAX_REDIALS	3
+#define WEFT_JOIN_PAUSE		DIV_ROUND_UP(HZ, 50)
 
-/* Names reach logs and terminals, so they are plain. */
-bool weft_service_valid(const char *service)
+/* Links and names are the initial namespace's, and no other may borrow them. */
+int weft_network_check(const struct weft_context *ctx, struct weft_status *status)
 {
-	size_t len = strnlen(service, WEFT_NAME_SIZE);
-
-	for (size_t i = 0; i < len; i++) {
-		if (!isascii(service[i]) || !(isalnum(service[i]) || strchr("._-", service[i])))
-			return false;
-	}
-	return len && len < WEFT_NAME_SIZE;
-}
-
-/* What listening and connecting both need. */
-int weft_network_check(const char *service, struct weft_status *status)
-{
-	if (!weft_service_valid(service))
-		return weft_fail(status, WEFT_R_NAME);
-	/* Links and names are the initial namespace's, and no other may borrow them. */
-	if (!net_eq(current->nsproxy->net_ns, &init_net))
+	if (ctx->foreign || !net_eq(current->nsproxy->net_ns, &init_net))
 		return weft_fail(status, WEFT_R_NAMESPACE);
-	return weft_devices_count() ? 0 : weft_fail(status, WEFT_R_NO_DEVICE);
+	return 0;
 }
 
 static struct weft_node_address weft_address_node(const struct weft_address *address)
@@ -52,37 +42,50 @@ static bool weft_node_is_unicast(const struct weft_node_address *node)
 	return !ipv6_addr_any(&node->ip) && !ipv6_addr_is_multicast(&node->ip);
 }
 
-static int weft_address_read(struct weft_request *req, struct weft_address *address)
+/* Check it, and zero what does not count, which must not reach the wire either. */
+int weft_address_tidy(struct weft_address *address, struct weft_status *status)
 {
-	struct weft_node_address node;
-	size_t len;
+	struct weft_node_address node = weft_address_node(address);
+	size_t len = strnlen(address->service, WEFT_NAME_SIZE);
 
-	if (weft_op_read_argument(req, address, sizeof(*address)))
-		return req->status.error;
 	if (address->reserved)
-		return weft_fail(&req->status, WEFT_R_RESERVED,
-				 offsetof(struct weft_address, reserved));
-	node = weft_address_node(address);
+		return weft_fail(status, WEFT_R_RESERVED, offsetof(struct weft_address, reserved));
 	if (!weft_node_is_unicast(&node))
-		return weft_address_status(&node, &req->status, WEFT_R_ADDRESS, 0);
-
-	/* Whatever follows the name must not reach the wire. */
-	len = strnlen(address->service, WEFT_NAME_SIZE);
+		return weft_address_status(&node, status, WEFT_R_ADDRESS, 0);
+	if (!weft_name_valid(address->service))
+		return weft_fail(status, WEFT_R_NAME);
+	address->scope_id = node.scope_id;
 	memset(address->service + len, 0, WEFT_NAME_SIZE - len);
-	return weft_network_check(address->service, &req->status);
+	return 0;
+}
+
+/* NULL unless it connects by a blob. */
+static struct weft_itinerary *weft_itinerary(const struct weft_endpoint *ep)
+{
+	return ep->connect->req.copy;
 }
 
 static enum weft_step weft_connect_step(struct weft_job *job)
 {
-	struct weft_endpoint *ep = job_to_op(job)->ep;
+	struct weft_op *op = job_to_op(job);
+	struct weft_endpoint *ep = op->ep;
 	struct weft_wire_connect *connect;
+	struct weft_wire_join *join;
 
 	if (!weft_frame_room(ep->link))
 		return WEFT_STEP_NO_ROOM;
-	connect = weft_frame_add(ep->link, WEFT_FRAME_CONNECT, 0, sizeof(*connect));
-	connect->source = cpu_to_le32(ep->id);
-	connect->reserved = 0;
-	memcpy(connect->service, ep->address.service, WEFT_NAME_SIZE);
+	if (ep->by_blob) {
+		join = weft_op_frame(op, WEFT_FRAME_JOIN, sizeof(*join));
+		*join = (struct weft_wire_join){
+			.source	= cpu_to_le32(ep->id),
+			.pair	= cpu_to_le64(ep->key),
+		};
+		memcpy(join->secret, weft_itinerary(ep)->secret, WEFT_SECRET_SIZE);
+	} else {
+		connect = weft_op_frame(op, WEFT_FRAME_CONNECT, sizeof(*connect));
+		*connect = (struct weft_wire_connect){ .source = cpu_to_le32(ep->id) };
+		memcpy(connect->service, ep->address.service, WEFT_NAME_SIZE);
+	}
 
 	ep->asked = true;
 	weft_promise_expect(ep->link, &ep->promise);
@@ -101,14 +104,66 @@ static void weft_connect_abort(struct weft_op *op)
 
 static const struct weft_op_type weft_connect_type = { .abort = weft_connect_abort };
 
-/* Queue the CONNECT on a link to the endpoint's address. */
+/* Complete the connect of a detached endpoint, with the status that its request has. */
+static void weft_connect_end(struct weft_endpoint *ep)
+{
+	struct weft_op *op = ep->connect;
+
+	ep->connect = NULL;
+	op->done = true;
+	weft_directory_remove(ep);
+	weft_request_complete(&op->req);
+}
+
+static void weft_connect_later(struct weft_endpoint *ep, unsigned long delay)
+{
+	weft_object_get(&ep->object);
+	queue_delayed_work(weft_wq, &ep->redial_work, delay);
+}
+
+static void weft_connect_start_over(struct weft_endpoint *ep, unsigned long delay)
+{
+	ep->meter.retries++;
+	weft_context_count_retry(ep->object.ctx);
+	ep->asked = false;
+	weft_sched_remove(&ep->connect->job);
+	weft_endpoint_detach(ep);
+	weft_connect_later(ep, delay);
+}
+
+static int weft_connect_route(struct weft_endpoint *ep, struct weft_route *route,
+			      struct weft_status *status)
+{
+	const struct weft_itinerary *itinerary = weft_itinerary(ep);
+	const struct weft_context *ctx = ep->object.ctx;
+
+	if (itinerary) {
+		if (!itinerary->local && !itinerary->count)
+			return weft_fail(status, WEFT_R_NO_ADDRESS);
+		memcpy(ep->address.ip, itinerary->local ? &in6addr_loopback :
+		       &itinerary->addresses[itinerary->at], sizeof(ep->address.ip));
+	}
+	*route = (struct weft_route){ weft_address_node(&ep->address), ctx->device };
+	if (itinerary ? itinerary->local : !ctx->no_local && weft_address_is_local(&route->address))
+		*route = (struct weft_route){ { in6addr_loopback }, "", ctx->number };
+	else if (!weft_node_is_unicast(&route->address))
+		return weft_address_status(&route->address, status, WEFT_R_ADDRESS, 0);
+	else if (!weft_devices_count())
+		return weft_fail(status, WEFT_R_NO_DEVICE);
+	return 0;
+}
+
+/* Queue the CONNECT or the JOIN on a link. */
 static int weft_connect_dial(struct weft_endpoint *ep, struct weft_status *status)
 {
-	struct weft_node_address node = weft_address_node(&ep->address);
-	struct weft_link *link = weft_link_find_or_dial(&node, status);
 	struct weft_context *ctx = ep->object.ctx;
+	struct weft_route route;
+	struct weft_link *link;
 	int err;
 
+	if (weft_connect_route(ep, &route, status))
+		return status->error;
+	link = weft_link_find_or_dial(&route, status);
 	if (!link)
 		return status->error;
 	err = weft_endpoint_attach(ep, link, status);
@@ -121,16 +176,92 @@ static int weft_connect_dial(struct weft_endpoint *ep, struct weft_status *statu
 	return err;
 }
 
-int weft_connect_issue(struct weft_request *req)
+/* Two contexts share one connection by blobs. Returns whether this endpoint is to make it. */
+static bool weft_connect_claim_pair(struct weft_endpoint *ep)
+{
+	struct weft_request *req = &ep->connect->req;
+	struct weft_endpoint *other, *taken = NULL;
+	bool wait;
+
+	mutex_lock(&weft_services_lock);
+	other = weft_directory_pair(req->ctx, ep->key, ep);
+	wait = other && weft_endpoint_dialling(other);
+	if (!other)
+		weft_directory_add(ep);
+	else if (!other->listener)
+		req->value = READ_ONCE(other->handle);
+	else if (!weft_listener_hand_out(other, req))
+		taken = other;
+	mutex_unlock(&weft_services_lock);
+
+	if (taken)
+		weft_endpoint_reveal(taken);
+	if (wait)
+		weft_connect_later(ep, 1);
+	else if (other)
+		weft_connect_end(ep);
+	return !other;
+}
+
+static void weft_connect_attempt(struct weft_endpoint *ep)
+{
+	struct weft_status status = {};
+
+	if ((ep->by_blob && !weft_connect_claim_pair(ep)) || !weft_connect_dial(ep, &status))
+		return;
+	ep->connect->req.status = status;
+	weft_connect_end(ep);
+}
+
+static struct weft_endpoint *weft_connect_prepare(struct weft_request *req)
 {
 	struct weft_endpoint *ep = weft_endpoint_alloc(req->ctx);
 
-	if (!ep)
-		return weft_fail(&req->status, WEFT_R_NO_MEMORY);
+	if (!ep) {
+		weft_fail(&req->status, WEFT_R_NO_MEMORY);
+		return NULL;
+	}
 	req->target = &ep->object;
+	ep->dialled = true;
 	ep->connect = weft_op_init(req, &weft_connect_type, ep);
 	list_add(&ep->connect->ep_node, &ep->ops);
-	return weft_address_read(req, &ep->address) ?: weft_connect_dial(ep, &req->status);
+	return ep;
+}
+
+int weft_connect_issue(struct weft_request *req)
+{
+	struct weft_endpoint *ep = weft_connect_prepare(req);
+
+	if (!ep || weft_op_read_argument(req, &ep->address, sizeof(ep->address)) ||
+	    weft_address_tidy(&ep->address, &req->status) ||
+	    weft_network_check(req->ctx, &req->status))
+		return req->status.error;
+	weft_connect_attempt(ep);
+	return 0;
+}
+
+int weft_connect_blob_issue(struct weft_request *req)
+{
+	struct weft_endpoint *ep = weft_connect_prepare(req);
+	struct weft_itinerary *itinerary;
+	struct weft_wire_blob blob;
+
+	if (!ep || weft_op_read_argument(req, &blob, sizeof(blob)))
+		return req->status.error;
+	itinerary = kmalloc(sizeof(*itinerary), GFP_KERNEL_ACCOUNT);
+	if (!itinerary)
+		return weft_fail(&req->status, WEFT_R_NO_MEMORY);
+	req->copy = itinerary;
+	if (weft_blob_open(req->ctx, &blob, itinerary, &req->status) ||
+	    weft_network_check(req->ctx, &req->status))
+		return req->status.error;
+
+	weft_addresses_sort(itinerary->addresses, itinerary->count);
+	ep->by_blob = true;
+	ep->key = itinerary->pair;
+	ep->yields = itinerary->yields;
+	weft_connect_attempt(ep);
+	return 0;
 }
 
 void weft_connect_cancel(struct weft_request *req, u16 reason)
@@ -139,6 +270,12 @@ void weft_connect_cancel(struct weft_request *req, u16 reason)
 	struct weft_link *link = op->ep->link;
 	struct weft_status status = weft_local_status(reason);
 
+	/* It has only ever waited for another connect to the same blob. */
+	if (!link) {
+		req->status = status;
+		weft_connect_end(op->ep);
+		return;
+	}
 	weft_link_lock(link);
 	if (reason == WEFT_R_DEADLINE)
 		weft_address_status(&link->address, &status, WEFT_R_CONNECT_TIMEOUT,
@@ -148,42 +285,45 @@ void weft_connect_cancel(struct weft_request *req, u16 reason)
 	weft_link_unlock(link);
 }
 
+/* Returns whether the blob has another address. If not, the likeliest one's failure counts. */
+static bool weft_itinerary_advance(struct weft_itinerary *itinerary, struct weft_status *failure)
+{
+	if (!itinerary || itinerary->local)
+		return false;
+	if (!itinerary->at)
+		itinerary->first_failure = *failure;
+	*failure = itinerary->first_failure;
+	return ++itinerary->at < itinerary->count;
+}
+
 /*
  * The link has gone down. If it had only been lingering, or was the peer's own
  * failed call, that says nothing about a new one: so a connect tries again.
  */
-bool weft_connect_retry(struct weft_endpoint *ep)
+bool weft_connect_retry(struct weft_endpoint *ep, struct weft_status *failure)
 {
-	u16 reason = ep->link->failure.reason;
-
-	if (!ep->connect || !ep->link->worth_redial || ep->redials == WEFT_MAX_REDIALS ||
-	    reason == WEFT_R_PROTOCOL || reason == WEFT_R_DEVICE_REMOVED)
+	if (!ep->connect)
 		return false;
-	ep->redials++;
-	ep->asked = false;
-	weft_sched_remove(&ep->connect->job);
-	weft_object_get(&ep->object);
-	weft_endpoint_detach(ep);
-	queue_delayed_work(weft_wq, &ep->redial_work, 0);
+	if (ep->link->worth_redial && ep->redials < WEFT_MAX_REDIALS &&
+	    failure->reason != WEFT_R_PROTOCOL && failure->reason != WEFT_R_DEVICE_REMOVED)
+		ep->redials++;
+	else if (!weft_itinerary_advance(weft_itinerary(ep), failure))
+		return false;
+	weft_connect_start_over(ep, 0);
 	return true;
 }
 
-/* Detached, the endpoint is reached only by cancelling, which takes the context's lock. */
 void weft_connect_redial(struct work_struct *work)
 {
 	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, redial_work.work);
 	struct weft_context *ctx = ep->object.ctx;
-	struct weft_status status = {};
 
 	if (!mutex_trylock(&ctx->lock)) {
 		queue_delayed_work(weft_wq, &ep->redial_work, 1);
 		return;
 	}
-	if (ep->connect && weft_connect_dial(ep, &status)) {
-		weft_link_lock(ep->link);
-		weft_op_abort(ep->connect, status);
-		weft_link_unlock(ep->link);
-	}
+	if (ep->connect)
+		weft_connect_attempt(ep);
 	weft_context_flush_link(ctx);
 	mutex_unlock(&ctx->lock);
 	weft_object_put(&ep->object);
@@ -193,7 +333,6 @@ bool weft_on_accept(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	struct weft_op *op = ep->connect;
 	struct weft_status status;
-	u32 handle;
 
 	ep->peer_id = weft_pair_first(body);
 	if (!ep->peer_id)
@@ -202,14 +341,35 @@ bool weft_on_accept(struct weft_endpoint *ep, const void *body, u32 len)
 
 	if (!op) {
 		weft_endpoint_advance(ep);
-	} else if (weft_handle_install(&ep->object, &handle, &status)) {
+	} else if (weft_endpoint_publish(ep, &op->req, &status)) {
 		weft_endpoint_end(ep, status);
 	} else {
 		ep->connect = NULL;
-		op->req.value = handle;
+		if (!ep->by_blob)
+			weft_directory_add_address(ep);
+		weft_channels_reveal(ep);
 		weft_op_finish(op);
 	}
 	return true;
+}
+
+/* The peer's own JOIN is on its way, or it has yet to notice that an old connection ended. */
+static void weft_connect_put_off(struct weft_endpoint *ep)
+{
+	struct weft_itinerary *itinerary = weft_itinerary(ep);
+	unsigned long timeout = msecs_to_jiffies(ep->link->peer_timeout_ms);
+	struct weft_status status;
+
+	if (!itinerary->patience) {
+		itinerary->patience = (jiffies + timeout + HZ) | 1;
+		weft_connect_start_over(ep, 0);
+	} else if (time_before(jiffies, itinerary->patience)) {
+		weft_connect_start_over(ep, WEFT_JOIN_PAUSE);
+	} else {
+		weft_address_status(&ep->link->address, &status, WEFT_R_CONNECT_TIMEOUT,
+				    WEFT_STAGE_SERVICE);
+		weft_endpoint_lose_peer(ep, status);
+	}
 }
 
 bool weft_on_refuse(struct weft_endpoint *ep, const void *body, u32 len)
@@ -218,6 +378,9 @@ bool weft_on_refuse(struct weft_endpoint *ep, const void *body, u32 len)
 
 	if (reason != WEFT_R_BACKLOG && reason != WEFT_R_PEER_RESOURCES)
 		reason = WEFT_R_NO_SERVICE;
-	weft_endpoint_lose_peer(ep, weft_peer_status(ep, reason));
+	if (ep->connect && ep->by_blob && weft_pair_second(body))
+		weft_connect_put_off(ep);
+	else
+		weft_endpoint_lose_peer(ep, weft_peer_status(ep, reason));
 	return true;
 }

@@ -7,13 +7,13 @@
  * same, and settles whatever still awaited an answer. With both sent, or the
  * link down, the endpoint is detached. Its handle can stay for longer.
  */
-#include "internal.h"
+#include "service.h"
 
 static void weft_endpoint_free(struct weft_object *object)
 {
 	struct weft_endpoint *ep = to_endpoint(object);
 
-	weft_channels_drop(ep);
+	kvfree(ep->stream.ring);
 	weft_link_put(ep->link);
 	kvfree(ep);
 }
@@ -35,14 +35,16 @@ struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx)
 	weft_promise_init(&ep->promise);
 	INIT_LIST_HEAD(&ep->ops);
 	INIT_LIST_HEAD(&ep->held);
-	INIT_LIST_HEAD(&ep->atomics);
+	INIT_LIST_HEAD(&ep->questions);
 	for (int i = 0; i < WEFT_NR_QUEUES; i++) {
 		INIT_LIST_HEAD(&ep->flows[i].node);
 		INIT_LIST_HEAD(&ep->flows[i].jobs);
 	}
 	weft_channels_init(ep);
+	weft_stream_init(&ep->stream);
+	weft_meter_init(&ep->meter);
 	xa_init_flags(&ep->sends, XA_FLAGS_ALLOC1);
-	xa_init_flags(&ep->remotes, XA_FLAGS_ALLOC1);
+	xa_init_flags(&ep->imports, XA_FLAGS_ALLOC1);
 	xa_init(&ep->exports);
 	return ep;
 }
@@ -65,6 +67,19 @@ int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
 	ep->id = id;
 	weft_object_get(&ep->object);
 	weft_link_add_user(link);
+	return 0;
+}
+
+/* Give it a handle, as the result of @req. Its arrivals are yet to be revealed. */
+int weft_endpoint_publish(struct weft_endpoint *ep, struct weft_request *req,
+			  struct weft_status *status)
+{
+	u32 handle;
+
+	if (weft_handle_install(&ep->object, &handle, status))
+		return status->error;
+	WRITE_ONCE(ep->handle, handle);
+	req->value = handle;
 	return 0;
 }
 
@@ -96,18 +111,20 @@ void weft_endpoint_advance(struct weft_endpoint *ep)
 
 static void weft_endpoint_abort_all(struct weft_endpoint *ep, struct weft_status status)
 {
-	struct weft_remote *remote;
+	struct weft_import *import;
 	struct weft_op *op, *next;
 	unsigned long id;
 
 	if (ep->ended.reason)
 		return;
 	ep->ended = status;
+	weft_directory_remove(ep);
 	/* Aborting one operation never completes another. */
 	list_for_each_entry_safe(op, next, &ep->ops, ep_node)
 		weft_op_abort(op, status);
-	xa_for_each(&ep->remotes, id, remote)
-		weft_remote_end(remote, status);
+	xa_for_each(&ep->imports, id, import)
+		weft_import_end(import, status);
+	weft_stream_advance(ep);
 }
 
 /* The caller holds a reference, or the endpoint is attached; that one may go. */
@@ -152,6 +169,7 @@ bool weft_endpoint_close(struct weft_object *object, struct weft_request *req)
 
 	weft_link_lock(ep->link);
 	ep->exiting = !req;
+	weft_stream_close(ep);
 	weft_endpoint_end(ep, weft_local_status(WEFT_R_CLOSED));
 	weft_channels_drop(ep);
 	weft_link_unlock(ep->link);
@@ -172,8 +190,6 @@ int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	struct weft_object *object;
 	struct weft_endpoint *ep;
 
-	if (info->reserved)
-		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*info), reserved));
 	object = weft_handle_get(ctx, info->handle, WEFT_KIND_ENDPOINT, &arg->status);
 	if (!object)
 		return arg->status.error;
@@ -182,9 +198,20 @@ int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	weft_link_lock(ep->link);
 	info->ended = ep->ended;
 	info->peer = ep->address;
-	strscpy_pad(info->device, ep->link->up ? dev_name(&ep->link->device->ib->dev) : "",
-		    sizeof(info->device));
+	weft_link_describe(ep->link, &info->path, info->device);
 	weft_link_unlock(ep->link);
 	weft_object_put(object);
 	return 0;
+}
+
+void weft_endpoint_stats(struct weft_object *object, struct weft_stats_arg *info)
+{
+	struct weft_endpoint *ep = to_endpoint(object);
+
+	weft_link_lock(ep->link);
+	info->link = ep->link->loop ? 0 : ep->link->number;
+	info->peer = ep->address;
+	weft_link_describe(ep->link, &info->path, info->device);
+	weft_meter_read(&ep->meter, &info->stats);
+	weft_link_unlock(ep->link);
 }

@@ -1,242 +1,84 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Grants, and their exports: one for each import, with the keys that serve it.
+ * The grants that a process makes, and how a peer gets at one: by token or name.
  *
- * Revoking asks each importer to stop. An export ends with the importer's
- * RELEASE, with its CLOSE, or with the link, which silence brings down. Then its
- * keys are destroyed, and the last export to go completes the revoke.
+ * Revoking asks each importer to stop, and is complete when the last export has
+ * gone. Expiring is a revoke that nobody waits for.
  */
 #include <crypto/algapi.h>
 
-#include "internal.h"
+#include "grant.h"
 
-struct weft_grant {
-	struct weft_object object;
-	struct weft_region *region;	/* held while there are users */
-	u64 offset;
-	u64 len;
-	u32 rights;
+struct weft_offering {
+	struct weft_grant grant;
 	u8 secret[WEFT_SECRET_SIZE];
-	refcount_t users;		/* the handle and the exports */
+	u32 endpoint;			/* the only one that may import it, or zero */
 	struct weft_request *revoke;
-
-	/* Guards the rest. Exports come and go under the locks of different links. */
-	spinlock_t lock;
-	bool revoked;
-	struct list_head exports;	/* not yet asked to stop */
+	struct rb_node node;		/* under the owner's lock */
+	char name[WEFT_NAME_SIZE];
 };
 
-/* Holds its grant and its endpoint, and is under the lock of that one's link. */
-struct weft_export {
-	struct weft_grant *grant;
-	struct list_head grant_node;
-	struct weft_endpoint *ep;
-	u32 id;
-	bool revoked;
-	struct weft_job job;
-	struct weft_promise promise;
-	struct list_head keys;
-	u32 nr_keys;			/* once all are made */
-	u32 live_keys;
-	u64 covered;			/* by the keys made so far */
-};
-
-static struct weft_grant *to_grant(struct weft_object *object)
+static struct weft_offering *to_offering(struct weft_object *object)
 {
-	return container_of(object, struct weft_grant, object);
+	return container_of(object, struct weft_offering, grant.object);
 }
 
-static u32 weft_grant_head(const struct weft_grant *grant)
+void weft_grant_init(struct weft_grant *grant, const struct weft_grant_type *type,
+		     struct weft_context *ctx, work_func_t expire)
 {
-	return offset_in_page(grant->region->head + grant->offset);
+	weft_object_init(&grant->object, &type->object, ctx);
+	refcount_set(&grant->users, 1);
+	INIT_DELAYED_WORK(&grant->expiry, expire);
+	spin_lock_init(&grant->lock);
+	INIT_LIST_HEAD(&grant->exports);
 }
 
-static u32 weft_key_size(const struct weft_link *link)
+static bool weft_grant_expired(const struct weft_grant *grant)
 {
-	return link->device->key_pages << PAGE_SHIFT;
+	return grant->expires && grant->expires <= ktime_get_ns();
 }
 
-static void weft_grant_drop_user(struct weft_grant *grant)
+static int weft_name_compare(const void *name, const struct rb_node *node)
 {
-	if (!refcount_dec_and_test(&grant->users))
-		return;
-	weft_object_put(&grant->region->object);
-	if (grant->revoke)
-		weft_request_complete(grant->revoke);
+	return strcmp(name, rb_entry(node, struct weft_offering, node)->name);
 }
 
-static void weft_export_free(struct weft_export *export)
+static int weft_name_order(struct rb_node *new, const struct rb_node *node)
 {
-	struct weft_grant *grant = export->grant;
-
-	spin_lock(&grant->lock);
-	list_del(&export->grant_node);
-	spin_unlock(&grant->lock);
-
-	to_peer(export->ep->link)->keys -= export->nr_keys;
-	weft_grant_drop_user(grant);
-	weft_object_put(&grant->object);
-	weft_object_put(&export->ep->object);
-	kfree(export);
+	return weft_name_compare(rb_entry(new, struct weft_offering, node)->name, node);
 }
 
-static void weft_export_key_gone(void *owner)
+static void weft_name_unlink(struct weft_owner *owner, struct rb_node *node)
 {
-	struct weft_export *export = owner;
-
-	if (!--export->live_keys)
-		weft_export_free(export);
+	if (!RB_EMPTY_NODE(node))
+		rb_erase(node, &owner->names);
+	RB_CLEAR_NODE(node);
 }
 
-/* The importer uses the keys no more. */
-static void weft_export_end(struct weft_export *export)
+/* An expired grant has lost its name, even if its worker is yet to notice. */
+static struct weft_offering *weft_name_find(struct weft_owner *owner, const char *name)
 {
-	struct weft_key *key, *next;
+	struct rb_node *node = rb_find(name, &owner->names, weft_name_compare);
+	struct weft_offering *offering = rb_entry_safe(node, struct weft_offering, node);
 
-	xa_erase(&export->ep->exports, export->id);
-	weft_sched_remove(&export->job);
-	weft_promise_kept(&export->promise);
-	list_for_each_entry_safe(key, next, &export->keys, node)
-		weft_key_retire(export->ep->link, key);
-	if (!export->live_keys)
-		weft_export_free(export);
-}
+	lockdep_assert_held(&owner->lock);
 
-void weft_exports_drop(struct weft_endpoint *ep)
-{
-	struct weft_export *export;
-	unsigned long id;
-
-	xa_for_each(&ep->exports, id, export)
-		weft_export_end(export);
-}
-
-bool weft_on_release(struct weft_endpoint *ep, const void *body, u32 len)
-{
-	struct weft_export *export = xa_load(&ep->exports, weft_pair_first(body));
-
-	if (export)
-		weft_export_end(export);
-	return true;
-}
-
-static void weft_export_revoke(struct weft_export *export, u16 reason)
-{
-	struct weft_endpoint *ep = export->ep;
-
-	weft_sched_remove(&export->job);
-	/* On an endpoint that has ended, CLOSE asks for the same. */
-	if (!export->revoked && !ep->ended.reason) {
-		weft_send_pair(ep, WEFT_FRAME_REVOKE, export->id, reason);
-		weft_promise_expect(ep->link, &export->promise);
-	}
-	export->revoked = true;
-}
-
-static int weft_export_add_key(struct weft_export *export, struct weft_wire_key *wire)
-{
-	const struct weft_grant *grant = export->grant;
-	struct weft_link *link = export->ep->link;
-	u32 room = weft_key_size(link) - (export->covered ? 0 : weft_grant_head(grant));
-	struct weft_status status;
-	struct weft_span span;
-	struct weft_key *key;
-
-	if (weft_region_span(grant->region, link->device->ib, grant->offset + export->covered,
-			     min_t(u64, room, grant->len - export->covered), &span, &status))
-		return status.error;
-	key = weft_key_grant(link, &span, grant->rights);
-	if (IS_ERR(key))
-		return PTR_ERR(key);
-
-	key->owner = export;
-	key->gone = weft_export_key_gone;
-	list_add_tail(&key->node, &export->keys);
-	export->live_keys++;
-	export->covered += span.len;
-	*wire = (struct weft_wire_key){
-		.iova = cpu_to_le64(key->mr->iova),
-		.rkey = cpu_to_le32(key->mr->rkey),
-	};
-	return 0;
-}
-
-/* Register one frame's worth of keys, and send them. */
-static enum weft_step weft_export_step(struct weft_job *job)
-{
-	struct weft_export *export = container_of(job, struct weft_export, job);
-	u32 count = min_t(u32, export->nr_keys - export->live_keys, WEFT_KEYS_PER_FRAME);
-	struct weft_wire_key keys[WEFT_KEYS_PER_FRAME];
-	const struct weft_grant *grant = export->grant;
-	struct weft_endpoint *ep = export->ep;
-	struct weft_wire_keys *frame;
-
-	if (ep->ended.reason)
-		return WEFT_STEP_NO_CREDIT;
-	count = min(count, weft_key_room(ep->link));
-	if (!count || !weft_frame_room(ep->link))
-		return WEFT_STEP_NO_ROOM;
-	for (u32 i = 0; i < count; i++) {
-		if (weft_export_add_key(export, &keys[i])) {
-			weft_export_revoke(export, WEFT_R_PEER_RESOURCES);
-			return WEFT_STEP_MADE;
-		}
-	}
-
-	frame = weft_endpoint_frame(ep, WEFT_FRAME_KEYS, struct_size(frame, keys, count));
-	frame->id = cpu_to_le32(export->id);
-	frame->rights = cpu_to_le32(grant->rights);
-	frame->len = cpu_to_le64(grant->len);
-	frame->head = cpu_to_le32(weft_grant_head(grant));
-	frame->key_size = cpu_to_le32(weft_key_size(ep->link));
-	memcpy(frame->keys, keys, flex_array_size(frame, keys, count));
-	if (export->live_keys == export->nr_keys)
-		weft_sched_remove(job);
-	return WEFT_STEP_MADE;
+	if (!offering || !weft_grant_expired(&offering->grant))
+		return offering;
+	weft_name_unlink(owner, node);
+	return NULL;
 }
 
 /* Returns why not, or zero. */
-static u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 id)
+static u16 weft_offering_export(struct weft_offering *offering, struct weft_endpoint *ep, u32 id)
 {
-	struct weft_export *export = kzalloc(sizeof(*export), GFP_KERNEL);
-	struct weft_peer *peer = to_peer(ep->link);
-	bool revoked;
-
-	if (!export)
-		return WEFT_R_PEER_RESOURCES;
-	export->grant = grant;
-	export->ep = ep;
-	export->id = id;
-	INIT_LIST_HEAD(&export->job.node);
-	INIT_LIST_HEAD(&export->keys);
-	weft_promise_init(&export->promise);
-
-	spin_lock(&grant->lock);
-	revoked = grant->revoked;
-	if (!revoked) {
-		refcount_inc(&grant->users);
-		list_add_tail(&export->grant_node, &grant->exports);
-	}
-	spin_unlock(&grant->lock);
-	if (revoked) {
-		kfree(export);
-		return WEFT_R_REVOKED;
-	}
-
-	weft_object_get(&grant->object);
-	weft_object_get(&ep->object);
-	export->nr_keys = DIV_ROUND_UP_ULL(weft_grant_head(grant) + grant->len,
-					   weft_key_size(ep->link));
-	peer->keys += export->nr_keys;
-	if (peer->keys > WEFT_MAX_KEYS || xa_insert(&ep->exports, id, export, GFP_KERNEL)) {
-		weft_export_free(export);
-		return WEFT_R_PEER_RESOURCES;
-	}
-	weft_sched_add(ep, WEFT_Q_KEYS, &export->job, weft_export_step);
-	return 0;
+	if (weft_grant_expired(&offering->grant))
+		return WEFT_R_EXPIRED;
+	if (offering->endpoint && offering->endpoint != READ_ONCE(ep->handle))
+		return WEFT_R_GRANT_ENDPOINT;
+	return weft_export_create(ep, &offering->grant, id);
 }
 
-/* Returns why not, or zero. */
 static u16 weft_token_redeem(struct weft_endpoint *ep, const struct weft_wire_token *token, u32 id)
 {
 	struct weft_context *ctx = ep->object.ctx;
@@ -251,52 +93,71 @@ static u16 weft_token_redeem(struct weft_endpoint *ep, const struct weft_wire_to
 		return WEFT_R_TOKEN_OWNER;
 
 	object = weft_handle_get(ctx, le32_to_cpu(token->grant), WEFT_KIND_GRANT, &status);
-	if (object && !crypto_memneq(to_grant(object)->secret, token->secret, WEFT_SECRET_SIZE))
-		reason = weft_export_create(ep, to_grant(object), id);
+	if (object && !crypto_memneq(to_offering(object)->secret, token->secret, WEFT_SECRET_SIZE))
+		reason = weft_offering_export(to_offering(object), ep, id);
 	weft_object_put(object);
 	return reason;
+}
+
+static u16 weft_name_redeem(struct weft_endpoint *ep, const char *name, u32 id)
+{
+	struct weft_owner *owner = to_owner(ep->object.ctx);
+	struct weft_offering *offering;
+	u16 reason;
+
+	spin_lock(&owner->lock);
+	offering = weft_name_find(owner, name);
+	if (offering)
+		weft_object_get(&offering->grant.object);
+	spin_unlock(&owner->lock);
+	if (!offering)
+		return WEFT_R_NO_NAME;
+
+	reason = weft_offering_export(offering, ep, id);
+	weft_object_put(&offering->grant.object);
+	return reason;
+}
+
+static bool weft_import_answered(struct weft_endpoint *ep, u32 id, u16 refusal)
+{
+	if (refusal)
+		weft_send_pair(ep, WEFT_FRAME_REVOKE, id, refusal);
+	return true;
 }
 
 bool weft_on_import(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	const struct weft_wire_import *import = body;
 	u32 id = le32_to_cpu(import->id);
-	u16 reason;
 
-	if (xa_load(&ep->exports, id))
-		return false;
-	reason = weft_token_redeem(ep, &import->token, id);
-	if (reason)
-		weft_send_pair(ep, WEFT_FRAME_REVOKE, id, reason);
-	return true;
+	return !xa_load(&ep->exports, id) &&
+	       weft_import_answered(ep, id, weft_token_redeem(ep, &import->token, id));
 }
 
-/*
- * Where the CPU finds bytes that an importer names, with @offset made relative
- * to that region. NULL if revoked; an error if the grant never allowed it.
- */
-struct weft_region *weft_export_reach(struct weft_endpoint *ep, u32 id, u64 *offset, u64 len,
-				      u32 rights)
+bool weft_on_lookup(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	struct weft_export *export = xa_load(&ep->exports, id);
+	const struct weft_wire_lookup *lookup = body;
+	u32 id = le32_to_cpu(lookup->id);
 
-	if (!export || export->revoked)
-		return NULL;
-	if ((rights & ~export->grant->rights) || !weft_range_fits(*offset, len, export->grant->len))
-		return ERR_PTR(-EACCES);
-	*offset += export->grant->offset;
-	return export->grant->region;
+	return !xa_load(&ep->exports, id) && weft_name_valid(lookup->name) &&
+	       weft_import_answered(ep, id, weft_name_redeem(ep, lookup->name, id));
 }
 
-static bool weft_grant_close(struct weft_object *object, struct weft_request *req)
+/* Takes the links' locks, one after another. */
+static void weft_offering_revoke(struct weft_offering *offering, u16 reason)
 {
-	struct weft_grant *grant = to_grant(object);
+	struct weft_owner *owner = to_owner(offering->grant.object.ctx);
+	struct weft_grant *grant = &offering->grant;
 	struct weft_export *export;
 	struct weft_endpoint *ep;
 	u32 id;
 
+	spin_lock(&owner->lock);
+	weft_name_unlink(owner, &offering->node);
+	spin_unlock(&owner->lock);
+
 	spin_lock(&grant->lock);
-	grant->revoked = true;
+	grant->revoked = reason;
 	while ((export = list_first_entry_or_null(&grant->exports, typeof(*export), grant_node))) {
 		list_del_init(&export->grant_node);
 		ep = to_endpoint(weft_object_get(&export->ep->object));
@@ -305,56 +166,123 @@ static bool weft_grant_close(struct weft_object *object, struct weft_request *re
 
 		/* It may have ended while we held neither lock, so look it up again. */
 		weft_link_lock(ep->link);
-		export = xa_load(&ep->exports, id);
-		if (export && export->grant == grant)
-			weft_export_revoke(export, WEFT_R_REVOKED);
+		export = weft_export_find(ep, id, grant);
+		if (export)
+			weft_export_revoke(export, reason);
 		weft_link_unlock(ep->link);
 		weft_object_put(&ep->object);
 		spin_lock(&grant->lock);
 	}
 	spin_unlock(&grant->lock);
+}
 
-	grant->revoke = req;
-	weft_grant_drop_user(grant);
+static void weft_offering_expire(struct work_struct *work)
+{
+	struct weft_grant *grant = container_of(work, struct weft_grant, expiry.work);
+
+	if (weft_grant_expired(grant))
+		weft_offering_revoke(to_offering(&grant->object), WEFT_R_EXPIRED);
+	else
+		queue_delayed_work(weft_wq, &grant->expiry, weft_delay_until(grant->expires));
+}
+
+static bool weft_offering_close(struct weft_object *object, struct weft_request *req)
+{
+	struct weft_offering *offering = to_offering(object);
+
+	cancel_delayed_work_sync(&offering->grant.expiry);
+	weft_offering_revoke(offering, WEFT_R_REVOKED);
+	offering->revoke = req;
+	weft_grant_drop_user(&offering->grant);
 	return true;
 }
 
-static void weft_grant_free(struct weft_object *object)
+static void weft_offering_unused(struct weft_grant *grant)
 {
-	kfree_sensitive(to_grant(object));
+	struct weft_request *revoke = to_offering(&grant->object)->revoke;
+
+	weft_object_put(&grant->region->object);
+	if (revoke)
+		weft_request_complete(revoke);
 }
 
-static const struct weft_object_type weft_grant_type = {
-	.kind	= WEFT_KIND_GRANT,
-	.close	= weft_grant_close,
-	.free	= weft_grant_free,
+static void weft_offering_free(struct weft_object *object)
+{
+	kfree_sensitive(to_offering(object));
+}
+
+static const struct weft_grant_type weft_offering_type = {
+	.object = {
+		.kind	= WEFT_KIND_GRANT,
+		.close	= weft_offering_close,
+		.free	= weft_offering_free,
+	},
+	.unused	= weft_offering_unused,
 };
 
-static int weft_grant_create(struct weft_region *region, struct weft_grant_arg *in)
+/* Only the holder of the context's lock adds names, so one that is free stays free. */
+static int weft_offering_publish(struct weft_offering *offering, struct weft_grant_arg *in)
 {
-	struct weft_grant *grant = kzalloc(sizeof(*grant), GFP_KERNEL_ACCOUNT);
-	struct weft_context *ctx = region->object.ctx;
+	struct weft_grant *grant = &offering->grant;
+	struct weft_owner *owner = to_owner(grant->object.ctx);
+	bool taken;
+
+	spin_lock(&owner->lock);
+	taken = weft_name_find(owner, offering->name);
+	spin_unlock(&owner->lock);
+	if (taken)
+		return weft_fail(&in->arg.status, WEFT_R_NAME_IN_USE);
+	if (weft_handle_install(&grant->object, &in->handle, &in->arg.status))
+		return in->arg.status.error;
+
+	weft_object_get(&grant->region->object);
+	weft_token_make(&in->token, owner->ctx.id, in->handle, offering->secret);
+	spin_lock(&owner->lock);
+	if (offering->name[0])
+		rb_find_add(&offering->node, &owner->names, weft_name_order);
+	spin_unlock(&owner->lock);
+	if (grant->expires)
+		queue_delayed_work(weft_wq, &grant->expiry, weft_delay_until(grant->expires));
+	return 0;
+}
+
+static int weft_offering_create(struct weft_region *region, struct weft_grant_arg *in)
+{
+	struct weft_offering *offering = kzalloc(sizeof(*offering), GFP_KERNEL_ACCOUNT);
+	struct weft_grant *grant;
 	int err;
 
-	if (!grant)
+	if (!offering)
 		return weft_fail(&in->arg.status, WEFT_R_NO_MEMORY);
-	weft_object_init(&grant->object, &weft_grant_type, ctx);
+	grant = &offering->grant;
+	weft_grant_init(grant, &weft_offering_type, region->object.ctx, weft_offering_expire);
 	grant->region = region;
 	grant->offset = in->offset;
 	grant->len = in->len;
+	grant->head = offset_in_page(region->head + in->offset);
 	grant->rights = in->rights;
-	get_random_bytes(grant->secret, sizeof(grant->secret));
-	refcount_set(&grant->users, 1);
-	spin_lock_init(&grant->lock);
-	INIT_LIST_HEAD(&grant->exports);
+	grant->expires = in->expires;
+	offering->endpoint = in->endpoint;
+	get_random_bytes(offering->secret, sizeof(offering->secret));
+	RB_CLEAR_NODE(&offering->node);
+	strscpy(offering->name, in->name, sizeof(offering->name));
 
-	err = weft_handle_install(&grant->object, &in->handle, &in->arg.status);
-	if (!err) {
-		weft_object_get(&region->object);
-		weft_token_make(&in->token, ctx->id, in->handle, grant->secret);
-	}
+	err = weft_offering_publish(offering, in);
 	weft_object_put(&grant->object);
 	return err;
+}
+
+static int weft_grant_check(struct weft_context *ctx, struct weft_grant_arg *in)
+{
+	struct weft_status *status = &in->arg.status;
+
+	if (in->rights & ~WEFT_RIGHTS)
+		return weft_fail(status, WEFT_R_FLAGS, in->rights & ~WEFT_RIGHTS);
+	if (in->name[0] && !weft_name_valid(in->name))
+		return weft_fail(status, WEFT_R_NAME);
+	if (in->endpoint)
+		weft_object_put(weft_handle_get(ctx, in->endpoint, WEFT_KIND_ENDPOINT, status));
+	return status->error;
 }
 
 int weft_grant_ioctl(struct weft_context *ctx, struct weft_arg *arg)
@@ -364,10 +292,8 @@ int weft_grant_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	struct weft_region *region;
 	int err;
 
-	if (in->reserved)
-		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*in), reserved));
-	if (in->rights & ~WEFT_RIGHTS)
-		return weft_fail(&arg->status, WEFT_R_FLAGS, in->rights & ~WEFT_RIGHTS);
+	if (weft_grant_check(ctx, in))
+		return arg->status.error;
 	object = weft_handle_get(ctx, in->region, WEFT_KIND_REGION, &arg->status);
 	if (!object)
 		return arg->status.error;
@@ -377,7 +303,7 @@ int weft_grant_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 		err = weft_fail(&arg->status, WEFT_R_VALUE, 0, 1, region->len);
 	else
 		err = weft_region_check(region, in->offset, in->len, in->rights, &arg->status) ?:
-		      weft_grant_create(region, in);
+		      weft_offering_create(region, in);
 	weft_object_put(object);
 	return err;
 }

@@ -5,16 +5,21 @@
 
 #include <linux/slab.h>
 
-#include "ops.h"
+#include "match.h"
+#include "mem/buffer.h"
+#include "trace.h"
 
 #define WEFT_MAX_ENDPOINTS	65536
+
+struct weft_listener;
 
 /* Jobs that wait for the same thing, in the order in which they are served. */
 enum weft_queue {
 	WEFT_Q_MESSAGES,
 	WEFT_Q_IMMEDIATES,
 	WEFT_Q_CALLS,		/* connects and imports */
-	WEFT_Q_ATOMICS,
+	WEFT_Q_QUESTIONS,	/* atomics, and whatever else a RESULT answers */
+	WEFT_Q_STREAM,
 	WEFT_Q_SMALL,		/* reads and writes on lane 0 */
 	WEFT_Q_KEYS,
 	WEFT_Q_PULLS,
@@ -23,7 +28,23 @@ enum weft_queue {
 };
 
 /* The first two queues are those under the endpoint's own credits. */
-#define WEFT_NR_CHANNELS	2
+#define WEFT_NR_CREDITS		2
+static_assert((int)WEFT_Q_MESSAGES == WEFT_MESSAGES && (int)WEFT_Q_IMMEDIATES == WEFT_IMMEDIATES);
+
+/* A context, as the operations see it. */
+struct weft_owner {
+	struct weft_context ctx;
+	u8 secret[WEFT_SECRET_SIZE];	/* in its blob */
+	u32 blob_listener;		/* under ctx.lock */
+	struct weft_matcher matcher;
+
+	/* Guards the rest, which the peers on all links share. */
+	spinlock_t lock;
+	struct rb_root names;		/* of grants */
+	u64 quota;
+	u64 on_lease;
+	u32 lease_ms;
+};
 
 /* Another node, as the operations see it. */
 struct weft_peer {
@@ -32,10 +53,11 @@ struct weft_peer {
 	u32 next_endpoint;
 	struct list_head ready[WEFT_NR_QUEUES];	/* flows */
 	unsigned long ready_mask;
-	u32 atomics;		/* that we await */
+	u32 questions;		/* whose RESULT we await */
 	u32 pulls_out;
 	u32 pulls_in;
 	u32 keys;		/* promised to its imports */
+	struct weft_meter meter;
 };
 
 /* One endpoint's jobs in one queue. */
@@ -44,13 +66,24 @@ struct weft_flow {
 	struct list_head jobs;
 };
 
-/* Messages, or immediates. One of the two lists is always empty. */
-struct weft_channel {
-	struct list_head receives;
-	struct list_head arrivals;
-	u32 credits;		/* ours */
+/* For messages, or for immediates. */
+struct weft_credits {
+	u32 left;		/* of ours */
 	u32 spent;		/* of the peer's, and not returned yet */
 	u32 owed;		/* the part of that which has been delivered */
+};
+
+struct weft_stream {
+	u32 window;		/* what we may still send */
+	bool shut;
+
+	u8 *ring;		/* of what has come; made when it is first needed */
+	u32 head;
+	u32 fill;
+	u32 owed;
+	bool complete;		/* the peer has shut it down */
+	bool copying;		/* an errand is reading the ring */
+	struct list_head receives;
 };
 
 /* While it is attached to its link, that holds a reference. */
@@ -58,14 +91,24 @@ struct weft_endpoint {
 	struct weft_object object;
 	struct weft_link *link;		/* changes only before it connects, under ctx->lock */
 	struct weft_address address;
-	struct list_head backlog_node;	/* under weft_services_lock */
 	struct delayed_work redial_work;
+	u32 handle;			/* zero until it gets one */
+
+	/* Under weft_services_lock. */
+	struct weft_listener *listener;	/* in whose backlog it waits */
+	struct list_head backlog_node;
+	struct hlist_node directory_node;
+	u64 key;			/* there: its pair of blobs, or a hash of its address */
+	bool by_blob;
+	bool dialled;
+	bool yields;			/* to the peer's JOIN, if the two cross */
 
 	u32 id;				/* zero unless attached */
 	u32 peer_id;			/* zero until accepted */
 	struct weft_op *connect;
 	u8 redials;
 	bool asked;			/* CONNECT has been sent */
+	bool revealed;			/* to the receives */
 	bool exiting;
 	bool sent_close;
 	bool peer_gone;			/* it will send nothing more, and touch nothing */
@@ -77,13 +120,16 @@ struct weft_endpoint {
 	u32 ordered;			/* operations started that a fence waits for */
 	u32 pieces;
 	struct weft_flow flows[WEFT_NR_QUEUES];
-	struct weft_channel channels[WEFT_NR_CHANNELS];
-	struct list_head atomics;	/* sent, and not answered */
+	struct weft_credits credits[WEFT_NR_CREDITS];
+	struct weft_inbox inbox;	/* under the matcher's lock as well */
+	struct weft_stream stream;
+	struct list_head questions;	/* asked, and not answered */
 	struct xarray sends;		/* announced */
-	struct xarray remotes;
+	struct xarray imports;
 	struct xarray exports;
 	u32 next_send;
-	u32 next_remote;
+	u32 next_import;
+	struct weft_meter meter;
 };
 
 struct weft_remote_key {
@@ -91,17 +137,19 @@ struct weft_remote_key {
 	u32 rkey;
 };
 
-/* An imported grant. Until it is released its endpoint holds a reference. */
-struct weft_remote {
+/* An imported grant or lease. Until it is released its endpoint holds a reference. */
+struct weft_import {
 	struct weft_object object;
 	struct weft_endpoint *ep;
 	u32 id;				/* zero unless the owner knows of it */
-	struct weft_op *import;
+	struct weft_op *op;		/* that waits for the keys */
 	struct weft_status ended;
 	struct list_head ops;
 	u32 pieces;
+	u32 remotes;			/* with a handle */
 
-	/* Fixed once it has a handle. */
+	/* Fixed once it has a remote. */
+	bool lease;
 	u64 len;
 	u32 rights;
 	u32 head;
@@ -111,15 +159,19 @@ struct weft_remote {
 	struct weft_remote_key *keys;
 };
 
-/* A message or an immediate that has come, without its data. */
-struct weft_arrival {
-	struct list_head node;
-	u64 value;			/* or tag */
+/* What a handle sees of an import: all of it, or a slice. It never changes. */
+struct weft_remote {
+	struct weft_object object;
+	struct weft_import *import;
+	u64 offset;
 	u64 len;
-	u32 id;
-	u32 cost;
-	bool announced;
+	u32 rights;
 };
+
+static inline struct weft_owner *to_owner(struct weft_context *ctx)
+{
+	return container_of(ctx, struct weft_owner, ctx);
+}
 
 static inline struct weft_peer *to_peer(struct weft_link *link)
 {
@@ -160,6 +212,20 @@ static inline void weft_send_pair(struct weft_endpoint *ep, u8 type, u32 first, 
 	pair->second = cpu_to_le32(second);
 }
 
+static inline void weft_send_note(struct weft_endpoint *ep, u8 type, u32 id, u32 reason, u64 value)
+{
+	struct weft_wire_note *note = weft_endpoint_frame(ep, type, sizeof(*note));
+
+	*note = (struct weft_wire_note){ cpu_to_le32(id), cpu_to_le32(reason), cpu_to_le64(value) };
+}
+
+/* The frame that carries an operation, or the next part of it. */
+static inline void *weft_op_frame(struct weft_op *op, u8 type, size_t len)
+{
+	trace_weft_post(&op->req, op->ep->link, len);
+	return weft_endpoint_frame(op->ep, type, len);
+}
+
 static inline u32 weft_pair_first(const void *body)
 {
 	return le32_to_cpu(((const struct weft_wire_pair *)body)->first);
@@ -193,7 +259,9 @@ typedef bool weft_frame_fn(struct weft_endpoint *ep, const void *body, u32 len);
 weft_frame_fn weft_on_accept, weft_on_refuse, weft_on_close, weft_on_credit, weft_on_message,
 	weft_on_immediate, weft_on_announce, weft_on_pull, weft_on_pushed, weft_on_stop,
 	weft_on_abort, weft_on_aborted, weft_on_import, weft_on_keys, weft_on_revoke,
-	weft_on_release, weft_on_atomic, weft_on_result;
+	weft_on_release, weft_on_atomic, weft_on_result, weft_on_trim, weft_on_lookup,
+	weft_on_alloc, weft_on_deny, weft_on_renew, weft_on_return, weft_on_stream, weft_on_window,
+	weft_on_shutdown;
 
 /* sched.c */
 void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft_job *job,
@@ -209,52 +277,80 @@ static inline void weft_sched_remove(struct weft_job *job)
 /* op.c; the first three are called without the lock. */
 struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type *type,
 			     struct weft_endpoint *ep);
-int weft_op_take_buffer(struct weft_op *op, u32 rights);
 int weft_op_submit(struct weft_op *op);
 int weft_op_read_argument(struct weft_request *req, void *to, size_t size);
-int weft_op_span(struct weft_op *op, u32 len, struct weft_span *span, struct weft_status *status);
 void weft_op_settle(struct weft_op *op);
 void weft_op_finish(struct weft_op *op);
 void weft_op_abort(struct weft_op *op, struct weft_status status);
 void weft_op_answered(struct weft_op *op);
 
+/* feed.c; the first is called without the lock. */
+int weft_op_stage_early(struct weft_op *op);
+void weft_op_run_errand(struct weft_op *op, const struct weft_errand *errand);
+void weft_op_stop_feeding(struct weft_op *op);
+bool weft_op_reach(struct weft_op *op, u64 end, u32 most, struct weft_extent *extent);
+void weft_op_pass(struct weft_op *op, const struct weft_extent *extent);
+u64 weft_op_staged(struct weft_op *op);
+void weft_op_copy_out(struct weft_op *op, void *to, u32 len);
+
 /* rw.c */
-int weft_op_post_piece(struct weft_op *op, struct weft_piece *piece, struct weft_status *status);
+enum weft_step weft_op_post_piece(struct weft_op *op, struct weft_piece *next, u64 end, u32 most);
 void weft_op_piece_done(struct weft_op *op, struct weft_piece *piece);
 
 /* endpoint.c */
 struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx);
 int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
 			 struct weft_status *status);
+int weft_endpoint_publish(struct weft_endpoint *ep, struct weft_request *req,
+			  struct weft_status *status);
 void weft_endpoint_detach(struct weft_endpoint *ep);
 void weft_endpoint_advance(struct weft_endpoint *ep);
 void weft_endpoint_end(struct weft_endpoint *ep, struct weft_status status);
 void weft_endpoint_lose_peer(struct weft_endpoint *ep, struct weft_status status);
 bool weft_endpoint_close(struct weft_object *object, struct weft_request *req);
 
-/* connect.c and listener.c */
-int weft_network_check(const char *service, struct weft_status *status);
-bool weft_service_valid(const char *service);
-bool weft_connect_retry(struct weft_endpoint *ep);
-void weft_connect_redial(struct work_struct *work);
-bool weft_on_connect(struct weft_link *link, const struct weft_wire_connect *connect);
+/* peer.c */
+void weft_link_describe(const struct weft_link *link, u32 *path, char *device);
+
+/* channel.c */
+void weft_channels_init(struct weft_endpoint *ep);
+void weft_channels_reveal(struct weft_endpoint *ep);
+void weft_channels_drop(struct weft_endpoint *ep);
+enum weft_step weft_channel_spend(struct weft_endpoint *ep, enum weft_channel channel, u32 cost);
+bool weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 size);
+bool weft_channel_withdraw(struct weft_endpoint *ep, u32 id);
 
 /* message.c and rendezvous.c */
-void weft_channels_init(struct weft_endpoint *ep);
-void weft_channels_drop(struct weft_endpoint *ep);
-enum weft_step weft_channel_spend(struct weft_endpoint *ep, enum weft_queue channel, u32 cost);
-bool weft_channel_withdraw(struct weft_endpoint *ep, u32 id);
+bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival, const void *data);
 extern const struct weft_op_type weft_long_send_type;
-void weft_long_recv_start(struct weft_op *op, u32 id);
+void weft_long_recv_start(struct weft_op *op, const struct weft_arrival *arrival);
 
-/* remote.c, grant.c and token.c */
-int weft_remote_check(const struct weft_remote *remote, u64 offset, u64 len, u32 rights,
-		      struct weft_status *status);
-void weft_remote_end(struct weft_remote *remote, struct weft_status status);
-void weft_remote_advance(struct weft_remote *remote);
+/* stream.c */
+void weft_stream_init(struct weft_stream *stream);
+void weft_stream_advance(struct weft_endpoint *ep);
+void weft_stream_close(struct weft_endpoint *ep);
+
+/* result.c */
+void *weft_question_ask(struct weft_op *op, u8 type, size_t len);
+void weft_question_forget(struct weft_op *op);
+void weft_send_result(struct weft_endpoint *ep, u16 reason, u64 value);
+
+/* import.c and remote.c */
+void weft_import_end(struct weft_import *import, struct weft_status status);
+void weft_import_advance(struct weft_import *import);
+int weft_remote_create(struct weft_import *import, u64 offset, u64 len, u32 rights,
+		       struct weft_request *req, struct weft_status *status);
+struct weft_op *weft_remote_op(struct weft_request *req, const struct weft_op_type *type);
+int weft_remote_aim(struct weft_request *req, u64 len, u32 rights);
+
+/* export.c and lease.c */
 void weft_exports_drop(struct weft_endpoint *ep);
-struct weft_region *weft_export_reach(struct weft_endpoint *ep, u32 id, u64 *offset, u64 len,
-				      u32 rights);
+void weft_lease_deliver(struct weft_lease *lease, struct weft_op *op);
+void weft_lease_discard(struct weft_lease *lease);
+
+/* token.c */
+bool weft_name_valid(const char *name);
+__le32 weft_checksum(const void *data, size_t len);
 void weft_token_make(struct weft_token *token, u64 context, u32 grant, const u8 *secret);
 int weft_token_check(const struct weft_wire_token *token, struct weft_status *status);
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Listeners: the node's service names, and the connections that wait to be accepted. */
+#include <crypto/algapi.h>
 #include <linux/hashtable.h>
 #include <linux/stringhash.h>
 
-#include "internal.h"
+#include "service.h"
 
 #define WEFT_DEFAULT_BACKLOG	128
 #define WEFT_MAX_BACKLOG	4096
@@ -17,8 +18,7 @@ struct weft_listener {
 	u32 room;
 };
 
-/* Guards the table, and all that changes in any listener. */
-static DEFINE_MUTEX(weft_services_lock);
+DEFINE_MUTEX(weft_services_lock);
 static DEFINE_HASHTABLE(weft_services, 10);
 
 static struct weft_listener *to_listener(struct weft_object *object)
@@ -31,6 +31,7 @@ static u32 weft_service_hash(const char *service)
 	return full_name_hash(NULL, service, strlen(service));
 }
 
+/* @service is padded with zeros. That of a blob is a secret. */
 static struct weft_listener *weft_listener_find(const char *service)
 {
 	struct weft_listener *listener;
@@ -38,7 +39,7 @@ static struct weft_listener *weft_listener_find(const char *service)
 	lockdep_assert_held(&weft_services_lock);
 
 	hash_for_each_possible(weft_services, listener, node, weft_service_hash(service)) {
-		if (!strcmp(listener->service, service))
+		if (!crypto_memneq(listener->service, service, WEFT_NAME_SIZE))
 			return listener;
 	}
 	return NULL;
@@ -51,34 +52,57 @@ static void weft_accept_complete(struct weft_op *op)
 	weft_request_complete(&op->req);
 }
 
-/* A connection that cannot be given a handle stays, for the next accept. */
-static void weft_listener_match(struct weft_listener *listener)
+/* Move an endpoint from its backlog to a handle. If that fails it stays, for the next. */
+int weft_listener_hand_out(struct weft_endpoint *ep, struct weft_request *req)
+{
+	lockdep_assert_held(&weft_services_lock);
+
+	if (weft_endpoint_publish(ep, req, &req->status))
+		return req->status.error;
+	list_del(&ep->backlog_node);
+	ep->listener->room++;
+	ep->listener = NULL;
+	weft_object_put(&ep->object);
+	return 0;
+}
+
+/* For one that was handed out under the context's lock, which is still held. */
+void weft_endpoint_reveal(struct weft_endpoint *ep)
+{
+	weft_link_lock(ep->link);
+	weft_channels_reveal(ep);
+	weft_link_unlock(ep->link);
+}
+
+/* One of the two lists was empty until now. Returns the endpoint that got a handle, if any. */
+static struct weft_endpoint *weft_listener_match(struct weft_listener *listener)
 {
 	struct weft_endpoint *ep;
 	struct weft_op *op;
-	u32 handle;
+	int err;
 
-	while ((op = weft_first_op(&listener->accepts)) && !list_empty(&listener->backlog)) {
-		ep = list_first_entry(&listener->backlog, struct weft_endpoint, backlog_node);
-		if (!weft_handle_install(&ep->object, &handle, &op->req.status)) {
-			op->req.value = handle;
-			list_del(&ep->backlog_node);
-			listener->room++;
-			weft_object_put(&ep->object);
-		}
+	ep = list_first_entry_or_null(&listener->backlog, struct weft_endpoint, backlog_node);
+	while (ep && (op = weft_first_op(&listener->accepts))) {
+		err = weft_listener_hand_out(ep, &op->req);
 		weft_accept_complete(op);
+		if (!err)
+			return ep;
 	}
+	return NULL;
 }
 
 int weft_accept_issue(struct weft_request *req)
 {
 	struct weft_listener *listener = to_listener(req->target);
 	struct weft_op *op = weft_op_init(req, NULL, NULL);
+	struct weft_endpoint *ep;
 
 	mutex_lock(&weft_services_lock);
 	list_add_tail(&op->job.node, &listener->accepts);
-	weft_listener_match(listener);
+	ep = weft_listener_match(listener);
 	mutex_unlock(&weft_services_lock);
+	if (ep)
+		weft_endpoint_reveal(ep);
 	return 0;
 }
 
@@ -92,13 +116,34 @@ void weft_accept_cancel(struct weft_request *req, u16 reason)
 	mutex_unlock(&weft_services_lock);
 }
 
-/* Returns why not, or zero. */
-static u16 weft_listener_admit(struct weft_listener *listener, struct weft_link *link, u32 source)
+/* A CONNECT, or a JOIN. */
+struct weft_knock {
+	struct weft_link *link;
+	u32 source;
+	char service[WEFT_NAME_SIZE];
+	bool by_blob;
+	u64 pair;
+	bool again;			/* in the answer */
+};
+
+/* Whether the two contexts have their connection, or ours is the one to make it. */
+static bool weft_knock_needless(const struct weft_knock *knock, struct weft_context *ctx)
 {
+	struct weft_endpoint *ep = weft_directory_pair(ctx, knock->pair, NULL);
+
+	return ep && !(weft_endpoint_dialling(ep) && ep->yields);
+}
+
+/* Returns why not, or zero. */
+static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock *knock)
+{
+	struct weft_link *link = knock->link;
 	struct weft_status status;
 	struct weft_endpoint *ep;
 
-	if (!listener)
+	knock->again = listener && knock->by_blob &&
+		       weft_knock_needless(knock, listener->object.ctx);
+	if (!listener || knock->again)
 		return WEFT_R_NO_SERVICE;
 	if (!listener->room)
 		return WEFT_R_BACKLOG;
@@ -110,38 +155,68 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_link 
 		return WEFT_R_PEER_RESOURCES;
 	}
 
-	ep->peer_id = source;
+	ep->peer_id = knock->source;
 	memcpy(ep->address.ip, &link->address.ip, sizeof(ep->address.ip));
 	ep->address.scope_id = link->address.scope_id;
-	memcpy(ep->address.service, listener->service, WEFT_NAME_SIZE);
+	ep->by_blob = knock->by_blob;
+	ep->key = knock->pair;
+	if (ep->by_blob)
+		weft_directory_add(ep);
+	else
+		memcpy(ep->address.service, listener->service, WEFT_NAME_SIZE);
 	weft_send_pair(ep, WEFT_FRAME_ACCEPT, ep->id, 0);
 
+	ep->listener = listener;
 	list_add_tail(&ep->backlog_node, &listener->backlog);
 	listener->room--;
-	weft_listener_match(listener);
 	return 0;
+}
+
+static bool weft_on_knock(struct weft_knock *knock)
+{
+	struct weft_endpoint *accepted = NULL;
+	struct weft_listener *listener;
+	struct weft_wire_pair *refuse;
+	u16 reason;
+
+	if (!knock->source)
+		return false;
+	mutex_lock(&weft_services_lock);
+	listener = weft_listener_find(knock->service);
+	reason = weft_listener_admit(listener, knock);
+	if (!reason)
+		accepted = weft_listener_match(listener);
+	mutex_unlock(&weft_services_lock);
+
+	if (accepted)
+		weft_channels_reveal(accepted);
+	if (reason) {
+		refuse = weft_frame_add(knock->link, WEFT_FRAME_REFUSE, knock->source,
+					sizeof(*refuse));
+		*refuse = (struct weft_wire_pair){ cpu_to_le32(reason), cpu_to_le32(knock->again) };
+	}
+	return true;
 }
 
 bool weft_on_connect(struct weft_link *link, const struct weft_wire_connect *connect)
 {
-	u32 source = le32_to_cpu(connect->source);
-	struct weft_wire_pair *refuse;
-	char service[WEFT_NAME_SIZE];
-	u16 reason;
+	struct weft_knock knock = { .link = link, .source = le32_to_cpu(connect->source) };
 
-	memcpy(service, connect->service, sizeof(service));
-	if (!source || !weft_service_valid(service))
-		return false;
+	return strscpy_pad(knock.service, connect->service, WEFT_NAME_SIZE) > 0 &&
+	       weft_name_valid(knock.service) && weft_on_knock(&knock);
+}
 
-	mutex_lock(&weft_services_lock);
-	reason = weft_listener_admit(weft_listener_find(service), link, source);
-	mutex_unlock(&weft_services_lock);
+bool weft_on_join(struct weft_link *link, const struct weft_wire_join *join)
+{
+	struct weft_knock knock = {
+		.link		= link,
+		.source		= le32_to_cpu(join->source),
+		.by_blob	= true,
+		.pair		= le64_to_cpu(join->pair),
+	};
 
-	if (reason) {
-		refuse = weft_frame_add(link, WEFT_FRAME_REFUSE, source, sizeof(*refuse));
-		*refuse = (struct weft_wire_pair){ .first = cpu_to_le32(reason) };
-	}
-	return true;
+	weft_blob_service(knock.service, join->secret);
+	return weft_on_knock(&knock);
 }
 
 static bool weft_listener_close(struct weft_object *object, struct weft_request *req)
@@ -198,26 +273,36 @@ static int weft_listener_publish(struct weft_listener *listener, u32 *handle,
 	return err;
 }
 
-int weft_listen_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+int weft_listener_create(struct weft_context *ctx, const char *service, u32 backlog, u32 *handle,
+			 struct weft_status *status)
 {
-	struct weft_listen_arg *listen = container_of(arg, struct weft_listen_arg, arg);
 	struct weft_listener *listener;
 	int err;
 
-	if (listen->backlog > WEFT_MAX_BACKLOG)
-		return weft_fail(&arg->status, WEFT_R_VALUE, listen->backlog, 0, WEFT_MAX_BACKLOG);
-	if (weft_network_check(listen->service, &arg->status))
-		return arg->status.error;
+	if (weft_network_check(ctx, status))
+		return status->error;
 	listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
 	if (!listener)
-		return weft_fail(&arg->status, WEFT_R_NO_MEMORY);
+		return weft_fail(status, WEFT_R_NO_MEMORY);
 
 	weft_object_init(&listener->object, &weft_listener_type, ctx);
-	strscpy_pad(listener->service, listen->service, WEFT_NAME_SIZE);
+	strscpy_pad(listener->service, service, WEFT_NAME_SIZE);
 	INIT_LIST_HEAD(&listener->accepts);
 	INIT_LIST_HEAD(&listener->backlog);
-	listener->room = listen->backlog ?: WEFT_DEFAULT_BACKLOG;
-	err = weft_listener_publish(listener, &listen->handle, &arg->status);
+	listener->room = backlog;
+	err = weft_listener_publish(listener, handle, status);
 	weft_object_put(&listener->object);
 	return err;
+}
+
+int weft_listen_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	struct weft_listen_arg *listen = container_of(arg, struct weft_listen_arg, arg);
+
+	if (listen->backlog > WEFT_MAX_BACKLOG)
+		return weft_fail(&arg->status, WEFT_R_VALUE, listen->backlog, 0, WEFT_MAX_BACKLOG);
+	if (!weft_name_valid(listen->service))
+		return weft_fail(&arg->status, WEFT_R_NAME);
+	return weft_listener_create(ctx, listen->service, listen->backlog ?: WEFT_DEFAULT_BACKLOG,
+				    &listen->handle, &arg->status);
 }

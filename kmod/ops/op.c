@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What all operations on an endpoint go through: the local buffer, the fence,
- * and ending exactly once, however many causes there are.
+ * What all operations on an endpoint go through: the fence, and ending exactly
+ * once, however many causes there are.
  */
 #include <linux/uaccess.h>
 
@@ -16,33 +16,11 @@ struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type
 	op->type = type;
 	op->ep = ep;
 	INIT_LIST_HEAD(&op->ep_node);
-	INIT_LIST_HEAD(&op->remote_node);
+	INIT_LIST_HEAD(&op->import_node);
 	INIT_LIST_HEAD(&op->job.node);
 	INIT_LIST_HEAD(&op->queue);
 	weft_promise_init(&op->promise);
 	return op;
-}
-
-/* Hold the local buffer's pages. @rights is WEFT_WRITE if it will be filled. */
-int weft_op_take_buffer(struct weft_op *op, u32 rights)
-{
-	struct weft_request *req = &op->req;
-	const struct weft_sqe *sqe = &req->sqe;
-	struct weft_region *region;
-
-	if (!sqe->len)
-		return 0;
-	if (!sqe->region) {
-		region = weft_region_pin(req->ctx, sqe->addr, sqe->len, rights, &req->status);
-		req->region = region ? &region->object : NULL;
-		return req->status.error;
-	}
-
-	req->region = weft_handle_get(req->ctx, sqe->region, WEFT_KIND_REGION, &req->status);
-	if (!req->region)
-		return req->status.error;
-	op->base = sqe->addr;
-	return weft_region_check(to_region(req->region), sqe->addr, sqe->len, rights, &req->status);
 }
 
 /* Copy in what the entry's addr and len point to. */
@@ -55,13 +33,6 @@ int weft_op_read_argument(struct weft_request *req, void *to, size_t size)
 	return 0;
 }
 
-/* The next @len bytes of the local buffer. */
-int weft_op_span(struct weft_op *op, u32 len, struct weft_span *span, struct weft_status *status)
-{
-	return weft_region_span(to_region(op->req.region), op->ep->link->device->ib,
-				op->base + op->posted, len, span, status);
-}
-
 static void weft_fence_release(struct weft_endpoint *ep)
 {
 	struct weft_op *op;
@@ -69,7 +40,8 @@ static void weft_fence_release(struct weft_endpoint *ep)
 	while ((op = weft_first_op(&ep->held))) {
 		if (ep->ordered && (op->req.sqe.flags & WEFT_SQE_FENCE))
 			break;
-		list_del_init(&op->job.node);
+		/* For weft_op_stage_early(), which takes no lock. */
+		list_del_init_careful(&op->job.node);
 		op->started = true;
 		ep->ordered++;
 		op->type->start(op);
@@ -79,15 +51,17 @@ static void weft_fence_release(struct weft_endpoint *ep)
 static int weft_op_start(struct weft_op *op)
 {
 	struct weft_endpoint *ep = op->ep;
-	const struct weft_status *ended = op->remote ? &op->remote->ended : &ep->ended;
+	const struct weft_status *ended = op->import ? &op->import->ended : &ep->ended;
 
 	if (ended->reason && !op->type->outlives_peer) {
 		op->req.status = *ended;
 		return ended->error;
 	}
+	if (op->req.buffer.no_cpu && ep->link->loop)
+		return weft_fail(&op->req.status, WEFT_R_NO_CPU);
 	list_add_tail(&op->ep_node, &ep->ops);
-	if (op->remote)
-		list_add_tail(&op->remote_node, &op->remote->ops);
+	if (op->import)
+		list_add_tail(&op->import_node, &op->import->ops);
 
 	if (op->type->ordered) {
 		list_add_tail(&op->job.node, &ep->held);
@@ -130,11 +104,17 @@ void weft_op_settle(struct weft_op *op)
 	weft_sched_remove(&op->job);
 	weft_promise_kept(&op->promise);
 	list_del(&op->ep_node);
-	list_del(&op->remote_node);
+	list_del(&op->import_node);
+	weft_op_stop_feeding(op);
 	if (op->started)
 		op->ep->ordered--;
 	if (op->type->ordered)
 		weft_fence_release(op->ep);
+
+	op->req.ended = ktime_get_ns();
+	weft_meter_count(&op->ep->meter, &op->req);
+	if (!op->ep->link->loop)
+		weft_meter_count(&to_peer(op->ep->link)->meter, &op->req);
 	weft_request_complete(&op->req);
 }
 
@@ -151,7 +131,11 @@ void weft_op_abort(struct weft_op *op, struct weft_status status)
 	if (op->req.status.reason)
 		return;
 	op->req.status = status;
+	/* What it was waiting for, the next in its queue may not need. */
+	if (op->job.step)
+		weft_sched_wake(op->ep, op->job.queue);
 	weft_sched_remove(&op->job);
+	weft_op_stop_feeding(op);
 
 	/* The hook may end other things, but leaves the completion to us. */
 	op->pending++;

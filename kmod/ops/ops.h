@@ -5,6 +5,7 @@
 
 #include "context.h"
 #include "link/link.h"
+#include "mem/window.h"
 
 struct weft_op;
 
@@ -18,6 +19,7 @@ enum weft_step {
 struct weft_job {
 	struct list_head node;
 	enum weft_step (*step)(struct weft_job *job);
+	u8 queue;
 };
 
 /* The life of one kind of operation on an endpoint. All run under the link's lock. */
@@ -32,28 +34,44 @@ struct weft_op_type {
 	void (*forget)(struct weft_op *op);
 };
 
+/* What an operation does as a chore, since no page fault may be taken under a link's lock. */
+struct weft_errand {
+	void (*run)(struct weft_op *op, struct weft_status *status);
+	/* Under the lock again. After a failure it has been aborted. This settles it. */
+	void (*done)(struct weft_op *op, bool ok);
+};
+
 /* A request, with what it needs on an endpoint. Under the lock of that one's link. */
 struct weft_op {
 	struct weft_request req;
 	const struct weft_op_type *type;
 	struct weft_endpoint *ep;
-	struct weft_remote *remote;
+	struct weft_import *import;
 	struct list_head ep_node;
-	struct list_head remote_node;
+	struct list_head import_node;
 	struct weft_job job;
-	struct list_head queue;		/* a send's pulls; an atomic's place in line */
+	struct list_head queue;		/* a send's pulls; any other's place in some line */
 	struct weft_promise promise;
 
-	u64 base;			/* of the local buffer, in req.region */
+	/* While there is one, the local buffer and what is fed from it are the errand's. */
+	const struct weft_errand *errand;
+	struct weft_chore chore;
+	struct weft_claim claim;
+	struct weft_region *window;
+	u64 fed_at;			/* where that, or req.copy, starts in the buffer */
+	u64 fed_end;
+
+	u64 length;			/* of a rendezvous, less what the receiver drops */
 	u64 pulled;
 	u64 posted;
 	u64 moved;
+	u64 order;			/* of a receive, among those that wait */
 	u32 id;				/* of a rendezvous */
 
 	/* It completes when it is finished or aborted, and none of the last two holds it. */
 	bool finished;
 	bool awaiting;			/* the peer's answer */
-	u32 pending;			/* pieces and keys */
+	u32 pending;			/* pieces, keys and the errand */
 
 	bool started;
 	bool took_effect;
@@ -68,21 +86,30 @@ static inline struct weft_op *to_op(struct weft_request *req)
 
 extern const struct weft_link_handlers weft_peer_handlers;
 
-int weft_connect_issue(struct weft_request *req);
-int weft_accept_issue(struct weft_request *req);
-int weft_watch_issue(struct weft_request *req);
-int weft_import_issue(struct weft_request *req);
-int weft_rw_issue(struct weft_request *req);
-int weft_send_issue(struct weft_request *req);
-int weft_recv_issue(struct weft_request *req);
-int weft_atomic_issue(struct weft_request *req);
+struct weft_context *weft_owner_alloc(void);
+void weft_owner_free(struct weft_context *ctx);
+int weft_matcher_setup(struct weft_context *ctx, u32 entries);
+
+typedef int weft_issue_fn(struct weft_request *req);
+
+weft_issue_fn weft_connect_issue, weft_connect_blob_issue, weft_accept_issue, weft_watch_issue,
+	weft_import_issue, weft_lookup_issue, weft_slice_issue, weft_alloc_issue, weft_renew_issue,
+	weft_hand_back_issue, weft_rw_issue, weft_atomic_issue, weft_send_issue, weft_recv_issue,
+	weft_stream_send_issue, weft_stream_recv_issue, weft_shutdown_issue;
 
 void weft_op_cancel(struct weft_request *req, u16 reason);
+void weft_recv_cancel(struct weft_request *req, u16 reason);
 void weft_connect_cancel(struct weft_request *req, u16 reason);
 void weft_accept_cancel(struct weft_request *req, u16 reason);
 
 int weft_grant_ioctl(struct weft_context *ctx, struct weft_arg *arg);
+int weft_lend_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_listen_ioctl(struct weft_context *ctx, struct weft_arg *arg);
+int weft_blob_ioctl(struct weft_context *ctx, struct weft_arg *arg);
+int weft_find_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg);
+
+void weft_endpoint_stats(struct weft_object *object, struct weft_stats_arg *info);
+bool weft_peer_stats(struct weft_stats_arg *info, bool next);
 
 #endif

@@ -2,7 +2,7 @@
 /* What a link tells the operations: frames, room for more, and its end. */
 #include <linux/nospec.h>
 
-#include "internal.h"
+#include "service.h"
 
 #define FIXED(handler, body)		{ handler, sizeof(struct body), sizeof(struct body) }
 #define VARIABLE(handler, body, extra) \
@@ -33,6 +33,16 @@ static const struct weft_frame_def {
 	[WEFT_FRAME_RELEASE]	= FIXED(weft_on_release, weft_wire_pair),
 	[WEFT_FRAME_ATOMIC]	= FIXED(weft_on_atomic, weft_wire_atomic),
 	[WEFT_FRAME_RESULT]	= FIXED(weft_on_result, weft_wire_result),
+	[WEFT_FRAME_JOIN]	= FIXED(NULL, weft_wire_join),
+	[WEFT_FRAME_TRIM]	= FIXED(weft_on_trim, weft_wire_note),
+	[WEFT_FRAME_LOOKUP]	= FIXED(weft_on_lookup, weft_wire_lookup),
+	[WEFT_FRAME_ALLOC]	= FIXED(weft_on_alloc, weft_wire_alloc),
+	[WEFT_FRAME_DENY]	= FIXED(weft_on_deny, weft_wire_note),
+	[WEFT_FRAME_RENEW]	= FIXED(weft_on_renew, weft_wire_pair),
+	[WEFT_FRAME_RETURN]	= FIXED(weft_on_return, weft_wire_note),
+	[WEFT_FRAME_STREAM]	= { weft_on_stream, 1, WEFT_MAX_EAGER },
+	[WEFT_FRAME_WINDOW]	= FIXED(weft_on_window, weft_wire_pair),
+	[WEFT_FRAME_SHUTDOWN]	= { weft_on_shutdown, 0, 0 },
 };
 
 static bool weft_peer_frame(struct weft_link *link, const struct weft_frame *frame)
@@ -49,9 +59,11 @@ static bool weft_peer_frame(struct weft_link *link, const struct weft_frame *fra
 		return false;
 	if (frame->type == WEFT_FRAME_CONNECT)
 		return !frame->endpoint && weft_on_connect(link, (const void *)frame->body);
+	if (frame->type == WEFT_FRAME_JOIN)
+		return !frame->endpoint && weft_on_join(link, (const void *)frame->body);
 
 	ep = xa_load(&to_peer(link)->endpoints, le32_to_cpu(frame->endpoint));
-	if (!ep || ep->peer_gone)
+	if (!def->handler || !ep || ep->peer_gone)
 		return false;
 	if (!ep->peer_id || is_answer)
 		return !ep->peer_id && ep->asked && is_answer && def->handler(ep, frame->body, len);
@@ -63,12 +75,14 @@ static bool weft_peer_frame(struct weft_link *link, const struct weft_frame *fra
 
 static void weft_peer_down(struct weft_link *link)
 {
+	struct weft_status failure;
 	struct weft_endpoint *ep;
 	unsigned long id;
 
 	xa_for_each(&to_peer(link)->endpoints, id, ep) {
-		if (!weft_connect_retry(ep))
-			weft_endpoint_lose_peer(ep, link->failure);
+		failure = link->failure;
+		if (!weft_connect_retry(ep, &failure))
+			weft_endpoint_lose_peer(ep, failure);
 		cond_resched();
 	}
 }
@@ -78,6 +92,7 @@ static void weft_peer_init(struct weft_link *link)
 	struct weft_peer *peer = to_peer(link);
 
 	xa_init_flags(&peer->endpoints, XA_FLAGS_ALLOC1);
+	weft_meter_init(&peer->meter);
 	for (int i = 0; i < WEFT_NR_QUEUES; i++)
 		INIT_LIST_HEAD(&peer->ready[i]);
 }
@@ -89,3 +104,34 @@ const struct weft_link_handlers weft_peer_handlers = {
 	.pump	= weft_sched_run,
 	.down	= weft_peer_down,
 };
+
+void weft_link_describe(const struct weft_link *link, u32 *path, char *device)
+{
+	*path = link->loop ? WEFT_PATH_LOCAL : WEFT_PATH_RDMA;
+	strscpy_pad(device, link->up && !link->loop ? weft_device_name(link->device) : "",
+		    WEFT_NAME_SIZE);
+}
+
+/* Takes the lock. Returns whether there is such a link. */
+bool weft_peer_stats(struct weft_stats_arg *info, bool next)
+{
+	struct weft_link *link;
+
+	link = weft_link_by_number(info->link + (u64)next, next ? U32_MAX : info->link);
+	if (!link)
+		return false;
+	info->context = 0;
+	info->endpoint = 0;
+	info->link = link->number;
+	memcpy(info->peer.ip, &link->address.ip, sizeof(info->peer.ip));
+	info->peer.scope_id = link->address.scope_id;
+
+	weft_link_lock(link);
+	weft_link_describe(link, &info->path, info->device);
+	weft_meter_read(&to_peer(link)->meter, &info->stats);
+	info->stats.retries = READ_ONCE(link->redials);
+	info->stats.cpu_time = link->cpu_time;
+	weft_link_unlock(link);
+	weft_link_put(link);
+	return true;
+}

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Remotes: importing a token, collecting its keys, and giving them back. */
+/* Remotes: the handles on an import, slices of them, and what else one can do with a lease. */
 #include "internal.h"
 
-/* This check, before anything is posted, is what makes a shared queue pair safe. */
-int weft_remote_check(const struct weft_remote *remote, u64 offset, u64 len, u32 rights,
-		      struct weft_status *status)
+static int weft_remote_check(const struct weft_remote *remote, u64 offset, u64 len, u32 rights,
+			     struct weft_status *status)
 {
 	if (rights & ~remote->rights)
 		return weft_fail(status, WEFT_R_GRANT_RIGHTS, rights, remote->rights);
@@ -13,52 +12,51 @@ int weft_remote_check(const struct weft_remote *remote, u64 offset, u64 len, u32
 	return 0;
 }
 
-/* Release an ended remote once no piece uses its keys. This may free it. */
-void weft_remote_advance(struct weft_remote *remote)
+struct weft_op *weft_remote_op(struct weft_request *req, const struct weft_op_type *type)
 {
-	struct weft_endpoint *ep = remote->ep;
+	struct weft_import *import = to_remote(req->target)->import;
+	struct weft_op *op = weft_op_init(req, type, import->ep);
 
-	if (!remote->ended.reason || !remote->id || remote->pieces)
-		return;
-	if (!ep->ended.reason)
-		weft_send_pair(ep, WEFT_FRAME_RELEASE, remote->id, 0);
-	xa_erase(&ep->remotes, remote->id);
-	remote->id = 0;
-	weft_object_put(&remote->object);
+	op->import = import;
+	return op;
 }
 
-void weft_remote_end(struct weft_remote *remote, struct weft_status status)
+/*
+ * This check, before anything is posted, is what makes a shared queue pair safe.
+ * After it the request's offset counts from the start of the grant.
+ */
+int weft_remote_aim(struct weft_request *req, u64 len, u32 rights)
 {
-	struct weft_op *op, *next;
+	const struct weft_remote *remote = to_remote(req->target);
 
-	if (remote->ended.reason)
-		return;
-	remote->ended = status;
-	if (remote->import)
-		weft_op_abort(remote->import, status);
-	list_for_each_entry_safe(op, next, &remote->ops, remote_node)
-		weft_op_abort(op, status);
-	weft_remote_advance(remote);
+	if (weft_remote_check(remote, req->sqe.offset, len, rights, &req->status))
+		return req->status.error;
+	req->sqe.offset += remote->offset;
+	return 0;
 }
 
 static bool weft_remote_close(struct weft_object *object, struct weft_request *req)
 {
-	struct weft_remote *remote = to_remote(object);
-	struct weft_link *link = remote->ep->link;
+	struct weft_import *import = to_remote(object)->import;
+	struct weft_status closed = weft_local_status(WEFT_R_CLOSED);
+	struct weft_link *link = import->ep->link;
+	struct weft_op *op, *next;
 
 	weft_link_lock(link);
-	weft_remote_end(remote, weft_local_status(WEFT_R_CLOSED));
+	list_for_each_entry_safe(op, next, &import->ops, import_node) {
+		if (op->req.target == object)
+			weft_op_abort(op, closed);
+	}
+	if (!--import->remotes)
+		weft_import_end(import, closed);
 	weft_link_unlock(link);
 	return false;
 }
 
 static void weft_remote_free(struct weft_object *object)
 {
-	struct weft_remote *remote = to_remote(object);
-
-	weft_object_put(&remote->ep->object);
-	kvfree(remote->keys);
-	kvfree(remote);
+	weft_object_put(&to_remote(object)->import->object);
+	kvfree(to_remote(object));
 }
 
 static const struct weft_object_type weft_remote_type = {
@@ -67,153 +65,119 @@ static const struct weft_object_type weft_remote_type = {
 	.free	= weft_remote_free,
 };
 
-/* Its first reference is the endpoint's. */
-static struct weft_remote *weft_remote_create(struct weft_endpoint *ep)
+/* Make one with a handle, as the result of @req. */
+int weft_remote_create(struct weft_import *import, u64 offset, u64 len, u32 rights,
+		       struct weft_request *req, struct weft_status *status)
 {
-	struct weft_remote *remote = weft_context_zalloc(ep->object.ctx, sizeof(*remote));
+	struct weft_remote *remote = weft_context_zalloc(req->ctx, sizeof(*remote));
+	u32 handle;
+	int err;
 
 	if (!remote)
-		return NULL;
-	if (xa_alloc_cyclic(&ep->remotes, &remote->id, remote, xa_limit_32b, &ep->next_remote,
-			    GFP_KERNEL) < 0) {
-		kvfree(remote);
-		return NULL;
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	*remote = (struct weft_remote){
+		.import = import, .offset = offset, .len = len, .rights = rights,
+	};
+	weft_object_init(&remote->object, &weft_remote_type, req->ctx);
+	weft_object_get(&import->object);
+
+	err = weft_handle_install(&remote->object, &handle, status);
+	if (!err) {
+		import->remotes++;
+		req->value = handle;
+		req->len = len;
 	}
-	weft_object_init(&remote->object, &weft_remote_type, ep->object.ctx);
-	remote->ep = to_endpoint(weft_object_get(&ep->object));
-	INIT_LIST_HEAD(&remote->ops);
-	return remote;
+	weft_object_put(&remote->object);
+	return err;
 }
 
-static enum weft_step weft_import_step(struct weft_job *job)
+int weft_slice_issue(struct weft_request *req)
+{
+	const struct weft_remote *whole = to_remote(req->target);
+	struct weft_import *import = whole->import;
+	u64 rights = req->sqe.value ?: whole->rights;
+
+	if (rights & ~(u64)WEFT_RIGHTS)
+		return weft_fail(&req->status, WEFT_R_FLAGS, rights & ~(u64)WEFT_RIGHTS);
+	if (!req->sqe.len)
+		return weft_fail(&req->status, WEFT_R_VALUE, 0, 1, whole->len);
+	if (weft_remote_aim(req, req->sqe.len, rights))
+		return req->status.error;
+
+	weft_link_lock(import->ep->link);
+	req->status = import->ended;
+	if (!req->status.reason)
+		weft_remote_create(import, req->sqe.offset, req->sqe.len, rights, req,
+				   &req->status);
+	weft_link_unlock(import->ep->link);
+	weft_request_complete(req);
+	return 0;
+}
+
+static enum weft_step weft_renew_step(struct weft_job *job)
 {
 	struct weft_op *op = job_to_op(job);
-	struct weft_wire_import *import;
+	struct weft_wire_pair *renew = weft_question_ask(op, WEFT_FRAME_RENEW, sizeof(*renew));
 
-	if (!weft_frame_room(op->ep->link))
+	if (!renew)
 		return WEFT_STEP_NO_ROOM;
-	weft_sched_remove(job);
-	op->remote = weft_remote_create(op->ep);
-	if (!op->remote) {
-		weft_op_abort(op, weft_local_status(WEFT_R_NO_MEMORY));
-		return WEFT_STEP_MADE;
-	}
-	op->remote->import = op;
-
-	import = weft_endpoint_frame(op->ep, WEFT_FRAME_IMPORT, sizeof(*import));
-	import->id = cpu_to_le32(op->remote->id);
-	import->reserved = 0;
-	memcpy(&import->token, op->req.copy, sizeof(import->token));
-	weft_promise_expect(op->ep->link, &op->promise);
+	renew->first = cpu_to_le32(op->import->id);
+	renew->second = cpu_to_le32(op->req.sqe.value);
 	return WEFT_STEP_MADE;
 }
 
-static void weft_import_start(struct weft_op *op)
+static void weft_renew_start(struct weft_op *op)
 {
-	weft_sched_add(op->ep, WEFT_Q_CALLS, &op->job, weft_import_step);
+	weft_sched_add(op->ep, WEFT_Q_QUESTIONS, &op->job, weft_renew_step);
 }
 
-/* It need not wait: the RELEASE undoes whatever the owner does meanwhile. */
-static void weft_import_abort(struct weft_op *op)
-{
-	if (!op->remote)
-		return;
-	op->remote->import = NULL;
-	weft_remote_end(op->remote, op->req.status);
-}
-
-static const struct weft_op_type weft_import_type = {
-	.start	= weft_import_start,
-	.abort	= weft_import_abort,
+/* No fence holds it up, since the lease would lapse meanwhile. */
+static const struct weft_op_type weft_renew_type = {
+	.start	= weft_renew_start,
+	.forget	= weft_question_forget,
 };
 
-int weft_import_issue(struct weft_request *req)
+static enum weft_step weft_return_step(struct weft_job *job)
 {
-	struct weft_op *op = weft_op_init(req, &weft_import_type, to_endpoint(req->target));
+	struct weft_op *op = job_to_op(job);
+	struct weft_wire_note *note = weft_question_ask(op, WEFT_FRAME_RETURN, sizeof(*note));
 
-	req->copy = kmalloc(WEFT_TOKEN_SIZE, GFP_KERNEL_ACCOUNT);
-	if (!req->copy)
-		return weft_fail(&req->status, WEFT_R_NO_MEMORY);
-	return weft_op_read_argument(req, req->copy, WEFT_TOKEN_SIZE) ?:
-	       weft_token_check(req->copy, &req->status) ?: weft_op_submit(op);
+	if (!note)
+		return WEFT_STEP_NO_ROOM;
+	*note = (struct weft_wire_note){
+		.id	= cpu_to_le32(op->import->id),
+		.value	= cpu_to_le64(op->req.sqe.tag),
+	};
+	return WEFT_STEP_MADE;
 }
 
-static void weft_import_finish(struct weft_remote *remote)
+static void weft_return_start(struct weft_op *op)
 {
-	struct weft_op *op = remote->import;
-	struct weft_status status;
-	u32 handle;
-
-	if (weft_handle_install(&remote->object, &handle, &status)) {
-		weft_remote_end(remote, status);
-		return;
-	}
-	remote->import = NULL;
-	op->req.value = handle;
-	op->req.len = remote->len;
-	weft_op_finish(op);
+	weft_sched_add(op->ep, WEFT_Q_QUESTIONS, &op->job, weft_return_step);
 }
 
-/* The first KEYS frame gives the grant's shape. Returns whether that is possible. */
-static bool weft_remote_shape(struct weft_remote *remote, const struct weft_wire_keys *keys)
+static const struct weft_op_type weft_return_type = {
+	.ordered	= true,
+	.start		= weft_return_start,
+	.forget		= weft_question_forget,
+};
+
+static int weft_lease_submit(struct weft_op *op)
 {
-	u64 most;
-
-	remote->len = le64_to_cpu(keys->len);
-	remote->rights = le32_to_cpu(keys->rights) & WEFT_RIGHTS;
-	remote->head = le32_to_cpu(keys->head);
-	remote->key_size = le32_to_cpu(keys->key_size);
-	most = (u64)remote->key_size * WEFT_MAX_KEYS;
-	if (!is_power_of_2(remote->key_size) || remote->key_size < SZ_4K ||
-	    remote->head >= remote->key_size || !remote->len ||
-	    !weft_range_fits(remote->head, remote->len, most))
-		return false;
-
-	remote->nr_keys = DIV_ROUND_UP_ULL(remote->head + remote->len, remote->key_size);
-	remote->keys = weft_context_zalloc(remote->object.ctx,
-					   remote->nr_keys * sizeof(*remote->keys));
-	return true;
+	if (!op->import->lease)
+		return weft_fail(&op->req.status, WEFT_R_NOT_LEASE);
+	return weft_op_submit(op);
 }
 
-bool weft_on_keys(struct weft_endpoint *ep, const void *body, u32 len)
+int weft_renew_issue(struct weft_request *req)
 {
-	const struct weft_wire_keys *keys = body;
-	struct weft_remote *remote = xa_load(&ep->remotes, le32_to_cpu(keys->id));
-	u32 count = (len - sizeof(*keys)) / sizeof(keys->keys[0]);
-
-	if (!count || len != struct_size(keys, keys, count))
-		return false;
-	if (!remote)
-		return true;
-	if (!remote->import || (!remote->keys && !weft_remote_shape(remote, keys)) ||
-	    count > remote->nr_keys - remote->keys_known)
-		return false;
-	if (!remote->keys) {
-		weft_remote_end(remote, weft_local_status(WEFT_R_NO_MEMORY));
-		return true;
-	}
-
-	for (u32 i = 0; i < count; i++)
-		remote->keys[remote->keys_known++] = (struct weft_remote_key){
-			.iova = le64_to_cpu(keys->keys[i].iova),
-			.rkey = le32_to_cpu(keys->keys[i].rkey),
-		};
-	if (remote->keys_known == remote->nr_keys)
-		weft_import_finish(remote);
-	else
-		weft_promise_expect(ep->link, &remote->import->promise);
-	return true;
+	if (req->sqe.value > U32_MAX)
+		return weft_fail(&req->status, WEFT_R_VALUE, req->sqe.value, 0, U32_MAX);
+	return weft_lease_submit(weft_remote_op(req, &weft_renew_type));
 }
 
-bool weft_on_revoke(struct weft_endpoint *ep, const void *body, u32 len)
+int weft_hand_back_issue(struct weft_request *req)
 {
-	struct weft_remote *remote = xa_load(&ep->remotes, weft_pair_first(body));
-	u32 reason = weft_pair_second(body);
-
-	if (reason != WEFT_R_TOKEN_DAMAGED && reason != WEFT_R_TOKEN_OWNER &&
-	    reason != WEFT_R_PEER_RESOURCES)
-		reason = WEFT_R_REVOKED;
-	if (remote)
-		weft_remote_end(remote, weft_peer_status(ep, reason));
-	return true;
+	req->sqe.flags |= WEFT_SQE_FENCE;
+	return weft_lease_submit(weft_remote_op(req, &weft_return_type));
 }

@@ -10,6 +10,26 @@
 
 /* The sender */
 
+/* A PULL, which takes several pieces where the local buffer has seams. */
+struct weft_pull {
+	struct list_head node;		/* until it is all posted, or dropped */
+	struct weft_op *op;
+	u64 iova;
+	u32 rkey;
+	u32 len;
+	u32 posted;
+	u32 moved;
+	u32 pieces;
+};
+
+static void weft_pull_put(struct weft_pull *pull)
+{
+	if (pull->pieces || !list_empty(&pull->node))
+		return;
+	to_peer(pull->op->ep->link)->pulls_in--;
+	kfree(pull);
+}
+
 static enum weft_step weft_announce_step(struct weft_job *job)
 {
 	struct weft_op *op = job_to_op(job);
@@ -17,22 +37,23 @@ static enum weft_step weft_announce_step(struct weft_job *job)
 	struct weft_wire_announce *announce;
 	enum weft_step step;
 
-	step = weft_channel_spend(ep, WEFT_Q_MESSAGES, WEFT_MESSAGE_COST);
+	step = weft_channel_spend(ep, WEFT_MESSAGES, WEFT_MESSAGE_COST);
 	if (step != WEFT_STEP_MADE)
 		return step;
 	if (xa_alloc_cyclic(&ep->sends, &op->id, op, xa_limit_32b, &ep->next_send,
 			    GFP_KERNEL) < 0) {
-		ep->channels[WEFT_Q_MESSAGES].credits += WEFT_MESSAGE_COST;
+		ep->credits[WEFT_MESSAGES].left += WEFT_MESSAGE_COST;
 		weft_op_abort(op, weft_local_status(WEFT_R_NO_MEMORY));
 		return WEFT_STEP_MADE;
 	}
 
-	announce = weft_endpoint_frame(ep, WEFT_FRAME_ANNOUNCE, sizeof(*announce));
+	announce = weft_op_frame(op, WEFT_FRAME_ANNOUNCE, sizeof(*announce));
 	*announce = (struct weft_wire_announce){
 		.id	= cpu_to_le32(op->id),
 		.tag	= cpu_to_le64(op->req.sqe.tag),
 		.len	= cpu_to_le64(op->req.len),
 	};
+	op->length = op->req.len;
 	op->awaiting = true;
 	weft_sched_remove(job);
 	return WEFT_STEP_MADE;
@@ -65,13 +86,12 @@ static void weft_long_send_give_up(struct weft_op *op)
 
 static void weft_long_send_abort(struct weft_op *op)
 {
-	struct weft_piece *piece, *next;
+	struct weft_pull *pull, *next;
 
-	list_for_each_entry_safe(piece, next, &op->queue, work.node) {
-		to_peer(op->ep->link)->pulls_in--;
-		kfree(piece);
+	list_for_each_entry_safe(pull, next, &op->queue, node) {
+		list_del_init(&pull->node);
+		weft_pull_put(pull);
 	}
-	INIT_LIST_HEAD(&op->queue);
 	/* Otherwise the last piece to complete does it. */
 	if (op->moved == op->posted)
 		weft_long_send_give_up(op);
@@ -86,84 +106,122 @@ const struct weft_op_type weft_long_send_type = {
 
 static void weft_push_done(struct weft_piece *piece, bool ok)
 {
-	struct weft_op *op = piece->owner;
+	struct weft_pull *pull = piece->owner;
+	struct weft_op *op = pull->op;
 	struct weft_endpoint *ep = op->ep;
 
-	to_peer(ep->link)->pulls_in--;
 	if (ok && !ep->ended.reason) {
-		weft_frame_will_invalidate(ep->link, piece->rkey, sizeof(struct weft_wire_pair));
-		weft_send_pair(ep, WEFT_FRAME_PUSHED, op->id, piece->rkey);
-		op->moved += piece->len;
-		op->finished = op->moved == op->req.len;
+		pull->moved += piece->local.len;
+		if (pull->moved == pull->len) {
+			weft_frame_will_invalidate(ep->link, pull->rkey,
+						   sizeof(struct weft_wire_pair));
+			weft_send_pair(ep, WEFT_FRAME_PUSHED, op->id, pull->rkey);
+		}
+		op->moved += piece->local.len;
+		op->finished = op->moved == op->length;
 		if (op->finished)
 			weft_long_send_end(op);
 		else if (op->req.status.reason && op->moved == op->posted)
 			weft_long_send_give_up(op);
 	}
+	pull->pieces--;
+	weft_pull_put(pull);
 	weft_op_piece_done(op, piece);
 }
 
+/* It pins only what has been pulled, which then needs nothing more of the peer. */
 static enum weft_step weft_push_step(struct weft_job *job)
 {
 	struct weft_op *op = job_to_op(job);
-	struct weft_piece *piece = list_first_entry(&op->queue, struct weft_piece, work.node);
-	struct weft_status status;
+	struct weft_pull *pull = list_first_entry(&op->queue, struct weft_pull, node);
+	struct weft_piece next = {
+		.iova	= pull->iova + pull->posted,
+		.rkey	= pull->rkey,
+		.bulk	= true,
+		.owner	= pull,
+		.done	= weft_push_done,
+	};
+	enum weft_step step = weft_op_post_piece(op, &next, op->pulled, pull->len - pull->posted);
 
-	if (!weft_piece_room(op->ep->link, piece))
-		return WEFT_STEP_NO_ROOM;
-	list_del(&piece->work.node);
+	if (step != WEFT_STEP_MADE || !next.local.len)
+		return step;
+	pull->pieces++;
+	pull->posted += next.local.len;
+	if (pull->posted == pull->len)
+		list_del_init(&pull->node);
 	if (list_empty(&op->queue))
 		weft_sched_remove(job);
-	if (weft_op_post_piece(op, piece, &status)) {
-		to_peer(op->ep->link)->pulls_in--;
-		weft_op_abort(op, status);
-	}
 	return WEFT_STEP_MADE;
+}
+
+/* The send that a frame of the receiver's is about, unless that is being aborted. */
+static struct weft_op *weft_long_send_find(struct weft_endpoint *ep, __le32 id)
+{
+	struct weft_op *op = xa_load(&ep->sends, le32_to_cpu(id));
+
+	if (!op)
+		return NULL;
+	op->took_effect = true;
+	return op->req.status.reason ? NULL : op;
 }
 
 bool weft_on_pull(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	const struct weft_wire_pull *pull = body;
-	struct weft_op *op = xa_load(&ep->sends, le32_to_cpu(pull->id));
+	const struct weft_wire_pull *wire = body;
+	struct weft_op *op = weft_long_send_find(ep, wire->id);
 	struct weft_peer *peer = to_peer(ep->link);
-	u32 size = le32_to_cpu(pull->len);
-	struct weft_piece *piece;
+	u32 size = le32_to_cpu(wire->len);
+	struct weft_pull *pull;
 
-	if (!op || op->req.status.reason)
+	if (!op)
 		return true;
-	if (!size || size > WEFT_MAX_PIECE || size > op->req.len - op->pulled ||
+	if (!size || size > WEFT_MAX_PIECE || size > op->length - op->pulled ||
 	    peer->pulls_in == WEFT_MAX_PULLS)
 		return false;
-	op->took_effect = true;
-	piece = kmalloc(sizeof(*piece), GFP_KERNEL);
-	if (!piece) {
+	pull = kmalloc(sizeof(*pull), GFP_KERNEL);
+	if (!pull) {
 		weft_op_abort(op, weft_local_status(WEFT_R_NO_MEMORY));
 		return true;
 	}
 
-	*piece = (struct weft_piece){
-		.iova	= le64_to_cpu(pull->iova),
-		.rkey	= le32_to_cpu(pull->rkey),
+	*pull = (struct weft_pull){
+		.op	= op,
+		.iova	= le64_to_cpu(wire->iova),
+		.rkey	= le32_to_cpu(wire->rkey),
 		.len	= size,
-		.bulk	= true,
-		.done	= weft_push_done,
 	};
 	op->pulled += size;
 	peer->pulls_in++;
 	if (list_empty(&op->queue))
 		weft_sched_add(ep, WEFT_Q_BULK, &op->job, weft_push_step);
-	list_add_tail(&piece->work.node, &op->queue);
+	list_add_tail(&pull->node, &op->queue);
+	return true;
+}
+
+bool weft_on_trim(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	const struct weft_wire_note *trim = body;
+	struct weft_op *op = weft_long_send_find(ep, trim->id);
+
+	if (!op)
+		return true;
+	if (op->pulled || le64_to_cpu(trim->value) > op->length)
+		return false;
+	op->length = le64_to_cpu(trim->value);
+	if (!op->length) {
+		weft_long_send_end(op);
+		weft_op_finish(op);
+	}
 	return true;
 }
 
 bool weft_on_stop(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	struct weft_op *op = xa_load(&ep->sends, weft_pair_first(body));
+	const struct weft_wire_pair *stop = body;
+	struct weft_op *op = weft_long_send_find(ep, stop->first);
 
-	if (op) {
-		op->took_effect = true;
+	if (op)
 		weft_op_abort(op, weft_peer_status(ep, WEFT_R_PEER_CANCELLED));
-	}
 	return true;
 }
 
@@ -181,10 +239,11 @@ bool weft_on_aborted(struct weft_endpoint *ep, const void *body, u32 len)
 
 /* The receiver */
 
-static void weft_loan_gone(void *owner)
+static void weft_loan_gone(struct weft_key *key)
 {
-	struct weft_op *op = owner;
+	struct weft_op *op = key->owner;
 
+	weft_extent_drop(&key->extent);
 	op->pending--;
 	weft_op_settle(op);
 }
@@ -195,50 +254,36 @@ static void weft_loan_retire(struct weft_link *link, struct weft_key *key)
 	weft_key_retire(link, key);
 }
 
-static struct weft_key *weft_loan_make(struct weft_op *op, u32 len, struct weft_status *status)
-{
-	struct weft_span span;
-	struct weft_key *key;
-
-	if (weft_op_span(op, len, &span, status))
-		return NULL;
-	key = weft_key_lend(op->ep->link, &span);
-	if (IS_ERR(key)) {
-		weft_fail_errno(status, PTR_ERR(key));
-		return NULL;
-	}
-	key->owner = op;
-	key->gone = weft_loan_gone;
-	op->pending++;
-	to_peer(op->ep->link)->pulls_out++;
-	return key;
-}
-
 static enum weft_step weft_pull_step(struct weft_job *job)
 {
 	struct weft_op *op = job_to_op(job);
 	struct weft_link *link = op->ep->link;
-	u32 len = min_t(u64, op->req.len - op->posted, WEFT_MAX_PIECE);
 	struct weft_wire_pull *pull;
+	struct weft_extent extent;
 	struct weft_status status;
 	struct weft_key *key;
 
 	if (to_peer(link)->pulls_out == WEFT_MAX_PULLS || !weft_key_room(link))
 		return WEFT_STEP_NO_ROOM;
-	key = weft_loan_make(op, len, &status);
+	if (!weft_op_reach(op, op->req.len, WEFT_MAX_PIECE, &extent))
+		return WEFT_STEP_NO_CREDIT;
+	key = weft_key_lend(link, &extent, &status);
 	if (!key) {
 		weft_op_abort(op, status);
 		return WEFT_STEP_MADE;
 	}
+	key->owner = op;
+	key->gone = weft_loan_gone;
+	to_peer(link)->pulls_out++;
 
-	pull = weft_endpoint_frame(op->ep, WEFT_FRAME_PULL, sizeof(*pull));
+	pull = weft_op_frame(op, WEFT_FRAME_PULL, sizeof(*pull));
 	*pull = (struct weft_wire_pull){
 		.id	= cpu_to_le32(op->id),
-		.rkey	= cpu_to_le32(key->mr->rkey),
-		.iova	= cpu_to_le64(key->mr->iova),
-		.len	= cpu_to_le32(len),
+		.rkey	= cpu_to_le32(key->rkey),
+		.iova	= cpu_to_le64(key->iova),
+		.len	= cpu_to_le32(extent.len),
 	};
-	op->posted += len;
+	weft_op_pass(op, &extent);
 	if (op->posted == op->req.len)
 		weft_sched_remove(job);
 	return WEFT_STEP_MADE;
@@ -269,14 +314,20 @@ static const struct weft_op_type weft_long_recv_type = {
 	.forget	= weft_long_recv_forget,
 };
 
-/* A receive has taken an announced message, whose length is in its request. */
-void weft_long_recv_start(struct weft_op *op, u32 id)
+/* A receive has taken an announced message, of which it wants its request's length. */
+void weft_long_recv_start(struct weft_op *op, const struct weft_arrival *arrival)
 {
 	op->type = &weft_long_recv_type;
-	op->id = id;
+	op->id = arrival->id;
 	op->took_effect = true;
 	if (op->ep->ended.reason) {
 		weft_op_abort(op, op->ep->ended);
+		return;
+	}
+	if (!op->req.len || op->req.len < arrival->len)
+		weft_send_note(op->ep, WEFT_FRAME_TRIM, op->id, 0, op->req.len);
+	if (!op->req.len) {
+		weft_op_finish(op);
 		return;
 	}
 	op->awaiting = true;
@@ -290,7 +341,7 @@ bool weft_on_pushed(struct weft_endpoint *ep, const void *body, u32 len)
 
 	if (!op || op->ep != ep || op->id != weft_pair_first(body))
 		return false;
-	op->moved += key->len;
+	op->moved += key->extent.len;
 	/* It completes when its last key has gone. */
 	weft_loan_retire(ep->link, key);
 	if (op->moved == op->req.len) {
@@ -309,17 +360,18 @@ bool weft_on_abort(struct weft_endpoint *ep, const void *body, u32 len)
 		weft_send_pair(ep, WEFT_FRAME_ABORTED, id, false);
 		return true;
 	}
+	/* One that no receive has was trimmed to nothing. */
+	weft_send_pair(ep, WEFT_FRAME_ABORTED, id, true);
 	list_for_each_entry(op, &ep->ops, ep_node) {
 		if (op->type != &weft_long_recv_type || !op->awaiting || op->id != id)
 			continue;
-		weft_send_pair(ep, WEFT_FRAME_ABORTED, id, true);
 		weft_long_recv_forget(op);
 		weft_op_answered(op);
 		if (op->req.status.reason)
 			weft_op_settle(op);
 		else
 			weft_op_abort(op, weft_peer_status(ep, WEFT_R_PEER_CANCELLED));
-		return true;
+		break;
 	}
-	return false;
+	return true;
 }

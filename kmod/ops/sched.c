@@ -10,6 +10,8 @@ void weft_sched_wake(struct weft_endpoint *ep, enum weft_queue queue)
 	struct weft_peer *peer = to_peer(ep->link);
 	struct weft_flow *flow = &ep->flows[queue];
 
+	if (!ep->id)
+		return;
 	if (list_empty(&flow->node))
 		list_add_tail(&flow->node, &peer->ready[queue]);
 	__set_bit(queue, &peer->ready_mask);
@@ -19,6 +21,7 @@ void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft
 		    enum weft_step (*step)(struct weft_job *job))
 {
 	job->step = step;
+	job->queue = queue;
 	list_add_tail(&job->node, &ep->flows[queue].jobs);
 	weft_sched_wake(ep, queue);
 }

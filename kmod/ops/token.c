@@ -1,12 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tokens. The checksum tells damage from revocation; the secret is what protects. */
+/* Names and tokens. A checksum tells damage from revocation; the secret is what protects. */
 #include <linux/crc32.h>
+#include <linux/ctype.h>
 
 #include "internal.h"
 
+/* Names reach logs and terminals, so they are plain. */
+bool weft_name_valid(const char *name)
+{
+	size_t len = strnlen(name, WEFT_NAME_SIZE);
+
+	for (size_t i = 0; i < len; i++) {
+		if (!isascii(name[i]) || !(isalnum(name[i]) || strchr("._-", name[i])))
+			return false;
+	}
+	return len && len < WEFT_NAME_SIZE;
+}
+
+__le32 weft_checksum(const void *data, size_t len)
+{
+	return cpu_to_le32(~crc32_le(~0, data, len));
+}
+
 static __le32 weft_token_crc(const struct weft_wire_token *token)
 {
-	return cpu_to_le32(~crc32_le(~0, (const u8 *)token, offsetof(typeof(*token), crc)));
+	return weft_checksum(token, offsetof(typeof(*token), crc));
 }
 
 void weft_token_make(struct weft_token *token, u64 context, u32 grant, const u8 *secret)

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A request's local buffer: regions and plain pointers, one or a list of them. */
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "buffer.h"
+
+static int weft_buffer_append(struct weft_request *req, const struct weft_buf *buf, u32 rights)
+{
+	struct weft_buffer *buffer = &req->buffer;
+	struct weft_region *region = NULL;
+	struct weft_object *object;
+
+	if (buf->flags)
+		return weft_fail(&req->status, WEFT_R_FLAGS, buf->flags);
+	if (!buf->len)
+		return 0;
+	if (buf->region) {
+		object = weft_handle_get(req->ctx, buf->region, WEFT_KIND_REGION, &req->status);
+		if (!object)
+			return req->status.error;
+		region = to_region(object);
+	}
+	buffer->segments[buffer->count++] = (struct weft_segment){ region, buf->addr, buf->len };
+	buffer->len += buf->len;
+
+	if (region) {
+		buffer->no_cpu |= region->no_cpu;
+		return weft_region_check(region, buf->addr, buf->len, rights, &req->status);
+	}
+	buffer->plain = true;
+	/* The first keeps the sum of a list from wrapping. */
+	if (buf->len > TASK_SIZE_MAX || !weft_range_fits(buf->addr, buf->len, ULONG_MAX) ||
+	    !access_ok(u64_to_user_ptr(buf->addr), buf->len))
+		return weft_fail(&req->status, WEFT_R_FAULT, buf->addr, buf->len);
+	return 0;
+}
+
+static int weft_buffer_take_list(struct weft_request *req, u32 rights)
+{
+	const struct weft_buf __user *list = u64_to_user_ptr(req->sqe.addr);
+	u64 count = req->sqe.len;
+	struct weft_buf buf;
+
+	if (req->sqe.region)
+		return weft_fail(&req->status, WEFT_R_RESERVED, offsetof(struct weft_sqe, region));
+	if (count > WEFT_MAX_VECTOR)
+		return weft_fail(&req->status, WEFT_R_VALUE, count, 0, WEFT_MAX_VECTOR);
+	req->buffer.segments = kvmalloc_array(count, sizeof(struct weft_segment),
+					      GFP_KERNEL_ACCOUNT);
+	if (!req->buffer.segments)
+		return weft_fail(&req->status, WEFT_R_NO_MEMORY);
+
+	for (u32 i = 0; i < count; i++) {
+		if (copy_from_user(&buf, &list[i], sizeof(buf)))
+			return weft_fail(&req->status, WEFT_R_FAULT, req->sqe.addr,
+					 count * sizeof(buf));
+		if (weft_buffer_append(req, &buf, rights))
+			return req->status.error;
+	}
+	return 0;
+}
+
+/* Hold what the entry names. @rights is WEFT_WRITE if it will be filled. */
+int weft_buffer_take(struct weft_request *req, u32 rights)
+{
+	const struct weft_sqe *sqe = &req->sqe;
+	struct weft_buf buf = { sqe->addr, sqe->len, sqe->region, sqe->buf_flags };
+
+	if (buf.flags == WEFT_BUF_VECTOR)
+		return weft_buffer_take_list(req, rights);
+	buf.flags &= ~WEFT_BUF_VECTOR;
+	req->buffer.segments = &req->buffer.only;
+	return weft_buffer_append(req, &buf, rights);
+}
+
+static bool weft_segment_mapped(const struct weft_segment *segment, vm_flags_t flags)
+{
+	unsigned long at = untagged_addr(segment->addr), end = at + segment->len;
+	struct vm_area_struct *vma;
+
+	for (; at < end; at = vma->vm_end) {
+		vma = vma_lookup(current->mm, at);
+		if (!vma || !(vma->vm_flags & flags))
+			return false;
+	}
+	return true;
+}
+
+/* For pointers that are reached later: a bad one should fail before it has any effect. */
+int weft_buffer_check(struct weft_request *req, u32 rights)
+{
+	const struct weft_segment *segment = req->buffer.segments;
+	int err = 0;
+
+	if (!req->buffer.plain)
+		return 0;
+	weft_memlock_note(req->ctx);
+	if (mmap_read_lock_killable(current->mm))
+		return weft_fail(&req->status, WEFT_R_INTERRUPTED);
+	for (u32 i = 0; !err && i < req->buffer.count; i++, segment++) {
+		if (!segment->region && !weft_segment_mapped(segment, rights ? VM_WRITE : VM_READ))
+			err = weft_fail(&req->status, WEFT_R_FAULT, segment->addr, segment->len);
+	}
+	mmap_read_unlock(current->mm);
+	return err;
+}
+
+void weft_buffer_release(struct weft_buffer *buffer)
+{
+	for (u32 i = 0; i < buffer->count; i++) {
+		if (buffer->segments[i].region)
+			weft_object_put(&buffer->segments[i].region->object);
+	}
+	if (buffer->segments && buffer->segments != &buffer->only)
+		kvfree(buffer->segments);
+}
+
+/* The rest of the segment in which @offset lies. */
+struct weft_segment weft_buffer_at(struct weft_buffer *buffer, u64 offset)
+{
+	struct weft_segment rest;
+
+	while (offset < buffer->cursor_at)
+		buffer->cursor_at -= buffer->segments[--buffer->cursor].len;
+	while (offset - buffer->cursor_at >= buffer->segments[buffer->cursor].len)
+		buffer->cursor_at += buffer->segments[buffer->cursor++].len;
+
+	rest = buffer->segments[buffer->cursor];
+	rest.addr += offset - buffer->cursor_at;
+	rest.len -= offset - buffer->cursor_at;
+	return rest;
+}
+
+static bool weft_pointer_copy(struct weft_context *ctx, u64 addr, void *data, size_t len,
+			      bool into_user)
+{
+	void __user *user = u64_to_user_ptr(addr);
+
+	return weft_context_is_current(ctx) &&
+	       !(into_user ? copy_to_user(user, data, len) : copy_from_user(data, user, len));
+}
+
+/* Only a plain buffer can fail, or fault. */
+int weft_buffer_copy(struct weft_request *req, u64 offset, void *data, size_t len,
+		     bool into_buffer, struct weft_status *status)
+{
+	struct weft_segment at;
+	size_t part;
+
+	for (; len; offset += part, data += part, len -= part) {
+		at = weft_buffer_at(&req->buffer, offset);
+		part = min_t(u64, len, at.len);
+		if (at.region)
+			weft_region_copy(at.region, at.addr, data, part, into_buffer);
+		else if (!weft_pointer_copy(req->ctx, at.addr, data, part, into_buffer))
+			return weft_fail(status, WEFT_R_FAULT, at.addr, part);
+	}
+	return 0;
+}
+
+/* Never faults. Returns false if it takes a chore, or would overtake one. */
+bool weft_buffer_try_fill(struct weft_request *req, u64 offset, const void *data, size_t len)
+{
+	struct weft_status status;
+	int err;
+
+	if (req->buffer.plain && !weft_chores_idle(req->ctx))
+		return false;
+	pagefault_disable();
+	err = weft_buffer_copy(req, offset, (void *)data, len, true, &status);
+	pagefault_enable();
+	return !err;
+}

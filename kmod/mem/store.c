@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Stores: regions of fresh pages that no process had to offer, and mapping them. */
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "region.h"
+
+/* Held by the region and by each mapping, since either keeps the pages from being swapped. */
+struct weft_charge {
+	refcount_t users;
+	struct mm_struct *mm;
+	unsigned long pages;
+};
+
+static void weft_charge_put(struct weft_charge *charge)
+{
+	if (!refcount_dec_and_test(&charge->users))
+		return;
+	atomic64_sub(charge->pages, &charge->mm->pinned_vm);
+	kfree(charge);
+}
+
+static struct weft_charge *weft_charge_create(struct weft_context *ctx, unsigned long pages)
+{
+	struct weft_charge *charge = kmalloc(sizeof(*charge), GFP_KERNEL_ACCOUNT);
+	struct weft_status status;
+
+	if (!charge || weft_memlock_charge(ctx, pages, &status)) {
+		kfree(charge);
+		return NULL;
+	}
+	*charge = (struct weft_charge){ REFCOUNT_INIT(1), ctx->mm, pages };
+	return charge;
+}
+
+static void weft_store_free(struct weft_object *object)
+{
+	struct weft_region *store = to_region(object);
+
+	weft_region_unmap(store);
+	for (unsigned long i = 0; i < store->nr_pages; i++) {
+		put_page(store->pages[i]);
+		cond_resched();
+	}
+	weft_charge_put(store->charge);
+	kvfree(store);
+}
+
+static const struct weft_object_type weft_store_type = {
+	.kind	= WEFT_KIND_REGION,
+	.busy	= weft_region_busy,
+	.free	= weft_store_free,
+};
+
+static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len)
+{
+	/* A peer's wish must not bring the OOM killer. */
+	gfp_t gfp = GFP_HIGHUSER | __GFP_ZERO | __GFP_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
+	struct weft_charge *charge = weft_charge_create(ctx, PFN_UP(len));
+	struct weft_region *store;
+
+	if (!charge)
+		return NULL;
+	store = weft_region_alloc(0, len, WEFT_RIGHTS);
+	if (!store) {
+		weft_charge_put(charge);
+		return NULL;
+	}
+	store->charge = charge;
+	weft_object_init(&store->object, &weft_store_type, ctx);
+
+	for (store->nr_pages = 0; store->nr_pages < charge->pages; store->nr_pages++) {
+		store->pages[store->nr_pages] = READ_ONCE(ctx->dead) ? NULL : alloc_page(gfp);
+		if (!store->pages[store->nr_pages]) {
+			weft_object_put(&store->object);
+			return NULL;
+		}
+		cond_resched();
+	}
+	return store;
+}
+
+/* Zeroed, and at the context's expense. It takes long, so hold no lock. */
+struct weft_region *weft_store_create(struct weft_context *ctx, u64 len)
+{
+	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	struct weft_region *store = weft_store_fill(ctx, len);
+
+	set_active_memcg(old);
+	return store;
+}
+
+static void weft_store_vm_open(struct vm_area_struct *vma)
+{
+	refcount_inc(&((struct weft_charge *)vma->vm_private_data)->users);
+}
+
+static void weft_store_vm_close(struct vm_area_struct *vma)
+{
+	weft_charge_put(vma->vm_private_data);
+}
+
+static const struct vm_operations_struct weft_store_vm_ops = {
+	.open	= weft_store_vm_open,
+	.close	= weft_store_vm_close,
+};
+
+static int weft_store_map(struct weft_region *store, struct vm_area_struct *vma)
+{
+	unsigned long count = store->nr_pages;
+	int err;
+
+	if (store->object.type != &weft_store_type || vma_pages(vma) != count)
+		return -EINVAL;
+	err = vm_insert_pages(vma, vma->vm_start, store->pages, &count);
+	if (err)
+		return err;
+	vma->vm_ops = &weft_store_vm_ops;
+	vma->vm_private_data = store->charge;
+	weft_store_vm_open(vma);
+	return 0;
+}
+
+/* The offset, in pages, is the store's handle. */
+int weft_store_mmap(struct weft_context *ctx, struct vm_area_struct *vma)
+{
+	struct weft_object *object;
+	struct weft_status status;
+	int err;
+
+	object = weft_handle_get(ctx, min_t(u64, vma->vm_pgoff, U32_MAX), WEFT_KIND_REGION,
+				 &status);
+	if (!object)
+		return status.error;
+	err = weft_store_map(to_region(object), vma);
+	weft_object_put(object);
+	return err;
+}

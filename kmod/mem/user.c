@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Regions of the process's own memory. */
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "region.h"
+
+#define WEFT_PIN_BATCH		4096UL
+
+/* Fill in the pages, from the current address space. @flags are FOLL_*. */
+int weft_region_pin(struct weft_region *region, u64 addr, unsigned int flags)
+{
+	unsigned long done = 0;
+	int got;
+
+	while (done < region->nr_pages) {
+		got = pin_user_pages_fast((addr & PAGE_MASK) + done * PAGE_SIZE,
+					  min(region->nr_pages - done, WEFT_PIN_BATCH), flags,
+					  region->pages + done);
+		if (got <= 0) {
+			unpin_user_pages(region->pages, done);
+			return got ?: -EFAULT;
+		}
+		done += got;
+		cond_resched();
+	}
+	return 0;
+}
+
+void weft_region_unpin(struct weft_region *region)
+{
+	weft_region_unmap(region);
+	for (unsigned long i = 0; i < region->nr_pages; i += WEFT_PIN_BATCH) {
+		unpin_user_pages_dirty_lock(region->pages + i,
+					    min(region->nr_pages - i, WEFT_PIN_BATCH),
+					    weft_region_writable(region));
+		cond_resched();
+	}
+}
+
+int weft_fail_pin(struct weft_status *status, int err, u64 addr, u64 len)
+{
+	if (err == -ENOMEM)
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	return weft_fail(status, WEFT_R_FAULT, addr, len);
+}
+
+static void weft_user_region_free(struct weft_object *object)
+{
+	struct weft_region *region = to_region(object);
+
+	weft_region_unpin(region);
+	atomic64_sub(region->nr_pages, &object->ctx->mm->pinned_vm);
+	kvfree(region);
+}
+
+static const struct weft_object_type weft_user_region_type = {
+	.kind	= WEFT_KIND_REGION,
+	.busy	= weft_region_busy,
+	.free	= weft_user_region_free,
+};
+
+/*
+ * Pin for writing where the mapping allows it, even if nobody will write: on
+ * older kernels a read pin can land on a page that the process's next store
+ * replaces.
+ */
+static int weft_region_pin_for_long(struct weft_region *region, u64 addr)
+{
+	int err = weft_region_pin(region, addr, FOLL_LONGTERM | FOLL_WRITE);
+
+	if (err == -EFAULT && !weft_region_writable(region))
+		err = weft_region_pin(region, addr, FOLL_LONGTERM);
+	return err;
+}
+
+int weft_register_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	struct weft_register_arg *reg = container_of(arg, struct weft_register_arg, arg);
+	unsigned long pages = PFN_UP(offset_in_page(reg->addr) + reg->len);
+	struct weft_status *status = &arg->status;
+	struct weft_region *region;
+	int err;
+
+	if (weft_region_check_args(reg->len, reg->rights, status))
+		return status->error;
+	if (!weft_range_fits(reg->addr, reg->len, ULONG_MAX) ||
+	    !access_ok(u64_to_user_ptr(reg->addr), reg->len))
+		return weft_fail(status, WEFT_R_FAULT, reg->addr, reg->len);
+	weft_memlock_note(ctx);
+	if (weft_memlock_charge(ctx, pages, status))
+		return status->error;
+
+	region = weft_region_alloc(offset_in_page(reg->addr), reg->len, reg->rights);
+	err = region ? weft_region_pin_for_long(region, reg->addr) : -ENOMEM;
+	if (err) {
+		kvfree(region);
+		atomic64_sub(pages, &ctx->mm->pinned_vm);
+		return weft_fail_pin(status, err, reg->addr, reg->len);
+	}
+	weft_object_init(&region->object, &weft_user_region_type, ctx);
+	return weft_region_publish(region, &reg->handle, status);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef WEFT_METER_H
+#define WEFT_METER_H
+
+#include <linux/weft.h>
+
+#define WEFT_METER_TYPES	(WEFT_STAT_ATOMIC + 1)
+#define WEFT_LATENCY_BINS	128
+
+struct weft_request;
+
+/* What a context, an endpoint or a link has done. Its owner does the locking. */
+struct weft_meter {
+	u64 born;
+	u64 ops[WEFT_METER_TYPES];
+	u64 bytes[WEFT_METER_TYPES];
+	u64 errors;
+	u64 retries;
+
+	u64 period;		/* the last in which a request succeeded */
+	u64 period_bytes;
+	u64 previous_bytes;	/* of the period before */
+	u64 peak_bytes;
+
+	u64 latency_count;
+	u64 latency_sum;
+	u64 latency_max;
+	u32 latencies[WEFT_LATENCY_BINS];
+};
+
+void weft_meter_init(struct weft_meter *meter);
+void weft_meter_count(struct weft_meter *meter, const struct weft_request *req);
+void weft_meter_read(const struct weft_meter *meter, struct weft_stats *stats);
+
+#endif

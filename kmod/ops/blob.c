@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Address blobs. Behind one is a listener, whose name only the blob's secret gives. */
+#include <linux/siphash.h>
+
+#include "service.h"
+
+#define WEFT_BLOB_BACKLOG	4096
+
+/* No service that a process or a peer can name starts like this. */
+void weft_blob_service(char service[WEFT_NAME_SIZE], const u8 *secret)
+{
+	memset(service, 0, WEFT_NAME_SIZE);
+	service[0] = '@';
+	bin2hex(service + 1, secret, WEFT_SECRET_SIZE);
+}
+
+static __le32 weft_blob_crc(const struct weft_wire_blob *blob)
+{
+	return weft_checksum(blob, offsetof(typeof(*blob), crc));
+}
+
+static u64 weft_secret_hash(const u8 *secret, const u8 *keyed_with)
+{
+	__le64 words[2], data[2];
+	siphash_key_t key;
+
+	memcpy(words, keyed_with, sizeof(words));
+	memcpy(data, secret, sizeof(data));
+	key = (siphash_key_t){ { le64_to_cpu(words[0]), le64_to_cpu(words[1]) } };
+	return siphash(data, sizeof(data), &key);
+}
+
+int weft_blob_open(struct weft_context *ctx, const void *bytes, struct weft_itinerary *to,
+		   struct weft_status *status)
+{
+	const u8 *own = to_owner(ctx)->secret;
+	const struct weft_wire_blob *blob = bytes;
+	u16 version = le16_to_cpu(blob->version);
+
+	if (le32_to_cpu(blob->magic) != WEFT_BLOB_MAGIC || blob->crc != weft_blob_crc(blob))
+		return weft_fail(status, WEFT_R_BLOB_DAMAGED);
+	if (version != WEFT_BLOB_VERSION)
+		return weft_fail(status, WEFT_R_BLOB_VERSION, version, WEFT_BLOB_VERSION);
+	if (le16_to_cpu(blob->count) > WEFT_BLOB_ADDRESSES)
+		return weft_fail(status, WEFT_R_BLOB_DAMAGED);
+
+	*to = (struct weft_itinerary){
+		.pair	= weft_secret_hash(own, blob->secret) + weft_secret_hash(blob->secret, own),
+		.yields	= memcmp(own, blob->secret, WEFT_SECRET_SIZE) <= 0,
+		.local	= le64_to_cpu(blob->incarnation) == weft_incarnation && !ctx->no_local,
+		.count	= le16_to_cpu(blob->count),
+	};
+	memcpy(to->secret, blob->secret, sizeof(to->secret));
+	memcpy(to->addresses, blob->addresses, sizeof(to->addresses));
+	return 0;
+}
+
+static int weft_blob_listen(struct weft_owner *owner, struct weft_status *status)
+{
+	char service[WEFT_NAME_SIZE];
+	struct weft_object *listener;
+	struct weft_status ignored;
+
+	listener = weft_handle_get(&owner->ctx, owner->blob_listener, WEFT_KIND_LISTENER, &ignored);
+	weft_object_put(listener);
+	if (listener)
+		return 0;
+	weft_blob_service(service, owner->secret);
+	return weft_listener_create(&owner->ctx, service, WEFT_BLOB_BACKLOG, &owner->blob_listener,
+				    status);
+}
+
+int weft_blob_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	struct weft_blob_arg *out = container_of(arg, struct weft_blob_arg, arg);
+	struct weft_wire_blob *blob = (void *)&out->blob;
+	struct weft_owner *owner = to_owner(ctx);
+	int count;
+
+	if (out->reserved)
+		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*out), reserved));
+	memset(blob, 0, sizeof(*blob));
+	count = weft_addresses_list(ctx->device, blob->addresses, WEFT_BLOB_ADDRESSES);
+	if (count < 0)
+		return weft_fail_errno(&arg->status, count);
+	if (weft_blob_listen(owner, &arg->status))
+		return arg->status.error;
+
+	out->handle = owner->blob_listener;
+	blob->magic = cpu_to_le32(WEFT_BLOB_MAGIC);
+	blob->version = cpu_to_le16(WEFT_BLOB_VERSION);
+	blob->count = cpu_to_le16(count);
+	blob->incarnation = cpu_to_le64(weft_incarnation);
+	memcpy(blob->secret, owner->secret, sizeof(blob->secret));
+	blob->crc = weft_blob_crc(blob);
+	return 0;
+}

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finding an endpoint by where it leads. One that was connected to an address is
+ * listed while it works. One between two blobs is listed while it dials, too.
+ */
+#include <linux/hashtable.h>
+#include <linux/jhash.h>
+
+#include "service.h"
+
+static DEFINE_HASHTABLE(weft_directory, 12);
+
+#define weft_for_each_listed(ep, context, wanted)					\
+	hash_for_each_possible(weft_directory, ep, directory_node, (wanted) ^ (context)->id) \
+		if ((ep)->object.ctx != (context) || (ep)->key != (wanted)) {} else
+
+void weft_directory_add(struct weft_endpoint *ep)
+{
+	lockdep_assert_held(&weft_services_lock);
+
+	if (!hash_hashed(&ep->directory_node))
+		hash_add(weft_directory, &ep->directory_node, ep->key ^ ep->object.ctx->id);
+}
+
+static u64 weft_address_key(const struct weft_address *address)
+{
+	return jhash(address, sizeof(*address), 0);
+}
+
+void weft_directory_add_address(struct weft_endpoint *ep)
+{
+	mutex_lock(&weft_services_lock);
+	ep->key = weft_address_key(&ep->address);
+	weft_directory_add(ep);
+	mutex_unlock(&weft_services_lock);
+}
+
+void weft_directory_remove(struct weft_endpoint *ep)
+{
+	mutex_lock(&weft_services_lock);
+	hash_del(&ep->directory_node);
+	mutex_unlock(&weft_services_lock);
+}
+
+/* One that works comes first. A context that has joined itself has two, and finds the dialler. */
+static int weft_pair_rank(const struct weft_endpoint *ep)
+{
+	return weft_endpoint_dialling(ep) ? 0 : 1 + ep->dialled;
+}
+
+struct weft_endpoint *weft_directory_pair(const struct weft_context *ctx, u64 pair,
+					  const struct weft_endpoint *except)
+{
+	struct weft_endpoint *ep, *best = NULL;
+
+	lockdep_assert_held(&weft_services_lock);
+
+	weft_for_each_listed(ep, ctx, pair) {
+		if (ep->by_blob && ep != except &&
+		    (!best || weft_pair_rank(ep) > weft_pair_rank(best)))
+			best = ep;
+	}
+	return best;
+}
+
+static struct weft_endpoint *weft_directory_address(const struct weft_context *ctx,
+						    const struct weft_address *address)
+{
+	u64 key = weft_address_key(address);
+	struct weft_endpoint *ep;
+
+	weft_for_each_listed(ep, ctx, key) {
+		if (!ep->by_blob && !memcmp(&ep->address, address, sizeof(*address)))
+			return ep;
+	}
+	return NULL;
+}
+
+int weft_find_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	struct weft_find_arg *find = container_of(arg, struct weft_find_arg, arg);
+	bool by_blob = arg->flags & WEFT_FIND_BLOB;
+	struct weft_itinerary itinerary;
+	struct weft_endpoint *ep;
+
+	if (find->reserved)
+		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*find), reserved));
+	if (by_blob ? memchr_inv(&find->address, 0, sizeof(find->address)) :
+		      memchr_inv(&find->blob, 0, sizeof(find->blob)))
+		return weft_fail(&arg->status, WEFT_R_RESERVED,
+				 by_blob ? offsetof(typeof(*find), address) :
+					   offsetof(typeof(*find), blob));
+	if (by_blob ? weft_blob_open(ctx, &find->blob, &itinerary, &arg->status) :
+		      weft_address_tidy(&find->address, &arg->status))
+		return arg->status.error;
+
+	mutex_lock(&weft_services_lock);
+	ep = by_blob ? weft_directory_pair(ctx, itinerary.pair, NULL) :
+		       weft_directory_address(ctx, &find->address);
+	find->handle = ep ? READ_ONCE(ep->handle) : 0;
+	mutex_unlock(&weft_services_lock);
+	return find->handle ? 0 : weft_fail(&arg->status, WEFT_R_NOT_FOUND);
+}

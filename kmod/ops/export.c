@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Exports: one for each import of a grant, with the keys that serve it.
+ *
+ * One ends with the importer's RELEASE, with its CLOSE, or with the link, which
+ * silence brings down. Only then are its keys destroyed.
+ */
+#include "grant.h"
+
+static void weft_export_free(struct weft_export *export)
+{
+	struct weft_grant *grant = export->grant;
+
+	spin_lock(&grant->lock);
+	list_del(&export->grant_node);
+	spin_unlock(&grant->lock);
+
+	to_peer(export->ep->link)->keys -= export->nr_keys;
+	weft_grant_drop_user(grant);
+	weft_object_put(&grant->object);
+	weft_object_put(&export->ep->object);
+	kfree(export);
+}
+
+static void weft_export_key_gone(struct weft_key *key)
+{
+	struct weft_export *export = key->owner;
+
+	if (!--export->live_keys)
+		weft_export_free(export);
+}
+
+/* The importer uses the keys no more. */
+static void weft_export_end(struct weft_export *export)
+{
+	const struct weft_grant_type *type = weft_grant_type(export->grant);
+	struct weft_key *key, *next;
+
+	if (type->released)
+		type->released(export->grant);
+	xa_erase(&export->ep->exports, export->id);
+	weft_sched_remove(&export->job);
+	weft_promise_kept(&export->promise);
+	list_for_each_entry_safe(key, next, &export->keys, node)
+		weft_key_retire(export->ep->link, key);
+	if (!export->live_keys)
+		weft_export_free(export);
+}
+
+void weft_exports_drop(struct weft_endpoint *ep)
+{
+	struct weft_export *export;
+	unsigned long id;
+
+	xa_for_each(&ep->exports, id, export)
+		weft_export_end(export);
+}
+
+bool weft_on_release(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	struct weft_export *export = xa_load(&ep->exports, weft_pair_first(body));
+
+	if (export)
+		weft_export_end(export);
+	return true;
+}
+
+void weft_export_revoke(struct weft_export *export, u16 reason)
+{
+	struct weft_endpoint *ep = export->ep;
+
+	weft_sched_remove(&export->job);
+	/* On an endpoint that has ended, CLOSE asks for the same. */
+	if (!export->revoked && !ep->ended.reason) {
+		weft_send_pair(ep, WEFT_FRAME_REVOKE, export->id, reason);
+		weft_promise_expect(ep->link, &export->promise);
+	}
+	export->revoked = export->revoked ?: reason;
+}
+
+/* Returns why not, or zero. */
+static u16 weft_export_add_key(struct weft_export *export, struct weft_wire_key *wire)
+{
+	const struct weft_grant *grant = export->grant;
+	struct weft_link *link = export->ep->link;
+	u32 room = weft_key_size(link) - (export->covered ? 0 : grant->head);
+	struct weft_extent extent = {
+		.region	= grant->region,
+		.offset	= grant->offset + export->covered,
+		.len	= min_t(u64, room, grant->len - export->covered),
+	};
+	struct weft_status status;
+	struct weft_key *key;
+
+	key = weft_key_grant(link, &extent, grant->rights, &status);
+	if (!key)
+		return status.reason == WEFT_R_NO_CPU ? WEFT_R_NO_CPU : WEFT_R_PEER_RESOURCES;
+
+	key->owner = export;
+	key->gone = weft_export_key_gone;
+	list_add_tail(&key->node, &export->keys);
+	export->live_keys++;
+	export->covered += extent.len;
+	*wire = (struct weft_wire_key){
+		.iova = cpu_to_le64(key->iova),
+		.rkey = cpu_to_le32(key->rkey),
+	};
+	return 0;
+}
+
+/* Register one frame's worth of keys, and send them. */
+static enum weft_step weft_export_step(struct weft_job *job)
+{
+	struct weft_export *export = container_of(job, struct weft_export, job);
+	u32 count = min_t(u32, export->nr_keys - export->live_keys, WEFT_KEYS_PER_FRAME);
+	struct weft_wire_key keys[WEFT_KEYS_PER_FRAME];
+	const struct weft_grant *grant = export->grant;
+	struct weft_endpoint *ep = export->ep;
+	struct weft_wire_keys *frame;
+	u16 reason;
+
+	if (ep->ended.reason)
+		return WEFT_STEP_NO_CREDIT;
+	count = min(count, weft_key_room(ep->link));
+	if (!count || !weft_frame_room(ep->link))
+		return WEFT_STEP_NO_ROOM;
+	for (u32 i = 0; i < count; i++) {
+		reason = weft_export_add_key(export, &keys[i]);
+		if (reason) {
+			weft_export_revoke(export, reason);
+			return WEFT_STEP_MADE;
+		}
+	}
+
+	frame = weft_endpoint_frame(ep, WEFT_FRAME_KEYS, struct_size(frame, keys, count));
+	frame->id = cpu_to_le32(export->id);
+	frame->rights = cpu_to_le32(grant->rights);
+	frame->len = cpu_to_le64(grant->len);
+	frame->head = cpu_to_le32(grant->head);
+	frame->key_size = cpu_to_le32(weft_key_size(ep->link));
+	memcpy(frame->keys, keys, flex_array_size(frame, keys, count));
+	if (export->live_keys == export->nr_keys)
+		weft_sched_remove(job);
+	return WEFT_STEP_MADE;
+}
+
+void weft_export_start(struct weft_export *export)
+{
+	weft_sched_add(export->ep, WEFT_Q_KEYS, &export->job, weft_export_step);
+}
+
+/* Returns why not, or zero. If the grant has no region yet, the caller starts it later. */
+u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 id)
+{
+	struct weft_export *export = kzalloc(sizeof(*export), GFP_KERNEL);
+	struct weft_peer *peer = to_peer(ep->link);
+	u16 revoked;
+
+	if (!export)
+		return WEFT_R_PEER_RESOURCES;
+	export->grant = grant;
+	export->ep = ep;
+	export->id = id;
+	INIT_LIST_HEAD(&export->job.node);
+	INIT_LIST_HEAD(&export->keys);
+	weft_promise_init(&export->promise);
+
+	spin_lock(&grant->lock);
+	revoked = grant->revoked;
+	if (!revoked) {
+		refcount_inc(&grant->users);
+		list_add_tail(&export->grant_node, &grant->exports);
+	}
+	spin_unlock(&grant->lock);
+	if (revoked) {
+		kfree(export);
+		return revoked;
+	}
+
+	weft_object_get(&grant->object);
+	weft_object_get(&ep->object);
+	export->nr_keys = DIV_ROUND_UP_ULL(grant->head + grant->len, weft_key_size(ep->link));
+	peer->keys += export->nr_keys;
+	if (peer->keys > WEFT_MAX_KEYS || xa_insert(&ep->exports, id, export, GFP_KERNEL)) {
+		weft_export_free(export);
+		return WEFT_R_PEER_RESOURCES;
+	}
+	if (grant->region)
+		weft_export_start(export);
+	return 0;
+}
+
+/* The one with that number, if it is still the grant's. */
+struct weft_export *weft_export_find(struct weft_endpoint *ep, u32 id,
+				     const struct weft_grant *grant)
+{
+	struct weft_export *export = xa_load(&ep->exports, id);
+
+	return export && export->grant == grant ? export : NULL;
+}
+
+/* The one that a question is about. If it is revoked, this gives the answer and NULL. */
+struct weft_export *weft_export_asked(struct weft_endpoint *ep, u32 id)
+{
+	struct weft_export *export = xa_load(&ep->exports, id);
+
+	if (export && !export->revoked)
+		return export;
+	weft_send_result(ep, export ? export->revoked : WEFT_R_REVOKED, 0);
+	return NULL;
+}

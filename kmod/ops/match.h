@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef WEFT_MATCH_H
+#define WEFT_MATCH_H
+
+#include "ops.h"
+
+struct weft_bucket;
+struct weft_endpoint;
+struct weft_lease;
+
+/* What can arrive on an endpoint, and wait for a receive. */
+enum weft_channel {
+	WEFT_MESSAGES,
+	WEFT_IMMEDIATES,
+	WEFT_LEASES,
+	WEFT_NR_CHANNELS,
+};
+
+/* What waits on one endpoint, or on any, oldest first. Receives with a full mask are not here. */
+struct weft_inbox {
+	struct list_head receives[WEFT_NR_CHANNELS];
+	struct list_head arrivals[WEFT_NR_CHANNELS];
+};
+
+struct weft_matcher {
+	struct mutex lock;
+	struct weft_inbox any;
+	struct weft_bucket *buckets;
+	u32 bits;
+	u64 salt;
+	u64 posted;
+};
+
+/* It is removed only under the lock of its endpoint's link. An eager message's data follows it. */
+struct weft_arrival {
+	struct list_head nodes[2][2];	/* by [whether for any endpoint][whether by tag] */
+	struct weft_endpoint *ep;
+	struct weft_lease *lease;
+	u64 value;			/* or tag */
+	u64 len;
+	u32 id;
+	u16 cost;
+	u8 channel;
+	bool announced;
+};
+
+static inline enum weft_channel weft_recv_channel(const struct weft_op *op)
+{
+	switch (op->req.sqe.opcode) {
+	case WEFT_OP_RECV_IMM:
+		return WEFT_IMMEDIATES;
+	case WEFT_OP_RECV_LEASE:
+		return WEFT_LEASES;
+	default:
+		return WEFT_MESSAGES;
+	}
+}
+
+void weft_inbox_init(struct weft_inbox *inbox);
+void weft_matcher_init(struct weft_matcher *matcher);
+
+/* Under the matcher's lock. A receive with no endpoint is one for any. */
+void weft_match_add_receive(struct weft_matcher *matcher, struct weft_op *op);
+struct weft_op *weft_match_receive(struct weft_matcher *matcher,
+				   const struct weft_arrival *arrival);
+void weft_match_add_arrival(struct weft_matcher *matcher, struct weft_arrival *arrival);
+void weft_match_remove_arrival(struct weft_arrival *arrival);
+struct weft_arrival *weft_match_arrival(struct weft_matcher *matcher, const struct weft_op *op);
+
+#endif

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The part of a context that belongs to the operations. */
+#include "internal.h"
+
+struct weft_context *weft_owner_alloc(void)
+{
+	struct weft_owner *owner = kzalloc(sizeof(*owner), GFP_KERNEL_ACCOUNT);
+
+	if (!owner)
+		return NULL;
+	get_random_bytes(owner->secret, sizeof(owner->secret));
+	weft_matcher_init(&owner->matcher);
+	spin_lock_init(&owner->lock);
+	return &owner->ctx;
+}
+
+void weft_owner_free(struct weft_context *ctx)
+{
+	kvfree(to_owner(ctx)->matcher.buckets);
+	kfree_sensitive(to_owner(ctx));
+}
