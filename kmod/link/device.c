@@ -10,7 +10,8 @@
 #define WEFT_STRICT_READ_DEPTH	4
 
 #define WEFT_MAX_SGE		32
-#define WEFT_MAX_KEY_PAGES	16384U
+/* mlx5 keeps a key's page list in one piece of memory. */
+#define WEFT_MAX_KEY_PAGES	4096U
 #define WEFT_MAX_READ_DEPTH	128
 
 /* Every difference between drivers. The last row is for all the others. */
@@ -20,6 +21,8 @@ static const struct weft_driver weft_drivers[] = {
 	  .replays_reg = true },
 	{ .id = RDMA_DRIVER_SIW, .software = true, .lazy_dereg = true },
 	{ .id = RDMA_DRIVER_MLX5, .max_inline = 128 },
+	/* A longer page list may get two levels, and REG_MR would post it as one. */
+	{ .id = RDMA_DRIVER_IRDMA, .max_key_pages = 512 },
 	{ .id = RDMA_DRIVER_UNKNOWN },
 };
 
@@ -133,12 +136,12 @@ int weft_devices_describe(struct weft_device_arg *info)
 static void weft_device_set_limits(struct weft_device *device)
 {
 	const struct ib_device_attr *attr = &device->ib->attrs;
+	u32 key_pages = device->driver->max_key_pages ?: WEFT_MAX_KEY_PAGES;
 
 	device->send_sge = min(attr->max_send_sge, WEFT_MAX_SGE);
 	device->read_sge = clamp_t(u32, attr->max_sge_rd, 1, device->send_sge);
 	device->max_inline = device->driver->max_inline;
-	device->key_pages = rounddown_pow_of_two(min(attr->max_fast_reg_page_list_len,
-						     WEFT_MAX_KEY_PAGES));
+	device->key_pages = rounddown_pow_of_two(min(attr->max_fast_reg_page_list_len, key_pages));
 	device->read_depth = min3(attr->max_qp_rd_atom, attr->max_qp_init_rd_atom,
 				  WEFT_MAX_READ_DEPTH);
 
@@ -158,7 +161,8 @@ static int weft_device_add(struct ib_device *ib)
 	struct weft_device *device;
 
 	if (!(ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
-	    ib->attrs.max_fast_reg_page_list_len < WEFT_PIECE_PAGES)
+	    ib->attrs.max_fast_reg_page_list_len < WEFT_PIECE_PAGES ||
+	    (ib->attrs.page_size_cap && !(ib->attrs.page_size_cap & PAGE_SIZE)))
 		return -EOPNOTSUPP;
 	device = kzalloc(sizeof(*device), GFP_KERNEL);
 	if (!device)

@@ -9,6 +9,7 @@
 struct weft_driver {
 	enum rdma_driver_id id;
 	u32 max_inline;
+	u32 max_key_pages;	/* if it advertises more than works */
 	u8 ack_timeout;		/* 4.096 us times two to this power; zero for the default */
 	bool software;
 	bool replays_reg;	/* a retransmit runs REG_MR again, which then fails */

@@ -257,6 +257,13 @@ static int weft_lane_dial(struct weft_link *link, struct weft_call *call, u8 num
 	       weft_dial_wait(link, RDMA_CM_EVENT_ESTABLISHED) ?: weft_dial_accepted(link);
 }
 
+/* InfiniBand and siw say so. iWARP hardware reports a reset, which may also be a passing one. */
+static bool weft_nobody_there(const struct weft_call *call, int code)
+{
+	return code == IB_CM_REJ_INVALID_SERVICE_ID || code == -ECONNREFUSED ||
+	       (code == -ECONNRESET && call->redials == WEFT_REDIALS);
+}
+
 /* Fail the link, unless another attempt may do better. Returns how long to pause first. */
 static long weft_dial_judge(struct weft_link *link, struct weft_call *call, int err)
 {
@@ -279,10 +286,7 @@ static long weft_dial_judge(struct weft_link *link, struct weft_call *call, int 
 		break;
 	}
 
-	/* InfiniBand and iWARP each have their way to say it. */
-	if (err == -ECONNREFUSED ||
-	    (rejected && !refusal &&
-	     (attempt.code == IB_CM_REJ_INVALID_SERVICE_ID || attempt.code == -ECONNREFUSED)))
+	if (err == -ECONNREFUSED || (rejected && !refusal && weft_nobody_there(call, attempt.code)))
 		weft_link_fail(link, WEFT_R_NO_LISTENER, weft_port);
 	/* A stale connection, or a listener that closed as we came, is gone next time. */
 	else if (link->stage != WEFT_STAGE_HANDSHAKE ||

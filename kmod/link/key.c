@@ -225,6 +225,21 @@ void weft_key_retire(struct weft_link *link, struct weft_key *key)
 	list_move_tail(&key->node, &link->retired_keys);
 }
 
+/* One that the driver cannot destroy is harmless only once the queue pairs are gone. */
+static bool weft_key_kill(struct weft_link *link, struct weft_key *key)
+{
+	int err = ib_dereg_mr(key->mr);
+	struct weft_status status;
+
+	if (err && link->lanes->qp) {
+		weft_fail_errno(&status, err);
+		weft_link_fail_with(link, &status);
+		return false;
+	}
+	key->mr = NULL;
+	return true;
+}
+
 void weft_keys_reap(struct weft_link *link)
 {
 	struct weft_key *key, *next;
@@ -234,15 +249,15 @@ void weft_keys_reap(struct weft_link *link)
 	list_for_each_entry_safe(key, next, &link->retired_keys, node) {
 		if (key->registering)
 			continue;
-		list_move_tail(&key->node, &dead);
 		if (link->loop) {
 			xa_erase(&link->keys, key->rkey);
 		} else if (key->valid) {
-			ib_dereg_mr(key->mr);
-			key->mr = NULL;
+			if (!weft_key_kill(link, key))
+				continue;
 			destroyed = true;
 			cond_resched();
 		}
+		list_move_tail(&key->node, &dead);
 	}
 	if (destroyed && link->device->driver->lazy_dereg)
 		synchronize_rcu_expedited();
