@@ -288,7 +288,7 @@ static void *map_region(weft_handle region, size_t len, int flags)
 ENDPOINT_TEST(lease_maps_only_whole_and_shared_and_outlives_its_handle)
 {
 	const size_t len = 2 * PAGE;
-	weft_handle lease, region;
+	weft_handle lease, region, own = new_area(len).region;
 	uint8_t *data;
 
 	lend(MIB);
@@ -300,12 +300,14 @@ ENDPOINT_TEST(lease_maps_only_whole_and_shared_and_outlives_its_handle)
 	EXPECT_EQ(MAP_FAILED, map_region(region, len, MAP_PRIVATE));
 	EXPECT_EQ(MAP_FAILED, map_region(region, len - PAGE, MAP_SHARED));
 	EXPECT_EQ(MAP_FAILED, map_region(region, len + PAGE, MAP_SHARED));
-	EXPECT_EQ(MAP_FAILED, map_region(new_area(len).region, len, MAP_SHARED));
+	EXPECT_EQ(MAP_FAILED, map_region(own, len, MAP_SHARED));
+	OK(weft_close(ctx, own));
 	data = map_region(region, len, MAP_SHARED);
 	MUST(data != MAP_FAILED);
 
 	OK(weft_close(ctx, region));
 	ASSERT_TRUE(has_pattern(data, len, 1));
+	ASSERT_EQ(len, pinned_bytes());
 	MUST(!munmap(data, len));
 	EVENTUALLY(pinned_bytes() == 0);
 }

@@ -232,7 +232,9 @@ SOLO_TEST(death_of_the_peer_ends_every_request_and_frees_its_leases)
 	for (int i = 0; i < 7; i++)
 		ENDS(1, WEFT_R_PEER_EXITED, EITHER_EFFECT);
 	FAILS(weft_write(ctx, remote, 0, patterned(10, 0)), WEFT_R_PEER_EXITED);
-	FAILS(weft_recv_tag(ctx, ep, patterned(LEN, 0), 1, EXACT, 0, NULL), WEFT_R_PEER_EXITED);
+	/* It uses up the long message, whose data went with the sender. */
+	START(1, recv_tag, ep, patterned(LEN, 0), 1, EXACT);
+	ENDS(1, WEFT_R_PEER_EXITED, WEFT_MAYBE_EFFECT);
 	expect_message(ep, 100, 2);
 	EVENTUALLY(!OK(weft_lend(ctx, MIB, 0, &on_lease)) && !on_lease);
 	EVENTUALLY(pinned_bytes() == 0);

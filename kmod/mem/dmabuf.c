@@ -70,19 +70,25 @@ static int weft_attachment_map(struct weft_attachment *to)
 static int weft_attachment_list(const struct weft_region *region, struct sg_table *table,
 				u64 *pages)
 {
-	struct sg_dma_page_iter iter;
-	unsigned long i = 0;
+	unsigned long skip = region->first_page, done = 0;
+	struct scatterlist *sg;
+	int i;
 
 	/* The exporter may still be moving it to where it is pinned. */
 	if (dma_resv_wait_timeout(region->dmabuf->resv, DMA_RESV_USAGE_KERNEL, false,
 				  WEFT_FENCE_TIMEOUT) <= 0)
 		return -ETIMEDOUT;
-	for_each_sgtable_dma_page(table, &iter, region->first_page) {
-		pages[i++] = sg_page_iter_dma_address(&iter);
-		if (i == region->nr_pages)
-			return 0;
+	/* Not with the page iterator, which miscounts entries that start within a huge page. */
+	for_each_sgtable_dma_sg(table, sg, i) {
+		unsigned long count = PFN_DOWN(sg_dma_len(sg));
+
+		if (!PAGE_ALIGNED(sg_dma_address(sg) | sg_dma_len(sg)))
+			break;
+		for (unsigned long page = skip; page < count && done < region->nr_pages; page++)
+			pages[done++] = sg_dma_address(sg) + page * PAGE_SIZE;
+		skip -= min(skip, count);
 	}
-	return -EINVAL;
+	return done == region->nr_pages ? 0 : -EINVAL;
 }
 
 /* Gives the DMA address of each of the region's @pages. */
