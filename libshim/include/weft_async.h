@@ -36,7 +36,7 @@ int weft_submit(struct weft *ctx);
  *
  * Makes no system call, nor do weft_get_sqe() and weft_reap(). The thread reads
  * the entries later. Until they complete or weft_submit() returns, what they point
- * to must last, and weft_cancel() may not find them.
+ * to must last.
  *
  * Return: how many were new, -EBADFD if the context has no polling thread, or
  * -EPERM in a forked child.
@@ -88,7 +88,7 @@ int weft_wait_for(struct weft *ctx, const uint64_t *user_data, struct weft_cqe *
 		  unsigned int count, int timeout_ms);
 
 /**
- * weft_cancel() - ask submitted requests to end
+ * weft_cancel() - ask submitted or posted requests to end
  * @ctx: the context
  * @user_data: of the requests
  *
@@ -101,7 +101,7 @@ int weft_wait_for(struct weft *ctx, const uint64_t *user_data, struct weft_cqe *
 int weft_cancel(struct weft *ctx, uint64_t user_data);
 
 /**
- * weft_cancel_all() - ask every submitted request to end
+ * weft_cancel_all() - ask every submitted or posted request to end
  * @ctx: the context
  *
  * Return: zero, even if there was none, or a negative errno.
