@@ -170,7 +170,7 @@ ENDPOINT_TEST(unused_and_reserved_fields_must_be_zero)
 	field_must_be_zero(QUEUE(1, write, remote, 0, NOTHING), FIELD(value));
 	field_must_be_zero(QUEUE(1, fetch_add, remote, 0, 8, 1), FIELD(compare));
 
-	QUEUE(1, nop)->reserved[4] = 1;
+	QUEUE(1, nop)->reserved = 1;
 	QUEUE(2, nop)->priority = 1;
 	OK(weft_submit(ctx));
 	ENDS(1, WEFT_R_RESERVED, WEFT_NO_EFFECT);

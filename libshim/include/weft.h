@@ -202,6 +202,7 @@ int weft_close(struct weft *ctx, weft_handle handle);
 
 #include "weft_async.h"
 #include "weft_connect.h"
+#include "weft_group.h"
 #include "weft_inline.h"
 #include "weft_lease.h"
 #include "weft_memory.h"

@@ -16,6 +16,7 @@
 #define WEFT_BLOB_SIZE		256
 #define WEFT_NAME_SIZE		64	/* with the closing NUL */
 #define WEFT_MAX_VECTOR		1024	/* buffers in a scatter-gather list */
+#define WEFT_MAX_RANKS		4096	/* in a group */
 
 /* In place of an endpoint: whichever of the context's has something. */
 #define WEFT_ANY		0xffffffffU
@@ -117,9 +118,38 @@ enum weft_reason {
 	WEFT_R_DEVICE_REMOVED = 134,	/* ENODEV: peer */
 	WEFT_R_QP_ERROR = 135,		/* EIO: peer, enum ib_event_type */
 
+	/*
+	 * Groups. "ranks" fills detail[0] with how many there are, and the other
+	 * two with the first eight, in 16 bits each from the lowest bit on.
+	 */
+	WEFT_R_NOT_PRIVATE = 160,	/* EINVAL: handle */
+	WEFT_R_ELEMENT = 161,		/* EINVAL: address or length, an element's size */
+	WEFT_R_LENGTH = 162,		/* EINVAL: length given, length needed */
+	WEFT_R_OVERLAP = 163,		/* EINVAL */
+	WEFT_R_REDUCTION = 164,		/* EINVAL: &enum weft_reduction, &enum weft_type */
+	WEFT_R_MISMATCH = 165,		/* EINVAL: see WEFT_MISMATCH_*, its value, the other's */
+	WEFT_R_COUNTS = 166,		/* EINVAL: the rank that sends, the one that receives */
+	WEFT_R_RANK_WITHDREW = 167,	/* ECONNABORTED: rank */
+	WEFT_R_RANK_FAILED = 168,	/* ECONNRESET: rank, &enum weft_reason */
+	WEFT_R_RANKS_LATE = 169,	/* ETIMEDOUT: ranks */
+	WEFT_R_RANKS_MISSING = 170,	/* ETIMEDOUT: ranks */
+
 	/* Failed work completions: WEFT_R_WC + enum ib_wc_status */
 	WEFT_R_WC = 256,		/* EIO: peer, vendor's code */
 	WEFT_R_WC_LAST = 511,
+};
+
+/* In detail[0] of WEFT_R_MISMATCH: the rank that differs, one of the others, and in what. */
+#define WEFT_MISMATCH_RANK(detail)	((detail) & 0xffff)
+#define WEFT_MISMATCH_OTHER(detail)	((detail) >> 16 & 0xffff)
+#define WEFT_MISMATCH_FIELD(detail)	((detail) >> 32 & 0xffff)
+
+enum weft_field {
+	WEFT_FIELD_KIND = 1,		/* the opcode */
+	WEFT_FIELD_TYPE = 2,
+	WEFT_FIELD_COUNT = 3,		/* of elements in one rank's block */
+	WEFT_FIELD_REDUCTION = 4,
+	WEFT_FIELD_ROOT = 5,
 };
 
 /* How far a connection had come */
@@ -145,6 +175,7 @@ enum weft_kind {
 	WEFT_KIND_REMOTE = 3,
 	WEFT_KIND_LISTENER = 4,
 	WEFT_KIND_ENDPOINT = 5,
+	WEFT_KIND_GROUP = 6,
 };
 
 enum weft_outcome {
@@ -254,6 +285,47 @@ enum weft_opcode {
 	WEFT_OP_STREAM_RECV = 23, /* endpoint; buffer -> len */
 	WEFT_OP_SHUTDOWN = 24,	/* endpoint */
 	WEFT_OP_CONNECT_BLOB = 25, /* addr, len: a weft_blob -> value: endpoint */
+
+	/*
+	 * Collectives, on a group of N ranks. All but the barrier read type, "in"
+	 * (addr, len, region) and "out" (out_addr, out_len, out_region), whose
+	 * sizes stand here in blocks. They give len: the bytes written to "out".
+	 */
+	WEFT_OP_BARRIER = 26,
+	WEFT_OP_ALL_REDUCE = 27,	/* 1 -> 1; reduction */
+	WEFT_OP_ALL_GATHER = 28,	/* 1 -> N */
+	WEFT_OP_REDUCE_SCATTER = 29,	/* N -> 1; reduction */
+	WEFT_OP_BROADCAST = 30,		/* 1 at the root -> 1; root */
+	WEFT_OP_REDUCE = 31,		/* 1 -> 1 at the root; reduction, root */
+	WEFT_OP_GATHER = 32,		/* 1 -> N at the root; root */
+	WEFT_OP_SCATTER = 33,		/* N at the root -> 1; root */
+	WEFT_OP_ALL_TO_ALL = 34,	/* N -> N */
+	/* value and compare each point to N __u64: the elements for and from each rank */
+	WEFT_OP_ALL_TO_ALL_V = 35,
+};
+
+enum weft_type {
+	WEFT_I8 = 1,
+	WEFT_U8 = 2,
+	WEFT_I32 = 3,
+	WEFT_U32 = 4,
+	WEFT_I64 = 5,
+	WEFT_U64 = 6,
+	WEFT_F16 = 7,
+	WEFT_BF16 = 8,
+	WEFT_F32 = 9,
+	WEFT_F64 = 10,
+};
+
+enum weft_reduction {
+	WEFT_SUM = 1,
+	WEFT_PRODUCT = 2,
+	WEFT_MIN = 3,
+	WEFT_MAX = 4,
+	WEFT_AVERAGE = 5,		/* the sum, in the same type, divided by N */
+	WEFT_AND = 6,			/* these three on integers only */
+	WEFT_OR = 7,
+	WEFT_XOR = 8,
 };
 
 /*
@@ -269,6 +341,11 @@ enum weft_opcode {
 #define WEFT_SQE_NOWAIT		0x8U
 /* STREAM_RECV: fill the whole buffer, unless the stream ends first. */
 #define WEFT_SQE_WAITALL	0x10U
+/*
+ * CONNECT and CONNECT_BLOB: make a private endpoint. That is always a new one,
+ * and neither WEFT_ANY nor WEFT_IOC_FIND ever finds it.
+ */
+#define WEFT_SQE_PRIVATE	0x20U
 
 #define WEFT_CQE_TRUNCATED	0x1U	/* extra is the whole message's length */
 #define WEFT_CQE_END		0x2U	/* no byte of the stream follows */
@@ -290,6 +367,12 @@ enum weft_opcode {
  * @compare: what compare-and-swap expects to find
  * @tag: travels with a message
  * @tag_mask: the bits in which a message's tag must equal @tag; zero takes any
+ * @out_addr: a collective's second buffer, as @addr
+ * @out_len: its length
+ * @out_region: its region, or zero
+ * @root: a rank
+ * @type: &enum weft_type
+ * @reduction: &enum weft_reduction
  * @reserved: zero
  */
 struct weft_sqe {
@@ -308,7 +391,13 @@ struct weft_sqe {
 	__aligned_u64 compare;
 	__aligned_u64 tag;
 	__aligned_u64 tag_mask;
-	__aligned_u64 reserved[5];
+	__aligned_u64 out_addr;
+	__aligned_u64 out_len;
+	__u32 out_region;
+	__u32 root;
+	__u32 type;
+	__u32 reduction;
+	__aligned_u64 reserved;
 };
 
 /**
@@ -380,6 +469,7 @@ struct weft_arg {
 #define WEFT_FEATURE_DMABUF	0x8ULL
 #define WEFT_FEATURE_LOCAL	0x10ULL		/* the same-node path */
 #define WEFT_FEATURE_POLL	0x20ULL		/* WEFT_SETUP_POLL */
+#define WEFT_FEATURE_GROUPS	0x40ULL
 
 /**
  * struct weft_query_arg - WEFT_IOC_QUERY: what this module offers; all out
@@ -615,9 +705,11 @@ struct weft_lend_arg {
 	__aligned_u64 in_use;
 };
 
+#define WEFT_LISTEN_PRIVATE	0x1U		/* its endpoints are; see WEFT_SQE_PRIVATE */
+
 /**
  * struct weft_listen_arg - WEFT_IOC_LISTEN: take a service name on this node
- * @arg: no flags
+ * @arg: WEFT_LISTEN_*
  * @service: as in &struct weft_address
  * @backlog: connections that may wait for an accept; zero means 128
  * @handle: out: the listener
@@ -631,16 +723,18 @@ struct weft_listen_arg {
 
 /**
  * struct weft_blob_arg - WEFT_IOC_BLOB: become reachable by an address blob
- * @arg: no flags
+ * @arg: WEFT_LISTEN_*; a private listener is a new one, with a blob of its own
  * @handle: out: the listener for those who come by the blob; the same until it is closed
  * @reserved: zero
  * @blob: out
+ * @node: out: the same for all contexts of this node, and for no other
  */
 struct weft_blob_arg {
 	struct weft_arg arg;
 	__u32 handle;
 	__u32 reserved;
 	struct weft_blob blob;
+	__aligned_u64 node;
 };
 
 #define WEFT_FIND_BLOB		0x1U		/* by @blob, not by @address */
@@ -684,6 +778,39 @@ struct weft_endpoint_arg {
 	char device[WEFT_NAME_SIZE];
 };
 
+/**
+ * struct weft_member - one rank of a group
+ * @node: from that rank's &struct weft_blob_arg
+ * @endpoint: a private one that leads to it; zero for the caller's own rank
+ * @reserved: zero
+ */
+struct weft_member {
+	__aligned_u64 node;
+	__u32 endpoint;
+	__u32 reserved;
+};
+
+/**
+ * struct weft_group_arg - WEFT_IOC_GROUP: make a group of endpoints
+ * @arg: no flags
+ * @members: points to @size struct weft_member, with the same nodes on all ranks
+ * @rank: the caller's
+ * @size: 1 to WEFT_MAX_RANKS
+ * @handle: out: the group
+ * @reserved: zero
+ *
+ * On success the endpoints are the group's, and their handles are gone. Nothing
+ * but the other rank's collectives may still be on its way over them.
+ */
+struct weft_group_arg {
+	struct weft_arg arg;
+	__aligned_u64 members;
+	__u32 rank;
+	__u32 size;
+	__u32 handle;
+	__u32 reserved;
+};
+
 /* Kinds of request, as the statistics count them */
 enum weft_stat_type {
 	WEFT_STAT_OTHER = 0,
@@ -692,6 +819,7 @@ enum weft_stat_type {
 	WEFT_STAT_SEND = 3,		/* messages and streams */
 	WEFT_STAT_RECV = 4,
 	WEFT_STAT_ATOMIC = 5,
+	WEFT_STAT_COLLECTIVE = 6,
 	WEFT_STAT_TYPES = 8,		/* the rest are zero so far */
 };
 
@@ -701,8 +829,8 @@ enum weft_stat_type {
  * @bytes: what those moved
  * @errors: requests that failed, cancelled ones included
  * @retries: attempts to connect that were made again
- * @latency_mean: from submission to completion, of the reads, writes, sends and
- *	atomics that succeeded
+ * @latency_mean: from submission to completion, of the reads, writes, sends,
+ *	atomics and collectives that succeeded
  * @latency_p50: their median; percentiles are at most a quarter too high
  * @latency_p90: their 90th percentile
  * @latency_p99: their 99th
@@ -790,5 +918,6 @@ struct weft_stats_arg {
 #define WEFT_IOC_BLOB		_IO(WEFT_IOC_TYPE, 12)
 #define WEFT_IOC_FIND		_IO(WEFT_IOC_TYPE, 13)
 #define WEFT_IOC_STATS		_IO(WEFT_IOC_TYPE, 14)
+#define WEFT_IOC_GROUP		_IO(WEFT_IOC_TYPE, 15)
 
 #endif /* _UAPI_LINUX_WEFT_H */

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/log2.h>
+
+#include "team.h"
+
+static const struct weft_spot weft_work = { WEFT_WORK }, weft_inbox = { WEFT_INBOX };
+
+/* @words has room for WEFT_LAYOUT_WORDS(@size). */
+void weft_layout_init(struct weft_layout *layout, u16 *words, const struct weft_member *members,
+		      u32 size)
+{
+	u32 placed = 0;
+
+	*layout = (struct weft_layout){
+		size, 0, words, words + size, words + 2 * size, words + 3 * size,
+	};
+	for (u32 rank = 0; rank < size; rank++)
+		layout->place[rank] = size;
+
+	for (u32 first = 0; first < size; first++) {
+		if (layout->place[first] < size)
+			continue;
+		layout->start[layout->nodes] = placed;
+		for (u32 rank = first; rank < size; rank++) {
+			if (members[rank].node != members[first].node)
+				continue;
+			layout->node[rank] = layout->nodes;
+			layout->place[rank] = placed;
+			layout->order[placed++] = rank;
+		}
+		layout->nodes++;
+	}
+	layout->start[layout->nodes] = size;
+}
+
+static u32 weft_node_size(const struct weft_layout *layout, u32 node)
+{
+	return layout->start[node + 1] - layout->start[node];
+}
+
+/* Which of the node's ranks leads it. */
+static u32 weft_node_lead(const struct weft_team *team, u32 node)
+{
+	const struct weft_plan *plan = team->plan;
+	const struct weft_layout *layout = plan->layout;
+
+	if ((plan->kind == WEFT_OP_BROADCAST || plan->kind == WEFT_OP_REDUCE) &&
+	    node == layout->node[plan->root])
+		return layout->place[plan->root] - layout->start[node];
+	return team->turn % weft_node_size(layout, node);
+}
+
+struct weft_team weft_team(const struct weft_plan *plan, enum weft_team_kind kind, u32 turn)
+{
+	const struct weft_layout *layout = plan->layout;
+	struct weft_team team = { plan, kind, turn, layout->size, layout->place[plan->rank] };
+	u32 node = layout->node[plan->rank];
+
+	if (kind == WEFT_TEAM_ALL)
+		return team;
+	team.size = weft_node_size(layout, node);
+	team.me = (team.me - layout->start[node] + team.size - weft_node_lead(&team, node)) %
+		  team.size;
+	if (kind == WEFT_TEAM_LEADERS) {
+		team.size = layout->nodes;
+		team.me = team.me ? team.size :
+				    (node + team.size - layout->node[plan->root]) % team.size;
+	}
+	return team;
+}
+
+/* @i wraps around. */
+u32 weft_team_rank(const struct weft_team *team, u32 i)
+{
+	const struct weft_layout *layout = team->plan->layout;
+	u32 node = layout->node[team->plan->rank];
+
+	if (team->kind == WEFT_TEAM_ALL)
+		return layout->order[i % team->size];
+	if (team->kind == WEFT_TEAM_LEADERS) {
+		node = (i + layout->node[team->plan->root]) % team->size;
+		i = 0;
+	}
+	return layout->order[layout->start[node] +
+			     (i + weft_node_lead(team, node)) % weft_node_size(layout, node)];
+}
+
+/* Add a level above what the tree has. It starts as all zeros. */
+void weft_tree_grow(struct weft_tree *tree, const struct weft_team *team)
+{
+	if (team->me >= team->size)
+		return;
+	for (u32 child = 2 * team->me + 1; child <= 2 * team->me + 2 && child < team->size; child++)
+		tree->children[tree->nr_children++] = weft_team_rank(team, child);
+	tree->top = !team->me;
+	if (team->me)
+		tree->parent = weft_team_rank(team, (team->me - 1) / 2);
+}
+
+/* A top with no children leaves its cargo where it is. */
+void weft_tree_up(const struct weft_tree *tree, struct weft_cargo cargo, u32 at,
+		  struct weft_round *round)
+{
+	struct weft_spot held = at ? weft_work : cargo.from;
+	bool last = tree->top && at + 1 == tree->nr_children;
+
+	if (at < tree->nr_children) {
+		round->receive = (struct weft_move){ weft_inbox, cargo.len, tree->children[at] };
+		round->fold = (struct weft_fold){
+			last ? cargo.to : weft_work, held, weft_inbox, cargo.len, last,
+		};
+	} else if (at == tree->nr_children && !tree->top) {
+		round->send = (struct weft_move){ held, cargo.len, tree->parent };
+	}
+}
+
+/* Other nodes come first, since they have further to go. */
+void weft_tree_down(const struct weft_tree *tree, struct weft_cargo cargo, u32 at,
+		    struct weft_round *round)
+{
+	if (!at && !tree->top)
+		round->receive = (struct weft_move){ cargo.to, cargo.len, tree->parent };
+	else if (at && at <= tree->nr_children)
+		round->send = (struct weft_move){
+			tree->top ? cargo.from : cargo.to, cargo.len,
+			tree->children[tree->nr_children - at],
+		};
+}
+
+u32 weft_doubling_rounds(const struct weft_team *team)
+{
+	return ilog2(team->size) + 2;
+}
+
+/*
+ * Reduce WORK on all ranks by recursive doubling. Those beyond a power of two
+ * hand theirs in first, and get the result last. Partners fold in the same
+ * order, and so get the same bits.
+ */
+void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_round *round)
+{
+	u32 levels = ilog2(team->size), core = 1U << levels;
+	bool edge = !at || at > levels;
+	u32 other = team->me ^ (edge ? core : 1U << (at - 1));
+	struct weft_move move = { weft_work, len, weft_team_rank(team, other) };
+	bool lower = team->me < other;
+
+	if (team->me >= (edge ? team->size : core) || other >= team->size)
+		return;
+	if (!edge || lower == !!at)
+		round->send = move;
+	else
+		round->receive = move;
+	if (edge && (at || !lower))
+		return;
+	round->receive = (struct weft_move){ weft_inbox, len, move.peer };
+	round->fold = (struct weft_fold){
+		weft_work, lower ? weft_work : weft_inbox, lower ? weft_inbox : weft_work, len,
+	};
+}
+
+/* After size - 1 rounds each rank has reduced the block of its own number. */
+void weft_ring_reduce(const struct weft_team *team, struct weft_cargo out, struct weft_cargo in,
+		      u32 at, struct weft_round *round)
+{
+	bool last = at == team->size - 2;
+
+	out.from = at ? weft_work : out.from;
+	weft_ring_pass(team, out, in, round);
+	round->receive.spot = weft_inbox;
+	round->fold = (struct weft_fold){
+		last ? in.to : weft_work, weft_inbox, in.from, in.len, last,
+	};
+}
+
+void weft_ring_pass(const struct weft_team *team, struct weft_cargo out, struct weft_cargo in,
+		    struct weft_round *round)
+{
+	round->send = (struct weft_move){ out.from, out.len, weft_team_rank(team, team->me + 1) };
+	round->receive = (struct weft_move){
+		in.to, in.len, weft_team_rank(team, team->me + team->size - 1),
+	};
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Teams: the ranks that take part in one stage of a plan, and the patterns they talk in. */
+#ifndef WEFT_TEAM_H
+#define WEFT_TEAM_H
+
+#include "plan.h"
+
+enum weft_team_kind {
+	WEFT_TEAM_ALL,		/* node by node */
+	WEFT_TEAM_NODE,		/* this rank's, from its leader on */
+	WEFT_TEAM_LEADERS,	/* one of each node, from the root's on */
+};
+
+struct weft_team {
+	const struct weft_plan *plan;
+	enum weft_team_kind kind;
+	u32 turn;		/* ranks take turns to lead their node, unless the root is there */
+	u32 size;
+	u32 me;			/* from @size on, this rank is not in it */
+};
+
+/* One rank's part in binary trees: within its node, and among the leaders. */
+struct weft_tree {
+	u32 children[4];
+	u32 nr_children;
+	u32 parent;
+	bool top;
+};
+
+#define WEFT_TREE_ROUNDS	5
+
+/* Data for a pattern: where it is at first, where the result goes, and its length. */
+struct weft_cargo {
+	struct weft_spot from, to;
+	u32 len;
+};
+
+struct weft_team weft_team(const struct weft_plan *plan, enum weft_team_kind kind, u32 turn);
+u32 weft_team_rank(const struct weft_team *team, u32 i);
+
+void weft_tree_grow(struct weft_tree *tree, const struct weft_team *team);
+void weft_tree_up(const struct weft_tree *tree, struct weft_cargo cargo, u32 at,
+		  struct weft_round *round);
+void weft_tree_down(const struct weft_tree *tree, struct weft_cargo cargo, u32 at,
+		    struct weft_round *round);
+
+u32 weft_doubling_rounds(const struct weft_team *team);
+void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_round *round);
+
+/* The block that a rank passes on in round @at of a ring. It receives that of @at + 1. */
+static inline u32 weft_ring_block(const struct weft_team *team, u32 at)
+{
+	return (team->me + 2 * team->size - 1 - at) % team->size;
+}
+
+void weft_ring_reduce(const struct weft_team *team, struct weft_cargo out, struct weft_cargo in,
+		      u32 at, struct weft_round *round);
+void weft_ring_pass(const struct weft_team *team, struct weft_cargo out, struct weft_cargo in,
+		    struct weft_round *round);
+
+#endif

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * DOC: Groups and collectives
+ *
+ * All ranks of a group make the same collectives in the same order. Each is one
+ * request, which the module carries out with no help from the process.
+ *
+ * A buffer is one pointer or one part of a region, aligned to its elements. Its
+ * length gives the count. Where only the root has a buffer, the others' is
+ * ignored. To work in place, give the same buffer twice or, where one is N
+ * blocks long, this rank's block of it as the other.
+ */
+#ifndef WEFT_GROUP_H
+#define WEFT_GROUP_H
+
+#ifndef WEFT_H
+#error "include <weft.h> instead"
+#endif
+
+/* As a colour: be in no new group. */
+#define WEFT_NO_COLOR (-1)
+
+struct weft_group;
+
+/* Gives every rank the @size bytes of each, in order of rank. Returns zero or a negative errno. */
+typedef int weft_all_gather_fn(const void *mine, void *all, size_t size, void *arg);
+
+/**
+ * weft_join() - form a group with the other processes of a job
+ * @ctx: the context
+ * @group: receives the group
+ *
+ * Finds rank, size and the first rank's address in the variables of torchrun,
+ * mpirun or srun, and goes on as weft_join_at().
+ *
+ * Return: zero or a negative errno.
+ */
+int weft_join(struct weft *ctx, struct weft_group **group);
+
+/**
+ * weft_join_at() - form a group, meeting at a service of the first rank
+ * @ctx: the context
+ * @host_service: as for weft_resolve(); rank zero listens there meanwhile
+ * @rank: this one's, from zero
+ * @size: how many there are, up to %WEFT_MAX_RANKS
+ * @group: receives the group
+ *
+ * Ranks may start in any order. It waits for the context's timeout, or for five
+ * minutes if there is none. It succeeds only if all ranks are connected to all.
+ *
+ * Return: zero, -ETIMEDOUT with %WEFT_R_RANKS_MISSING, or another negative errno.
+ */
+int weft_join_at(struct weft *ctx, const char *host_service, unsigned int rank, unsigned int size,
+		 struct weft_group **group);
+
+/**
+ * weft_join_by() - form a group, meeting through the application's own all-gather
+ * @ctx: the context
+ * @all_gather: called once
+ * @arg: for @all_gather
+ * @rank: as for weft_join_at()
+ * @size: likewise
+ * @group: receives the group
+ *
+ * Return: as weft_join_at(), or what @all_gather returned.
+ */
+int weft_join_by(struct weft *ctx, weft_all_gather_fn *all_gather, void *arg, unsigned int rank,
+		 unsigned int size, struct weft_group **group);
+
+/**
+ * weft_split() - form sub-groups; a collective of the whole group
+ * @group: which goes on, apart from the new ones
+ * @color: ranks with the same one form a group; or %WEFT_NO_COLOR
+ * @key: orders the new ranks; equal keys keep their order
+ * @part: receives the new group, or NULL for %WEFT_NO_COLOR
+ *
+ * Return: zero or a negative errno.
+ */
+int weft_split(struct weft_group *group, int color, int key, struct weft_group **part);
+
+/**
+ * weft_shrink() - form a group of those who are left; all of them call it
+ * @group: which is of no more use afterwards, but for weft_leave()
+ * @rest: receives the new group, with its ranks in the old order
+ *
+ * Left out are the ranks that have exited or left, or cannot be reached.
+ *
+ * Return: as weft_join_at().
+ */
+int weft_shrink(struct weft_group *group, struct weft_group **rest);
+
+/**
+ * weft_leave() - leave a group and free it, before weft_exit()
+ * @group: the group, or NULL
+ *
+ * The others still finish the collectives that this rank has finished.
+ */
+void weft_leave(struct weft_group *group);
+
+/**
+ * weft_rank() - get this member's rank
+ * @group: the group
+ *
+ * Return: the rank.
+ */
+unsigned int weft_rank(const struct weft_group *group);
+
+/**
+ * weft_size() - count a group's ranks
+ * @group: the group
+ *
+ * Return: the count.
+ */
+unsigned int weft_size(const struct weft_group *group);
+
+/**
+ * weft_parent_rank() - find out who a rank was before weft_split() or weft_shrink()
+ * @group: the new group
+ * @rank: in that
+ *
+ * Return: its rank in the old group, @rank if there was none, or -EINVAL.
+ */
+int weft_parent_rank(const struct weft_group *group, unsigned int rank);
+
+/**
+ * weft_group_handle() - get the handle for the weft_prep_*() helpers
+ * @group: the group
+ *
+ * Return: the handle, which weft_leave() closes.
+ */
+weft_handle weft_group_handle(const struct weft_group *group);
+
+/*
+ * Each of these returns zero or a negative errno, and has a weft_prep_*() twin that
+ * takes an entry and the group's handle in place of the group.
+ */
+int weft_barrier(struct weft_group *group);
+int weft_all_reduce(struct weft_group *group, struct weft_buf in, struct weft_buf out,
+		    enum weft_type type, enum weft_reduction reduction);
+int weft_all_gather(struct weft_group *group, struct weft_buf in, struct weft_buf out,
+		    enum weft_type type);
+int weft_reduce_scatter(struct weft_group *group, struct weft_buf in, struct weft_buf out,
+			enum weft_type type, enum weft_reduction reduction);
+int weft_broadcast(struct weft_group *group, struct weft_buf in, struct weft_buf out,
+		   enum weft_type type, unsigned int root);
+int weft_reduce(struct weft_group *group, struct weft_buf in, struct weft_buf out,
+		enum weft_type type, enum weft_reduction reduction, unsigned int root);
+int weft_gather(struct weft_group *group, struct weft_buf in, struct weft_buf out,
+		enum weft_type type, unsigned int root);
+int weft_scatter(struct weft_group *group, struct weft_buf in, struct weft_buf out,
+		 enum weft_type type, unsigned int root);
+int weft_all_to_all(struct weft_group *group, struct weft_buf in, struct weft_buf out,
+		    enum weft_type type);
+int weft_all_to_all_v(struct weft_group *group, struct weft_buf in, const uint64_t *send_counts,
+		      struct weft_buf out, const uint64_t *receive_counts, enum weft_type type);
+
+#endif /* WEFT_GROUP_H */
