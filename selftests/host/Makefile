@@ -12,6 +12,8 @@ HARNESS := $(shell $(TOP)/scripts/deps path)/source/tools/testing/selftests
 # The harness's macros have unused parameters and compare any two integers.
 WEFT_CFLAGS += -Wno-unused-parameter -Wno-sign-compare
 WEFT_CPPFLAGS += -isystem $(HARNESS) -I$(OBJ) -I$(TOP)/libshim/cli
+# With the stand-ins in kernel/, the pure files of kmod/coll compile here.
+WEFT_CPPFLAGS += -Ikernel -I$(TOP)/kmod/coll
 
 sources := $(wildcard *.c)
 objects := $(sources:%.c=$(OBJ)/%.o)
@@ -37,6 +39,12 @@ $(OBJ)/functions.inc: $(wildcard $(TOP)/libshim/include/*.h) Makefile
 $(objects): $(OBJ)/%.o: %.c Makefile | $(generated)
 	$(call step,CC) $(COMPILE)
 
+$(OBJ)/coll/%.o: WEFT_CFLAGS += -Wno-missing-field-initializers
+$(OBJ)/coll/%.o: $(TOP)/kmod/coll/%.c Makefile
+	$(call step,CC) $(COMPILE)
+
+-include loops.mk
+
 $(faked): $(OBJ)/fake.o
 $(faked): wrapped := open64 ioctl
 $(OUT)/address_test: wrapped += getaddrinfo freeaddrinfo
@@ -52,10 +60,10 @@ run: $(tests)
 	@set -e; for test in $^; do $$test; done
 
 lint: $(generated)
-	clang-format --dry-run -Werror $(sources) $(wildcard *.h)
+	clang-format --dry-run -Werror $(sources) $(wildcard *.h kernel/*/*.h)
 	clang-tidy --quiet $(abspath $(sources)) -- $(WEFT_CPPFLAGS) $(WEFT_CFLAGS)
 
 clean:
 	$(RM) -r $(OUT) $(OBJ)
 
--include $(objects:.o=.d)
+-include $(wildcard $(OBJ)/*.d $(OBJ)/*/*.d)
