@@ -35,7 +35,7 @@ extern "C" {
 
 struct weft;
 
-/* Names a region, grant, remote, listener or endpoint in its context. Never zero. */
+/* Names a region, grant, remote, listener, endpoint or group in its context. Never zero. */
 typedef uint32_t weft_handle;
 
 /* The options hold those of the pool. */
@@ -203,6 +203,7 @@ int weft_close(struct weft *ctx, weft_handle handle);
 #include "weft_async.h"
 #include "weft_connect.h"
 #include "weft_group.h"
+#include "weft_group_inline.h"
 #include "weft_inline.h"
 #include "weft_lease.h"
 #include "weft_memory.h"

@@ -9,6 +9,9 @@
  * length gives the count. Where only the root has a buffer, the others' is
  * ignored. To work in place, give the same buffer twice or, where one is N
  * blocks long, this rank's block of it as the other.
+ *
+ * Each collective has a weft_prep_*() twin, which takes an entry and the group's
+ * handle in place of the group. weft_error() of the context explains a failure.
  */
 #ifndef WEFT_GROUP_H
 #define WEFT_GROUP_H
@@ -130,27 +133,129 @@ int weft_parent_rank(const struct weft_group *group, unsigned int rank);
  */
 weft_handle weft_group_handle(const struct weft_group *group);
 
-/*
- * Each of these returns zero or a negative errno, and has a weft_prep_*() twin that
- * takes an entry and the group's handle in place of the group.
+/**
+ * weft_barrier() - wait until all ranks have come this far
+ * @group: the group
+ *
+ * Return: zero or a negative errno.
  */
 int weft_barrier(struct weft_group *group);
+
+/**
+ * weft_all_reduce() - combine the ranks' blocks, element by element, for all
+ * @group: the group
+ * @in: this rank's block
+ * @out: receives one block
+ * @type: of the elements
+ * @reduction: how to combine them
+ *
+ * Return: zero or a negative errno.
+ */
 int weft_all_reduce(struct weft_group *group, struct weft_buf in, struct weft_buf out,
 		    enum weft_type type, enum weft_reduction reduction);
+
+/**
+ * weft_all_gather() - give every rank the block of each
+ * @group: the group
+ * @in: this rank's block
+ * @out: receives N blocks, in order of rank
+ * @type: of the elements
+ *
+ * Return: zero or a negative errno.
+ */
 int weft_all_gather(struct weft_group *group, struct weft_buf in, struct weft_buf out,
 		    enum weft_type type);
+
+/**
+ * weft_reduce_scatter() - combine N blocks, and give each rank one of the results
+ * @group: the group
+ * @in: N blocks, in order of rank
+ * @out: receives this rank's block of the result
+ * @type: of the elements
+ * @reduction: how to combine them
+ *
+ * Return: zero or a negative errno.
+ */
 int weft_reduce_scatter(struct weft_group *group, struct weft_buf in, struct weft_buf out,
 			enum weft_type type, enum weft_reduction reduction);
+
+/**
+ * weft_broadcast() - give every rank the root's block
+ * @group: the group
+ * @in: the block, at the root
+ * @out: receives it, at the root too
+ * @type: of the elements
+ * @root: the root's rank
+ *
+ * Return: zero or a negative errno.
+ */
 int weft_broadcast(struct weft_group *group, struct weft_buf in, struct weft_buf out,
 		   enum weft_type type, unsigned int root);
+
+/**
+ * weft_reduce() - combine the ranks' blocks, element by element, for the root
+ * @group: the group
+ * @in: this rank's block
+ * @out: receives one block, at the root
+ * @type: of the elements
+ * @reduction: how to combine them
+ * @root: the root's rank
+ *
+ * Return: zero or a negative errno.
+ */
 int weft_reduce(struct weft_group *group, struct weft_buf in, struct weft_buf out,
 		enum weft_type type, enum weft_reduction reduction, unsigned int root);
+
+/**
+ * weft_gather() - give the root the block of each rank
+ * @group: the group
+ * @in: this rank's block
+ * @out: receives N blocks in order of rank, at the root
+ * @type: of the elements
+ * @root: the root's rank
+ *
+ * Return: zero or a negative errno.
+ */
 int weft_gather(struct weft_group *group, struct weft_buf in, struct weft_buf out,
 		enum weft_type type, unsigned int root);
+
+/**
+ * weft_scatter() - give each rank one of the root's blocks
+ * @group: the group
+ * @in: N blocks in order of rank, at the root
+ * @out: receives this rank's block
+ * @type: of the elements
+ * @root: the root's rank
+ *
+ * Return: zero or a negative errno.
+ */
 int weft_scatter(struct weft_group *group, struct weft_buf in, struct weft_buf out,
 		 enum weft_type type, unsigned int root);
+
+/**
+ * weft_all_to_all() - give each rank a block of its own from each
+ * @group: the group
+ * @in: N blocks, one for each rank
+ * @out: receives N blocks, one from each rank
+ * @type: of the elements
+ *
+ * Return: zero or a negative errno.
+ */
 int weft_all_to_all(struct weft_group *group, struct weft_buf in, struct weft_buf out,
 		    enum weft_type type);
+
+/**
+ * weft_all_to_all_v() - as weft_all_to_all(), with blocks of any lengths
+ * @group: the group
+ * @in: the blocks for each rank, end to end
+ * @send_counts: how many elements go to each rank
+ * @out: receives the blocks from each rank, end to end
+ * @receive_counts: how many come from each
+ * @type: of the elements
+ *
+ * Return: zero, -EINVAL with %WEFT_R_COUNTS if the counts do not pair up, or
+ * another negative errno.
+ */
 int weft_all_to_all_v(struct weft_group *group, struct weft_buf in, const uint64_t *send_counts,
 		      struct weft_buf out, const uint64_t *receive_counts, enum weft_type type);
 
