@@ -6,6 +6,7 @@
  * Lock order, outermost first:
  *
  *	weft_context.lock
+ *	  weft_sqpolls_lock
  *	  weft_port_lock
  *	  weft_link.lock		never two at once, never across a page fault
  *	    weft_services_lock
@@ -192,10 +193,15 @@ void weft_context_count_retry(struct weft_context *ctx);
 void weft_chore_add(struct weft_context *ctx, struct weft_chore *chore);
 unsigned long weft_delay_until(u64 deadline);
 
-/* Whether the context's pointers mean anything to this task. */
 static inline bool weft_context_is_current(const struct weft_context *ctx)
 {
 	return current->mm == ctx->mm;
+}
+
+/* Whether this task may follow the context's pointers. */
+static inline bool weft_pointers_valid(const struct weft_context *ctx)
+{
+	return weft_context_is_current(ctx) && !READ_ONCE(ctx->dead);
 }
 
 static inline bool weft_chores_idle(const struct weft_context *ctx)

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 #include <linux/nospec.h>
 #include <linux/poll.h>
+#include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
 #include "compat.h"
@@ -33,6 +34,7 @@ static_assert(sizeof(struct weft_lend_arg) == 64);
 static_assert(sizeof(struct weft_blob_arg) == 304);
 static_assert(sizeof(struct weft_find_arg) == 392);
 static_assert(sizeof(struct weft_stats_arg) == 456);
+static_assert(sizeof(struct weft_end_arg) == 40);
 
 union weft_any_arg {
 	struct weft_arg arg;
@@ -78,6 +80,12 @@ static int weft_device_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	return weft_devices_describe(container_of(arg, struct weft_device_arg, arg));
 }
 
+static int weft_end_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	weft_context_quit(ctx);
+	return 0;
+}
+
 enum {
 	WEFT_NEEDS_RINGS = BIT(0),
 	WEFT_LOCKED = BIT(1),		/* runs under the context's lock */
@@ -109,6 +117,7 @@ static const struct weft_ioctl {
 	WEFT_IOCTL(WEFT_IOC_BLOB, blob, WEFT_CONTROL | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_FIND, find, WEFT_CONTROL | WEFT_REPLIES, WEFT_FIND_BLOB),
 	WEFT_IOCTL(WEFT_IOC_STATS, stats, WEFT_REPLIES, WEFT_STATS_NEXT),
+	WEFT_IOCTL(WEFT_IOC_END, end, 0),
 };
 
 static int weft_ioctl_run(struct weft_context *ctx, const struct weft_ioctl *ioctl,
@@ -181,6 +190,16 @@ static int weft_file_open(struct inode *inode, struct file *file)
 	return nonseekable_open(inode, file);
 }
 
+/* A worker that has borrowed the address space keeps that, and the file, beyond the exit. */
+static int weft_file_flush(struct file *file, fl_owner_t id)
+{
+	struct weft_context *ctx = file->private_data;
+
+	if (task_tgid(current) == ctx->pid && !atomic_read(&current->signal->live))
+		weft_context_quit(ctx);
+	return 0;
+}
+
 static int weft_file_release(struct inode *inode, struct file *file)
 {
 	weft_context_release(file->private_data);
@@ -218,6 +237,7 @@ static __poll_t weft_file_poll(struct file *file, poll_table *table)
 static const struct file_operations weft_fops = {
 	.owner		= THIS_MODULE,
 	.open		= weft_file_open,
+	.flush		= weft_file_flush,
 	.release	= weft_file_release,
 	.mmap		= weft_file_mmap,
 	.poll		= weft_file_poll,

@@ -80,6 +80,8 @@ void weft_chores_run(struct weft_context *ctx)
 		spin_lock(&ctx->chore_lock);
 	}
 	WRITE_ONCE(ctx->doing_chores, false);
+	if (READ_ONCE(ctx->dead))
+		wake_up_all(&ctx->waiters);
 	weft_chores_delegate(ctx);
 	atomic64_add(local_clock() - began, &ctx->cpu_time);
 unlock:
@@ -96,6 +98,22 @@ void weft_chores_leave(struct weft_context *ctx)
 	spin_lock(&ctx->chore_lock);
 	weft_chores_delegate(ctx);
 	spin_unlock(&ctx->chore_lock);
+}
+
+static bool weft_chores_paused(struct weft_context *ctx)
+{
+	bool paused;
+
+	spin_lock(&ctx->chore_lock);
+	paused = !ctx->doing_chores;
+	spin_unlock(&ctx->chore_lock);
+	return paused;
+}
+
+/* For a dead context: only a chore that has begun can still follow a pointer. */
+void weft_chores_await(struct weft_context *ctx)
+{
+	wait_event_killable(ctx->waiters, weft_chores_paused(ctx));
 }
 
 void weft_chores_work(struct work_struct *work)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A context's life. It ends with its file or with its address space, whichever
- * goes first, and is freed when its last object has been let go by the peers.
+ * A context's life. It ends with its file, its process or its address space, or
+ * when told to, and is freed when its last object has been let go by the peers.
  */
 #include <linux/eventfd.h>
 #include <linux/memcontrol.h>
@@ -180,10 +180,20 @@ struct weft_context *weft_context_open(void)
 	return ctx;
 }
 
+/* End it while its address space may live on. The caller holds the file. */
+void weft_context_quit(struct weft_context *ctx)
+{
+	weft_handles_seal(ctx);
+	weft_sqpoll_interrupt(ctx);
+	weft_context_end(ctx);
+	if (weft_context_is_current(ctx))
+		weft_chores_await(ctx);
+}
+
 void weft_context_release(struct weft_context *ctx)
 {
+	weft_context_quit(ctx);
 	weft_sqpoll_stop(ctx);
-	weft_context_end(ctx);
 	/* Drops the file's reference once weft_mm_release() cannot be running. */
 	mmu_notifier_put(&ctx->notifier);
 }

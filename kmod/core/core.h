@@ -24,6 +24,7 @@ extern struct miscdevice weft_chardev;
 extern struct workqueue_struct *weft_chore_wq;
 
 struct weft_context *weft_context_open(void);
+void weft_context_quit(struct weft_context *ctx);
 void weft_context_release(struct weft_context *ctx);
 void weft_contexts_wait(void);
 
@@ -31,6 +32,7 @@ bool weft_context_borrow(struct weft_context *ctx);
 void weft_context_give_back(struct weft_context *ctx);
 void weft_chores_run(struct weft_context *ctx);
 void weft_chores_leave(struct weft_context *ctx);
+void weft_chores_await(struct weft_context *ctx);
 void weft_chores_work(struct work_struct *work);
 
 /* Until it leaves, the caller does not sleep for long while chores are due. */
@@ -45,6 +47,7 @@ static inline bool weft_chores_due(const struct weft_context *ctx)
 }
 
 int weft_close_issue(struct weft_request *req);
+void weft_handles_seal(struct weft_context *ctx);
 void weft_handles_close(struct weft_context *ctx);
 
 u64 weft_opcodes(void);
@@ -70,6 +73,7 @@ int weft_enter_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
 int weft_sqpoll_create(struct weft_context *ctx, u32 idle_us, struct weft_status *status);
 void weft_sqpoll_wake(struct weft_context *ctx);
+void weft_sqpoll_interrupt(struct weft_context *ctx);
 void weft_sqpoll_stop(struct weft_context *ctx);
 
 int weft_context_enlist(struct weft_context *ctx);

@@ -120,12 +120,16 @@ static void weft_handles_close_kind(struct weft_context *ctx, enum weft_kind kin
 	}
 }
 
-void weft_handles_close(struct weft_context *ctx)
+void weft_handles_seal(struct weft_context *ctx)
 {
 	xa_lock(&ctx->handles);
-	ctx->dead = true;
+	WRITE_ONCE(ctx->dead, true);
 	xa_unlock(&ctx->handles);
+}
 
+void weft_handles_close(struct weft_context *ctx)
+{
+	weft_handles_seal(ctx);
 	/* A peer that hears of the exit must find the names free, and no revoke before it. */
 	weft_handles_close_kind(ctx, WEFT_KIND_LISTENER);
 	weft_handles_close_kind(ctx, WEFT_KIND_ENDPOINT);

@@ -54,6 +54,10 @@ int weft_ring_submit(struct weft_context *ctx, struct weft_status *status)
 
 	began = ktime_get_ns();
 	while (ctx->sq_head != tail) {
+		if (READ_ONCE(ctx->dead)) {
+			weft_fail(status, WEFT_R_CLOSED);
+			break;
+		}
 		req = weft_request_accept(ctx, &ctx->sqes[ctx->sq_head & (ctx->sq_entries - 1)],
 					  status);
 		if (!req)

@@ -135,12 +135,18 @@ void weft_sqpoll_wake(struct weft_context *ctx)
 	wake_up_process(ctx->sqpoll->task);
 }
 
+/* Nothing else ends a page fault that the process keeps waiting. */
+void weft_sqpoll_interrupt(struct weft_context *ctx)
+{
+	/* Pairs with the release in weft_setup_ioctl(). */
+	if (smp_load_acquire(&ctx->rings) && ctx->sqpoll)
+		send_sig(SIGKILL, ctx->sqpoll->task, 1);
+}
+
 void weft_sqpoll_stop(struct weft_context *ctx)
 {
 	if (!ctx->sqpoll)
 		return;
-	/* Nothing else ends a page fault that the process keeps waiting. */
-	send_sig(SIGKILL, ctx->sqpoll->task, 1);
 	kthread_stop(ctx->sqpoll->task);
 	weft_sqpoll_free(ctx->sqpoll);
 }

@@ -43,7 +43,8 @@ static struct workqueue_struct *weft_teardown_wq;
 /* Guards the list, newest first, and how each link is being set up. */
 DEFINE_MUTEX(weft_links_lock);
 LIST_HEAD(weft_links);
-static atomic_t weft_nr_links;		/* until their teardown has finished */
+/* Until their teardown has finished. Loops count apart, so as to crowd out no other link. */
+static atomic_t weft_nr_links[2];
 
 u32 weft_peer_timeout_ms(void)
 {
@@ -116,6 +117,7 @@ void weft_links_fail(struct weft_device *device)
 static void weft_link_teardown(struct work_struct *work)
 {
 	struct weft_link *link = container_of(work, struct weft_link, teardown_work);
+	atomic_t *count = &weft_nr_links[!!link->loop];
 
 	mutex_lock(&weft_links_lock);
 	list_del(&link->node);
@@ -140,8 +142,8 @@ static void weft_link_teardown(struct work_struct *work)
 		weft_loop_free(link);
 
 	weft_link_put(link);
-	if (atomic_dec_and_test(&weft_nr_links))
-		wake_up_var(&weft_nr_links);
+	if (atomic_dec_and_test(count))
+		wake_up_var(count);
 }
 
 void weft_link_drop_user(struct weft_link *link)
@@ -270,7 +272,7 @@ static bool weft_link_publish(struct weft_link *link, struct workqueue_struct *w
 
 	lockdep_assert_held(&weft_links_lock);
 
-	if (!atomic_add_unless(&weft_nr_links, 1, WEFT_MAX_LINKS))
+	if (!atomic_add_unless(&weft_nr_links[!!link->loop], 1, WEFT_MAX_LINKS))
 		return false;
 	link->number = ++last_number;
 	list_add(&link->node, &weft_links);
@@ -437,7 +439,8 @@ int weft_links_init(const struct weft_link_handlers *handlers)
 void weft_links_exit(void)
 {
 	weft_links_fail(NULL);
-	wait_var_event(&weft_nr_links, !atomic_read(&weft_nr_links));
+	for (int i = 0; i < ARRAY_SIZE(weft_nr_links); i++)
+		wait_var_event(&weft_nr_links[i], !atomic_read(&weft_nr_links[i]));
 	weft_devices_exit();
 	weft_links_destroy_queues();
 }

@@ -143,7 +143,7 @@ struct weft_link {
 	struct weft_status failure;
 	struct weft_attempt attempt;
 	bool established;
-	bool fired;			/* the queue is not armed; a loop has pieces to copy */
+	bool fired;			/* the queue is not armed; a loop has work left */
 	struct list_head pollers;	/* the latest first */
 	wait_queue_head_t event_wait;
 

@@ -12,6 +12,8 @@
 
 #include "internal.h"
 
+#define WEFT_LOOP_TURNS		64
+
 struct weft_key *weft_loop_key(struct weft_link *link)
 {
 	struct weft_key *key = kzalloc(sizeof(*key), GFP_KERNEL);
@@ -72,22 +74,24 @@ static bool weft_loop_deliver(struct weft_link *link)
 	return weft_packet_loop_back(link) || any;
 }
 
-/* Both ends take turns until neither has more to say. Their requests bound that. */
+/* Both ends take turns. A stream can go on for very long, so the pollers do the rest. */
 void weft_loop_flush(struct weft_link *link)
 {
+	int turns = WEFT_LOOP_TURNS;
+
 	do {
 		cond_resched();
 		weft_handlers->pump(link);
-	} while (!weft_link_failed(link) && weft_loop_deliver(link));
+	} while (!weft_link_failed(link) && weft_loop_deliver(link) && --turns);
 
-	if (!list_empty(&link->to_copy) && !link->fired)
+	if ((!turns || !list_empty(&link->to_copy)) && !link->fired)
 		weft_link_fire(link);
 	/* A new one costs next to nothing, so it does not linger. */
 	if (!link->users)
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
 }
 
-/* Copy one piece, if there is one. */
+/* Copy one piece, if there is one, and take the next turns. */
 void weft_loop_poll(struct weft_link *link)
 {
 	struct weft_piece *piece;
@@ -100,10 +104,12 @@ void weft_loop_poll(struct weft_link *link)
 	mutex_lock(&link->lock);
 	piece = weft_link_usable(link) ? weft_piece_pop(&link->to_copy) : NULL;
 	WRITE_ONCE(link->fired, !list_empty(&link->to_copy));
-	link->copiers += !!piece;
-	mutex_unlock(&link->lock);
-	if (!piece)
+	if (!piece) {
+		weft_link_unlock(link);
 		return;
+	}
+	link->copiers++;
+	mutex_unlock(&link->lock);
 
 	began = local_clock();
 	weft_piece_copy(piece);

@@ -30,7 +30,8 @@ static int weft_buffer_append(struct weft_request *req, const struct weft_buf *b
 	}
 	buffer->plain = true;
 	/* The first keeps the sum of a list from wrapping. */
-	if (buf->len > TASK_SIZE_MAX || !weft_range_fits(buf->addr, buf->len, ULONG_MAX) ||
+	if (buf->len > U64_MAX / WEFT_MAX_VECTOR ||
+	    !weft_range_fits(buf->addr, buf->len, ULONG_MAX) ||
 	    !access_ok(u64_to_user_ptr(buf->addr), buf->len))
 		return weft_fail(&req->status, WEFT_R_FAULT, buf->addr, buf->len);
 	return 0;
@@ -137,7 +138,7 @@ static bool weft_pointer_copy(struct weft_context *ctx, u64 addr, void *data, si
 {
 	void __user *user = u64_to_user_ptr(addr);
 
-	return weft_context_is_current(ctx) &&
+	return weft_pointers_valid(ctx) &&
 	       !(into_user ? copy_to_user(user, data, len) : copy_from_user(data, user, len));
 }
 

@@ -120,7 +120,7 @@ int weft_fail_pin(struct weft_status *status, int err, u64 addr, u64 len);
 int weft_register_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
 /* store.c */
-struct weft_region *weft_store_create(struct weft_context *ctx, u64 len);
+struct weft_region *weft_store_create(struct weft_context *ctx, u64 len, const bool *stop);
 int weft_store_mmap(struct weft_context *ctx, struct vm_area_struct *vma);
 
 /* dmabuf.c */

@@ -52,7 +52,7 @@ static const struct weft_object_type weft_store_type = {
 	.free	= weft_store_free,
 };
 
-static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len)
+static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len, const bool *stop)
 {
 	/* A peer's wish must not bring the OOM killer. */
 	gfp_t gfp = GFP_HIGHUSER | __GFP_ZERO | __GFP_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
@@ -70,7 +70,7 @@ static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len)
 	weft_object_init(&store->object, &weft_store_type, ctx);
 
 	for (store->nr_pages = 0; store->nr_pages < charge->pages; store->nr_pages++) {
-		store->pages[store->nr_pages] = READ_ONCE(ctx->dead) ? NULL : alloc_page(gfp);
+		store->pages[store->nr_pages] = READ_ONCE(*stop) ? NULL : alloc_page(gfp);
 		if (!store->pages[store->nr_pages]) {
 			weft_object_put(&store->object);
 			return NULL;
@@ -80,11 +80,11 @@ static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len)
 	return store;
 }
 
-/* Zeroed, and at the context's expense. It takes long, so hold no lock. */
-struct weft_region *weft_store_create(struct weft_context *ctx, u64 len)
+/* Zeroed, and at the context's expense. It takes long, unless *@stop becomes true. */
+struct weft_region *weft_store_create(struct weft_context *ctx, u64 len, const bool *stop)
 {
 	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
-	struct weft_region *store = weft_store_fill(ctx, len);
+	struct weft_region *store = weft_store_fill(ctx, len, stop);
 
 	set_active_memcg(old);
 	return store;

@@ -157,7 +157,7 @@ struct weft_region *weft_claim_pin(struct weft_claim *claim, u32 rights, struct 
 		return NULL;
 	}
 	window = weft_region_alloc(offset_in_page(claim->addr), claim->len, rights);
-	if (!weft_context_is_current(ctx))
+	if (!weft_pointers_valid(ctx))
 		err = -EFAULT;
 	else if (window)
 		err = weft_region_pin(window, claim->addr, rights ? FOLL_WRITE : 0);

@@ -184,6 +184,15 @@ void weft_channels_reveal(struct weft_endpoint *ep)
 	mutex_unlock(&matcher->lock);
 }
 
+bool weft_channels_empty(const struct weft_endpoint *ep)
+{
+	for (int i = 0; i < WEFT_NR_CHANNELS; i++) {
+		if (!list_empty(&ep->inbox.arrivals[i]))
+			return false;
+	}
+	return true;
+}
+
 /* Nobody will receive what has arrived. */
 void weft_channels_drop(struct weft_endpoint *ep)
 {

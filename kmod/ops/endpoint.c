@@ -150,6 +150,7 @@ void weft_endpoint_lose_peer(struct weft_endpoint *ep, struct weft_status status
 		weft_op_settle(op);
 	}
 	weft_exports_drop(ep);
+	WRITE_ONCE(ep->spent, weft_channels_empty(ep) && !ep->stream.fill);
 	weft_endpoint_advance(ep);
 }
 

@@ -37,6 +37,8 @@ struct weft_owner {
 	u8 secret[WEFT_SECRET_SIZE];	/* in its blob */
 	u32 blob_listener;		/* under ctx.lock */
 	struct weft_matcher matcher;
+	/* A lease that is released half filled is off the quota, and must go before the next. */
+	struct mutex fill_lock;
 
 	/* Guards the rest, which the peers on all links share. */
 	spinlock_t lock;
@@ -56,6 +58,7 @@ struct weft_peer {
 	u32 questions;		/* whose RESULT we await */
 	u32 pulls_out;
 	u32 pulls_in;
+	u32 pullers;		/* endpoints with pulls out */
 	u32 keys;		/* promised to its imports */
 	struct weft_meter meter;
 };
@@ -112,6 +115,7 @@ struct weft_endpoint {
 	bool exiting;
 	bool sent_close;
 	bool peer_gone;			/* it will send nothing more, and touch nothing */
+	bool spent;			/* and has left nothing to receive */
 	struct weft_status ended;
 	struct weft_promise promise;
 
@@ -119,6 +123,8 @@ struct weft_endpoint {
 	struct list_head held;		/* behind a fence */
 	u32 ordered;			/* operations started that a fence waits for */
 	u32 pieces;
+	u32 pulls_out;
+	u32 pulls_in;
 	struct weft_flow flows[WEFT_NR_QUEUES];
 	struct weft_credits credits[WEFT_NR_CREDITS];
 	struct weft_inbox inbox;	/* under the matcher's lock as well */
@@ -315,6 +321,7 @@ void weft_link_describe(const struct weft_link *link, u32 *path, char *device);
 /* channel.c */
 void weft_channels_init(struct weft_endpoint *ep);
 void weft_channels_reveal(struct weft_endpoint *ep);
+bool weft_channels_empty(const struct weft_endpoint *ep);
 void weft_channels_drop(struct weft_endpoint *ep);
 enum weft_step weft_channel_spend(struct weft_endpoint *ep, enum weft_channel channel, u32 cost);
 bool weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 size);

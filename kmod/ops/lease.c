@@ -17,6 +17,7 @@ struct weft_lease {
 	u64 alignment;
 	struct work_struct fill;
 	bool on_quota;
+	bool released;
 	bool returned;			/* its arrival, or else its receive, holds a reference */
 	struct weft_op *receive;
 };
@@ -110,6 +111,7 @@ static void weft_lease_fill(struct work_struct *work)
 {
 	struct weft_lease *lease = container_of(work, struct weft_lease, fill);
 	struct weft_grant *grant = &lease->grant;
+	struct weft_owner *owner = to_owner(grant->object.ctx);
 	struct weft_link *link = lease->ep->link;
 	struct weft_region *store = NULL;
 	struct weft_export *export;
@@ -118,8 +120,11 @@ static void weft_lease_fill(struct work_struct *work)
 	weft_link_lock(link);
 	export = weft_export_find(lease->ep, lease->id, grant);
 	weft_link_unlock(link);
-	if (export)
-		store = weft_store_create(grant->object.ctx, grant->len);
+	if (export) {
+		mutex_lock(&owner->fill_lock);
+		store = weft_store_create(&owner->ctx, grant->len, &lease->released);
+		mutex_unlock(&owner->fill_lock);
+	}
 
 	weft_link_lock(link);
 	grant->region = store;
@@ -179,6 +184,7 @@ void weft_lease_discard(struct weft_lease *lease)
 /* Now, since the frame behind the RELEASE may be an ALLOC. */
 static void weft_lease_released(struct weft_grant *grant)
 {
+	WRITE_ONCE(to_lease(grant)->released, true);
 	if (!to_lease(grant)->returned)
 		weft_quota_return(to_lease(grant));
 }

@@ -52,6 +52,14 @@ static void weft_accept_complete(struct weft_op *op)
 	weft_request_complete(&op->req);
 }
 
+static void weft_backlog_remove(struct weft_endpoint *ep)
+{
+	list_del(&ep->backlog_node);
+	ep->listener->room++;
+	ep->listener = NULL;
+	weft_object_put(&ep->object);
+}
+
 /* Move an endpoint from its backlog to a handle. If that fails it stays, for the next. */
 int weft_listener_hand_out(struct weft_endpoint *ep, struct weft_request *req)
 {
@@ -59,10 +67,7 @@ int weft_listener_hand_out(struct weft_endpoint *ep, struct weft_request *req)
 
 	if (weft_endpoint_publish(ep, req, &req->status))
 		return req->status.error;
-	list_del(&ep->backlog_node);
-	ep->listener->room++;
-	ep->listener = NULL;
-	weft_object_put(&ep->object);
+	weft_backlog_remove(ep);
 	return 0;
 }
 
@@ -134,6 +139,20 @@ static bool weft_knock_needless(const struct weft_knock *knock, struct weft_cont
 	return ep && !(weft_endpoint_dialling(ep) && ep->yields);
 }
 
+/* An owner that only grants or lends never accepts, and its callers come and go. */
+static bool weft_listener_make_room(struct weft_listener *listener)
+{
+	struct weft_endpoint *ep;
+
+	list_for_each_entry(ep, &listener->backlog, backlog_node) {
+		if (READ_ONCE(ep->spent)) {
+			weft_backlog_remove(ep);
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Returns why not, or zero. */
 static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock *knock)
 {
@@ -145,7 +164,7 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock
 		       weft_knock_needless(knock, listener->object.ctx);
 	if (!listener || knock->again)
 		return WEFT_R_NO_SERVICE;
-	if (!listener->room)
+	if (!listener->room && !weft_listener_make_room(listener))
 		return WEFT_R_BACKLOG;
 	ep = weft_endpoint_alloc(listener->object.ctx);
 	if (!ep)

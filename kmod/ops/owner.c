@@ -10,6 +10,7 @@ struct weft_context *weft_owner_alloc(void)
 		return NULL;
 	get_random_bytes(owner->secret, sizeof(owner->secret));
 	weft_matcher_init(&owner->matcher);
+	mutex_init(&owner->fill_lock);
 	spin_lock_init(&owner->lock);
 	return &owner->ctx;
 }

@@ -5,6 +5,7 @@
 #include "service.h"
 
 #define FIXED(handler, body)		{ handler, sizeof(struct body), sizeof(struct body) }
+#define LATE(handler, body)		{ handler, sizeof(struct body), sizeof(struct body), true }
 #define VARIABLE(handler, body, extra) \
 	{ handler, sizeof(struct body), sizeof(struct body) + (extra) }
 
@@ -12,18 +13,19 @@ static const struct weft_frame_def {
 	weft_frame_fn *handler;
 	u16 least;
 	u16 most;
+	bool late;	/* it counts even after our CLOSE */
 } weft_frames[] = {
 	[WEFT_FRAME_CONNECT]	= FIXED(NULL, weft_wire_connect),
 	[WEFT_FRAME_ACCEPT]	= FIXED(weft_on_accept, weft_wire_pair),
 	[WEFT_FRAME_REFUSE]	= FIXED(weft_on_refuse, weft_wire_pair),
-	[WEFT_FRAME_CLOSE]	= FIXED(weft_on_close, weft_wire_pair),
+	[WEFT_FRAME_CLOSE]	= LATE(weft_on_close, weft_wire_pair),
 	[WEFT_FRAME_CREDIT]	= FIXED(weft_on_credit, weft_wire_pair),
 	[WEFT_FRAME_MESSAGE]	= VARIABLE(weft_on_message, weft_wire_message, WEFT_MAX_EAGER),
 	[WEFT_FRAME_IMMEDIATE]	= FIXED(weft_on_immediate, weft_wire_immediate),
 	[WEFT_FRAME_ANNOUNCE]	= FIXED(weft_on_announce, weft_wire_announce),
-	[WEFT_FRAME_PULL]	= FIXED(weft_on_pull, weft_wire_pull),
+	[WEFT_FRAME_PULL]	= LATE(weft_on_pull, weft_wire_pull),
 	[WEFT_FRAME_PUSHED]	= FIXED(weft_on_pushed, weft_wire_pair),
-	[WEFT_FRAME_STOP]	= FIXED(weft_on_stop, weft_wire_pair),
+	[WEFT_FRAME_STOP]	= LATE(weft_on_stop, weft_wire_pair),
 	[WEFT_FRAME_ABORT]	= FIXED(weft_on_abort, weft_wire_pair),
 	[WEFT_FRAME_ABORTED]	= FIXED(weft_on_aborted, weft_wire_pair),
 	[WEFT_FRAME_IMPORT]	= FIXED(weft_on_import, weft_wire_import),
@@ -34,7 +36,7 @@ static const struct weft_frame_def {
 	[WEFT_FRAME_ATOMIC]	= FIXED(weft_on_atomic, weft_wire_atomic),
 	[WEFT_FRAME_RESULT]	= FIXED(weft_on_result, weft_wire_result),
 	[WEFT_FRAME_JOIN]	= FIXED(NULL, weft_wire_join),
-	[WEFT_FRAME_TRIM]	= FIXED(weft_on_trim, weft_wire_note),
+	[WEFT_FRAME_TRIM]	= LATE(weft_on_trim, weft_wire_note),
 	[WEFT_FRAME_LOOKUP]	= FIXED(weft_on_lookup, weft_wire_lookup),
 	[WEFT_FRAME_ALLOC]	= FIXED(weft_on_alloc, weft_wire_alloc),
 	[WEFT_FRAME_DENY]	= FIXED(weft_on_deny, weft_wire_note),
@@ -68,7 +70,7 @@ static bool weft_peer_frame(struct weft_link *link, const struct weft_frame *fra
 	if (!ep->peer_id || is_answer)
 		return !ep->peer_id && ep->asked && is_answer && def->handler(ep, frame->body, len);
 	/* What crossed our CLOSE is dropped. The peer's own will settle it. */
-	if (ep->ended.reason && frame->type != WEFT_FRAME_CLOSE)
+	if (ep->ended.reason && !def->late)
 		return true;
 	return def->handler(ep, frame->body, len);
 }

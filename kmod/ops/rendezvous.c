@@ -26,6 +26,7 @@ static void weft_pull_put(struct weft_pull *pull)
 {
 	if (pull->pieces || !list_empty(&pull->node))
 		return;
+	pull->op->ep->pulls_in--;
 	to_peer(pull->op->ep->link)->pulls_in--;
 	kfree(pull);
 }
@@ -67,11 +68,13 @@ static void weft_long_send_start(struct weft_op *op)
 static void weft_long_send_forget(struct weft_op *op)
 {
 	xa_erase(&op->ep->sends, op->id);
+	/* The news of a match may have been lost with the link. */
+	op->took_effect |= weft_link_failed(op->ep->link);
 }
 
 static void weft_long_send_end(struct weft_op *op)
 {
-	weft_long_send_forget(op);
+	xa_erase(&op->ep->sends, op->id);
 	weft_op_answered(op);
 }
 
@@ -176,7 +179,7 @@ bool weft_on_pull(struct weft_endpoint *ep, const void *body, u32 len)
 	if (!op)
 		return true;
 	if (!size || size > WEFT_MAX_PIECE || size > op->length - op->pulled ||
-	    peer->pulls_in == WEFT_MAX_PULLS)
+	    (ep->pulls_in && peer->pulls_in >= WEFT_MAX_PULLS))
 		return false;
 	pull = kmalloc(sizeof(*pull), GFP_KERNEL);
 	if (!pull) {
@@ -191,6 +194,7 @@ bool weft_on_pull(struct weft_endpoint *ep, const void *body, u32 len)
 		.len	= size,
 	};
 	op->pulled += size;
+	ep->pulls_in++;
 	peer->pulls_in++;
 	if (list_empty(&op->queue))
 		weft_sched_add(ep, WEFT_Q_BULK, &op->job, weft_push_step);
@@ -248,10 +252,21 @@ static void weft_loan_gone(struct weft_key *key)
 	weft_op_settle(op);
 }
 
-static void weft_loan_retire(struct weft_link *link, struct weft_key *key)
+/* Endpoints share the link's pulls. Each can always have one, so a stuck sender stops no other. */
+static bool weft_may_pull(struct weft_endpoint *ep)
 {
-	to_peer(link)->pulls_out--;
-	weft_key_retire(link, key);
+	const struct weft_peer *peer = to_peer(ep->link);
+
+	return !ep->pulls_out ||
+	       max(peer->pulls_out, ep->pulls_out * peer->pullers) < WEFT_MAX_PULLS;
+}
+
+static void weft_loan_retire(struct weft_endpoint *ep, struct weft_key *key)
+{
+	to_peer(ep->link)->pulls_out--;
+	to_peer(ep->link)->pullers -= !--ep->pulls_out;
+	weft_sched_wake(ep, WEFT_Q_PULLS);
+	weft_key_retire(ep->link, key);
 }
 
 static enum weft_step weft_pull_step(struct weft_job *job)
@@ -263,9 +278,9 @@ static enum weft_step weft_pull_step(struct weft_job *job)
 	struct weft_status status;
 	struct weft_key *key;
 
-	if (to_peer(link)->pulls_out == WEFT_MAX_PULLS || !weft_key_room(link))
+	if (!weft_key_room(link))
 		return WEFT_STEP_NO_ROOM;
-	if (!weft_op_reach(op, op->req.len, WEFT_MAX_PIECE, &extent))
+	if (!weft_may_pull(op->ep) || !weft_op_reach(op, op->req.len, WEFT_MAX_PIECE, &extent))
 		return WEFT_STEP_NO_CREDIT;
 	key = weft_key_lend(link, &extent, &status);
 	if (!key) {
@@ -275,6 +290,7 @@ static enum weft_step weft_pull_step(struct weft_job *job)
 	key->owner = op;
 	key->gone = weft_loan_gone;
 	to_peer(link)->pulls_out++;
+	to_peer(link)->pullers += !op->ep->pulls_out++;
 
 	pull = weft_op_frame(op, WEFT_FRAME_PULL, sizeof(*pull));
 	*pull = (struct weft_wire_pull){
@@ -305,7 +321,7 @@ static void weft_long_recv_forget(struct weft_op *op)
 
 	list_for_each_entry_safe(key, next, &link->loans, node) {
 		if (key->owner == op)
-			weft_loan_retire(link, key);
+			weft_loan_retire(op->ep, key);
 	}
 }
 
@@ -343,7 +359,7 @@ bool weft_on_pushed(struct weft_endpoint *ep, const void *body, u32 len)
 		return false;
 	op->moved += key->extent.len;
 	/* It completes when its last key has gone. */
-	weft_loan_retire(ep->link, key);
+	weft_loan_retire(ep, key);
 	if (op->moved == op->req.len) {
 		op->finished = true;
 		weft_op_answered(op);

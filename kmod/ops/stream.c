@@ -222,6 +222,10 @@ static void weft_stream_recv_start(struct weft_op *op)
 		weft_op_abort(op, weft_local_status(WEFT_R_WOULD_WAIT));
 		return;
 	}
+	if (!op->req.buffer.len) {
+		weft_op_finish(op);
+		return;
+	}
 	list_add_tail(&op->job.node, &stream->receives);
 	weft_stream_advance(op->ep);
 }

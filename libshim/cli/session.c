@@ -14,12 +14,10 @@
 static void session_open(struct session *session)
 {
 	char why[WEFT_ERROR_SIZE];
-	int err;
 
 	*session = (struct session){};
-	err = weft_open(&session->ctx, NULL);
-	if (err)
-		die("%s", weft_probe(why, sizeof(why)) ? why : strerror(-err));
+	if (weft_open_why(&session->ctx, NULL, why, sizeof(why)))
+		die("%s", why);
 	session_check(session, buffer_try_alloc(session, &session->inbox, sizeof(struct message)));
 }
 

@@ -71,8 +71,10 @@ int weft_open(struct weft **ctx, const struct weft_options *options);
  * weft_exit() - end a context and everything in it
  * @ctx: the context, or NULL
  *
- * Does not wait for the network. In a forked child it frees the child's copy,
- * and the parent's context goes on.
+ * Does not wait for the network, so a peer's writes may land for a moment longer:
+ * to use memory for something else, first revoke its grants and let its requests
+ * complete. In a forked child it frees the child's copy, and the parent's
+ * context goes on.
  */
 void weft_exit(struct weft *ctx);
 

@@ -36,8 +36,6 @@ static int cancel_and_find(struct weft *ctx, uint64_t user_data, uint32_t *index
 	int err;
 
 	do {
-		/* A cancel would miss an entry that the polling thread has yet to take. */
-		weft_submit(ctx);
 		weft_cancel(ctx, user_data);
 		err = find_completion(ctx, user_data, index);
 	} while (err == -EINTR);

@@ -139,8 +139,13 @@ int weft_open(struct weft **ctx, const struct weft_options *options)
 
 void weft_exit(struct weft *ctx)
 {
+	struct weft_end_arg end = { .arg.size = sizeof(end) };
+
 	if (!ctx)
 		return;
+	/* A mapped lease or a forked child may keep the file open. */
+	if (ctx->ring && ctx->ring->shared)
+		weft_ioctl(ctx, WEFT_IOC_END, &end.arg);
 	weft_pool_exit(ctx);
 	if (ctx->ring) {
 		/* In a forked child, something else may be mapped where the rings were. */

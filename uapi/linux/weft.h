@@ -773,6 +773,16 @@ struct weft_stats_arg {
 	struct weft_stats stats;
 };
 
+/**
+ * struct weft_end_arg - WEFT_IOC_END: end the context, whatever still holds its file
+ * @arg: no flags
+ *
+ * When it returns, the kernel's CPU follows none of the context's pointers any more.
+ */
+struct weft_end_arg {
+	struct weft_arg arg;
+};
+
 #define WEFT_IOC_TYPE		0xE7
 
 #define WEFT_IOC_QUERY		_IO(WEFT_IOC_TYPE, 0)
@@ -790,5 +800,6 @@ struct weft_stats_arg {
 #define WEFT_IOC_BLOB		_IO(WEFT_IOC_TYPE, 12)
 #define WEFT_IOC_FIND		_IO(WEFT_IOC_TYPE, 13)
 #define WEFT_IOC_STATS		_IO(WEFT_IOC_TYPE, 14)
+#define WEFT_IOC_END		_IO(WEFT_IOC_TYPE, 15)
 
 #endif /* _UAPI_LINUX_WEFT_H */
