@@ -181,7 +181,8 @@ ENDPOINT_TEST(unknown_or_misplaced_request_flag_is_refused)
 	QUEUE(2, send, ep, NOTHING)->flags = WEFT_SQE_TRUNCATE;
 	QUEUE(2, send, ep, NOTHING)->flags = WEFT_SQE_NOWAIT;
 	QUEUE(2, stream_recv, ep, whole(&area))->flags = WEFT_SQE_TRUNCATE;
-	for (int i = 0; i < 6; i++)
+	QUEUE(2, send, ep, NOTHING)->flags = WEFT_SQE_PRIVATE;
+	for (int i = 0; i < 7; i++)
 		ENDS(2, WEFT_R_FLAGS, WEFT_NO_EFFECT);
 	unharmed(&area);
 }

@@ -276,6 +276,26 @@ RDMA_SOLO_TEST(same_node_path_needs_the_cpu_to_reach_the_dmabuf)
 	OK(write_to_self(buffer, pair_host(pair_rank())));
 }
 
+SOLO_TEST(collectives_need_the_cpu_to_reach_the_dmabuf)
+{
+	struct weft_group *alone;
+	struct area area;
+	int err;
+
+	if (lacks(UDMABUF))
+		return;
+	area = area_in(from_memfd(0), 1, READ_WRITE);
+	OK(weft_join_at(ctx, "localhost:" SERVICE, 0, 1, &alone));
+	err = weft_all_reduce(alone, patterned(100, 1), middle(&area, 100), WEFT_U8, WEFT_SUM);
+	if (strict_mode()) {
+		FAILS(err, WEFT_R_NO_CPU);
+	} else {
+		OK(err);
+		ASSERT_TRUE(has_pattern(area.data + SKEW, 100, 1));
+	}
+	weft_leave(alone);
+}
+
 static int try_register(int fd, uint64_t offset, uint64_t len, unsigned int rights)
 {
 	weft_handle region;

@@ -25,6 +25,7 @@ static const struct command {
 	{ WEFT_IOC_BLOB, sizeof(struct weft_blob_arg) },
 	{ WEFT_IOC_FIND, sizeof(struct weft_find_arg) },
 	{ WEFT_IOC_STATS, sizeof(struct weft_stats_arg) },
+	{ WEFT_IOC_GROUP, sizeof(struct weft_group_arg) },
 };
 
 #define COMMANDS_END (commands + ARRAY_SIZE(commands))
@@ -52,8 +53,8 @@ NODE_TEST(query_describes_the_module)
 {
 	const uint64_t features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS |
 				  WEFT_FEATURE_VECTORS | WEFT_FEATURE_DMABUF | WEFT_FEATURE_LOCAL |
-				  WEFT_FEATURE_POLL;
-	const uint64_t opcodes = (2ULL << WEFT_OP_CONNECT_BLOB) - 1;
+				  WEFT_FEATURE_POLL | WEFT_FEATURE_GROUPS;
+	const uint64_t opcodes = (2ULL << WEFT_OP_ALL_TO_ALL_V) - 1;
 	struct weft_query_arg info = ARG(weft_query_arg);
 
 	ACCEPTED(open_device(), WEFT_IOC_QUERY, &info);
@@ -182,6 +183,7 @@ NODE_TEST(reserved_ioctl_field_must_be_zero)
 	RESERVED_REFUSED(WEFT_IOC_LEND, weft_lend_arg);
 	RESERVED_REFUSED(WEFT_IOC_BLOB, weft_blob_arg);
 	RESERVED_REFUSED(WEFT_IOC_FIND, weft_find_arg, .address.service = SERVICE);
+	RESERVED_REFUSED(WEFT_IOC_GROUP, weft_group_arg, .size = 1);
 }
 
 NODE_TEST(most_ioctls_need_the_rings)

@@ -158,9 +158,11 @@ static void field_must_be_zero(struct weft_sqe *sqe, size_t offset)
 ENDPOINT_TEST(unused_and_reserved_fields_must_be_zero)
 {
 	static const size_t unused_by_nop[] = {
-		FIELD(handle),	  FIELD(addr),	 FIELD(len),	  FIELD(region),
-		FIELD(buf_flags), FIELD(offset), FIELD(compare),  FIELD(tag),
-		FIELD(tag_mask),  FIELD(value),	 FIELD(reserved),
+		FIELD(handle),	   FIELD(addr),	  FIELD(len),	   FIELD(region),
+		FIELD(buf_flags),  FIELD(offset), FIELD(compare),  FIELD(tag),
+		FIELD(tag_mask),   FIELD(value),  FIELD(out_addr), FIELD(out_len),
+		FIELD(out_region), FIELD(root),	  FIELD(type),	   FIELD(reduction),
+		FIELD(reserved),
 	};
 	weft_handle remote = share(PAGE, ALL_RIGHTS).remote;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Three nodes. Node 0 owns memory, and nodes 1 and 2 are connected to it and to each other. */
 #include "lib/fixture.h"
+#include "lib/hub.h"
 #include "lib/steps.h"
 
 #define NODES 3
@@ -14,16 +15,16 @@ static void barrier(void)
 
 static int connect_all(void)
 {
-	const char *nodes = getenv("WORLD_SIZE"), *rank = getenv("RANK");
 	weft_handle listener;
 	char address[32];
-	int self, other;
+	int self = this_node(), other;
 
-	if (!nodes || !rank || strtol(nodes, NULL, 10) != NODES)
-		FAIL("run this with scripts/vm --nodes %d", NODES);
-	self = strtol(rank, NULL, 10);
+	if (nr_nodes() < NODES)
+		FAIL("run this on %d nodes or more", NODES);
 	OK(weft_listen(ctx, SERVICE, &listener));
 	barrier();
+	if (self >= NODES)
+		return self;
 	for (other = 0; other < self; other++) {
 		snprintf(address, sizeof(address), "node%d:" SERVICE, other);
 		OK(weft_connect(ctx, address, &to[other]));
@@ -93,6 +94,13 @@ static void use_at_third_hand(void)
 	FAILS(weft_write(ctx, remote, 0, patterned(1, 3)), WEFT_R_REVOKED);
 }
 
+/* Any further node only keeps in step. */
+static void stand_by(void)
+{
+	barrier();
+	barrier();
+}
+
 SOLO_TEST(token_travels_in_messages_and_a_third_node_imports_it)
 {
 	int self = connect_all();
@@ -101,8 +109,10 @@ SOLO_TEST(token_travels_in_messages_and_a_third_node_imports_it)
 		own();
 	else if (self == 1)
 		pass_on();
-	else
+	else if (self == 2)
 		use_at_third_hand();
+	else
+		stand_by();
 	barrier();
 }
 
