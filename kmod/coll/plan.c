@@ -5,14 +5,6 @@
 
 #include "team.h"
 
-/* With its ballot this is still an eager message. */
-#define WEFT_SMALL_RIDE		7680U
-#define WEFT_LARGE_RIDE		(128U << 10)
-/* Below this a ring's round costs more than the bytes that it saves. */
-#define WEFT_LEAST_BLOCK	2048U
-/* Nothing is cut smaller only to keep the tracks busy. */
-#define WEFT_LEAST_CHUNK	(64U << 10)
-
 /* Elements of a block. */
 struct weft_run {
 	u64 first;
@@ -47,7 +39,8 @@ static void weft_copy(const struct weft_plan *plan, struct weft_cargo cargo,
 }
 
 /* Those who reduce across nodes, each for its own; on a single node, everybody. */
-static struct weft_team weft_reducers(const struct weft_plan *plan, u32 turn, struct weft_tree *tree)
+static struct weft_team weft_reducers(const struct weft_plan *plan, u32 turn,
+				      struct weft_tree *tree)
 {
 	struct weft_team node = weft_team(plan, WEFT_TEAM_NODE, turn);
 
@@ -77,14 +70,14 @@ bool weft_plan_vote(const struct weft_plan *plan, u32 len, u32 at, struct weft_r
 	return at <= down + tree.nr_children;
 }
 
-static bool weft_all_reduce_ring(const struct weft_plan *plan, const struct weft_team *ring,
+static void weft_all_reduce_ring(const struct weft_plan *plan, const struct weft_team *ring,
 				 struct weft_run run, bool gathered, u32 at,
 				 struct weft_round *round)
 {
 	struct weft_cargo cargo[2];
 
 	if (ring->me >= ring->size)
-		return true;
+		return;
 	for (int i = 0; i < 2; i++) {
 		cargo[i] = weft_cargo(plan, weft_run_part(run, ring->size,
 							  weft_ring_block(ring, at + i)), 0, 0);
@@ -95,7 +88,6 @@ static bool weft_all_reduce_ring(const struct weft_plan *plan, const struct weft
 		weft_ring_reduce(ring, cargo[0], cargo[1], at, round);
 	else
 		weft_ring_pass(ring, cargo[0], cargo[1], round);
-	return true;
 }
 
 /* Each block up the node's tree, all of them twice round the ring, and each down again. */
@@ -108,10 +100,12 @@ static bool weft_all_reduce(const struct weft_plan *plan, u32 turn, struct weft_
 	u32 up = each * ring.size, down = up + 2 * (ring.size - 1);
 	struct weft_cargo cargo;
 
-	if (at >= up && at < down)
-		return weft_all_reduce_ring(plan, &ring, run, each, at - up, round);
 	if (at >= down + up)
 		return false;
+	if (at >= up && at < down) {
+		weft_all_reduce_ring(plan, &ring, run, each, at - up, round);
+		return true;
+	}
 
 	cargo = weft_cargo(plan, weft_run_part(run, ring.size, at % down / each), 0, 0);
 	if (at < up) {
@@ -180,7 +174,7 @@ static struct weft_run weft_pair_bytes(const struct weft_plan *plan, u32 peer, b
 		return (struct weft_run){ starts[peer], starts[peer + 1] - starts[peer] };
 	if (plan->kind == WEFT_OP_ALL_TO_ALL)
 		return (struct weft_run){ peer * block, block };
-	if (sent == (plan->kind == WEFT_OP_GATHER))
+	if (plan->kind == (sent ? WEFT_OP_GATHER : WEFT_OP_SCATTER))
 		return (struct weft_run){ 0, peer == plan->root ? block : 0 };
 	return (struct weft_run){ peer * block, plan->rank == plan->root ? block : 0 };
 }
@@ -291,11 +285,12 @@ bool weft_plan_ride(const struct weft_plan *plan, struct weft_ride *ride)
 {
 	u32 size = plan->layout->size, rank = plan->rank;
 	u64 block = plan->count * plan->width;
-	u32 len = block * weft_ride_blocks(plan);
+	u64 len = block * weft_ride_blocks(plan);
 
 	*ride = (struct weft_ride){};
+	/* With a larger block, len may have wrapped around. */
 	if (plan->kind == WEFT_OP_ALL_TO_ALL_V || block > WEFT_LARGE_RIDE ||
-	    !weft_ride_pays(plan, block * weft_ride_blocks(plan)))
+	    !weft_ride_pays(plan, len))
 		return false;
 	*ride = (struct weft_ride){ .len = len, .load_len = len, .store_len = len, .parts = 1 };
 
@@ -317,12 +312,13 @@ bool weft_plan_ride(const struct weft_plan *plan, struct weft_ride *ride)
 		ride->store_len = block;
 		break;
 	}
-	if (rank != plan->root && (plan->kind == WEFT_OP_BROADCAST || plan->kind == WEFT_OP_SCATTER))
-		ride->load_len = 0;
+	if (plan->kind == WEFT_OP_BROADCAST || plan->kind == WEFT_OP_SCATTER) {
+		if (rank != plan->root)
+			ride->load_len = 0;
+		else if (plan->in_place)
+			ride->parts = 0;
+	}
 	if (rank != plan->root && (plan->kind == WEFT_OP_REDUCE || plan->kind == WEFT_OP_GATHER))
-		ride->parts = 0;
-	if (plan->in_place && rank == plan->root &&
-	    (plan->kind == WEFT_OP_BROADCAST || plan->kind == WEFT_OP_SCATTER))
 		ride->parts = 0;
 	return true;
 }

@@ -14,7 +14,15 @@
 #include <linux/weft.h>
 
 #define WEFT_TRACKS		4
+
+/* A host test sets all of these smaller. */
+#ifndef WEFT_CHUNK
 #define WEFT_CHUNK		(256U << 10)	/* the most that a round moves or folds */
+#define WEFT_LEAST_CHUNK	(64U << 10)	/* none is cut smaller to keep the tracks busy */
+#define WEFT_LEAST_BLOCK	2048U		/* that is worth a round of a ring */
+#define WEFT_SMALL_RIDE		7680U		/* with its ballot, still an eager message */
+#define WEFT_LARGE_RIDE		(128U << 10)
+#endif
 
 /* Which ranks share a node. Nodes are numbered by their lowest ranks. */
 struct weft_layout {
@@ -95,7 +103,10 @@ void weft_layout_init(struct weft_layout *layout, u16 *words, const struct weft_
 bool weft_plan_ride(const struct weft_plan *plan, struct weft_ride *ride);
 u64 weft_plan_slices(const struct weft_plan *plan);
 
-/* These return false past the last round. Many rounds are empty. */
+/*
+ * These return false past the last round. Many rounds are empty. A vote's @len
+ * counts its ballot, and so is never zero.
+ */
 bool weft_plan_vote(const struct weft_plan *plan, u32 len, u32 at, struct weft_round *round);
 bool weft_plan_round(const struct weft_plan *plan, u64 slice, u32 at, struct weft_round *round);
 

@@ -15,12 +15,13 @@ WEFT_CPPFLAGS += -isystem $(HARNESS) -I$(OBJ) -I$(TOP)/libshim/cli
 # With the stand-ins in kernel/, the pure files of kmod/coll compile here.
 WEFT_CPPFLAGS += -Ikernel -I$(TOP)/kmod/coll
 
-sources := $(wildcard *.c)
+sources := $(wildcard *.c sim/*.c)
 objects := $(sources:%.c=$(OBJ)/%.o)
 tests := $(patsubst %.c,$(OUT)/%,$(filter %_test.c,$(sources)))
 faked := $(patsubst %.c,$(OUT)/%,$(shell grep -l '"fake.h"' *_test.c))
 generated := $(OBJ)/reasons.inc $(OBJ)/functions.inc
 cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,dest output progress parameters)
+sim_objects := $(filter $(OBJ)/sim/%,$(objects)) $(patsubst %,$(OBJ)/coll/%.o,ballot tally team)
 
 .PHONY: all libshim run lint clean
 all: $(tests)
@@ -43,6 +44,14 @@ $(OBJ)/coll/%.o: WEFT_CFLAGS += -Wno-missing-field-initializers
 $(OBJ)/coll/%.o: $(TOP)/kmod/coll/%.c Makefile
 	$(call step,CC) $(COMPILE)
 
+$(OBJ)/coll/small_%.o: $(TOP)/kmod/coll/%.c Makefile
+	$(call step,CC) $(COMPILE)
+
+$(OBJ)/coll/small_plan.o $(OBJ)/plan_test.o: WEFT_CPPFLAGS += -DWEFT_CHUNK=32U \
+	-DWEFT_LEAST_CHUNK=16U -DWEFT_LEAST_BLOCK=1U -DWEFT_SMALL_RIDE=2U -DWEFT_LARGE_RIDE=16U
+$(OUT)/plan_test: $(OBJ)/coll/small_plan.o $(sim_objects)
+$(OUT)/plan_size_test $(OUT)/ballot_test: $(OBJ)/coll/plan.o $(sim_objects)
+
 -include loops.mk
 
 $(faked): $(OBJ)/fake.o
@@ -60,7 +69,7 @@ run: $(tests)
 	@set -e; for test in $^; do $$test; done
 
 lint: $(generated)
-	clang-format --dry-run -Werror $(sources) $(wildcard *.h kernel/*/*.h)
+	clang-format --dry-run -Werror $(sources) $(wildcard *.h sim/*.h kernel/*/*.h)
 	clang-tidy --quiet $(abspath $(sources)) -- $(WEFT_CPPFLAGS) $(WEFT_CFLAGS)
 
 clean:

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+/* The plans with the module's own sizes: rides with data, and large tensors by counting. */
+#include "host.h"
+#include "sim/sim.h"
+#include "tally.h"
+
+#define KINDS (WEFT_OP_ALL_TO_ALL_V - WEFT_OP_ALL_REDUCE + 1)
+
+static const u32 sizes[] = { 1, 2, 3, 5, 8, 13, 32 };
+
+/* Job @i of KINDS * SIM_PLACEMENTS. */
+static struct sim_job nth_job(u32 size, u32 i, u64 *seed)
+{
+	return sim_draw(size, i / KINDS, WEFT_OP_ALL_REDUCE + i % KINDS, WEFT_CHUNK, seed);
+}
+
+TEST(a_barrier_is_a_vote_of_logarithmic_depth)
+{
+	struct sim_result result;
+	u64 seed = 1ULL << 32;
+
+	for (u32 size = 1; size <= WEFT_MAX_RANKS; size = size < 64 ? size + 1 : 4 * size) {
+		for (int placement = 0; placement < SIM_PLACEMENTS; placement++) {
+			struct sim_job job = sim_draw(size, placement, WEFT_OP_BARRIER, WEFT_CHUNK,
+						      &seed);
+
+			ASSERT_SIM(&job, &result);
+			ASSERT_TRUE(result.rode);
+			ASSERT_EQ(WEFT_BALLOT_SIZE, result.vote_len);
+		}
+	}
+}
+
+TEST(small_data_rides_with_the_vote)
+{
+	struct sim_result result;
+	u64 seed = 2ULL << 32;
+
+	for (u32 n = 1; n <= 65; n++) {
+		for (u32 i = 0; i < KINDS * SIM_PLACEMENTS; i++) {
+			struct sim_job job = nth_job(n <= 64 ? n : 1024, i, &seed);
+
+			if (job.call.kind == WEFT_OP_ALL_TO_ALL_V)
+				continue;
+			job.call.count = n <= 64 ? 1 + sim_below(&seed, 3) : 1;
+			/* Its payload is the square of the ranks. */
+			if (job.call.kind == WEFT_OP_ALL_TO_ALL && n > 32)
+				continue;
+			ASSERT_SIM(&job, &result);
+			ASSERT_TRUE(result.rode);
+		}
+	}
+}
+
+/* The lengths lie on both sides of every threshold. */
+TEST(bounds_hold_from_a_byte_to_16_mib)
+{
+	struct sim_result result;
+	u64 seed = 3ULL << 32;
+
+	for (u32 n = 0; n < ARRAY_SIZE(sizes); n++) {
+		for (u32 i = 0; i < KINDS * SIM_PLACEMENTS; i++) {
+			for (u32 len = 8; len <= 16 << 20; len *= 2) {
+				struct sim_job job = nth_job(sizes[n], i, &seed);
+
+				job.dry = true;
+				job.call.count = len / sim_width(job.call.type) + 1;
+				job.call.count -= sim_below(&seed, 3);
+				ASSERT_SIM(&job, &result);
+				ASSERT_LE(result.vote_len, WEFT_CHUNK);
+				ASSERT_FALSE(result.rode && len > WEFT_LARGE_RIDE);
+			}
+		}
+	}
+}
+
+TEST(blocks_can_exceed_4_gib)
+{
+	struct sim_result result;
+	u64 seed = 4ULL << 32;
+
+	for (u32 i = 0; i < KINDS * SIM_PLACEMENTS; i++) {
+		struct sim_job job = nth_job(3, i, &seed);
+
+		job.dry = true;
+		job.call.count = (1ULL << 32) / sim_width(job.call.type) + 7;
+		ASSERT_SIM(&job, &result);
+		ASSERT_FALSE(result.rode);
+	}
+}
+
+TEST(the_largest_tally_fits_the_scratch)
+{
+	EXPECT_LE(WEFT_BALLOT_SIZE + weft_tally_size(WEFT_MAX_RANKS), WEFT_CHUNK);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parts of the simulator share. */
+#ifndef SIM_WORLD_H
+#define SIM_WORLD_H
+
+#include <linux/minmax.h>
+#include <string.h>
+
+#include "sim.h"
+
+/* An element, of any width. */
+struct cell {
+	u64 value; /* combined exactly, so that it shows who is in it */
+	u32 bits; /* combined so that any other order gives other bits */
+	u16 slice; /* one more than the slice that has used it */
+	u8 finishes; /* folds with "last" that it went through */
+	bool written;
+};
+
+struct buffer {
+	struct cell *cells; /* NULL in a dry job */
+	u64 len; /* in bytes */
+};
+
+struct rank {
+	struct weft_plan plan;
+	struct weft_signature signature;
+	u64 key; /* a factor of all its input */
+	struct buffer in, out;
+};
+
+struct track {
+	struct rank *rank;
+	u64 slice;
+	u32 at;
+	struct weft_round round;
+	bool sending, receiving, done;
+	u32 began, clock; /* in steps: a message takes one, once both sides have begun */
+};
+
+/* The vote, or the slices. */
+struct stage {
+	u32 tracks;
+	bool (*next)(struct track *track); /* fills in a round, if there is one more */
+	void (*deliver)(struct track *from, struct track *to);
+	void (*fold)(struct track *track);
+};
+
+/* In bytes, but for the steps of the longest chain and the messages. */
+struct traffic {
+	u32 steps;
+	u64 messages, total, across;
+	u64 *sent; /* by each rank */
+	u64 *exports, *imports; /* of each node */
+};
+
+extern struct world {
+	const struct sim_job *job;
+	struct sim_result *result;
+	struct weft_layout layout;
+	struct rank *ranks;
+	u32 width, shift;
+	u32 nodes, crowd; /* the most ranks on one node */
+	u32 *node; /* of each rank, known apart from the layout */
+} world;
+
+#define REQUIRE(condition, rule) ((condition) ? (void)0 : sim_fault(rule, #condition))
+
+_Noreturn void sim_fault(const char *rule, const char *condition);
+/* Zeros, which last until the next job. */
+void *sim_alloc(u64 count, size_t size);
+
+void sim_place(void);
+void sim_make_ranks(void);
+struct traffic sim_network(const struct stage *stage);
+void sim_vote(void);
+void sim_slices(void);
+void sim_check_results(void);
+void sim_check_vote_bounds(const struct traffic *traffic);
+void sim_check_bounds(const struct traffic *traffic);
+
+static inline struct cell *sim_locate(const struct buffer *buffer, u64 offset, u64 len)
+{
+	REQUIRE(offset <= buffer->len && len <= buffer->len - offset, "outside a buffer");
+	REQUIRE(!((offset | len) & (world.width - 1)), "part of an element");
+	return buffer->cells ? buffer->cells + (offset >> world.shift) : NULL;
+}
+
+static inline struct cell sim_input(const struct rank *rank, u64 index)
+{
+	u64 value = rank->key * (sim_mix(index + 1) | 1);
+
+	return (struct cell){ .value = value, .bits = value >> 32, .written = true };
+}
+
+static inline struct cell sim_combine(struct cell left, struct cell right)
+{
+	REQUIRE(!left.finishes && !right.finishes, "combined after the last fold");
+	left.value += right.value;
+	left.bits = sim_mix((u64)left.bits << 32 | right.bits);
+	return left;
+}
+
+static inline bool sim_reduces(u8 kind)
+{
+	return kind == WEFT_OP_ALL_REDUCE || kind == WEFT_OP_REDUCE_SCATTER ||
+	       kind == WEFT_OP_REDUCE;
+}
+
+#endif /* SIM_WORLD_H */
