@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Built without the vector unit, so that the compiler cannot use it outside a section. */
+#include <linux/kernel.h>
+
+#include "vector.h"
+
+#if defined(CONFIG_X86_64)
+
+#include <asm/cpufeature.h>
+#include <asm/fpu/api.h>
+
+const struct weft_loops *weft_loops(void)
+{
+	if (boot_cpu_has(X86_FEATURE_AVX2) && boot_cpu_has(X86_FEATURE_F16C) &&
+	    cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL))
+		return &weft_loops_avx2;
+	return &weft_loops_base;
+}
+
+void weft_vector_begin(void)
+{
+	/* This also loads the default MXCSR. */
+	kernel_fpu_begin();
+}
+
+void weft_vector_end(void)
+{
+	kernel_fpu_end();
+}
+
+#elif defined(CONFIG_ARM64)
+
+#include <asm/neon.h>
+#include <asm/sysreg.h>
+
+const struct weft_loops *weft_loops(void)
+{
+	return &weft_loops_base;
+}
+
+void weft_vector_begin(void)
+{
+	kernel_neon_begin();
+	/* The process's FPCR is still in force. It was saved, and returns with the registers. */
+	write_sysreg(0, fpcr);
+}
+
+void weft_vector_end(void)
+{
+	kernel_neon_end();
+}
+
+#else
+#error "weft's reduction loops need x86-64 or arm64"
+#endif

@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Each set of reduction loops against reference.h. After finish() all bits must match it, those of
+ * NaNs too, so the sets also match each other.
+ */
+#include <kselftest_harness.h>
+#include <sys/mman.h>
+
+#include "best_loops.h"
+#include "reference.h"
+
+#define MOST 65536 /* elements */
+#define LONGEST 70 /* of the lengths that are all tried */
+#define WIDEST 32 /* bytes in a vector */
+#define FILLER 0xa5
+#define FORMATS_END (formats + ARRAY_SIZE(formats))
+
+enum {
+	LEFT,
+	RIGHT,
+	APART
+};
+
+/* Where a call finds its operands: offsets in bytes, and the buffer for the result. */
+struct layout {
+	size_t offset[3];
+	int to;
+};
+
+static const struct layout aligned = { .to = APART };
+static const u32 rank_counts[] = { 1, 2, 3, 7, 8, 127, 255, 256, 1000, 4095, WEFT_MAX_RANKS };
+
+static const struct weft_loops *loops;
+static u64 left[MOST], right[MOST];
+static _Alignas(WIDEST) u8 buffers[3][MOST * sizeof(u64) + 3UL * WIDEST];
+
+static int last_operator(const struct format *f)
+{
+	return f->fraction ? WEFT_AVERAGE : WEFT_XOR;
+}
+
+static u64 next_random(void)
+{
+	static u64 state = 0x9e3779b97f4a7c15;
+
+	state ^= state << 13;
+	state ^= state >> 7;
+	state ^= state << 17;
+	return state;
+}
+
+/* The values at which something changes, their neighbours, and the negatives of all these */
+#define NR_SPECIALS 72UL
+
+static u64 special(const struct format *f, size_t i)
+{
+	u64 unit = least_normal(f), one = bias(f) * unit;
+	const u64 edges[NR_SPECIALS / 6] = {
+		1,
+		4,
+		unit / 2,
+		unit,
+		one - (f->fraction + 1) * unit, /* a tie when added to one */
+		one - unit,
+		one,
+		one + unit / 2, /* a tie when multiplied by an odd fraction */
+		one + unit,
+		infinity(f) - (f->fraction + 2) * unit, /* a tie when added to the largest */
+		infinity(f),
+		infinity(f) + unit / 2,
+	};
+
+	return wrap(f, (edges[i / 6] + i % 3 - 1) ^ (i % 2 ? sign_bit(f) : 0));
+}
+
+static u64 any_value(const struct format *f)
+{
+	u64 choice = next_random();
+
+	return choice % 4 ? wrap(f, next_random()) : special(f, choice / 4 % NR_SPECIALS);
+}
+
+/* Half of the pairs are close in size, or floats would seldom have anything to round. */
+static void fill_at_random(const struct format *f, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		left[i] = any_value(f);
+		right[i] = any_value(f);
+		if (next_random() % 2)
+			right[i] = left[i] ^ (right[i] & (sign_bit(f) | (8 * least_normal(f) - 1)));
+	}
+}
+
+/* Puts @values, if any, into a buffer, between two runs of filler. */
+static u8 *lay_out(const struct format *f, const struct layout *layout, int which,
+		   const u64 *values, size_t count)
+{
+	u8 *start = buffers[which] + WIDEST + layout->offset[which];
+	size_t size = f->bits / 8;
+
+	memset(start - WIDEST, FILLER, count * size + 2UL * WIDEST);
+	for (size_t i = 0; values && i < count; i++)
+		memcpy(start + i * size, &values[i], size);
+	return start;
+}
+
+static u64 element(const struct format *f, const u8 *data, size_t i)
+{
+	u64 value = 0;
+
+	memcpy(&value, data + i * f->bits / 8, f->bits / 8);
+	return value;
+}
+
+static bool fenced(const struct format *f, const u8 *data, size_t count)
+{
+	for (int i = 0; i < WIDEST; i++)
+		if (data[-1 - i] != FILLER || data[count * f->bits / 8 + i] != FILLER)
+			return false;
+	return true;
+}
+
+static void check_combine(struct __test_metadata *_metadata, const struct format *f, int op,
+			  const struct layout *layout, size_t count)
+{
+	u8 *data[] = {
+		lay_out(f, layout, LEFT, left, count),
+		lay_out(f, layout, RIGHT, right, count),
+		lay_out(f, layout, APART, NULL, count),
+	};
+
+	loops->combine[f->type][op](data[layout->to], data[LEFT], data[RIGHT], count);
+	for (size_t i = 0; i < count; i++) {
+		u64 want = expect_combine(f, op, left[i], right[i]);
+		u64 got = element(f, data[layout->to], i);
+
+		ASSERT_TRUE(got == want || (is_nan(f, got) && is_nan(f, want)))
+		TH_LOG("%s, operator %d, element %zu of %zu: %#llx and %#llx gave %#llx, not %#llx",
+		       f->name, op, i, count, left[i], right[i], got, want);
+		ASSERT_TRUE(layout->to == LEFT || element(f, data[LEFT], i) == left[i]);
+		ASSERT_TRUE(layout->to == RIGHT || element(f, data[RIGHT], i) == right[i]);
+	}
+	ASSERT_TRUE(fenced(f, data[layout->to], count))
+	TH_LOG("%s, operator %d: a write outside %zu elements", f->name, op, count);
+}
+
+static void check_finish(struct __test_metadata *_metadata, const struct format *f, u32 ranks,
+			 const struct layout *layout, size_t count)
+{
+	u8 *data = lay_out(f, layout, LEFT, left, count);
+
+	loops->finish[f->type](data, count, ranks);
+	for (size_t i = 0; i < count; i++) {
+		u64 want = expect_finish(f, left[i], ranks), got = element(f, data, i);
+
+		ASSERT_EQ(want, got)
+		TH_LOG("%s, element %zu of %zu: %#llx over %u gave %#llx, not %#llx", f->name, i,
+		       count, left[i], ranks, got, want);
+	}
+	ASSERT_TRUE(fenced(f, data, count))
+	TH_LOG("%s, finish: a write outside %zu elements", f->name, count);
+}
+
+static void check_operators(struct __test_metadata *_metadata, const struct format *f,
+			    const struct layout *layout, size_t count)
+{
+	for (int op = WEFT_SUM; op <= last_operator(f); op++)
+		check_combine(_metadata, f, op, layout, count);
+}
+
+static void check_all(struct __test_metadata *_metadata, const struct format *f, size_t count)
+{
+	check_operators(_metadata, f, &aligned, count);
+	for (size_t i = 0; i < ARRAY_SIZE(rank_counts); i++)
+		check_finish(_metadata, f, rank_counts[i], &aligned, count);
+}
+
+FIXTURE(set){};
+
+FIXTURE_VARIANT(set)
+{
+	const struct weft_loops *loops;
+};
+
+FIXTURE_VARIANT_ADD(set, base){ &weft_loops_base };
+
+#ifdef __x86_64__
+FIXTURE_VARIANT_ADD(set, avx2){ &weft_loops_avx2 };
+#endif
+
+FIXTURE_SETUP(set)
+{
+	loops = variant->loops;
+	if (loops != &weft_loops_base && loops != best_loops())
+		SKIP(return, "this CPU lacks AVX2 or F16C");
+}
+
+FIXTURE_TEARDOWN(set)
+{
+}
+
+TEST_F(set, only_pairs_that_make_sense_have_a_loop)
+{
+	ASSERT_EQ(WEFT_NR_TYPES - 1, ARRAY_SIZE(formats));
+	for (int op = 0; op < WEFT_NR_REDUCTIONS; op++) {
+		EXPECT_EQ(NULL, loops->combine[0][op]);
+		for (const struct format *f = formats; f < FORMATS_END; f++) {
+			bool sensible = op && op <= last_operator(f);
+
+			EXPECT_EQ(sensible, loops->combine[f->type][op] != NULL);
+		}
+	}
+}
+
+TEST_F(set, every_length_and_alignment_in_place_or_not)
+{
+	for (const struct format *f = formats; f < FORMATS_END; f++) {
+		size_t size = f->bits / 8;
+
+		for (size_t count = 0; count <= LONGEST; count++) {
+			for (size_t at = 0; at < WIDEST; at += size) {
+				struct layout layout = { .offset = { at, (3 * at + size) % WIDEST,
+								     (5 * at + count * size) %
+									     WIDEST } };
+
+				fill_at_random(f, count);
+				for (layout.to = LEFT; layout.to <= APART; layout.to++)
+					check_operators(_metadata, f, &layout, count);
+				check_finish(_metadata, f, 1, &layout, count);
+				check_finish(_metadata, f, 3, &layout, count);
+			}
+		}
+	}
+}
+
+TEST_F(set, nothing_is_read_past_the_end)
+{
+	size_t page = getpagesize();
+	u8 *map = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	ASSERT_NE(MAP_FAILED, map);
+	ASSERT_EQ(0, mprotect(map, page, PROT_READ | PROT_WRITE));
+	for (const struct format *f = formats; f < FORMATS_END; f++) {
+		for (size_t count = 0; count <= LONGEST; count++) {
+			u8 *data = map + page - count * f->bits / 8;
+
+			for (int op = WEFT_SUM; op <= last_operator(f); op++)
+				loops->combine[f->type][op](data, data, data, count);
+			loops->finish[f->type](data, count, 1);
+			loops->finish[f->type](data, count, 3);
+		}
+	}
+	for (size_t i = 0; i < page; i++)
+		ASSERT_EQ(0, map[i]);
+}
+
+TEST_F(set, every_pair_of_special_values)
+{
+	for (const struct format *f = formats; f < FORMATS_END; f++) {
+		for (size_t i = 0; i < NR_SPECIALS * NR_SPECIALS; i++) {
+			left[i] = special(f, i % NR_SPECIALS);
+			right[i] = special(f, i / NR_SPECIALS);
+		}
+		check_all(_metadata, f, NR_SPECIALS * NR_SPECIALS);
+	}
+}
+
+TEST_F(set, random_values)
+{
+	for (const struct format *f = formats; f < FORMATS_END; f++) {
+		fill_at_random(f, MOST);
+		check_all(_metadata, f, MOST);
+	}
+}
+
+TEST_F(set, every_pair_of_bytes_and_every_divisor)
+{
+	for (size_t i = 0; i < MOST; i++) {
+		left[i] = i % 256;
+		right[i] = i / 256;
+	}
+	for (const struct format *f = formats; f < FORMATS_END; f++) {
+		if (f->bits != 8)
+			continue;
+		check_operators(_metadata, f, &aligned, MOST);
+		for (u32 ranks = 1; ranks <= WEFT_MAX_RANKS; ranks++)
+			check_finish(_metadata, f, ranks, &aligned, 256);
+	}
+}
+
+/* Times one, a value is only widened and narrowed. The other partners make it round. */
+TEST_F(set, every_16_bit_float)
+{
+	const double partners[] = { 1, -0.0, 0.5, 1.5, -3, 0x1p-11, 0x1p-24, 65504 };
+
+	for (const struct format *f = formats; f < FORMATS_END; f++) {
+		if (f->bits != 16)
+			continue;
+		for (size_t p = 0; p < ARRAY_SIZE(partners); p++) {
+			for (size_t i = 0; i < MOST; i++) {
+				/* Shifted along, so that each value comes by several lanes. */
+				left[i] = (i + p) % MOST;
+				right[i] = encode(f, partners[p]);
+			}
+			check_operators(_metadata, f, &aligned, MOST);
+		}
+		check_all(_metadata, f, MOST);
+	}
+}
+
+TEST(the_reference_knows_the_formats)
+{
+	const struct format *f16 = &formats[WEFT_F16 - 1], *bf16 = &formats[WEFT_BF16 - 1];
+
+	EXPECT_EQ(0x3c00, encode(f16, 1 + 0x1p-11));
+	EXPECT_EQ(0x3c02, encode(f16, 1 + 0x3p-11));
+	EXPECT_EQ(0x7bff, encode(f16, 65519));
+	EXPECT_EQ(0x7c00, encode(f16, 65520));
+	EXPECT_EQ(0x8001, encode(f16, -0x1p-24));
+	EXPECT_EQ(0x7e00, encode(f16, NAN));
+	EXPECT_EQ(0x4049, encode(bf16, M_PI));
+	EXPECT_EQ(0x40490fdb, encode(&formats[WEFT_F32 - 1], M_PI));
+	EXPECT_EQ(0x400921fb54442d18, encode(&formats[WEFT_F64 - 1], M_PI));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a reduction must give, one element at a time. An element is its bits, in the low end of a
+ * u64. Floats are worked out as doubles, and rounded by libm.
+ */
+#ifndef REFERENCE_H
+#define REFERENCE_H
+
+#include <linux/types.h>
+#include <linux/weft.h>
+#include <math.h>
+
+struct format {
+	const char *name;
+	enum weft_type type;
+	int bits;
+	bool is_signed;
+	int fraction; /* bits of it; none in an integer */
+};
+
+static const struct format formats[] = {
+	{ "i8", WEFT_I8, 8, true, 0 },	   { "u8", WEFT_U8, 8, false, 0 },
+	{ "i32", WEFT_I32, 32, true, 0 },  { "u32", WEFT_U32, 32, false, 0 },
+	{ "i64", WEFT_I64, 64, true, 0 },  { "u64", WEFT_U64, 64, false, 0 },
+	{ "f16", WEFT_F16, 16, true, 10 }, { "bf16", WEFT_BF16, 16, true, 7 },
+	{ "f32", WEFT_F32, 32, true, 23 }, { "f64", WEFT_F64, 64, true, 52 },
+};
+
+static inline u64 sign_bit(const struct format *f)
+{
+	return 1ULL << (f->bits - 1);
+}
+
+static inline u64 wrap(const struct format *f, u64 x)
+{
+	return x & (2 * sign_bit(f) - 1);
+}
+
+static inline u64 least_normal(const struct format *f)
+{
+	return 1ULL << f->fraction;
+}
+
+static inline u64 infinity(const struct format *f)
+{
+	return sign_bit(f) - least_normal(f);
+}
+
+static inline int bias(const struct format *f)
+{
+	return infinity(f) >> (f->fraction + 1);
+}
+
+static inline bool is_nan(const struct format *f, u64 x)
+{
+	return f->fraction && (x & ~sign_bit(f)) > infinity(f);
+}
+
+static inline double decode(const struct format *f, u64 x)
+{
+	u64 size = x & ~sign_bit(f), digits = size % least_normal(f);
+	int exponent = size / least_normal(f);
+	double value;
+
+	if (size >= infinity(f))
+		value = digits ? NAN : INFINITY;
+	else if (exponent)
+		value = ldexp(digits + least_normal(f), exponent - bias(f) - f->fraction);
+	else
+		value = ldexp(digits, 1 - bias(f) - f->fraction);
+	return x & sign_bit(f) ? -value : value;
+}
+
+static inline u64 encode(const struct format *f, double value)
+{
+	u64 sign = signbit(value) ? sign_bit(f) : 0;
+	int exponent = ilogb(value);
+
+	if (isnan(value))
+		return infinity(f) + least_normal(f) / 2;
+	if (exponent > bias(f))
+		return sign + infinity(f);
+	if (exponent < 1 - bias(f))
+		exponent = 1 - bias(f);
+	return sign + (exponent + bias(f) - 1) * least_normal(f) +
+	       llrint(ldexp(fabs(value), f->fraction - exponent));
+}
+
+static inline double float_result(enum weft_reduction op, double x, double y)
+{
+	if (op == WEFT_SUM || op == WEFT_AVERAGE)
+		return x + y;
+	if (op == WEFT_PRODUCT)
+		return x * y;
+	if (isnan(x) || isnan(y))
+		return NAN;
+	return (x == y ? signbit(x) != 0 : x < y) == (op == WEFT_MIN) ? x : y;
+}
+
+static inline __int128 integer(const struct format *f, u64 x)
+{
+	return f->is_signed && x & sign_bit(f) ? x - 2 * (__int128)sign_bit(f) : x;
+}
+
+static inline u64 expect_combine(const struct format *f, enum weft_reduction op, u64 a, u64 b)
+{
+	if (f->fraction)
+		return encode(f, float_result(op, decode(f, a), decode(f, b)));
+	switch (op) {
+	case WEFT_PRODUCT:
+		return wrap(f, a * b);
+	case WEFT_MIN:
+		return integer(f, a) < integer(f, b) ? a : b;
+	case WEFT_MAX:
+		return integer(f, a) > integer(f, b) ? a : b;
+	case WEFT_AND:
+		return a & b;
+	case WEFT_OR:
+		return a | b;
+	case WEFT_XOR:
+		return a ^ b;
+	default:
+		return wrap(f, a + b);
+	}
+}
+
+static inline u64 expect_finish(const struct format *f, u64 x, u32 ranks)
+{
+	return f->fraction ? encode(f, decode(f, x) / ranks) : wrap(f, integer(f, x) / ranks);
+}
+
+#endif /* REFERENCE_H */
