@@ -6,9 +6,21 @@ ccflags-y := -I$(src)/kmod -I$(src)/uapi
 
 weft-y := $(addprefix kmod/core/, main.o chardev.o chore.o context.o handle.o meter.o opdef.o \
 		request.o ring.o sqpoll.o stats.o status.o wait.o)
+weft-y += $(addprefix kmod/coll/, ballot.o collective.o engine.o fold.o group.o plan.o queue.o \
+		roll.o tally.o team.o vote.o)
 weft-y += $(addprefix kmod/ops/, atomic.o blob.o channel.o connect.o directory.o endpoint.o \
 		export.o feed.o grant.o import.o lease.o listener.o match.o message.o op.o owner.o \
-		peer.o remote.o rendezvous.o result.o rw.o sched.o stream.o token.o)
+		peer.o remote.o rendezvous.o result.o rw.o sched.o stream.o tenant.o token.o)
 weft-y += $(addprefix kmod/mem/, buffer.o dmabuf.o map.o region.o store.o user.o window.o)
 weft-y += $(addprefix kmod/link/, address.o device.o handshake.o key.o lane.o link.o loop.o \
 		packet.o piece.o poll.o port.o)
+
+# Only the reduction loops are compiled for the vector unit. On x86-64 they keep the kernel's
+# 8-byte stack alignment, so the compiler realigns the frames that hold vectors.
+weft-y += kmod/coll/vector.o kmod/coll/loops_base.o
+weft-$(CONFIG_X86_64) += kmod/coll/loops_avx2.o
+ifdef CONFIG_X86_64
+CFLAGS_kmod/coll/loops_base.o := -msse -msse2
+CFLAGS_kmod/coll/loops_avx2.o := -msse -msse2 -mavx -mavx2 -mf16c
+endif
+CFLAGS_REMOVE_kmod/coll/loops_base.o := -mgeneral-regs-only

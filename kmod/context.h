@@ -8,6 +8,7 @@
  *	weft_context.lock
  *	  weft_sqpolls_lock
  *	  weft_port_lock
+ *	  weft_group.leave_lock
  *	  weft_link.lock		never two at once, never across a page fault
  *	    weft_services_lock
  *	    weft_matcher.lock
@@ -164,6 +165,8 @@ struct weft_request {
 	void *copy;			/* of an argument, or of data on its way */
 	u64 began;
 	u8 stat;			/* enum weft_stat_type */
+	/* For one of the module's own, in place of a completion. It may hold any link's lock. */
+	void (*done)(struct weft_request *req);
 
 	/* What the completion will say. */
 	struct weft_status status;
@@ -221,6 +224,7 @@ static inline struct weft_object *weft_object_get(struct weft_object *object)
 }
 
 int weft_handle_install(struct weft_object *object, u32 *handle, struct weft_status *status);
+void weft_handle_remove(struct weft_object *object, u32 handle);
 struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum weft_kind kind,
 				    struct weft_status *status);
 

@@ -6,6 +6,7 @@
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
+#include "coll/coll.h"
 #include "compat.h"
 #include "core.h"
 #include "link/link.h"
@@ -31,10 +32,12 @@ static_assert(sizeof(struct weft_listen_arg) == 112);
 static_assert(sizeof(struct weft_endpoint_arg) == 232);
 static_assert(sizeof(struct weft_dmabuf_arg) == 72);
 static_assert(sizeof(struct weft_lend_arg) == 64);
-static_assert(sizeof(struct weft_blob_arg) == 304);
+static_assert(sizeof(struct weft_blob_arg) == 312);
 static_assert(sizeof(struct weft_find_arg) == 392);
 static_assert(sizeof(struct weft_stats_arg) == 456);
 static_assert(sizeof(struct weft_end_arg) == 40);
+static_assert(sizeof(struct weft_member) == 16);
+static_assert(sizeof(struct weft_group_arg) == 64);
 
 union weft_any_arg {
 	struct weft_arg arg;
@@ -53,6 +56,7 @@ union weft_any_arg {
 	struct weft_blob_arg blob;
 	struct weft_find_arg find;
 	struct weft_stats_arg stats;
+	struct weft_group_arg group;
 };
 
 static int weft_query_ioctl(struct weft_context *ctx, struct weft_arg *arg)
@@ -62,7 +66,8 @@ static int weft_query_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	query->abi_version = WEFT_ABI_VERSION;
 	query->wire_version = WEFT_WIRE_VERSION;
 	query->features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS | WEFT_FEATURE_VECTORS |
-			  WEFT_FEATURE_DMABUF | WEFT_FEATURE_LOCAL | WEFT_FEATURE_POLL;
+			  WEFT_FEATURE_DMABUF | WEFT_FEATURE_LOCAL | WEFT_FEATURE_POLL |
+			  WEFT_FEATURE_GROUPS;
 	query->opcodes = weft_opcodes();
 	query->sqe_size = sizeof(struct weft_sqe);
 	query->cqe_size = sizeof(struct weft_cqe);
@@ -110,14 +115,15 @@ static const struct weft_ioctl {
 	WEFT_IOCTL(WEFT_IOC_EVENTFD, eventfd, WEFT_NEEDS_RINGS),
 	WEFT_IOCTL(WEFT_IOC_REGISTER, register, WEFT_NEEDS_RINGS | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_GRANT, grant, WEFT_CONTROL | WEFT_REPLIES),
-	WEFT_IOCTL(WEFT_IOC_LISTEN, listen, WEFT_CONTROL | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_LISTEN, listen, WEFT_CONTROL | WEFT_REPLIES, WEFT_LISTEN_PRIVATE),
 	WEFT_IOCTL(WEFT_IOC_ENDPOINT, endpoint, WEFT_CONTROL | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_DMABUF, dmabuf, WEFT_NEEDS_RINGS | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_LEND, lend, WEFT_NEEDS_RINGS | WEFT_REPLIES),
-	WEFT_IOCTL(WEFT_IOC_BLOB, blob, WEFT_CONTROL | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_BLOB, blob, WEFT_CONTROL | WEFT_REPLIES, WEFT_LISTEN_PRIVATE),
 	WEFT_IOCTL(WEFT_IOC_FIND, find, WEFT_CONTROL | WEFT_REPLIES, WEFT_FIND_BLOB),
 	WEFT_IOCTL(WEFT_IOC_STATS, stats, WEFT_REPLIES, WEFT_STATS_NEXT),
 	WEFT_IOCTL(WEFT_IOC_END, end, 0),
+	WEFT_IOCTL(WEFT_IOC_GROUP, group, WEFT_CONTROL | WEFT_REPLIES),
 };
 
 static int weft_ioctl_run(struct weft_context *ctx, const struct weft_ioctl *ioctl,

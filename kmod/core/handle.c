@@ -72,11 +72,10 @@ struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum w
 	return object;
 }
 
-/* Returns true if the object will complete @req itself. */
-static bool weft_handle_close(struct weft_object *object, u32 handle, struct weft_request *req)
+/* Its reference passes to the caller. */
+void weft_handle_remove(struct weft_object *object, u32 handle)
 {
 	struct weft_context *ctx = object->ctx;
-	bool taken;
 
 	lockdep_assert_held(&ctx->lock);
 
@@ -84,7 +83,14 @@ static bool weft_handle_close(struct weft_object *object, u32 handle, struct wef
 	__xa_erase(&ctx->handles, handle);
 	ctx->nr_handles--;
 	xa_unlock(&ctx->handles);
+}
 
+/* Returns true if the object will complete @req itself. */
+static bool weft_handle_close(struct weft_object *object, u32 handle, struct weft_request *req)
+{
+	bool taken;
+
+	weft_handle_remove(object, handle);
 	taken = object->type->close && object->type->close(object, req);
 	weft_object_put(object);
 	return taken;

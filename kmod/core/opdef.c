@@ -2,6 +2,7 @@
 /* The table of opcodes, and the checks that all of them share. */
 #include <linux/nospec.h>
 
+#include "coll/coll.h"
 #include "core.h"
 #include "ops/ops.h"
 #include "trace.h"
@@ -15,6 +16,8 @@
 #define F_RW		(F_BUFFER | FIELD(offset))
 #define F_ATOMIC	(FIELD(len) | FIELD(offset) | FIELD(value))
 #define F_MATCH		(FIELD(tag) | FIELD(tag_mask))
+#define F_OUT		(FIELD(out_addr) | FIELD(out_len) | FIELD(out_region))
+#define F_TENSORS	(F_POINTER | FIELD(region) | F_OUT | FIELD(type))
 
 #define TARGET(type, used, name)						\
 	.has_target = true, .kind = WEFT_KIND_##type, .fields = FIELD(handle) | (used), \
@@ -30,8 +33,13 @@
 	TARGET(ENDPOINT, used, recv), .any_target = true, .cancel = weft_recv_cancel, \
 	.flags = WEFT_SQE_NOWAIT | (allowed), .stat = WEFT_STAT_##counted }
 
-#define CONNECT(name) \
-	{ .fields = F_POINTER, .issue = weft_##name##_issue, .cancel = weft_connect_cancel }
+#define CONNECT(name) {								\
+	.fields = F_POINTER, .issue = weft_##name##_issue, .cancel = weft_connect_cancel, \
+	.flags = WEFT_SQE_PRIVATE }
+
+#define COLLECTIVE(used) {							\
+	TARGET(GROUP, used, collective), .cancel = weft_collective_cancel,	\
+	.stat = WEFT_STAT_COLLECTIVE }
 
 #define FENCE		WEFT_SQE_FENCE
 
@@ -70,6 +78,16 @@ static const struct weft_opdef weft_opdefs[] = {
 				     WEFT_SQE_NOWAIT | WEFT_SQE_WAITALL, RECV),
 	[WEFT_OP_SHUTDOWN]	= OP(ENDPOINT, 0, shutdown, FENCE, OTHER),
 	[WEFT_OP_CONNECT_BLOB]	= CONNECT(connect_blob),
+	[WEFT_OP_BARRIER]	= COLLECTIVE(0),
+	[WEFT_OP_ALL_REDUCE]	= COLLECTIVE(F_TENSORS | FIELD(reduction)),
+	[WEFT_OP_ALL_GATHER]	= COLLECTIVE(F_TENSORS),
+	[WEFT_OP_REDUCE_SCATTER] = COLLECTIVE(F_TENSORS | FIELD(reduction)),
+	[WEFT_OP_BROADCAST]	= COLLECTIVE(F_TENSORS | FIELD(root)),
+	[WEFT_OP_REDUCE]	= COLLECTIVE(F_TENSORS | FIELD(reduction) | FIELD(root)),
+	[WEFT_OP_GATHER]	= COLLECTIVE(F_TENSORS | FIELD(root)),
+	[WEFT_OP_SCATTER]	= COLLECTIVE(F_TENSORS | FIELD(root)),
+	[WEFT_OP_ALL_TO_ALL]	= COLLECTIVE(F_TENSORS),
+	[WEFT_OP_ALL_TO_ALL_V]	= COLLECTIVE(F_TENSORS | FIELD(value) | FIELD(compare)),
 };
 
 u64 weft_opcodes(void)

@@ -95,14 +95,10 @@ static void weft_request_forget_deadline(struct weft_request *req)
 		timerqueue_del(&req->ctx->deadlines, &req->deadline);
 }
 
-void weft_request_complete(struct weft_request *req)
+static void weft_request_post(struct weft_request *req)
 {
-	struct weft_object *target = req->target;
 	struct weft_context *ctx = req->ctx;
 
-	/* The buffer is the process's again as soon as it can see the completion. */
-	weft_buffer_release(&req->buffer);
-	kvfree(req->copy);
 	req->ended = req->ended ?: ktime_get_ns();
 	trace_weft_complete(req);
 
@@ -117,6 +113,19 @@ void weft_request_complete(struct weft_request *req)
 
 	if (wq_has_sleeper(&ctx->waiters))
 		wake_up_poll(&ctx->waiters, EPOLLIN | EPOLLRDNORM);
+}
+
+void weft_request_complete(struct weft_request *req)
+{
+	struct weft_object *target = req->target;
+
+	/* The buffer is the process's again as soon as it can see the completion. */
+	weft_buffer_release(&req->buffer);
+	kvfree(req->copy);
+	if (req->done)
+		req->done(req);
+	else
+		weft_request_post(req);
 	/* Last, because it may be all that keeps the context. */
 	weft_object_put(target);
 }

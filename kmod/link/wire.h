@@ -94,6 +94,9 @@ enum weft_frame_type {
 	WEFT_FRAME_STREAM,
 	WEFT_FRAME_WINDOW,
 	WEFT_FRAME_SHUTDOWN,
+	WEFT_FRAME_ROLL,
+	WEFT_FRAME_PRESENT,
+	WEFT_FRAME_FAREWELL,
 };
 
 struct weft_frame {
@@ -134,7 +137,7 @@ struct weft_wire_blob {
 	__le32 crc;
 };
 
-/* The body of TRIM, DENY and RETURN. */
+/* The body of TRIM, DENY, RETURN and PRESENT. */
 struct weft_wire_note {
 	__le32 id;
 	__le32 reason;
@@ -234,6 +237,13 @@ struct weft_wire_result {
 	__le32 reason;
 	__le32 reserved;
 	__le64 value;
+};
+
+struct weft_wire_farewell {
+	__le64 finished;
+	__le32 reason;
+	__le32 reserved;
+	__le64 detail[3];
 };
 
 static_assert(sizeof(struct weft_greeting) == 40);

@@ -5,36 +5,47 @@
 
 #include "buffer.h"
 
-static int weft_buffer_append(struct weft_request *req, const struct weft_buf *buf, u32 rights)
+/* Hold what a buffer names, even after a failure. One that is empty names nothing. */
+int weft_segment_take(struct weft_request *req, const struct weft_buf *buf, u32 rights,
+		      struct weft_segment *segment)
 {
-	struct weft_buffer *buffer = &req->buffer;
-	struct weft_region *region = NULL;
 	struct weft_object *object;
 
-	if (buf->flags)
-		return weft_fail(&req->status, WEFT_R_FLAGS, buf->flags);
+	*segment = (struct weft_segment){ NULL, buf->addr, buf->len };
 	if (!buf->len)
 		return 0;
 	if (buf->region) {
 		object = weft_handle_get(req->ctx, buf->region, WEFT_KIND_REGION, &req->status);
 		if (!object)
 			return req->status.error;
-		region = to_region(object);
+		segment->region = to_region(object);
+		return weft_region_check(segment->region, buf->addr, buf->len, rights,
+					 &req->status);
 	}
-	buffer->segments[buffer->count++] = (struct weft_segment){ region, buf->addr, buf->len };
-	buffer->len += buf->len;
-
-	if (region) {
-		buffer->no_cpu |= region->no_cpu;
-		return weft_region_check(region, buf->addr, buf->len, rights, &req->status);
-	}
-	buffer->plain = true;
 	/* The first keeps the sum of a list from wrapping. */
 	if (buf->len > U64_MAX / WEFT_MAX_VECTOR ||
 	    !weft_range_fits(buf->addr, buf->len, ULONG_MAX) ||
 	    !access_ok(u64_to_user_ptr(buf->addr), buf->len))
 		return weft_fail(&req->status, WEFT_R_FAULT, buf->addr, buf->len);
 	return 0;
+}
+
+static int weft_buffer_append(struct weft_request *req, const struct weft_buf *buf, u32 rights)
+{
+	struct weft_buffer *buffer = &req->buffer;
+	struct weft_segment *segment;
+	int err;
+
+	if (buf->flags)
+		return weft_fail(&req->status, WEFT_R_FLAGS, buf->flags);
+	if (!buf->len)
+		return 0;
+	segment = &buffer->segments[buffer->count++];
+	err = weft_segment_take(req, buf, rights, segment);
+	buffer->len += buf->len;
+	buffer->plain |= !segment->region;
+	buffer->no_cpu |= segment->region && segment->region->no_cpu;
+	return err;
 }
 
 static int weft_buffer_take_list(struct weft_request *req, u32 rights)
@@ -89,17 +100,15 @@ static bool weft_segment_mapped(const struct weft_segment *segment, vm_flags_t f
 }
 
 /* For pointers that are reached later: a bad one should fail before it has any effect. */
-int weft_buffer_check(struct weft_request *req, u32 rights)
+int weft_segments_check(struct weft_request *req, const struct weft_segment *segment, u32 count,
+			u32 rights)
 {
-	const struct weft_segment *segment = req->buffer.segments;
 	int err = 0;
 
-	if (!req->buffer.plain)
-		return 0;
 	weft_memlock_note(req->ctx);
 	if (mmap_read_lock_killable(current->mm))
 		return weft_fail(&req->status, WEFT_R_INTERRUPTED);
-	for (u32 i = 0; !err && i < req->buffer.count; i++, segment++) {
+	for (u32 i = 0; !err && i < count; i++, segment++) {
 		if (!segment->region && !weft_segment_mapped(segment, rights ? VM_WRITE : VM_READ))
 			err = weft_fail(&req->status, WEFT_R_FAULT, segment->addr, segment->len);
 	}
@@ -107,12 +116,17 @@ int weft_buffer_check(struct weft_request *req, u32 rights)
 	return err;
 }
 
+int weft_buffer_check(struct weft_request *req, u32 rights)
+{
+	const struct weft_buffer *buffer = &req->buffer;
+
+	return buffer->plain ? weft_segments_check(req, buffer->segments, buffer->count, rights) : 0;
+}
+
 void weft_buffer_release(struct weft_buffer *buffer)
 {
-	for (u32 i = 0; i < buffer->count; i++) {
-		if (buffer->segments[i].region)
-			weft_object_put(&buffer->segments[i].region->object);
-	}
+	for (u32 i = 0; i < buffer->count; i++)
+		weft_region_put(buffer->segments[i].region);
 	if (buffer->segments && buffer->segments != &buffer->only)
 		kvfree(buffer->segments);
 }

@@ -4,6 +4,11 @@
 
 #include "region.h"
 
+int weft_segment_take(struct weft_request *req, const struct weft_buf *buf, u32 rights,
+		      struct weft_segment *segment);
+int weft_segments_check(struct weft_request *req, const struct weft_segment *segment, u32 count,
+			u32 rights);
+
 int weft_buffer_take(struct weft_request *req, u32 rights);
 int weft_buffer_check(struct weft_request *req, u32 rights);
 void weft_buffer_release(struct weft_buffer *buffer);

@@ -37,7 +37,7 @@ struct weft_region {
 	struct dma_buf *dmabuf;
 	unsigned long first_page;	/* in that */
 	struct weft_attachment own;	/* through which we know its pages, if we do */
-	struct weft_charge *charge;	/* of a store */
+	struct weft_charge *charge;	/* of a store, unless it is scratch */
 
 	unsigned long nr_pages;
 	struct page *pages[];
@@ -60,6 +60,12 @@ struct weft_span {
 static inline struct weft_region *to_region(struct weft_object *object)
 {
 	return container_of(object, struct weft_region, object);
+}
+
+static inline void weft_region_put(struct weft_region *region)
+{
+	if (region)
+		weft_object_put(&region->object);
 }
 
 static inline bool weft_region_writable(const struct weft_region *region)
@@ -121,6 +127,7 @@ int weft_register_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
 /* store.c */
 struct weft_region *weft_store_create(struct weft_context *ctx, u64 len, const bool *stop);
+struct weft_region *weft_scratch_create(struct weft_context *ctx, u32 len);
 int weft_store_mmap(struct weft_context *ctx, struct vm_area_struct *vma);
 
 /* dmabuf.c */

@@ -14,7 +14,7 @@ struct weft_charge {
 
 static void weft_charge_put(struct weft_charge *charge)
 {
-	if (!refcount_dec_and_test(&charge->users))
+	if (!charge || !refcount_dec_and_test(&charge->users))
 		return;
 	atomic64_sub(charge->pages, &charge->mm->pinned_vm);
 	kfree(charge);
@@ -52,16 +52,14 @@ static const struct weft_object_type weft_store_type = {
 	.free	= weft_store_free,
 };
 
-static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len, const bool *stop)
+/* It takes over @charge. */
+static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len,
+					   struct weft_charge *charge, const bool *stop)
 {
 	/* A peer's wish must not bring the OOM killer. */
 	gfp_t gfp = GFP_HIGHUSER | __GFP_ZERO | __GFP_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
-	struct weft_charge *charge = weft_charge_create(ctx, PFN_UP(len));
-	struct weft_region *store;
+	struct weft_region *store = weft_region_alloc(0, len, WEFT_RIGHTS);
 
-	if (!charge)
-		return NULL;
-	store = weft_region_alloc(0, len, WEFT_RIGHTS);
 	if (!store) {
 		weft_charge_put(charge);
 		return NULL;
@@ -69,7 +67,7 @@ static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len, co
 	store->charge = charge;
 	weft_object_init(&store->object, &weft_store_type, ctx);
 
-	for (store->nr_pages = 0; store->nr_pages < charge->pages; store->nr_pages++) {
+	for (store->nr_pages = 0; store->nr_pages < PFN_UP(len); store->nr_pages++) {
 		store->pages[store->nr_pages] = READ_ONCE(*stop) ? NULL : alloc_page(gfp);
 		if (!store->pages[store->nr_pages]) {
 			weft_object_put(&store->object);
@@ -84,10 +82,17 @@ static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len, co
 struct weft_region *weft_store_create(struct weft_context *ctx, u64 len, const bool *stop)
 {
 	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
-	struct weft_region *store = weft_store_fill(ctx, len, stop);
+	struct weft_charge *charge = weft_charge_create(ctx, PFN_UP(len));
+	struct weft_region *store = charge ? weft_store_fill(ctx, len, charge, stop) : NULL;
 
 	set_active_memcg(old);
 	return store;
+}
+
+/* For a chore. It gets no handle, and is kernel memory: no business of RLIMIT_MEMLOCK. */
+struct weft_region *weft_scratch_create(struct weft_context *ctx, u32 len)
+{
+	return weft_store_fill(ctx, len, NULL, &ctx->dead);
 }
 
 static void weft_store_vm_open(struct vm_area_struct *vma)

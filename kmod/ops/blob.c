@@ -55,26 +55,36 @@ int weft_blob_open(struct weft_context *ctx, const void *bytes, struct weft_itin
 	return 0;
 }
 
-static int weft_blob_listen(struct weft_owner *owner, struct weft_status *status)
+/* Puts the listener's secret in the blob. */
+static int weft_blob_listen(struct weft_owner *owner, struct weft_blob_arg *out)
 {
+	struct weft_wire_blob *blob = (void *)&out->blob;
+	bool private = out->arg.flags & WEFT_LISTEN_PRIVATE;
+	struct weft_object *listener = NULL;
 	char service[WEFT_NAME_SIZE];
-	struct weft_object *listener;
 	struct weft_status ignored;
 
-	listener = weft_handle_get(&owner->ctx, owner->blob_listener, WEFT_KIND_LISTENER, &ignored);
-	weft_object_put(listener);
-	if (listener)
-		return 0;
-	weft_blob_service(service, owner->secret);
-	return weft_listener_create(&owner->ctx, service, WEFT_BLOB_BACKLOG, &owner->blob_listener,
-				    status);
+	if (private) {
+		get_random_bytes(blob->secret, sizeof(blob->secret));
+	} else {
+		memcpy(blob->secret, owner->secret, sizeof(blob->secret));
+		out->handle = owner->blob_listener;
+		listener = weft_handle_get(&owner->ctx, out->handle, WEFT_KIND_LISTENER, &ignored);
+		weft_object_put(listener);
+	}
+	weft_blob_service(service, blob->secret);
+	if (!listener &&
+	    weft_listener_create(&owner->ctx, service, WEFT_BLOB_BACKLOG, &out->handle, &out->arg))
+		return out->arg.status.error;
+	if (!private)
+		owner->blob_listener = out->handle;
+	return 0;
 }
 
 int weft_blob_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 {
 	struct weft_blob_arg *out = container_of(arg, struct weft_blob_arg, arg);
 	struct weft_wire_blob *blob = (void *)&out->blob;
-	struct weft_owner *owner = to_owner(ctx);
 	int count;
 
 	if (out->reserved)
@@ -83,15 +93,14 @@ int weft_blob_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	count = weft_addresses_list(ctx->device, blob->addresses, WEFT_BLOB_ADDRESSES);
 	if (count < 0)
 		return weft_fail_errno(&arg->status, count);
-	if (weft_blob_listen(owner, &arg->status))
+	if (weft_blob_listen(to_owner(ctx), out))
 		return arg->status.error;
 
-	out->handle = owner->blob_listener;
+	out->node = weft_incarnation;
 	blob->magic = cpu_to_le32(WEFT_BLOB_MAGIC);
 	blob->version = cpu_to_le16(WEFT_BLOB_VERSION);
 	blob->count = cpu_to_le16(count);
 	blob->incarnation = cpu_to_le64(weft_incarnation);
-	memcpy(blob->secret, owner->secret, sizeof(blob->secret));
 	blob->crc = weft_blob_crc(blob);
 	return 0;
 }

@@ -261,7 +261,7 @@ static void weft_recv_abort(struct weft_op *op)
 	mutex_unlock(&matcher->lock);
 }
 
-static const struct weft_op_type weft_recv_type = {
+const struct weft_op_type weft_recv_type = {
 	.outlives_peer	= true,
 	.start		= weft_recv_start,
 	.abort		= weft_recv_abort,

@@ -207,7 +207,7 @@ static void weft_connect_attempt(struct weft_endpoint *ep)
 {
 	struct weft_status status = {};
 
-	if ((ep->by_blob && !weft_connect_claim_pair(ep)) || !weft_connect_dial(ep, &status))
+	if ((ep->paired && !weft_connect_claim_pair(ep)) || !weft_connect_dial(ep, &status))
 		return;
 	ep->connect->req.status = status;
 	weft_connect_end(ep);
@@ -223,6 +223,7 @@ static struct weft_endpoint *weft_connect_prepare(struct weft_request *req)
 	}
 	req->target = &ep->object;
 	ep->dialled = true;
+	ep->private = req->sqe.flags & WEFT_SQE_PRIVATE;
 	ep->connect = weft_op_init(req, &weft_connect_type, ep);
 	list_add(&ep->connect->ep_node, &ep->ops);
 	return ep;
@@ -258,7 +259,8 @@ int weft_connect_blob_issue(struct weft_request *req)
 
 	weft_addresses_sort(itinerary->addresses, itinerary->count);
 	ep->by_blob = true;
-	ep->key = itinerary->pair;
+	ep->paired = !ep->private;
+	ep->key = ep->paired ? itinerary->pair : 0;
 	ep->yields = itinerary->yields;
 	weft_connect_attempt(ep);
 	return 0;
@@ -345,7 +347,7 @@ bool weft_on_accept(struct weft_endpoint *ep, const void *body, u32 len)
 		weft_endpoint_end(ep, status);
 	} else {
 		ep->connect = NULL;
-		if (!ep->by_blob)
+		if (!ep->by_blob && !ep->private)
 			weft_directory_add_address(ep);
 		weft_channels_reveal(ep);
 		weft_op_finish(op);
@@ -378,7 +380,7 @@ bool weft_on_refuse(struct weft_endpoint *ep, const void *body, u32 len)
 
 	if (reason != WEFT_R_BACKLOG && reason != WEFT_R_PEER_RESOURCES)
 		reason = WEFT_R_NO_SERVICE;
-	if (ep->connect && ep->by_blob && weft_pair_second(body))
+	if (ep->connect && ep->paired && weft_pair_second(body))
 		weft_connect_put_off(ep);
 	else
 		weft_endpoint_lose_peer(ep, weft_peer_status(ep, reason));

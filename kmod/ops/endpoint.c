@@ -119,6 +119,7 @@ static void weft_endpoint_abort_all(struct weft_endpoint *ep, struct weft_status
 		return;
 	ep->ended = status;
 	weft_directory_remove(ep);
+	weft_tenant_notify(ep);
 	/* Aborting one operation never completes another. */
 	list_for_each_entry_safe(op, next, &ep->ops, ep_node)
 		weft_op_abort(op, status);
@@ -163,16 +164,22 @@ bool weft_on_close(struct weft_endpoint *ep, const void *body, u32 len)
 	return true;
 }
 
+/* Nobody will use it again. The caller holds a reference. */
+void weft_endpoint_quit(struct weft_endpoint *ep, bool exiting)
+{
+	ep->exiting = exiting;
+	weft_stream_close(ep);
+	weft_endpoint_end(ep, weft_local_status(WEFT_R_CLOSED));
+	weft_channels_drop(ep);
+}
+
 /* Takes the lock. */
 bool weft_endpoint_close(struct weft_object *object, struct weft_request *req)
 {
 	struct weft_endpoint *ep = to_endpoint(object);
 
 	weft_link_lock(ep->link);
-	ep->exiting = !req;
-	weft_stream_close(ep);
-	weft_endpoint_end(ep, weft_local_status(WEFT_R_CLOSED));
-	weft_channels_drop(ep);
+	weft_endpoint_quit(ep, !req);
 	weft_link_unlock(ep->link);
 	return false;
 }

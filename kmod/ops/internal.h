@@ -12,6 +12,7 @@
 #define WEFT_MAX_ENDPOINTS	65536
 
 struct weft_listener;
+struct weft_tenant;
 
 /* Jobs that wait for the same thing, in the order in which they are served. */
 enum weft_queue {
@@ -96,6 +97,7 @@ struct weft_endpoint {
 	struct weft_address address;
 	struct delayed_work redial_work;
 	u32 handle;			/* zero until it gets one */
+	bool private;
 
 	/* Under weft_services_lock. */
 	struct weft_listener *listener;	/* in whose backlog it waits */
@@ -103,6 +105,7 @@ struct weft_endpoint {
 	struct hlist_node directory_node;
 	u64 key;			/* there: its pair of blobs, or a hash of its address */
 	bool by_blob;
+	bool paired;			/* as the one connection between two blobs */
 	bool dialled;
 	bool yields;			/* to the peer's JOIN, if the two cross */
 
@@ -135,6 +138,9 @@ struct weft_endpoint {
 	struct xarray exports;
 	u32 next_send;
 	u32 next_import;
+	struct weft_tenant *tenant;
+	u64 farewell;			/* what the peer's tenant had finished when it left */
+	struct weft_status parting;	/* and why it did, if it said */
 	struct weft_meter meter;
 };
 
@@ -267,7 +273,7 @@ weft_frame_fn weft_on_accept, weft_on_refuse, weft_on_close, weft_on_credit, wef
 	weft_on_abort, weft_on_aborted, weft_on_import, weft_on_keys, weft_on_revoke,
 	weft_on_release, weft_on_atomic, weft_on_result, weft_on_trim, weft_on_lookup,
 	weft_on_alloc, weft_on_deny, weft_on_renew, weft_on_return, weft_on_stream, weft_on_window,
-	weft_on_shutdown;
+	weft_on_shutdown, weft_on_roll, weft_on_present, weft_on_farewell;
 
 /* sched.c */
 void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft_job *job,
@@ -285,6 +291,7 @@ struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type
 			     struct weft_endpoint *ep);
 int weft_op_submit(struct weft_op *op);
 int weft_op_read_argument(struct weft_request *req, void *to, size_t size);
+int weft_op_start(struct weft_op *op);
 void weft_op_settle(struct weft_op *op);
 void weft_op_finish(struct weft_op *op);
 void weft_op_abort(struct weft_op *op, struct weft_status status);
@@ -313,6 +320,7 @@ void weft_endpoint_detach(struct weft_endpoint *ep);
 void weft_endpoint_advance(struct weft_endpoint *ep);
 void weft_endpoint_end(struct weft_endpoint *ep, struct weft_status status);
 void weft_endpoint_lose_peer(struct weft_endpoint *ep, struct weft_status status);
+void weft_endpoint_quit(struct weft_endpoint *ep, bool exiting);
 bool weft_endpoint_close(struct weft_object *object, struct weft_request *req);
 
 /* peer.c */
@@ -329,7 +337,7 @@ bool weft_channel_withdraw(struct weft_endpoint *ep, u32 id);
 
 /* message.c and rendezvous.c */
 bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival, const void *data);
-extern const struct weft_op_type weft_long_send_type;
+extern const struct weft_op_type weft_eager_type, weft_long_send_type, weft_recv_type;
 void weft_long_recv_start(struct weft_op *op, const struct weft_arrival *arrival);
 
 /* stream.c */
@@ -354,6 +362,9 @@ int weft_remote_aim(struct weft_request *req, u64 len, u32 rights);
 void weft_exports_drop(struct weft_endpoint *ep);
 void weft_lease_deliver(struct weft_lease *lease, struct weft_op *op);
 void weft_lease_discard(struct weft_lease *lease);
+
+/* tenant.c */
+void weft_tenant_notify(struct weft_endpoint *ep);
 
 /* token.c */
 bool weft_name_valid(const char *name);

@@ -16,6 +16,7 @@ struct weft_listener {
 	struct list_head accepts;
 	struct list_head backlog;	/* endpoints, each with a reference */
 	u32 room;
+	bool private;
 };
 
 DEFINE_MUTEX(weft_services_lock);
@@ -127,7 +128,7 @@ struct weft_knock {
 	u32 source;
 	char service[WEFT_NAME_SIZE];
 	bool by_blob;
-	u64 pair;
+	u64 pair;			/* zero for a connection of its own */
 	bool again;			/* in the answer */
 };
 
@@ -160,9 +161,12 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock
 	struct weft_status status;
 	struct weft_endpoint *ep;
 
-	knock->again = listener && knock->by_blob &&
-		       weft_knock_needless(knock, listener->object.ctx);
-	if (!listener || knock->again)
+	if (!listener)
+		return WEFT_R_NO_SERVICE;
+	if (listener->private)
+		knock->pair = 0;
+	knock->again = knock->pair && weft_knock_needless(knock, listener->object.ctx);
+	if (knock->again)
 		return WEFT_R_NO_SERVICE;
 	if (!listener->room && !weft_listener_make_room(listener))
 		return WEFT_R_BACKLOG;
@@ -177,11 +181,13 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock
 	ep->peer_id = knock->source;
 	memcpy(ep->address.ip, &link->address.ip, sizeof(ep->address.ip));
 	ep->address.scope_id = link->address.scope_id;
+	ep->private = listener->private;
 	ep->by_blob = knock->by_blob;
+	ep->paired = knock->pair;
 	ep->key = knock->pair;
-	if (ep->by_blob)
+	if (ep->paired)
 		weft_directory_add(ep);
-	else
+	if (!ep->by_blob)
 		memcpy(ep->address.service, listener->service, WEFT_NAME_SIZE);
 	weft_send_pair(ep, WEFT_FRAME_ACCEPT, ep->id, 0);
 
@@ -293,8 +299,9 @@ static int weft_listener_publish(struct weft_listener *listener, u32 *handle,
 }
 
 int weft_listener_create(struct weft_context *ctx, const char *service, u32 backlog, u32 *handle,
-			 struct weft_status *status)
+			 struct weft_arg *arg)
 {
+	struct weft_status *status = &arg->status;
 	struct weft_listener *listener;
 	int err;
 
@@ -309,6 +316,7 @@ int weft_listener_create(struct weft_context *ctx, const char *service, u32 back
 	INIT_LIST_HEAD(&listener->accepts);
 	INIT_LIST_HEAD(&listener->backlog);
 	listener->room = backlog;
+	listener->private = arg->flags & WEFT_LISTEN_PRIVATE;
 	err = weft_listener_publish(listener, handle, status);
 	weft_object_put(&listener->object);
 	return err;
@@ -323,5 +331,5 @@ int weft_listen_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	if (!weft_name_valid(listen->service))
 		return weft_fail(&arg->status, WEFT_R_NAME);
 	return weft_listener_create(ctx, listen->service, listen->backlog ?: WEFT_DEFAULT_BACKLOG,
-				    &listen->handle, &arg->status);
+				    &listen->handle, arg);
 }

@@ -81,7 +81,7 @@ static bool weft_recv_by_tag(const struct weft_op *op)
 
 static bool weft_matches(const struct weft_op *op, const struct weft_arrival *arrival)
 {
-	return (!op->ep || op->ep == arrival->ep) &&
+	return (op->ep ? op->ep == arrival->ep : !arrival->ep->private) &&
 	       !((op->req.sqe.tag ^ arrival->value) & op->req.sqe.tag_mask);
 }
 
@@ -141,7 +141,7 @@ void weft_match_add_arrival(struct weft_matcher *matcher, struct weft_arrival *a
 	for (int by_tag = 0; by_tag < 2; by_tag++) {
 		for (int any = 0; any < 2; any++) {
 			node = &arrival->nodes[any][by_tag];
-			if (by_tag == weft_arrival_ways(arrival) ||
+			if (by_tag == weft_arrival_ways(arrival) || (any && arrival->ep->private) ||
 			    (!arrival->ep->revealed && (any || by_tag)))
 				INIT_LIST_HEAD(node);
 			else

@@ -140,7 +140,7 @@ static void weft_eager_start(struct weft_op *op)
 	weft_sched_add(op->ep, WEFT_Q_MESSAGES, &op->job, weft_eager_step);
 }
 
-static const struct weft_op_type weft_eager_type = { .ordered = true, .start = weft_eager_start };
+const struct weft_op_type weft_eager_type = { .ordered = true, .start = weft_eager_start };
 
 int weft_send_issue(struct weft_request *req)
 {

@@ -48,7 +48,7 @@ static void weft_fence_release(struct weft_endpoint *ep)
 	}
 }
 
-static int weft_op_start(struct weft_op *op)
+int weft_op_start(struct weft_op *op)
 {
 	struct weft_endpoint *ep = op->ep;
 	const struct weft_status *ended = op->import ? &op->import->ended : &ep->ended;

@@ -45,6 +45,9 @@ static const struct weft_frame_def {
 	[WEFT_FRAME_STREAM]	= { weft_on_stream, 1, WEFT_MAX_EAGER },
 	[WEFT_FRAME_WINDOW]	= FIXED(weft_on_window, weft_wire_pair),
 	[WEFT_FRAME_SHUTDOWN]	= { weft_on_shutdown, 0, 0 },
+	[WEFT_FRAME_ROLL]	= { weft_on_roll, 0, 0 },
+	[WEFT_FRAME_PRESENT]	= FIXED(weft_on_present, weft_wire_note),
+	[WEFT_FRAME_FAREWELL]	= FIXED(weft_on_farewell, weft_wire_farewell),
 };
 
 static bool weft_peer_frame(struct weft_link *link, const struct weft_frame *frame)

@@ -35,7 +35,7 @@ void weft_connect_redial(struct work_struct *work);
 
 /* listener.c */
 int weft_listener_create(struct weft_context *ctx, const char *service, u32 backlog, u32 *handle,
-			 struct weft_status *status);
+			 struct weft_arg *arg);
 int weft_listener_hand_out(struct weft_endpoint *ep, struct weft_request *req);
 void weft_endpoint_reveal(struct weft_endpoint *ep);
 bool weft_on_connect(struct weft_link *link, const struct weft_wire_connect *connect);

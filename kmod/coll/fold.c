@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Running the reduction loops over regions and plain pointers, a page at a time. */
+#include <linux/highmem.h>
+
+#include "fold.h"
+#include "vector.h"
+
+#define WEFT_OPERANDS		3
+
+/* No fault may come within a loop. The pin is too brief, and too small, to be charged. */
+static int weft_operand_pin(struct weft_context *ctx, const struct weft_segment *segment,
+			    bool written, struct weft_extent *extent, struct weft_status *status)
+{
+	struct weft_region *pages;
+	int err = -ENOMEM;
+
+	*extent = (struct weft_extent){ segment->region, segment->addr, segment->len };
+	if (segment->region)
+		return 0;
+	pages = weft_region_alloc(offset_in_page(segment->addr), segment->len,
+				  written ? WEFT_WRITE : 0);
+	if (!weft_pointers_valid(ctx))
+		err = -EFAULT;
+	else if (pages)
+		err = weft_region_pin(pages, segment->addr, written ? FOLL_WRITE : 0);
+	if (err) {
+		kvfree(pages);
+		return weft_fail_pin(status, err, segment->addr, segment->len);
+	}
+	*extent = (struct weft_extent){ pages, 0, segment->len };
+	return 0;
+}
+
+static void weft_fold_page(const struct weft_recipe *recipe, void **at, u32 len)
+{
+	if (!recipe->combine)
+		memcpy(at[0], at[1], len);
+	if (!recipe->combine && !recipe->finish)
+		return;
+	weft_vector_begin();
+	if (recipe->combine)
+		recipe->combine(at[0], at[1], at[2], len / recipe->width);
+	if (recipe->finish)
+		recipe->finish(at[0], len / recipe->width, recipe->divisor);
+	weft_vector_end();
+}
+
+/* Elements are aligned, so none lies across two pages. */
+static void weft_fold_extents(const struct weft_recipe *recipe, const struct weft_extent *extents,
+			      int count)
+{
+	void *at[WEFT_OPERANDS];
+	u32 len;
+
+	for (u32 done = 0; done < extents->len; done += len) {
+		len = extents->len - done;
+		for (int i = 0; i < count; i++) {
+			at[i] = weft_region_kmap(extents[i].region, extents[i].offset + done);
+			len = min_t(u32, len, PAGE_SIZE - offset_in_page(at[i]));
+		}
+		weft_fold_page(recipe, at, len);
+		for (int i = count; i--;)
+			kunmap_local(at[i]);
+	}
+}
+
+/* For a chore. The operands are the result, the left one and, to combine, the right one. */
+int weft_fold(const struct weft_recipe *recipe, const struct weft_segment *operands,
+	      struct weft_status *status)
+{
+	int count = recipe->combine ? WEFT_OPERANDS : WEFT_OPERANDS - 1, pinned = 0;
+	struct weft_extent extents[WEFT_OPERANDS];
+
+	if (!operands->len)
+		return 0;
+	while (pinned < count &&
+	       !weft_operand_pin(recipe->ctx, &operands[pinned], !pinned, &extents[pinned], status))
+		pinned++;
+	if (pinned == count)
+		weft_fold_extents(recipe, extents, count);
+
+	for (int i = 0; i < pinned; i++) {
+		if (!operands[i].region) {
+			weft_region_unpin(extents[i].region);
+			kvfree(extents[i].region);
+		}
+	}
+	return pinned == count ? 0 : status->error;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef WEFT_FOLD_H
+#define WEFT_FOLD_H
+
+#include "loops.h"
+#include "mem/region.h"
+
+/* What to do to the elements. With neither function, they are copied. */
+struct weft_recipe {
+	struct weft_context *ctx;
+	weft_combine_fn *combine;
+	weft_finish_fn *finish;
+	u32 divisor;
+	u8 width;
+};
+
+static inline struct weft_segment weft_segment_part(struct weft_segment whole, u64 offset, u32 len)
+{
+	return (struct weft_segment){ whole.region, whole.addr + offset, len };
+}
+
+static inline struct weft_segment weft_region_part(struct weft_region *region, u32 offset, u32 len)
+{
+	return (struct weft_segment){ region, offset, len };
+}
+
+int weft_fold(const struct weft_recipe *recipe, const struct weft_segment *operands,
+	      struct weft_status *status);
+
+#endif

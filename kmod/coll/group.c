@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A group's life: it is made of endpoints, perhaps breaks, and is left. */
+#include <linux/slab.h>
+
+#include "group.h"
+
+/* Whether it means the same on every rank. */
+static bool weft_names_ranks(const struct weft_status *status)
+{
+	return status->reason == WEFT_R_RANK_FAILED || status->reason == WEFT_R_RANKS_LATE;
+}
+
+/* No collective from @number on can finish. Of the causes for one, the first counts. */
+void weft_group_break(struct weft_group *group, u64 number, const struct weft_status *cause)
+{
+	const struct weft_context *ctx = group->object.ctx;
+	struct weft_status failure = *cause;
+
+	/* A process that is going loses its memory first, which is not the news. */
+	if (!weft_names_ranks(cause))
+		weft_fail(&failure, WEFT_R_RANK_FAILED, group->rank,
+			  READ_ONCE(ctx->dead) || !atomic_read(&ctx->mm->mm_users) ?
+			  WEFT_R_PEER_EXITED : cause->reason);
+	spin_lock(&group->lock);
+	if (number < group->horizon) {
+		group->horizon = number;
+		group->failure = failure;
+		group->cause = *cause;
+	}
+	spin_unlock(&group->lock);
+	weft_group_kick(group);
+}
+
+/* Takes the links' locks. */
+void weft_group_leave(struct weft_group *group, bool exiting)
+{
+	struct weft_status failure = {};
+	u64 finished;
+
+	mutex_lock(&group->leave_lock);
+	spin_lock(&group->lock);
+	finished = group->finished;
+	if (group->horizon <= finished)
+		failure = group->failure;
+	spin_unlock(&group->lock);
+
+	if (!group->left) {
+		WRITE_ONCE(group->left, true);
+		wake_up(&group->answers);
+		weft_for_each_mate(mate, group)
+			weft_tenant_leave(&mate->tenant, finished, &failure, exiting);
+	}
+	mutex_unlock(&group->leave_lock);
+}
+
+static void weft_mate_ended(struct weft_tenant *tenant, u64 finished,
+			    const struct weft_status *cause)
+{
+	struct weft_mate *mate = to_mate(tenant);
+	struct weft_status status = *cause;
+
+	if (!weft_names_ranks(cause))
+		weft_fail(&status, WEFT_R_RANK_FAILED, mate - mate->group->mates, cause->reason);
+	weft_group_break(mate->group, finished, &status);
+	weft_roll_heard(tenant, finished);
+}
+
+static const struct weft_tenant_type weft_mate_type = {
+	.ended		= weft_mate_ended,
+	.progress	= weft_roll_answer,
+	.heard		= weft_roll_heard,
+};
+
+static bool weft_group_close(struct weft_object *object, struct weft_request *req)
+{
+	struct weft_group *group = to_group(object);
+
+	spin_lock(&group->lock);
+	group->closed = true;
+	spin_unlock(&group->lock);
+	weft_group_leave(group, !req);
+	weft_group_kick(group);
+	return false;
+}
+
+static void weft_group_free(struct weft_object *object)
+{
+	struct weft_group *group = to_group(object);
+
+	weft_engine_free(&group->engine);
+	weft_for_each_mate(mate, group)
+		weft_object_put(mate->tenant.endpoint);
+	kvfree(group);
+}
+
+static const struct weft_object_type weft_group_type = {
+	.kind	= WEFT_KIND_GROUP,
+	.close	= weft_group_close,
+	.free	= weft_group_free,
+};
+
+static struct weft_group *weft_group_alloc(struct weft_context *ctx,
+					   const struct weft_member *members, u32 rank, u32 size)
+{
+	struct weft_group *group;
+	size_t head = struct_size(group, mates, size);
+
+	group = weft_context_zalloc(ctx, head + WEFT_LAYOUT_WORDS(size) * sizeof(u16));
+	if (!group)
+		return NULL;
+	weft_object_init(&group->object, &weft_group_type, ctx);
+	weft_layout_init(&group->layout, (void *)group + head, members, size);
+	group->rank = rank;
+	group->chore.run = weft_group_serve;
+	mutex_init(&group->leave_lock);
+	spin_lock_init(&group->lock);
+	INIT_LIST_HEAD(&group->queue);
+	group->horizon = U64_MAX;
+	init_waitqueue_head(&group->answers);
+	return group;
+}
+
+static int weft_group_enlist(struct weft_group *group, const struct weft_member *members,
+			     struct weft_status *status)
+{
+	for (u32 rank = 0; rank < group->layout.size; rank++) {
+		struct weft_mate *mate = &group->mates[rank];
+
+		if (members[rank].reserved)
+			return weft_fail(status, WEFT_R_RESERVED,
+					 offsetof(struct weft_member, reserved));
+		if (rank == group->rank && members[rank].endpoint)
+			return weft_fail(status, WEFT_R_RESERVED,
+					 offsetof(struct weft_member, endpoint));
+		mate->tenant.type = &weft_mate_type;
+		mate->group = group;
+		if (rank != group->rank &&
+		    weft_tenant_enter(&mate->tenant, group->object.ctx, members[rank].endpoint,
+				      status))
+			return status->error;
+	}
+	return 0;
+}
+
+/* One that every vote uses. A loop needs a waiter less than a device does. */
+static struct weft_link *weft_group_busiest_link(struct weft_group *group)
+{
+	const struct weft_plan plan = { .layout = &group->layout, .rank = group->rank };
+	struct weft_link *link = NULL;
+	struct weft_round round;
+
+	for (u32 at = 0; weft_plan_vote(&plan, 1, at, &round); at++) {
+		if (round.receive.len && (!link || link->loop))
+			link = group->mates[round.receive.peer].tenant.link;
+	}
+	return link;
+}
+
+static int weft_group_create(struct weft_context *ctx, const struct weft_member *members,
+			     struct weft_group_arg *in)
+{
+	struct weft_group *group = weft_group_alloc(ctx, members, in->rank, in->size);
+	struct weft_status *status = &in->arg.status;
+	int err;
+
+	if (!group)
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	err = weft_group_enlist(group, members, status) ?:
+	      weft_handle_install(&group->object, &in->handle, status);
+
+	weft_for_each_mate(mate, group) {
+		if (err) {
+			weft_tenant_back_out(&mate->tenant);
+			continue;
+		}
+		weft_handle_remove(mate->tenant.endpoint, members[mate - group->mates].endpoint);
+		weft_object_put(mate->tenant.endpoint);
+	}
+	if (!err)
+		group->link = weft_group_busiest_link(group);
+	weft_object_put(&group->object);
+	return err;
+}
+
+int weft_group_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	struct weft_group_arg *in = container_of(arg, struct weft_group_arg, arg);
+	size_t len = in->size * sizeof(struct weft_member);
+	struct weft_member *members;
+	int err;
+
+	if (in->reserved)
+		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*in), reserved));
+	if (!in->size || in->size > WEFT_MAX_RANKS)
+		return weft_fail(&arg->status, WEFT_R_VALUE, in->size, 1, WEFT_MAX_RANKS);
+	if (in->rank >= in->size)
+		return weft_fail(&arg->status, WEFT_R_VALUE, in->rank, 0, in->size - 1);
+	members = vmemdup_user(u64_to_user_ptr(in->members), len);
+	if (IS_ERR(members))
+		return weft_fail_pin(&arg->status, PTR_ERR(members), in->members, len);
+	err = weft_group_create(ctx, members, in);
+	kvfree(members);
+	return err;
+}
