@@ -30,7 +30,7 @@ demo:
 	@scripts/demo "$$FILE"
 
 test soak:
-	@scripts/deps base
+	@scripts/deps base $(if $(filter soak,$@),bench)
 	@$(MAKE) -s -j$$(nproc) selftests
 	@selftests/run $@ $(ONLY)
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "bench.h"
+#include "collective.h"
 
-#define WARM_UP_SHARE 10
 /* Unless --depth is given, the slots stay well within the default RLIMIT_MEMLOCK. */
 #define DEFAULT_MEMORY (4 * MIB)
 
@@ -292,8 +292,11 @@ static void parse_options(struct settings *settings, int argc, char **argv)
 
 static int bench_main(int argc, char **argv)
 {
+	const struct collective *collective = argc > 1 ? find_collective(argv[1]) : NULL;
 	struct settings settings;
 
+	if (collective)
+		return collective_main(collective, argc - 1, argv + 1);
 	parse_options(&settings, argc, argv);
 	if (settings.listen) {
 		if (settings.client_options)
@@ -302,7 +305,9 @@ static int bench_main(int argc, char **argv)
 		server(settings.listen);
 	} else {
 		if (optind == argc)
-			usage_error("expected HOST:SERVICE, or --listen SERVICE");
+			usage_error("expected HOST:SERVICE, a collective, or --listen SERVICE");
+		if (find_collective(argv[optind]))
+			usage_error("%s comes before the options", argv[optind]);
 		client(argv[optind], argv + optind + 1, argc - optind - 1, &settings);
 	}
 	return EXIT_SUCCESS;
@@ -310,9 +315,10 @@ static int bench_main(int argc, char **argv)
 
 const struct command bench_command = {
 	.name = "bench",
-	.summary = "measure bandwidth, latency and rates between two processes",
+	.summary = "measure bandwidth, latency and rates, and time collectives",
 	.help = "usage: weft bench --listen SERVICE\n"
 		"       weft bench [OPTION...] HOST:SERVICE [NAME...]\n"
+		"       weft bench COLLECTIVE [OPTION...]  (see weft bench allreduce --help)\n"
 		"\n"
 		"Run the first form on one node and the second on another. Without a NAME, all of\n"
 		"these run. Latencies are medians.\n"

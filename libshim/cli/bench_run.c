@@ -3,18 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "bench.h"
-
-static void alloc_plain(struct run *run, size_t bytes)
-{
-	void *data;
-
-	if (posix_memalign(&data, getpagesize(), bytes))
-		session_fail(run->session, "cannot allocate %zu bytes", bytes);
-	run->buffer = (struct buffer){ .data = memset(data, 0, bytes), .size = bytes };
-}
 
 void run_alloc(struct run *run)
 {
@@ -24,7 +14,7 @@ void run_alloc(struct run *run)
 		session_fail(run->session, "%s would pin over %llu GiB (lower --size or --depth)",
 			     run->bench->name, BENCH_MAX_MEMORY / GIB);
 	if (run->bench->plain)
-		alloc_plain(run, bytes);
+		buffer_alloc_plain(run->session, &run->buffer, bytes);
 	else
 		session_check(run->session, buffer_try_alloc(run->session, &run->buffer, bytes));
 }
@@ -33,12 +23,9 @@ void run_free(struct run *run)
 {
 	struct session *session = run->session;
 
-	if (run->bench->plain) {
-		free(run->buffer.data);
-	} else {
+	if (!run->bench->plain)
 		session_check(session, weft_close(session->ctx, run->grant ?: run->remote));
-		buffer_free(session, &run->buffer);
-	}
+	buffer_free(session, &run->buffer);
 	free(run->samples);
 }
 

@@ -20,6 +20,8 @@
 #define NSEC_PER_SEC 1000000000ULL
 
 #define DEFAULT_TIMEOUT_NS (60 * NSEC_PER_SEC)
+/* A measurement is this many times as long as its warm-up. */
+#define WARM_UP_SHARE 10
 
 struct command {
 	const char *name;

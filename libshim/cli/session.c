@@ -11,7 +11,7 @@
 #define LAST_RETRY_US 320000
 #define LAST_WORDS_MS 2000
 
-static void session_open(struct session *session)
+void session_open(struct session *session)
 {
 	char why[WEFT_ERROR_SIZE];
 

@@ -41,11 +41,10 @@ struct message {
 	uint8_t body[504];
 };
 
-/* Registered memory */
 struct buffer {
 	uint8_t *data;
 	size_t size;
-	weft_handle region;
+	weft_handle region; /* zero for plain memory */
 };
 
 struct session {
@@ -56,6 +55,7 @@ struct session {
 };
 
 /* session.c */
+void session_open(struct session *session);
 void session_accept(struct session *session, const char *service);
 void session_connect(struct session *session, const char *host_service, uint64_t timeout_ns);
 void session_end(struct session *session);
@@ -88,6 +88,7 @@ void message_parse(struct session *session, const void *data, uint64_t len, enum
 		   void *body, size_t size);
 
 /* buffer.c */
+void buffer_alloc_plain(struct session *session, struct buffer *buffer, size_t size);
 int buffer_try_alloc(struct session *session, struct buffer *buffer, size_t size);
 void buffer_free(struct session *session, struct buffer *buffer);
 

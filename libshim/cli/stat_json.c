@@ -14,9 +14,13 @@ static void print_text(const char *key, const char *text)
 static void print_by_type(const char *key, const __u64 *counts)
 {
 	static const char *const types[] = {
-		[WEFT_STAT_OTHER] = "other", [WEFT_STAT_READ] = "read",
-		[WEFT_STAT_WRITE] = "write", [WEFT_STAT_SEND] = "send",
-		[WEFT_STAT_RECV] = "recv",   [WEFT_STAT_ATOMIC] = "atomic",
+		[WEFT_STAT_OTHER] = "other",
+		[WEFT_STAT_READ] = "read",
+		[WEFT_STAT_WRITE] = "write",
+		[WEFT_STAT_SEND] = "send",
+		[WEFT_STAT_RECV] = "recv",
+		[WEFT_STAT_ATOMIC] = "atomic",
+		[WEFT_STAT_COLLECTIVE] = "collective",
 	};
 
 	printf(", \"%s\": {", key);

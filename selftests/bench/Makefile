@@ -13,6 +13,8 @@ $(O)/bench/cm_connect: cm_connect.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(flags) $(CFLAGS) $(LDFLAGS) -o $@ $< -lrdmacm -libverbs
 
+-include reduce.mk
+
 # For clang-tidy
 flags:
 	@echo $(flags)

@@ -13,6 +13,7 @@ from programs import SERVER, Job
 
 PORT = 19601
 TIMEOUT_S = 30
+RESIDENT_START_S = 120
 # How long the server of a failed client gets to say what went wrong.
 GRACE_S = 0.5
 
@@ -52,11 +53,34 @@ def serve() -> None:
     while (request := channel.receive()) is not None:
         job = Job(**request)
         server = Process(job.server, job.env)
-        channel.send(server.await_ready(job, TIMEOUT_S))
+        channel.send(server.await_ready(job.port, job.greeting, TIMEOUT_S))
         channel.send(asdict(server.finish(channel.receive())))
 
 
 class Runner(ABC):
+    @abstractmethod
+    def run(self, job: Job, resident: Job | None) -> tuple[str, int]:
+        """The client's output, and the RDMA packets that were sent meanwhile."""
+
+    def close(self) -> None:
+        """After the last run."""
+
+
+class Host(Runner):
+    """For a job that is only a client."""
+
+    def run(self, job: Job, resident: Job | None) -> tuple[str, int]:
+        try:
+            return subprocess.check_output(job.client, text=True, timeout=TIMEOUT_S), 0
+        except (OSError, subprocess.SubprocessError) as error:
+            raise Failed(str(error)) from error
+
+
+class Guests(Runner):
+    def __init__(self) -> None:
+        # Those that are up end with the node. Each of the others has its reason here.
+        self.residents: dict[tuple[str, ...], Process | str] = {}
+
     @abstractmethod
     def start_server(self, job: Job) -> bool:
         """Whether it got as far as listening."""
@@ -65,15 +89,43 @@ class Runner(ABC):
     def finish_server(self, seconds: float) -> Outcome:
         """Kills it if it takes longer."""
 
-    def close(self) -> None:
-        """After the last run."""
-
-    def run(self, job: Job) -> tuple[str, int]:
-        """The client's output, and the RDMA packets that were sent meanwhile."""
+    def await_server(self, job: Job) -> None:
         if not self.start_server(job):
             server = self.finish_server(0)
             kind = Hung if server.status is None else Failed
             raise kind(f"the server never listened, and {server.describe()}")
+
+    def start_resident(self, job: Job) -> Process | str:
+        self.await_server(job)
+        client = Process(job.client, job.env)
+        ready = client.await_ready(0, job.ready, RESIDENT_START_S)
+        self.finish_server(GRACE_S)
+        return client if ready else client.finish(0).describe()
+
+    def keep_up(self, job: Job) -> None:
+        key = tuple(job.client)
+        if key not in self.residents:
+            self.residents[key] = self.start_resident(job)
+        resident = self.residents[key]
+        if isinstance(resident, Process) and resident.child.poll() is not None:
+            resident = self.residents[key] = resident.finish(0).describe()
+        if isinstance(resident, str):
+            raise Failed(f"its job is not up: it {resident}")
+
+    def run(self, job: Job, resident: Job | None) -> tuple[str, int]:
+        if resident:
+            self.keep_up(resident)
+        try:
+            return self.run_sides(job)
+        except Hung:
+            # It would go on polling beside the next runs.
+            stuck = self.residents.pop(tuple(resident.client)) if resident else None
+            if isinstance(stuck, Process):
+                stuck.finish(0)
+            raise
+
+    def run_sides(self, job: Job) -> tuple[str, int]:
+        self.await_server(job)
         client = Process(job.client, job.env).finish(TIMEOUT_S)
         server = self.finish_server(TIMEOUT_S if client.status == 0 else GRACE_S)
         if client.status == 0 and server.status == 0:
@@ -83,8 +135,9 @@ class Runner(ABC):
         raise kind(f"the client {client.describe()}; the server {server.describe()}")
 
 
-class TwoNodes(Runner):
+class TwoNodes(Guests):
     def __init__(self) -> None:
+        super().__init__()
         barrier()
         self.channel = Channel(socket.create_connection((SERVER, PORT)))
 
@@ -100,10 +153,10 @@ class TwoNodes(Runner):
         self.channel.send(None)
 
 
-class OneNode(Runner):
+class OneNode(Guests):
     def start_server(self, job: Job) -> bool:
         self.server = Process(job.server, job.env)
-        return self.server.await_ready(job, TIMEOUT_S)
+        return self.server.await_ready(job.port, job.greeting, TIMEOUT_S)
 
     def finish_server(self, seconds: float) -> Outcome:
         return self.server.finish(seconds)

@@ -8,7 +8,7 @@ from statistics import median
 from control import Failed, Hung, Runner
 from programs import LATENCY, SECONDS, Program, Weft
 from report import Samples
-from rows import Row
+from rows import Row, Setting
 
 TRIALS = 2
 FINALISTS = 2
@@ -27,39 +27,46 @@ class Variant:
     failure: str = ""
 
 
+def working(variants: list[Variant]) -> list[Variant]:
+    return [variant for variant in variants if not variant.failure]
+
+
 class Measurement:
     def __init__(self, runner: Runner, row: Row) -> None:
         self.runner = runner
         self.row = row
-        self.weft = Weft(row.name, row.local)
+        self.weft = row.weft or Weft(row.name, row.setting is Setting.ONE_NODE)
         self.variants = [Variant(program) for program in row.peers]
+        self.tcp = [Variant(program) for program in row.tcp]
         self.discarded: list[str] = []
 
     def say(self, text: str) -> None:
         print(f"{self.row.name}: {text}", flush=True)
 
     def operations(self, figure: float) -> int:
-        return max(round(self.row.operations_per_second(figure) * SECONDS), 5)
+        return max(round(self.row.operations_per_second(figure) * SECONDS), self.row.least)
 
     def check_packets(self, figure: float, packets: int) -> None:
-        if self.row.local:
+        if self.row.setting is not Setting.TWO_NODES:
             if packets:
                 raise Failed(f"it sent {packets} RDMA packets, so it left the same-node path")
             return
-        each = 1 if self.row.unit == LATENCY else self.row.size / PATH_MTU
+        each = max(self.row.size / PATH_MTU, int(self.row.unit == LATENCY))
         least = max(self.operations(figure) * each / PACKET_MARGIN, 10)
         if packets < least:
             raise Failed(f"{figure:.1f} {self.row.unit} from only {packets} RDMA packets")
 
     def run(self, program: Program, expected: float) -> float:
-        output, packets = self.runner.run(program.job(self.operations(expected)))
+        output, packets = self.runner.run(program.job(self.operations(expected)),
+                                          program.resident())
         try:
             figure = program.figure(output, self.row.unit)
         except ValueError as error:
             raise Failed(f"{error} in {output[-300:]!r}") from error
         if not 0 < figure < math.inf:
             raise Failed(f"its figure is {figure}")
-        self.check_packets(figure, packets)
+        if program not in self.row.tcp:
+            self.check_packets(figure, packets)
         return figure
 
     def run_weft(self) -> float:
@@ -91,23 +98,19 @@ class Measurement:
             else:
                 self.say(f"{variant.program.name}: {variant.figures[-1]:.1f} {self.row.unit}")
 
-    def working(self) -> list[Variant]:
-        return [variant for variant in self.variants if not variant.failure]
-
-    def ranked(self) -> list[Variant]:
-        return sorted(self.working(), key=lambda variant: median(variant.figures),
+    def ranked(self, variants: list[Variant]) -> list[Variant]:
+        return sorted(working(variants), key=lambda variant: median(variant.figures),
                       reverse=self.row.unit != LATENCY)
 
-    def warm_up(self) -> Variant:
-        self.say(f"weft: {self.run_weft():.1f} {self.row.unit}")
+    def best(self, variants: list[Variant]) -> Variant:
         for _ in range(TRIALS):
-            self.try_each(self.working())
+            self.try_each(working(variants))
         # Two runs spread too widely to part the leaders.
-        if len(self.working()) > FINALISTS:
-            self.try_each(self.ranked()[:FINALISTS])
-        if not self.working():
+        if len(working(variants)) > FINALISTS:
+            self.try_each(self.ranked(variants)[:FINALISTS])
+        if not working(variants):
             raise Failed("no peer works")
-        return self.ranked()[0]
+        return self.ranked(variants)[0]
 
     def run_pair(self, peer: Variant, weft_first: bool) -> tuple[float, float]:
         if weft_first:
@@ -118,16 +121,22 @@ class Measurement:
     def take(self, pairs: int) -> Samples:
         samples = Samples(self.row.name)
         try:
-            peer = self.warm_up()
+            self.say(f"weft: {self.run_weft():.1f} {self.row.unit}")
+            peer = self.best(self.variants)
+            tcp = self.best(self.tcp) if self.tcp else None
             samples.peer_name = peer.program.name
             for index in range(pairs):
                 ours, theirs = self.run_pair(peer, weft_first=index % 2 == 0)
                 self.say(f"pair {index + 1}: weft {ours:.1f}, peer {theirs:.1f} {self.row.unit}")
                 samples.weft.append(ours)
                 samples.peer.append(theirs)
+                if tcp:
+                    samples.tcp_name = tcp.program.name
+                    samples.tcp.append(self.run_peer(tcp, retry_hung=True))
         except Failed as error:
             samples.failure = str(error)
             self.say(f"FAILED: {error}")
-        samples.variants = {v.program.name: [] if v.failure else v.figures for v in self.variants}
+        samples.variants = {v.program.name: [] if v.failure else v.figures
+                            for v in self.variants + self.tcp}
         samples.discarded = self.discarded
         return samples

@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from programs import DEVICE, Job
+from programs import DEVICE
 
 COUNTER = Path(f"/sys/class/infiniband/{DEVICE}/ports/1/hw_counters/sent_pkts")
 TCP_LISTEN = "0A"
@@ -48,14 +48,14 @@ class Process:
         self.child = subprocess.Popen(argv, env=os.environ | env, stdin=subprocess.DEVNULL,
                                       stdout=self.output, stderr=self.errors)
 
-    def is_ready(self, job: Job) -> bool:
-        if job.port:
-            return is_listening(job.port)
-        return job.greeting in contents(self.output.fileno())
+    def is_ready(self, port: int, greeting: str) -> bool:
+        if port:
+            return is_listening(port)
+        return greeting in contents(self.output.fileno())
 
-    def await_ready(self, job: Job, seconds: float) -> bool:
+    def await_ready(self, port: int, greeting: str, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
-        while not self.is_ready(job):
+        while not self.is_ready(port, greeting):
             if self.child.poll() is not None or time.monotonic() > deadline:
                 return False
             time.sleep(0.05)

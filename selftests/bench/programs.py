@@ -9,9 +9,11 @@ from pathlib import Path
 
 DEVICE = "rxe0"
 SERVER = "10.77.0.1"
+CLIENT = "10.77.0.2"
 LOOPBACK = "127.0.0.1"
 SECONDS = 1.0
-BUILD = Path(__file__).resolve().parents[2] / "build"
+TOP = Path(__file__).resolve().parents[2]
+BUILD = TOP / "build"
 
 BANDWIDTH, RATE, LATENCY = "MiB/s", "ops/s", "us"
 
@@ -25,6 +27,7 @@ class Job:
     env: dict[str, str] = field(default_factory=dict)
     port: int = 0
     greeting: str = ""
+    ready: str = ""  # see Program.resident()
 
 
 class Program(ABC):
@@ -40,6 +43,10 @@ class Program(ABC):
     @abstractmethod
     def figure(self, output: str, unit: str) -> float:
         """From the client's output. Raises ValueError if it has none."""
+
+    def resident(self) -> Job | None:
+        """What its runs need to be up. That client says `ready`, and then stays."""
+        return None
 
 
 def numbers(output: str, count: int, separator: str | None = None) -> list[float]:
@@ -75,6 +82,18 @@ class Weft(Program):
             if (result["name"], result["unit"]) == (self.row, unit):
                 return float(result["value"])
         raise ValueError(f"no {self.row} in {unit}")
+
+
+@dataclass(frozen=True)
+class WeftAllreduce(Weft):
+    size: int
+    overlap: bool
+
+    def job(self, operations: int) -> Job:
+        argv = ["weft", "bench", self.row, "--json", "--size", str(self.size),
+                "--iters", str(operations), *["--overlap"] * self.overlap]
+        # Only rank 0 prints.
+        return Job(["env", "RANK=1", *argv], ["env", "RANK=0", *argv], env={"MASTER_ADDR": CLIENT})
 
 
 @dataclass(frozen=True)
@@ -164,6 +183,73 @@ class CmConnect(Program):
     def job(self, operations: int) -> Job:
         argv = [str(BUILD / "bench/cm_connect"), str(min(operations, self.MOST_CONNECTIONS) + 1)]
         return Job(argv, [*argv, SERVER], greeting="listening")
+
+    def figure(self, output: str, unit: str) -> float:
+        return numbers(output, 1)[0]
+
+
+@dataclass(frozen=True)
+class Mpi(Program):
+    """Rounds of a job that stays up, asleep in between: see selftests/mpi/allreduce.c."""
+
+    size: int
+    overlap: bool
+    algorithm: str
+    yields: bool  # the CPU, while it polls
+
+    TRANSPORT = "UCX"
+    MCA = {"pml": "ucx", "btl": "self", "pml_ucx_tls": "any", "pml_ucx_devices": "any"}
+    ENV = Ucx.ENV
+    AGENT_PORT = 19602
+    # Open MPI's numbers, for the blocking call and for the other
+    ALGORITHMS = {"default": (0, 0), "recursive_doubling": (3, 4), "ring": (4, 1)}
+
+    @property
+    def name(self) -> str:
+        return f"Open MPI, {self.TRANSPORT}, {self.algorithm}" + ", yielding" * self.yields
+
+    @property
+    def fifos(self) -> str:
+        return f"/run/mpi-{self.TRANSPORT}-{self.yields:d}"
+
+    def resident(self) -> Job:
+        scripts = TOP / "selftests/mpi"
+        mca = self.MCA | {"coll_tuned_use_dynamic_rules": "1",
+                          "mpi_yield_when_idle": f"{self.yields:d}"}
+        return Job([str(scripts / "agent"), "--listen", SERVER],
+                   [str(scripts / "launch"), "--host", f"{CLIENT},{SERVER}",
+                    *(word for pair in mca.items() for word in ("--mca", *pair)),
+                    *(word for name in self.ENV for word in ("-x", name)),
+                    str(BUILD / "selftests/mpi/allreduce"), self.fifos],
+                   env=self.ENV, port=self.AGENT_PORT, ready="awaiting requests")
+
+    def job(self, operations: int) -> Job:
+        algorithm = self.ALGORITHMS[self.algorithm][self.overlap]
+        argv = ["sh", "-c", 'echo "$0" >"$1.request" && read -r us <"$1.reply" && echo "$us"',
+                f"{self.size} {operations} {algorithm} {self.overlap:d}"]
+        return Job([*argv, f"{self.fifos}.1"], [*argv, f"{self.fifos}.0"])
+
+    def figure(self, output: str, unit: str) -> float:
+        return numbers(output, 1)[0]
+
+
+@dataclass(frozen=True)
+class TcpMpi(Mpi):
+    TRANSPORT = "TCP"
+    MCA = {"pml": "ob1", "btl": "tcp,self"}
+    ENV = {}
+
+
+@dataclass(frozen=True)
+class Reduce(Program):
+    loop: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.loop} loop"
+
+    def job(self, operations: int) -> Job:
+        return Job([], [str(BUILD / "selftests/bench/reduce"), self.loop])
 
     def figure(self, output: str, unit: str) -> float:
         return numbers(output, 1)[0]

@@ -1,11 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 """What is measured, against which peers, and what advantage is the target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum
 
-from programs import BANDWIDTH, LATENCY, RATE, CmConnect, LocalUcx, Perftest, Program, Ucx
+from programs import (BANDWIDTH, LATENCY, RATE, CmConnect, LocalUcx, Mpi, Perftest, Program, Reduce,
+                      TcpMpi, Ucx, WeftAllreduce)
 
 MIB = 1 << 20
+
+
+class Setting(Enum):
+    TWO_NODES = "two nodes with one CPU each, rxe"
+    ONE_NODE = "one node with two CPUs"
+    HOST = "the host, with no guest"
 
 
 @dataclass(frozen=True)
@@ -17,7 +25,10 @@ class Row:
     guess: float  # the peer's figure, to size its first run
     peers: list[Program]  # the variants; the warm-up picks the best
     trips: int = 1  # a latency is this part of one operation
-    local: bool = False  # both sides on one node with two CPUs, not two nodes with one each
+    setting: Setting = Setting.TWO_NODES
+    weft: Program | None = None  # unless it is the tool's benchmark of this name
+    tcp: list[Program] = field(default_factory=list)  # variants of a figure with no target
+    least: int = 5  # operations in one run
 
     def operations_per_second(self, figure: float) -> float:
         if self.unit == LATENCY:
@@ -34,6 +45,14 @@ def perftest(program: str, common: str, *variants: str) -> list[Program]:
 
 def ucx(common: str, settings: str = "", kind: type[Ucx] = Ucx) -> list[Program]:
     return [kind(f"{common} -E {mode}", settings) for mode in ("poll", "sleep")]
+
+
+def allreduce(name: str, size: int, target: float, guess: float) -> Row:
+    algorithms = ("default", "recursive_doubling")
+    return Row(name, LATENCY, size, target, guess,
+               [Mpi(size, False, each, yields) for each in algorithms for yields in (False, True)],
+               weft=WeftAllreduce("allreduce", False, size, False),
+               tcp=[TcpMpi(size, False, each, False) for each in algorithms], least=3)
 
 
 TAG_BW = f"-t tag_bw -s {MIB}"
@@ -69,5 +88,16 @@ ROWS = [
         ucx(f"{TAG_BW} -O 32", kind=LocalUcx)
         + [LocalUcx(f"{TAG_BW} -O 32 -E poll", settings)
            for settings in ("CMA_SEG_SIZE=1m", "RNDV_SCHEME=put_zcopy", "RNDV_THRESH=inf",
-                            "RNDV_THRESH=inf POSIX_SEG_SIZE=32k")], local=True),
+                            "RNDV_THRESH=inf POSIX_SEG_SIZE=32k")], setting=Setting.ONE_NODE),
+    # Last in their boot, since Open MPI's jobs stay up.
+    allreduce("allreduce_8", 8, 1.5, 1000),
+    allreduce("allreduce_64k", 64 << 10, 1.5, 13000),
+    allreduce("allreduce_4m", 4 * MIB, 1.2, 340000),
+    Row("overlap", LATENCY, 4 * MIB, 1.8, 700000,
+        [Mpi(4 * MIB, True, algorithm, yields)
+         for algorithm, yields in [("default", False), ("recursive_doubling", False),
+                                   ("ring", False), ("ring", True)]],
+        weft=WeftAllreduce("allreduce", False, 4 * MIB, True), least=2),
+    Row("reduce", BANDWIDTH, MIB, 0.95, 10000, [Reduce("plain")], setting=Setting.HOST,
+        weft=Reduce("weft")),
 ]

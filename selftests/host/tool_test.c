@@ -66,6 +66,7 @@ TEST(help_and_version_exit_with_0)
 		{ "usage: weft send", { "send", "file", "--help" } },
 		{ "usage: weft recv", { "recv", "-h" } },
 		{ "usage: weft bench", { "bench", "--help" } },
+		{ "usage: weft bench COLLECTIVE", { "bench", "alltoall", "--help" } },
 		{},
 	};
 
@@ -96,6 +97,31 @@ TEST(wrong_usage_exits_with_2)
 		{ "not '1KB'", { "bench", "--size", "1KB" } },
 		{ "not '-1'", { "bench", "--iters", "-1" } },
 		{ "not '1025'", { "bench", "--depth", "1025" } },
+		{},
+	};
+
+	check(_metadata, cases, 2);
+}
+
+TEST(wrong_usage_of_a_collective_exits_with_2)
+{
+	static const struct invocation cases[] = {
+		{ "allreduce comes before the options", { "bench", "--json", "allreduce" } },
+		{ "unexpected argument 'gather'", { "bench", "allreduce", "gather" } },
+		{ "unknown option '--depth'", { "bench", "allreduce", "--depth", "2" } },
+		{ "unknown type 'int16'", { "bench", "allreduce", "--type", "int16" } },
+		{ "unknown operator 'mean'", { "bench", "reduce", "--op", "mean" } },
+		{ "xor needs an integer --type", { "bench", "reducescatter", "--op", "xor" } },
+		{ "allgather has no operator", { "bench", "allgather", "--op", "sum" } },
+		{ "alltoall has no root", { "bench", "alltoall", "--root", "0" } },
+		{ "barrier takes only", { "bench", "barrier", "--size", "8" } },
+		{ "not '4096'", { "bench", "scatter", "--root", "4096" } },
+		{ "not '0'", { "bench", "gather", "--size", "0" } },
+		{ "not '17G'", { "bench", "gather", "--max-size", "17G" } },
+		{ "not '1'", { "bench", "broadcast", "--factor", "1" } },
+		{ "not '0'", { "bench", "barrier", "--iters", "0" } },
+		{ "above the --max-size of 1024",
+		  { "bench", "allreduce", "--min-size", "2K", "--max-size", "1K" } },
 		{},
 	};
 
