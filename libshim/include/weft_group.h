@@ -26,7 +26,7 @@
 struct weft_group;
 
 /* Gives every rank the @size bytes of each, in order of rank. Returns zero or a negative errno. */
-typedef int weft_all_gather_fn(const void *mine, void *all, size_t size, void *arg);
+typedef int(weft_all_gather_fn)(const void *mine, void *all, size_t size, void *arg);
 
 /**
  * weft_join() - form a group with the other processes of a job
@@ -86,7 +86,8 @@ int weft_split(struct weft_group *group, int color, int key, struct weft_group *
  * @group: which is of no more use afterwards, but for weft_leave()
  * @rest: receives the new group, with its ranks in the old order
  *
- * Left out are the ranks that have exited or left, or cannot be reached.
+ * Left out are the ranks that have exited or left, or cannot be reached. One that
+ * is there and does not call is missing. After a failure it can be called again.
  *
  * Return: as weft_join_at().
  */
@@ -96,7 +97,8 @@ int weft_shrink(struct weft_group *group, struct weft_group **rest);
  * weft_leave() - leave a group and free it, before weft_exit()
  * @group: the group, or NULL
  *
- * The others still finish the collectives that this rank has finished.
+ * The others still finish the collectives that this rank has finished. As any
+ * blocking call it needs room on the ring; without, the handles stay open.
  */
 void weft_leave(struct weft_group *group);
 

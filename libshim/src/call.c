@@ -2,7 +2,7 @@
 /* One request from submission to completion: what every blocking call is made of. */
 #include "internal.h"
 
-static int make_room(struct weft *ctx)
+int weft_make_room(struct weft *ctx)
 {
 	struct ring *ring = ctx->ring;
 	int err = weft_check_owner(ctx);
@@ -80,7 +80,7 @@ int weft_call(struct weft *ctx, const struct weft_sqe *request)
 	uint32_t index;
 	int err;
 
-	if (make_room(ctx))
+	if (weft_make_room(ctx))
 		return weft_refuse(ctx);
 	sqe = ring_sqe(ring, ring->sq_tail++);
 	*sqe = *request;

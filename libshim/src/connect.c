@@ -2,8 +2,6 @@
 /* Connecting by name or by blob, and finding the endpoint again. */
 #include "internal.h"
 
-#define MAX_ADDRESSES 16
-
 /* The nearer of the two timeouts */
 static uint64_t connect_deadline(const struct weft *ctx)
 {
@@ -40,18 +38,16 @@ static int progress(const struct weft_status *status)
 	}
 }
 
-int weft_connect(struct weft *ctx, const char *host_service, weft_handle *endpoint)
+int weft_connect_any(struct weft *ctx, const struct weft_address *addresses, int count,
+		     unsigned int flags, uint64_t deadline, weft_handle *endpoint)
 {
-	uint64_t deadline = connect_deadline(ctx);
-	struct weft_address addresses[MAX_ADDRESSES];
 	struct weft_status best = {};
-	int count;
 
-	count = weft_resolve_all(ctx, host_service, addresses, MAX_ADDRESSES);
-	if (count < 0)
-		return weft_refuse(ctx);
 	for (int i = 0; i < count; i++) {
-		struct weft_sqe sqe = { .deadline = share_deadline(deadline, count - i) };
+		struct weft_sqe sqe = {
+			.flags = flags,
+			.deadline = share_deadline(deadline, count - i),
+		};
 		int err;
 
 		weft_prep_connect(&sqe, &addresses[i]);
@@ -65,6 +61,17 @@ int weft_connect(struct weft *ctx, const char *host_service, weft_handle *endpoi
 	}
 	ctx->cqe.status = best;
 	return weft_fail_status(ctx, &best);
+}
+
+int weft_connect(struct weft *ctx, const char *host_service, weft_handle *endpoint)
+{
+	uint64_t deadline = connect_deadline(ctx);
+	struct weft_address addresses[MAX_ADDRESSES];
+	int count = weft_resolve_all(ctx, host_service, addresses, MAX_ADDRESSES);
+
+	if (count < 0)
+		return weft_refuse(ctx);
+	return weft_connect_any(ctx, addresses, count, 0, deadline, endpoint);
 }
 
 int weft_get_blob(struct weft *ctx, struct weft_blob *blob, weft_handle *listener)

@@ -37,6 +37,12 @@ int weft_fail_text(struct weft *ctx, int error, enum weft_reason reason, const c
 	return error;
 }
 
+void weft_restore_failure(struct weft *ctx, const struct weft *before)
+{
+	ctx->status = before->status;
+	memcpy(ctx->text, before->text, sizeof(ctx->text));
+}
+
 const char *weft_error(struct weft *ctx)
 {
 	if (!ctx)

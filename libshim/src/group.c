@@ -1,38 +1,91 @@
 // SPDX-License-Identifier: MIT
-/* Groups. Forming one is refused so far. */
+/* A group's beginning and end. */
+#include <stdlib.h>
+
 #include "group.h"
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define DEFAULT_TIMEOUT_MS (5 * 60 * 1000)
 
-int weft_join(struct weft *ctx, struct weft_group **group)
+void *weft_zalloc(struct weft *ctx, size_t count, size_t size)
 {
-	return weft_fail_text(ctx, -ENOSYS, WEFT_OK, "this libweft cannot form groups");
+	void *memory = calloc(count, size);
+
+	if (!memory)
+		weft_fail(ctx, -ENOMEM, WEFT_R_NO_MEMORY, 0, 0, 0);
+	return memory;
 }
 
-int weft_join_at(struct weft *ctx, const char *host_service, unsigned int rank, unsigned int size,
-		 struct weft_group **group)
+void weft_discard(struct weft *ctx, weft_handle *handle)
 {
-	return weft_join(ctx, group);
+	struct weft before = *ctx;
+
+	if (*handle && weft_close(ctx, *handle))
+		weft_restore_failure(ctx, &before);
+	*handle = 0;
 }
 
-int weft_join_by(struct weft *ctx, weft_all_gather_fn *all_gather, void *arg, unsigned int rank,
-		 unsigned int size, struct weft_group **group)
+bool weft_peer_lost(const struct weft_status *status)
 {
-	return weft_join(ctx, group);
+	switch (status->reason) {
+	case WEFT_R_UNREACHABLE:
+	case WEFT_R_CONNECT_TIMEOUT:
+	case WEFT_R_NO_LISTENER:
+	case WEFT_R_NO_SERVICE:
+	case WEFT_R_NO_ADDRESS:
+	case WEFT_R_PEER_CLOSED:
+	case WEFT_R_PEER_EXITED:
+	case WEFT_R_PEER_CANCELLED:
+	case WEFT_R_PEER_TIMEOUT:
+	case WEFT_R_DISCONNECTED:
+	case WEFT_R_QP_ERROR:
+	case WEFT_R_WC ... WEFT_R_WC_LAST:
+		return true;
+	default:
+		return false;
+	}
 }
 
-int weft_split(struct weft_group *group, int color, int key, struct weft_group **part)
+uint64_t weft_group_deadline(const struct weft *ctx)
 {
-	return weft_join(group->ctx, part);
+	return weft_deadline(ctx->timeout_ms < 0 ? DEFAULT_TIMEOUT_MS : ctx->timeout_ms);
 }
 
-int weft_shrink(struct weft_group *group, struct weft_group **rest)
+struct weft_group *weft_group_begin(struct weft *ctx, unsigned int rank, unsigned int size)
 {
-	return weft_join(group->ctx, rest);
+	/* Without room on the ring, the listener could not be closed again. */
+	struct weft_group *group = weft_make_room(ctx) ? NULL : weft_zalloc(ctx, 1, sizeof(*group));
+
+	if (!group)
+		return NULL;
+	*group = (struct weft_group){ .ctx = ctx, .rank = rank, .size = size };
+	group->cards = weft_zalloc(ctx, size, sizeof(*group->cards));
+	if (!group->cards || weft_card_make(ctx, rank, size, &group->card, &group->listener)) {
+		weft_leave(group);
+		return NULL;
+	}
+	group->cards[rank] = group->card;
+	return group;
+}
+
+int weft_group_finish(struct weft *ctx, struct weft_group *group, int err,
+		      struct weft_group **result)
+{
+	put_result(result, err ? NULL : group);
+	if (err || !result)
+		weft_leave(group);
+	if (err)
+		weft_refuse(ctx);
+	return err;
 }
 
 void weft_leave(struct weft_group *group)
 {
+	if (!group)
+		return;
+	weft_discard(group->ctx, &group->listener);
+	weft_discard(group->ctx, &group->handle);
+	free(group->cards);
+	free(group);
 }
 
 unsigned int weft_rank(const struct weft_group *group)
@@ -47,7 +100,9 @@ unsigned int weft_size(const struct weft_group *group)
 
 int weft_parent_rank(const struct weft_group *group, unsigned int rank)
 {
-	return rank < group->size ? (int)rank : -EINVAL;
+	if (rank >= group->size)
+		return weft_fail(group->ctx, -EINVAL, WEFT_R_VALUE, rank, 0, group->size - 1);
+	return le32toh(group->cards[rank].rank);
 }
 
 weft_handle weft_group_handle(const struct weft_group *group)

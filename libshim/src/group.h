@@ -2,13 +2,44 @@
 #ifndef WEFT_SRC_GROUP_H
 #define WEFT_SRC_GROUP_H
 
-#include "internal.h"
+#include "card.h"
+
+/* How long a rank that has given up still waits, to tell or to hear who is to blame */
+#define GRACE_MS 1000
 
 struct weft_group {
 	struct weft *ctx;
-	weft_handle handle;
+	weft_handle handle; /* zero until the mesh is made, and after a shrink */
+	weft_handle listener; /* behind our card; it stays for a shrink */
 	unsigned int rank;
 	unsigned int size;
+	struct card card;
+	struct card *cards; /* by rank */
 };
+
+#pragma GCC visibility push(hidden)
+
+/* group.c */
+void *weft_zalloc(struct weft *ctx, size_t count, size_t size);
+/* Close *@handle unless it is zero, and keep the context's last failure. */
+void weft_discard(struct weft *ctx, weft_handle *handle);
+/* Whether the other rank is gone or out of reach, as against a failure on this side. */
+bool weft_peer_lost(const struct weft_status *status);
+uint64_t weft_group_deadline(const struct weft *ctx);
+/* A group with our own card, and room for @size. NULL after a failure. */
+struct weft_group *weft_group_begin(struct weft *ctx, unsigned int rank, unsigned int size);
+/* Hand @group over or, after @err, free it. It may then be NULL. */
+int weft_group_finish(struct weft *ctx, struct weft_group *group, int err,
+		      struct weft_group **result);
+
+/* meet_host.c and meet_guest.c: each fills @group->cards. */
+int weft_meet_as_host(struct weft_group *group, const char *service, uint64_t deadline);
+int weft_meet_as_guest(struct weft_group *group, const struct weft_address *addresses, int count,
+		       uint64_t deadline);
+
+/* mesh.c: from @group->cards to @group->handle */
+int weft_mesh(struct weft_group *group, uint64_t deadline);
+
+#pragma GCC visibility pop
 
 #endif /* WEFT_SRC_GROUP_H */

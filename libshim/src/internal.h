@@ -9,6 +9,11 @@
 #include "ring.h"
 
 #define WEFT_DEVICE_PATH "/dev/weft"
+#define MAX_ADDRESSES 16 /* that are tried, of one host */
+#define RANKS_NAMED 8 /* by a status */
+
+#define NSEC_PER_MSEC 1000000ULL
+#define NSEC_PER_SEC 1000000000ULL
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -40,6 +45,8 @@ int weft_fail(struct weft *ctx, int error, enum weft_reason reason, uint64_t det
 	      uint64_t detail1, uint64_t detail2);
 int weft_fail_text(struct weft *ctx, int error, enum weft_reason reason, const char *format, ...)
 	__attribute__((format(printf, 4, 5)));
+/* Cleaning up must not hide the failure that @before, a copy of the context, has. */
+void weft_restore_failure(struct weft *ctx, const struct weft *before);
 
 /* context.c */
 int weft_ioctl(struct weft *ctx, unsigned long request, struct weft_arg *arg);
@@ -48,11 +55,17 @@ int weft_ioctl(struct weft *ctx, unsigned long request, struct weft_arg *arg);
 int weft_fail_ring_full(struct weft *ctx, uint32_t entries);
 int weft_enter(struct weft *ctx, uint32_t min_complete, uint64_t deadline);
 
-/* call.c: each leaves its completion in @ctx->cqe. */
+/* call.c */
+int weft_make_room(struct weft *ctx);
+/* Each of these leaves its completion in @ctx->cqe. */
 int weft_refuse(struct weft *ctx);
 int weft_call(struct weft *ctx, const struct weft_sqe *request);
 int weft_run(struct weft *ctx, struct weft_sqe *sqe, uint64_t *value, uint64_t *len);
 int weft_run_for_handle(struct weft *ctx, struct weft_sqe *sqe, weft_handle *handle, uint64_t *len);
+
+/* connect.c */
+int weft_connect_any(struct weft *ctx, const struct weft_address *addresses, int count,
+		     unsigned int flags, uint64_t deadline, weft_handle *endpoint);
 
 /* address.c */
 int weft_copy_service(struct weft *ctx, char to[WEFT_NAME_SIZE], const char *service);

@@ -4,9 +4,6 @@
 
 #include "internal.h"
 
-#define NSEC_PER_MSEC 1000000ULL
-#define NSEC_PER_SEC 1000000000ULL
-
 uint64_t weft_deadline(int timeout_ms)
 {
 	struct timespec now;

@@ -238,6 +238,70 @@ static const struct sentence reasons[] = {
 	[WEFT_R_QP_ERROR] = {
 		"the queue pair to %p0 failed: %v2",
 		"see the kernel log, then connect again" },
+
+	[WEFT_R_NOT_PRIVATE] = {
+		"endpoint %u0 is not private, so a group cannot have it",
+		"connect with WEFT_SQE_PRIVATE, and listen with WEFT_LISTEN_PRIVATE" },
+	[WEFT_R_ELEMENT] = {
+		"the address or length %u0 is not a multiple of an element's size, %b1",
+		"align the buffer, and give its length in bytes" },
+	[WEFT_R_LENGTH] = {
+		"a buffer has %u0 bytes where the collective needs %u1",
+		"check which of the two holds a block for each rank" },
+	[WEFT_R_OVERLAP] = {
+		"the collective's two buffers overlap",
+		"to work in place, give the same one twice, or this rank's block of the longer" },
+	[WEFT_R_REDUCTION] = {
+		"the operator %o0 does not apply to %t1",
+		"bitwise operators take integers" },
+	[WEFT_R_MISMATCH] = {
+		"%m0",
+		"all ranks must make the same collectives in the same order" },
+	[WEFT_R_COUNTS] = {
+		"the count that rank %u0 sends is not the one that rank %u1 expects from it",
+		"the counts of an all-to-all must pair up" },
+	[WEFT_R_RANK_WITHDREW] = {
+		"rank %u0 withdrew from the collective before it began",
+		"it was cancelled there, or passed its deadline; the group still works" },
+	[WEFT_R_RANK_FAILED] = {
+		"%f0",
+		"the others can go on after weft_shrink(), or join again" },
+	[WEFT_R_RANKS_LATE] = {
+		"the deadline passed while the collective waited for %a0",
+		"look for a rank that is stuck or slow, or allow more time" },
+	[WEFT_R_RANKS_MISSING] = {
+		"%a0 did not join the group in time",
+		"check that every rank starts, and can reach the others" },
+};
+
+/* A rank's failure comes without its details, so the sentences above do not serve. */
+static const char *const fates[] = {
+	[WEFT_R_FAULT] = "rank %u0 failed: its buffer is no longer mapped, or not writable",
+	[WEFT_R_NO_CPU] = "rank %u0 failed: the CPU cannot reach its buffer",
+	[WEFT_R_NO_MEMORY] = "rank %u0 failed: it is out of memory",
+	[WEFT_R_MEMLOCK] = "rank %u0 failed: its RLIMIT_MEMLOCK leaves no room to pin its buffer",
+	[WEFT_R_LIMIT] = "rank %u0 failed: it has too many handles, links or endpoints",
+	[WEFT_R_DEVICE] = "rank %u0 failed: its RDMA driver reported an error",
+	[WEFT_R_DMA] = "rank %u0 failed: its device cannot reach its buffer",
+	[WEFT_R_CANCELLED] = "rank %u0 cancelled the collective",
+	[WEFT_R_DEADLINE] = "rank %u0 failed: its deadline passed",
+	[WEFT_R_INTERRUPTED] = "rank %u0 was interrupted by a signal",
+	[WEFT_R_CLOSED] = "rank %u0 has left the group",
+	[WEFT_R_PEER_RESOURCES] = "rank %u0 failed: memory, keys or endpoints ran out",
+	[WEFT_R_UNREACHABLE] = "the node of rank %u0 cannot be reached",
+	[WEFT_R_CONNECT_TIMEOUT] = "connecting to rank %u0 timed out",
+	[WEFT_R_NO_LISTENER] = "rank %u0 is gone: no weft listens on its node",
+	[WEFT_R_NO_SERVICE] = "rank %u0 has exited or left the group",
+	[WEFT_R_NO_ADDRESS] = "the node of rank %u0 has no RDMA port with an IP address",
+	[WEFT_R_PEER_CLOSED] = "rank %u0 has left the group",
+	[WEFT_R_PEER_EXITED] = "rank %u0 has exited",
+	[WEFT_R_PEER_CANCELLED] = "rank %u0 cancelled the collective",
+	[WEFT_R_PEER_TIMEOUT] = "the node of rank %u0 stopped answering",
+	[WEFT_R_DISCONNECTED] = "the link to rank %u0 was disconnected",
+	[WEFT_R_PROTOCOL] = "rank %u0 broke the wire protocol",
+	[WEFT_R_DEVICE_REMOVED] = "the RDMA device that led to rank %u0 was removed",
+	[WEFT_R_QP_ERROR] = "the queue pair to rank %u0 failed",
+	[WEFT_R_RANKS_LATE] = "rank %u0 failed: its deadline passed",
 };
 
 #define WC(name, what) "the link to %p0 failed: " what " [IB_WC_" #name ", vendor code %x2]"
@@ -282,4 +346,13 @@ const struct sentence *weft_sentence(unsigned int reason)
 	else if (reason >= WEFT_R_WC && reason - WEFT_R_WC < ARRAY_SIZE(completions))
 		sentence = &completions[reason - WEFT_R_WC];
 	return sentence && sentence->problem ? sentence : NULL;
+}
+
+const char *weft_fate(uint64_t reason)
+{
+	if (reason < ARRAY_SIZE(fates) && fates[reason])
+		return fates[reason];
+	if (reason >= WEFT_R_WC && reason <= WEFT_R_WC_LAST)
+		return "the link to rank %u0 failed, for reason %u1: see the kernel log";
+	return "rank %u0 failed, for reason %u1";
 }

@@ -2,6 +2,8 @@
 #ifndef WEFT_SENTENCES_H
 #define WEFT_SENTENCES_H
 
+#include <stdint.h>
+
 /*
  * What to say for a reason. In both strings, a '%', a letter and a digit stand
  * for that entry of &weft_status.detail:
@@ -10,6 +12,11 @@
  *	%b  a size in bytes	%e  an errno		%r  rights
  *	%k  a kind of handle	%s  a stage		%l  a limit
  *	%v  an ib_event_type	%p  the peer, which fills this entry and the next
+ *	%t  an element's type	%o  an operator
+ *
+ * These also take the entries after theirs:
+ *
+ *	%a  a list of ranks	%m  a mismatch		%f  a rank and how it failed
  */
 struct sentence {
 	const char *problem;
@@ -18,5 +25,7 @@ struct sentence {
 
 /* NULL if this version does not know @reason. */
 __attribute__((visibility("hidden"))) const struct sentence *weft_sentence(unsigned int reason);
+/* What befell a rank, as a template of WEFT_R_RANK_FAILED. */
+__attribute__((visibility("hidden"))) const char *weft_fate(uint64_t reason);
 
 #endif /* WEFT_SENTENCES_H */

@@ -17,6 +17,7 @@ static const char *const kinds[] = {
 	[WEFT_KIND_REMOTE] = "remote",
 	[WEFT_KIND_LISTENER] = "listener",
 	[WEFT_KIND_ENDPOINT] = "endpoint",
+	[WEFT_KIND_GROUP] = "group",
 };
 
 static const char *const stages[] = {
@@ -42,6 +43,51 @@ static const char *const rights[] = {
 	[WEFT_READ | WEFT_ATOMIC] = "read and atomic",
 	[WEFT_WRITE | WEFT_ATOMIC] = "write and atomic",
 	[WEFT_READ | WEFT_WRITE | WEFT_ATOMIC] = "read, write and atomic",
+};
+
+static const char *const collectives[] = {
+	[WEFT_OP_BARRIER] = "barrier",
+	[WEFT_OP_ALL_REDUCE] = "all-reduce",
+	[WEFT_OP_ALL_GATHER] = "all-gather",
+	[WEFT_OP_REDUCE_SCATTER] = "reduce-scatter",
+	[WEFT_OP_BROADCAST] = "broadcast",
+	[WEFT_OP_REDUCE] = "reduce",
+	[WEFT_OP_GATHER] = "gather",
+	[WEFT_OP_SCATTER] = "scatter",
+	[WEFT_OP_ALL_TO_ALL] = "all-to-all",
+	[WEFT_OP_ALL_TO_ALL_V] = "all-to-all with counts",
+};
+
+static const char *const types[] = {
+	[WEFT_I8] = "int8",
+	[WEFT_U8] = "uint8",
+	[WEFT_I32] = "int32",
+	[WEFT_U32] = "uint32",
+	[WEFT_I64] = "int64",
+	[WEFT_U64] = "uint64",
+	[WEFT_F16] = "float16",
+	[WEFT_BF16] = "bfloat16",
+	[WEFT_F32] = "float32",
+	[WEFT_F64] = "float64",
+};
+
+static const char *const operators[] = {
+	[WEFT_SUM] = "sum",
+	[WEFT_PRODUCT] = "product",
+	[WEFT_MIN] = "min",
+	[WEFT_MAX] = "max",
+	[WEFT_AVERAGE] = "average",
+	[WEFT_AND] = "bitwise and",
+	[WEFT_OR] = "bitwise or",
+	[WEFT_XOR] = "bitwise xor",
+};
+
+static const char *const fields[] = {
+	[WEFT_FIELD_KIND] = "the kind of collective",
+	[WEFT_FIELD_TYPE] = "the type",
+	[WEFT_FIELD_COUNT] = "the count",
+	[WEFT_FIELD_REDUCTION] = "the operator",
+	[WEFT_FIELD_ROOT] = "the root",
 };
 
 /* The values of enum ib_event_type that end a queue pair */
@@ -115,27 +161,79 @@ static void put_peer(struct writer *out, const void *ip)
 	put(out, "%s", text);
 }
 
+static void put_ranks(struct writer *out, const __u64 *detail)
+{
+	unsigned long long count = detail[0];
+
+	put(out, "%s", !count ? "no rank" : count == 1 ? "rank " : "ranks ");
+	for (unsigned int i = 0; i < count && i < RANKS_NAMED; i++) {
+		if (i)
+			put(out, "%s", i == count - 1 ? " and " : ", ");
+		put(out, "%llu", detail[1 + i / 4] >> i % 4 * 16 & 0xffff);
+	}
+	if (count > RANKS_NAMED)
+		put(out, " and %llu more", count - RANKS_NAMED);
+}
+
+static void put_field_value(struct writer *out, unsigned int field, unsigned long long value)
+{
+	switch (field) {
+	case WEFT_FIELD_KIND:
+		return put_name(out, collectives, ARRAY_SIZE(collectives), "opcode", value);
+	case WEFT_FIELD_TYPE:
+		return put_name(out, types, ARRAY_SIZE(types), "type", value);
+	case WEFT_FIELD_REDUCTION:
+		return put_name(out, operators, ARRAY_SIZE(operators), "number", value);
+	default:
+		return put(out, "%llu", value);
+	}
+}
+
+static void put_mismatch(struct writer *out, const __u64 *detail)
+{
+	unsigned int field = WEFT_MISMATCH_FIELD(detail[0]);
+
+	put(out, "rank %llu differs in ", WEFT_MISMATCH_RANK(detail[0]));
+	put_name(out, fields, ARRAY_SIZE(fields), "field", field);
+	put(out, ": it has ");
+	put_field_value(out, field, detail[1]);
+	put(out, " where rank %llu has ", WEFT_MISMATCH_OTHER(detail[0]));
+	put_field_value(out, field, detail[2]);
+}
+
+static void put_template(struct writer *out, const char *text, const __u64 *details);
+
 static void put_detail(struct writer *out, char type, const __u64 *detail)
 {
 	unsigned long long value = *detail;
 
 	switch (type) {
+	case 'a':
+		return put_ranks(out, detail);
 	case 'b':
 		return put_bytes(out, value);
 	case 'd':
 		return put(out, "%d", (int)value);
 	case 'e':
 		return put_errno(out, (int)value);
+	case 'f':
+		return put_template(out, weft_fate(detail[1]), detail);
 	case 'k':
 		return put_name(out, kinds, ARRAY_SIZE(kinds), "kind", value);
 	case 'l':
 		return put_name(out, limits, ARRAY_SIZE(limits), "objects of type", value);
+	case 'm':
+		return put_mismatch(out, detail);
+	case 'o':
+		return put_field_value(out, WEFT_FIELD_REDUCTION, value);
 	case 'p':
 		return put_peer(out, detail);
 	case 'r':
 		return put_name(out, rights, ARRAY_SIZE(rights), "mask", value);
 	case 's':
 		return put_name(out, stages, ARRAY_SIZE(stages), "at stage", value);
+	case 't':
+		return put_field_value(out, WEFT_FIELD_TYPE, value);
 	case 'v':
 		return put_name(out, events, ARRAY_SIZE(events), "event", value);
 	case 'x':
@@ -145,13 +243,13 @@ static void put_detail(struct writer *out, char type, const __u64 *detail)
 	}
 }
 
-static void put_template(struct writer *out, const char *text, const struct weft_status *status)
+static void put_template(struct writer *out, const char *text, const __u64 *details)
 {
 	const char *mark;
 
 	for (; (mark = strchr(text, '%')); text = mark + 3) {
 		put(out, "%.*s", (int)(mark - text), text);
-		put_detail(out, mark[1], &status->detail[mark[2] - '0']);
+		put_detail(out, mark[1], &details[mark[2] - '0']);
 	}
 	put(out, "%s", text);
 }
@@ -159,10 +257,10 @@ static void put_template(struct writer *out, const char *text, const struct weft
 static void put_sentence(struct writer *out, const struct sentence *sentence,
 			 const struct weft_status *status)
 {
-	put_template(out, sentence->problem, status);
+	put_template(out, sentence->problem, status->detail);
 	if (sentence->advice) {
 		put(out, " (");
-		put_template(out, sentence->advice, status);
+		put_template(out, sentence->advice, status->detail);
 		put(out, ")");
 	}
 }
@@ -170,7 +268,7 @@ static void put_sentence(struct writer *out, const struct sentence *sentence,
 static void put_unknown(struct writer *out, const struct weft_status *status)
 {
 	if (status->reason >= WEFT_R_WC && status->reason <= WEFT_R_WC_LAST) {
-		put_template(out, "the link to %p0 failed, with vendor code %x2", status);
+		put_template(out, "the link to %p0 failed, with vendor code %x2", status->detail);
 		put(out, " and ib_wc_status %u (see the kernel log)", status->reason - WEFT_R_WC);
 		return;
 	}

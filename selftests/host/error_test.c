@@ -129,6 +129,63 @@ TEST(limits_are_named)
 	EXPECT_HAS(say(status), "limit of 4 polling threads");
 }
 
+static const char *say_of(unsigned int reason, uint64_t first, uint64_t second, uint64_t third)
+{
+	return say((struct weft_status){ .reason = reason, .detail = { first, second, third } });
+}
+
+static const char *say_mismatch(uint64_t field, uint64_t its, uint64_t others)
+{
+	return say_of(WEFT_R_MISMATCH, 3 | 1 << 16 | field << 32, its, others);
+}
+
+TEST(a_mismatch_names_rank_field_and_values)
+{
+	EXPECT_HAS(say_mismatch(WEFT_FIELD_TYPE, WEFT_BF16, WEFT_F32),
+		   "rank 3 differs in the type: it has bfloat16 where rank 1 has float32");
+	EXPECT_HAS(say_mismatch(WEFT_FIELD_KIND, WEFT_OP_BARRIER, WEFT_OP_ALL_REDUCE),
+		   "kind of collective: it has barrier where rank 1 has all-reduce");
+	EXPECT_HAS(say_mismatch(WEFT_FIELD_REDUCTION, WEFT_MAX, WEFT_SUM),
+		   "operator: it has max where rank 1 has sum");
+	EXPECT_HAS(say_mismatch(WEFT_FIELD_COUNT, 7, 8), "count: it has 7 where rank 1 has 8");
+	EXPECT_HAS(say_mismatch(WEFT_FIELD_ROOT, 2, 0), "root: it has 2 where rank 1 has 0");
+	EXPECT_HAS(say_of(WEFT_R_REDUCTION, WEFT_XOR, WEFT_F64, 0),
+		   "xor does not apply to float64");
+	EXPECT_HAS(say_of(WEFT_R_HANDLE, 5, WEFT_KIND_GROUP, 0), "not an open group");
+}
+
+TEST(ranks_are_listed)
+{
+	struct weft_status most = {
+		.reason = WEFT_R_RANKS_LATE,
+		.outcome = WEFT_MAYBE_EFFECT,
+		.detail = { UINT64_MAX, UINT64_MAX, UINT64_MAX },
+	};
+
+	EXPECT_HAS(say_of(WEFT_R_RANKS_LATE, 1, 4095, 0), "waited for rank 4095 (");
+	EXPECT_HAS(say_of(WEFT_R_RANKS_MISSING, 3, 0x000700020000, 0), "ranks 0, 2 and 7 did not");
+	EXPECT_HAS(say_of(WEFT_R_RANKS_MISSING, 20, 0x0004000300020001, 0x0008000700060005),
+		   "ranks 1, 2, 3, 4, 5, 6, 7, 8 and 12 more did not");
+	EXPECT_GT(WEFT_ERROR_SIZE, strlen(say(most)));
+}
+
+static const char *say_fate(uint64_t reason)
+{
+	return say_of(WEFT_R_RANK_FAILED, 3, reason, 0);
+}
+
+TEST(a_failed_rank_is_named_with_its_cause)
+{
+	EXPECT_HAS(say_fate(WEFT_R_PEER_EXITED), "rank 3 has exited");
+	EXPECT_HAS(say_fate(WEFT_R_PEER_CLOSED), "rank 3 has left the group");
+	EXPECT_HAS(say_fate(WEFT_R_CANCELLED), "rank 3 cancelled the collective");
+	EXPECT_HAS(say_fate(WEFT_R_PEER_TIMEOUT), "the node of rank 3 stopped answering");
+	EXPECT_HAS(say_fate(WEFT_R_FAULT), "rank 3 failed: its buffer");
+	EXPECT_HAS(say_fate(31), "rank 3 failed, for reason 31");
+	for (size_t i = 0; nth_reason(i); i++)
+		EXPECT_HAS(say_fate(nth_reason(i)), "rank 3");
+}
+
 TEST(unknown_reasons_give_their_number)
 {
 	EXPECT_HAS(say(with_peer(31, "::1", 0)), "Input/output error, for reason 31");
