@@ -2,6 +2,7 @@
 /* Service names, listeners and endpoints */
 #include "lib/fixture.h"
 #include "lib/raw.h"
+#include "lib/steps.h"
 
 NODE_TEST(service_names_are_checked)
 {
@@ -129,6 +130,41 @@ NODE_TEST(full_backlog_refuses_until_an_accept)
 	OK(weft_accept(ctx, listen.handle, &ep));
 	pair_barrier();
 	OK(weft_connect(ctx, peer_service(SERVICE), &ep));
+}
+
+/* The first leaves a message, and the second some bytes of its stream. */
+static void call_and_close_in_turn(void)
+{
+	for (int caller = 0; caller < 20; caller++) {
+		OK(weft_connect(ctx, peer_service(SERVICE), &ep));
+		if (caller == 0)
+			OK(weft_send(ctx, ep, patterned(100, 1)));
+		if (caller == 1)
+			OK(weft_stream_send(ctx, ep, patterned(100, 2), NULL));
+		OK(weft_close(ctx, ep));
+	}
+}
+
+NODE_TEST(full_backlog_drops_only_connections_that_ended_and_left_nothing)
+{
+	struct weft_listen_arg listen = ARG(weft_listen_arg, .service = SERVICE, .backlog = 3);
+
+	ACCEPTED(weft_fd(ctx), WEFT_IOC_LISTEN, &listen);
+	pair_barrier();
+	if (pair_rank()) {
+		call_and_close_in_turn();
+		OK(weft_connect(ctx, peer_service(SERVICE), &ep));
+		FAILS(weft_connect(ctx, peer_service(SERVICE), NULL), WEFT_R_BACKLOG);
+		pair_barrier();
+	} else {
+		pair_barrier();
+		OK(weft_accept(ctx, listen.handle, &ep));
+		expect_message(ep, 100, 1);
+		OK(weft_accept(ctx, listen.handle, &ep));
+		expect_stream(ep, 100, 2);
+		OK(weft_accept(ctx, listen.handle, &ep));
+	}
+	still_works();
 }
 
 NODE_TEST(closing_a_listener_ends_its_accepts)

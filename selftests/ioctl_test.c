@@ -25,6 +25,7 @@ static const struct command {
 	{ WEFT_IOC_BLOB, sizeof(struct weft_blob_arg) },
 	{ WEFT_IOC_FIND, sizeof(struct weft_find_arg) },
 	{ WEFT_IOC_STATS, sizeof(struct weft_stats_arg) },
+	{ WEFT_IOC_END, sizeof(struct weft_end_arg) },
 };
 
 #define COMMANDS_END (commands + ARRAY_SIZE(commands))
@@ -191,9 +192,11 @@ NODE_TEST(most_ioctls_need_the_rings)
 	for (const struct command *command = commands; command < COMMANDS_END; command++) {
 		union any_arg any = blank_arg(command->size);
 
-		if (command->number > WEFT_IOC_SETUP && command->number != WEFT_IOC_STATS)
+		if (command->number > WEFT_IOC_SETUP && command->number != WEFT_IOC_STATS &&
+		    command->number != WEFT_IOC_END)
 			REFUSED(fd, command->number, &any, WEFT_R_NOT_SET_UP);
 	}
+	ACCEPTED(fd, WEFT_IOC_END, &ARG(weft_end_arg));
 }
 
 NODE_TEST(rings_are_set_up_once)
@@ -281,6 +284,26 @@ NODE_TEST(forked_child_cannot_use_the_context)
 	raw_push(&raw, (struct weft_sqe){ .user_data = 1 });
 	raw_enter(&raw, 1);
 	ASSERT_EQ(1, raw_pop(&raw).user_data);
+}
+
+NODE_TEST(ended_context_completes_its_requests_and_takes_no_more)
+{
+	struct weft_listen_arg listen = ARG(weft_listen_arg, .service = SERVICE);
+	struct raw raw = raw_open(4, 4);
+	struct weft_cqe cqe;
+
+	ACCEPTED(raw.fd, WEFT_IOC_LISTEN, &listen);
+	raw_push(&raw, (struct weft_sqe){ .opcode = WEFT_OP_ACCEPT, .handle = listen.handle });
+	raw_enter(&raw, 0);
+	ACCEPTED(raw.fd, WEFT_IOC_END, &ARG(weft_end_arg));
+	cqe = raw_pop(&raw);
+	STATUS_IS(&cqe.status, WEFT_R_CLOSED, WEFT_NO_EFFECT);
+
+	raw_push(&raw, (struct weft_sqe){ .opcode = WEFT_OP_NOP });
+	REFUSED(raw.fd, WEFT_IOC_ENTER, &ARG(weft_enter_arg), WEFT_R_CLOSED);
+	ASSERT_EQ(1, raw.rings->sq_head);
+	ASSERT_EQ(1, raw.rings->cq_tail);
+	ACCEPTED(raw.fd, WEFT_IOC_END, &ARG(weft_end_arg));
 }
 
 NODE_TEST(eventfd_must_be_one)

@@ -125,6 +125,50 @@ ENDPOINT_TEST(quota_counts_whole_pages_until_the_last_remote_closes)
 	borrow(3 * PAGE, 0, 0);
 }
 
+/* Time for the owner to begin on a large lease, and far too little to zero it */
+#define GIVE_UP_MS 5
+
+static void give_up_an_alloc(bool cancel)
+{
+	struct weft_cqe cqe;
+
+	QUEUE(1, alloc, ep, quota, 0, 0)->deadline = cancel ? 0 : weft_deadline(GIVE_UP_MS);
+	OK(weft_submit(ctx));
+	if (cancel) {
+		sleep_ms(GIVE_UP_MS);
+		weft_cancel(ctx, 1);
+	}
+	cqe = finish(1);
+	if (cqe.status.error)
+		STATUS_IS(&cqe.status, cancel ? WEFT_R_CANCELLED : WEFT_R_DEADLINE, EITHER_EFFECT);
+	else
+		OK(weft_close(ctx, cqe.value));
+}
+
+/* One lease may still be on its way out while the next is filled. */
+static size_t pinned_near_the_quota(void)
+{
+	size_t pinned = pinned_bytes();
+
+	ASSERT_GE(2 * quota, pinned);
+	return pinned;
+}
+
+ENDPOINT_TEST(allocs_that_gave_up_do_not_pile_up_at_the_owner)
+{
+	lend(scaled(64 * MIB, 16 * MIB));
+	if (pair_rank()) {
+		for (int round = 0; round < 16; round++)
+			give_up_an_alloc(round % 2);
+		OK(touch(borrow(quota, 0, 0)));
+		OK(weft_send(ctx, ep, NOTHING));
+		return;
+	}
+	EVENTUALLY(pinned_near_the_quota() == quota &&
+		   !weft_recv_tag(ctx, ep, NOTHING, 0, 0, WEFT_SQE_NOWAIT, NULL));
+	ASSERT_EQ(quota, on_lease());
+}
+
 ENDPOINT_TEST(bad_lease_requests_are_refused)
 {
 	weft_handle granted = share(PAGE, ALL_RIGHTS).remote, lease;

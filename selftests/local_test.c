@@ -188,6 +188,32 @@ SOLO_TEST(cancelled_read_leaves_its_buffer_alone)
 	ASSERT_TRUE(all_bytes(copy, target.len, CANARY));
 }
 
+SOLO_TEST(stream_of_gigabytes_between_regions_meets_its_deadline)
+{
+	static struct weft_buf list[WEFT_MAX_VECTOR];
+	const struct weft_buf all = weft_vec(list, WEFT_MAX_VECTOR);
+	struct ends ends = connect_self("localhost");
+	struct area area = new_area(4 * MIB);
+	uint64_t deadline, sent, received;
+	struct weft_sqe *receive;
+
+	for (size_t i = 0; i < ARRAY_SIZE(list); i++)
+		list[i] = whole(&area);
+	deadline = weft_deadline(scaled(100, 500));
+	QUEUE(1, stream_send, ends.dialled, all)->deadline = deadline;
+	receive = QUEUE(2, stream_recv, ends.accepted, all);
+	receive->flags = WEFT_SQE_WAITALL;
+	receive->deadline = deadline;
+	sent = ENDS(1, WEFT_R_DEADLINE, EITHER_EFFECT).len;
+	received = ENDS(2, WEFT_R_DEADLINE, EITHER_EFFECT).len;
+
+	/* What the receive left is still there. */
+	START(3, shutdown, ends.dialled);
+	QUEUE(4, stream_recv, ends.accepted, whole(&area))->flags = WEFT_SQE_WAITALL;
+	ASSERT_EQ(sent - received, SUCCEEDS(4).len);
+	SUCCEEDS(3);
+}
+
 /* Leaves a grant, a lease, an eager message and a long one, and waits to be killed. */
 static _Noreturn void be_the_victim(void)
 {

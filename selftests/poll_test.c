@@ -157,6 +157,22 @@ SOLO_TEST(unused_thread_sleeps_and_still_takes_entries)
 	post_and_reap(2);
 }
 
+SOLO_TEST(cancel_finds_an_entry_that_the_thread_has_yet_to_take)
+{
+	weft_handle listener;
+
+	REOPEN_WITH(.flags = WEFT_SETUP_POLL, .poll_idle_us = 1);
+	OK(weft_listen(ctx, SERVICE, &listener));
+	for (int id = 0; id < 8; id++) {
+		/* Lets the thread's naps grow. */
+		sleep_ms(50);
+		QUEUE(id, accept, listener);
+		ASSERT_EQ(1, weft_post(ctx));
+		OK(weft_cancel(ctx, id));
+		ENDS(id, WEFT_R_CANCELLED, WEFT_NO_EFFECT);
+	}
+}
+
 SOLO_TEST(thread_goes_with_its_context_or_its_process)
 {
 	pid_t child;

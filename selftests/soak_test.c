@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sizes and counts that take too long for every run */
+#include <sys/resource.h>
+
 #include "lib/churn.h"
 #include "lib/fixture.h"
+#include "lib/raw.h"
 #include "lib/steps.h"
 
 #define HUGE_LEN (GIB + 5 * MIB + 123)
@@ -101,6 +104,48 @@ NODE_TEST(long_context_churn_leaves_nothing_behind)
 	}
 	drop_links();
 	EVENTUALLY(pinned_bytes() == 0 && pinned_pages() <= pages);
+}
+
+#define MAX_LOOPS 4096
+#define CROWDED "crowded"
+
+/* Gives the file of a new context that has connected. */
+static int connect_tiny_context(const struct weft_address *address)
+{
+	struct raw raw = raw_open(1, 1);
+	struct weft_sqe sqe = {};
+	struct weft_cqe cqe;
+
+	weft_prep_connect(&sqe, address);
+	raw_push(&raw, sqe);
+	raw_enter(&raw, 1);
+	cqe = raw_pop(&raw);
+	STATUS_IS(&cqe.status, WEFT_OK, WEFT_DONE);
+	MUST(!munmap(raw.rings, raw.setup.map_size));
+	return raw.fd;
+}
+
+NODE_TEST(same_node_contexts_at_their_limit_crowd_out_no_link)
+{
+	struct weft_listen_arg listen = ARG(weft_listen_arg, .service = CROWDED,
+					    .backlog = MAX_LOOPS);
+	const struct rlimit files = { 2 * MAX_LOOPS, 2 * MAX_LOOPS };
+	struct weft_address address;
+	int last = -1;
+
+	drop_links();
+	MUST(!setrlimit(RLIMIT_NOFILE, &files));
+	ACCEPTED(weft_fd(ctx), WEFT_IOC_LISTEN, &listen);
+	OK(weft_resolve(ctx, "localhost:" CROWDED, &address));
+	for (int i = 0; i < MAX_LOOPS; i++)
+		last = connect_tiny_context(&address);
+	FAILS(weft_connect(ctx, "localhost:" CROWDED, NULL), WEFT_R_LIMIT);
+	DETAILS(WEFT_LIMIT_LINKS, MAX_LOOPS);
+
+	ep = connect_pair();
+	exchange(ep, LONG_LEN);
+	close(last);
+	EVENTUALLY(!weft_connect(ctx, "localhost:" CROWDED, NULL));
 }
 
 TEST_HARNESS_MAIN

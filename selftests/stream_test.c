@@ -71,6 +71,22 @@ ENDPOINT_TEST(waitall_fills_its_buffer_before_the_next_receive_gets_any)
 	ASSERT_STREQ("f", second);
 }
 
+ENDPOINT_TEST(empty_receive_does_not_wait_behind_another)
+{
+	struct weft_cqe cqe;
+	char text[8] = "";
+
+	START(1, stream_recv, ep, weft_ptr(text, 7));
+	START(2, stream_recv, ep, NOTHING);
+	ASSERT_EQ(1, weft_reap(ctx, &cqe, 1));
+	STATUS_IS(&cqe.status, WEFT_OK, WEFT_DONE);
+	ASSERT_TRUE(cqe.user_data == 2 && !cqe.len && !cqe.flags);
+	pair_barrier();
+	put("abc");
+	ASSERT_EQ(3, SUCCEEDS(1).len);
+	ASSERT_STREQ("abc", text);
+}
+
 ENDPOINT_TEST(cancelled_waitall_says_how_much_it_took_and_loses_nothing)
 {
 	struct area in = new_area(LONG_LEN + 1);

@@ -298,6 +298,29 @@ ENDPOINT_TEST(unexpected_messages_hold_back_only_their_own_sender)
 		SUCCEEDS(1);
 }
 
+ENDPOINT_TEST(receiver_that_passes_over_messages_keeps_its_sender_going)
+{
+	/* In the end, those passed over leave credits for just one more. */
+	const size_t len = query().max_eager, passed = 256 * KIB / (len + 64) - 1;
+	const size_t wanted = passed + 10;
+	uint8_t *in = map_memory(len);
+
+	if (pair_rank()) {
+		for (size_t i = 0; i < wanted; i++) {
+			if (i < passed)
+				OK(weft_send_tag(ctx, ep, patterned(len, i), 1, 0));
+			OK(weft_send_tag(ctx, ep, patterned(len, ~i), 2, 0));
+		}
+		return;
+	}
+	for (size_t i = 0; i < wanted; i++) {
+		OK(weft_recv_tag(ctx, ep, weft_ptr(in, len), 2, EXACT, 0, NULL));
+		ASSERT_TRUE(has_pattern(in, len, ~i));
+	}
+	for (size_t i = 0; i < passed; i++)
+		expect_message(ep, len, i);
+}
+
 #define BATCH 200
 
 /* Tags that differ only in their high bits */

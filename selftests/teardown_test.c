@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whatever dies, every request ends once and nothing stays behind. */
 #include "lib/fixture.h"
+#include "lib/raw.h"
+#include "lib/steps.h"
 
 #define TIMEOUT_MS scaled(2000, 8000)
 #define STREAM_LEN scaled(MIB, 64 * KIB)
@@ -197,8 +199,6 @@ NODE_TEST(context_ends_with_its_owner_though_a_child_holds_the_file)
 			exit_and_leave_the_file_open();
 		ASSERT_EQ(0, child_status(owner));
 		OK(weft_listen(ctx, SERVICE, &listener));
-		/* The child holds this context's file too, which would keep the name taken. */
-		OK(weft_close(ctx, listener));
 	} else {
 		ep = connect_pair();
 		share(PAGE, ALL_RIGHTS);
@@ -207,6 +207,76 @@ NODE_TEST(context_ends_with_its_owner_though_a_child_holds_the_file)
 		waiting_ends_with(WEFT_R_PEER_EXITED);
 	}
 	end_clean();
+}
+
+/* Both nodes. Node 1 ends its context, whose file stays open, and node 0 sends after that. */
+static void exit_with_the_file_held(void)
+{
+	uint8_t *posted = map_memory(PAGE);
+	weft_handle listener;
+
+	if (pair_rank()) {
+		OK(weft_listen(ctx, SERVICE, &listener));
+		START(RECV_ID, recv, ep, weft_ptr(posted, PAGE));
+		renew_context();
+		OK(weft_listen(ctx, SERVICE, &listener));
+		OK(weft_close(ctx, listener));
+		pair_barrier();
+	} else {
+		START(WATCH_ID, watch, ep);
+		pair_barrier();
+		/* It fails if the news has come already. */
+		weft_send(ctx, ep, patterned(100, 1));
+		ENDS(WATCH_ID, WEFT_R_PEER_EXITED, EITHER_EFFECT);
+	}
+	flush_link();
+	ASSERT_TRUE(all_bytes(posted, PAGE, 0));
+}
+
+ENDPOINT_TEST(exit_ends_the_context_though_a_lease_is_mapped)
+{
+	struct weft_lease back;
+	weft_handle lease;
+
+	OK(weft_lend(ctx, PAGE, patience_ms(), NULL));
+	pair_barrier();
+	OK(weft_alloc(ctx, ep, PAGE, 0, 0, &lease));
+	OK(weft_write(ctx, lease, 0, patterned(PAGE, pair_rank())));
+	OK(weft_hand_back(ctx, lease, 0));
+	OK(weft_recv_lease(ctx, ep, &back));
+	pair_barrier();
+
+	exit_with_the_file_held();
+	ASSERT_TRUE(has_pattern(back.data, PAGE, !pair_rank()));
+	MUST(!munmap(back.data, PAGE));
+	if (pair_rank())
+		EVENTUALLY(pinned_bytes() == 0);
+}
+
+ENDPOINT_TEST(exit_ends_the_context_though_a_child_holds_the_file)
+{
+	pid_t holder = spawn();
+
+	if (!holder) {
+		pause();
+		_exit(0);
+	}
+	exit_with_the_file_held();
+	kill(holder, SIGKILL);
+	ASSERT_EQ(128 + SIGKILL, child_status(holder));
+}
+
+ENDPOINT_TEST(forked_child_cannot_end_the_context)
+{
+	pid_t child = spawn();
+
+	if (!child) {
+		REFUSED(weft_fd(ctx), WEFT_IOC_END, &ARG(weft_end_arg), WEFT_R_NOT_OWNER);
+		weft_exit(ctx);
+		_exit(0);
+	}
+	ASSERT_EQ(0, child_status(child));
+	still_works();
 }
 
 NODE_TEST(idle_link_lives_on_heartbeats)

@@ -79,7 +79,7 @@ static bool child_is_refused(struct weft *ctx)
 	    weft_last_status(ctx)->reason != WEFT_R_NOT_OWNER)
 		return false;
 	weft_exit(ctx);
-	return fcntl(fd, F_GETFD) < 0;
+	return !fake.ends && fcntl(fd, F_GETFD) < 0;
 }
 
 TEST(forked_child_is_refused_and_harms_nothing)
@@ -94,6 +94,12 @@ TEST(forked_child_is_refused_and_harms_nothing)
 	ASSERT_LT(0, wait(&status));
 	EXPECT_EQ(0, status);
 	EXPECT_EQ(1, weft_wait(ctx, NULL, 1, 1, WEFT_FOREVER));
+}
+
+TEST(exit_tells_the_module_to_end_the_context)
+{
+	weft_exit(fake_open(0, 0, 0));
+	EXPECT_EQ(1, fake.ends);
 }
 
 TEST_HARNESS_MAIN

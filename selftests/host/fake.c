@@ -15,6 +15,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* between fake_poll() 
 static struct weft_sqe *sqes;
 static struct weft_cqe *cqes;
 static uint32_t sq_entries, cq_entries, sq_head;
+static bool polled;
 
 int fake_refuse(struct weft_arg *arg, int error, enum weft_reason reason)
 {
@@ -61,6 +62,7 @@ static int setup(int fd, struct weft_setup_arg *cmd)
 		abort();
 	map = mmap(NULL, cmd->map_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	fake.rings = map;
+	polled = cmd->arg.flags & WEFT_SETUP_POLL;
 	sq_head = 0;
 	sqes = map + cmd->sq_offset;
 	cqes = map + cmd->cq_offset;
@@ -117,6 +119,8 @@ static int enter(struct weft_enter_arg *cmd)
 static int cancel(struct weft_cancel_arg *cmd)
 {
 	fake.cancels++;
+	if (polled)
+		take_entries(fake.rings);
 	for (unsigned int i = 0; i < fake.in_flight; i++) {
 		if (fake.requests[i].user_data != cmd->user_data)
 			continue;
@@ -159,6 +163,9 @@ static int dispatch(int fd, unsigned long request, void *arg)
 		return cancel(arg);
 	case WEFT_IOC_DEVICE:
 		return device(arg);
+	case WEFT_IOC_END:
+		fake.ends++;
+		return 0;
 	default:
 		if (fake.on_ioctl)
 			return fake.on_ioctl(request, arg);

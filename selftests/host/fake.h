@@ -27,6 +27,7 @@ struct fake {
 	/* Read by the test */
 	unsigned int ioctls;
 	unsigned int cancels;
+	unsigned int ends;
 	struct weft_rings *rings;
 	struct weft_sqe last;
 	unsigned int in_flight;

@@ -135,7 +135,14 @@ static void immediate_beyond_credits(void)
 static void module_sends_in_vain(void)
 {
 	module_starts_long(SHORT_LENGTH, 1);
-	ENDS(1, WEFT_R_PROTOCOL, EITHER_EFFECT);
+	ENDS(1, WEFT_R_PROTOCOL, WEFT_MAYBE_EFFECT);
+}
+
+/* The module hears of no match, but cannot know that there was none. */
+static void nonsense_after_an_announce(void)
+{
+	peer_takes_announce(SHORT_LENGTH, 1);
+	unknown_frame_type();
 }
 
 static void trim_after_a_pull(void)
@@ -155,6 +162,7 @@ static void trim_beyond_the_message(void)
 
 VIOLATIONS(bad_messages_cost_the_link, OFFENCE(message_beyond_credits, FRAME_MESSAGE),
 	   OFFENCE(immediate_beyond_credits, FRAME_IMMEDIATE),
+	   OFFENCE(nonsense_after_an_announce, UNKNOWN_TYPE, module_sends_in_vain),
 	   OFFENCE(trim_after_a_pull, FRAME_TRIM, module_sends_in_vain),
 	   OFFENCE(trim_beyond_the_message, FRAME_TRIM, module_sends_in_vain))
 
