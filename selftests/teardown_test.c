@@ -340,6 +340,23 @@ NODE_TEST(frozen_peer_times_out_transfers_on_the_wire)
 	end_clean();
 }
 
+NODE_TEST(link_that_takes_longer_than_the_timeout_to_drain_stays_up)
+{
+	const int writes = scaled(80, 64);
+	struct area area;
+
+	set_parameter("window_kib", writes * STREAM_LEN / KIB);
+	connect_with_short_timeout();
+	area = share(STREAM_LEN, ALL_RIGHTS);
+	for (int i = 0; pair_rank() && i < writes; i++)
+		QUEUE(SEND_ID, write, area.remote, 0, whole(&area));
+	for (int i = 0; pair_rank() && i < writes; i++)
+		SUCCEEDS(SEND_ID);
+	pair_barrier();
+	still_works();
+	end_clean();
+}
+
 static void remove_device_under_traffic(const struct area *area)
 {
 	struct weft_status status;

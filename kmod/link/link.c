@@ -259,8 +259,10 @@ static struct weft_link *weft_link_alloc(const struct weft_node_address *address
 	xa_init_flags(&link->keys, XA_FLAGS_ALLOC1);
 	INIT_LIST_HEAD(&link->to_copy);
 	INIT_LIST_HEAD(&link->copied);
-	for (int i = 0; i < WEFT_MAX_LANES; i++)
+	for (int i = 0; i < WEFT_MAX_LANES; i++) {
 		INIT_LIST_HEAD(&link->lanes[i].work);
+		weft_promise_init(&link->lanes[i].promise);
+	}
 	weft_handlers->init(link);
 	return link;
 }

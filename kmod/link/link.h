@@ -66,6 +66,7 @@ struct weft_lane {
 	u32 signalled;
 	u32 completed;
 	u32 bytes;			/* of pieces in flight */
+	struct weft_promise promise;	/* that the next of them completes */
 };
 
 /* A registration that lets the peer reach an extent. */
@@ -86,7 +87,6 @@ struct weft_key {
 /* Part of a read or a write: one key, and WEFT_MAX_PIECE bytes at most. */
 struct weft_piece {
 	struct weft_work work;
-	struct weft_promise promise;
 	struct weft_lane *lane;
 	struct weft_key *sink;
 	u64 ack_needed;			/* on iWARP, for a write to have landed */

@@ -60,11 +60,11 @@ bool weft_piece_room(struct weft_link *link, const struct weft_piece *piece)
 void weft_piece_begin(struct weft_link *link, struct weft_piece *piece)
 {
 	piece->lane = link->loop ? link->lanes : weft_piece_lane(link, piece);
+	if (!piece->lane->bytes)
+		weft_promise_expect(link, &piece->lane->promise);
 	piece->lane->bytes += piece->local.len;
 	if (piece->bulk)
 		link->bulk_bytes += piece->local.len;
-	weft_promise_init(&piece->promise);
-	weft_promise_expect(link, &piece->promise);
 }
 
 void weft_piece_end(struct weft_link *link, struct weft_piece *piece, bool ok)
@@ -72,7 +72,11 @@ void weft_piece_end(struct weft_link *link, struct weft_piece *piece, bool ok)
 	piece->lane->bytes -= piece->local.len;
 	if (piece->bulk)
 		link->bulk_bytes -= piece->local.len;
-	weft_promise_kept(&piece->promise);
+	/* A slow lane is not a dead one, however much waits on it. */
+	if (piece->lane->bytes)
+		weft_promise_expect(link, &piece->lane->promise);
+	else
+		weft_promise_kept(&piece->lane->promise);
 	if (piece->sink) {
 		/* The READ has invalidated it, or there is no queue pair left to use it. */
 		piece->sink->valid = !ok;
