@@ -24,6 +24,12 @@ def accelerator() -> list[str]:
     return ["-accel", "tcg", "-cpu", "max,la57=off,erms=off,fsrm=off"]
 
 
+def clock() -> str:
+    """Guests count the host's TSC, and on a busy host can measure its rate ten times too low."""
+    found = re.search(r"^bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return "tsc=reliable" + (f" tsc_early_khz={float(found[1]) * 500:.0f}" if found else "")
+
+
 def network(config: Config, scratch: Path, rank: int, rail: int) -> list[str]:
     # Two nodes need no switch: node0 takes its place.
     role = "server=on" if config.nodes <= 2 and rank == 0 else "server=off,reconnect-ms=100"
@@ -48,7 +54,7 @@ def start(config: Config, scratch: Path, rank: int, boot: int) -> "subprocess.Po
         "-smp", str(config.cpus), "-m", str(config.memory),
         "-kernel", str(CACHE / config.kernel / "vmlinuz"),
         "-initrd", str(scratch / "initramfs.cpio"),
-        "-append", "console=ttyS0 loglevel=5 oops=panic panic=-1 tsc=reliable no_timer_check "
+        "-append", f"console=ttyS0 loglevel=5 oops=panic panic=-1 {clock()} no_timer_check "
                    f"cryptomgr.notests RANK={rank} WEFT_BOOT={boot}",
         "-chardev", f"file,id=log,path={stem}.log,append=on", "-serial", "chardev:log",
         "-qmp", f"unix:{stem}.qmp", "-device", "virtio-serial-pci",
