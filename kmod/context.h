@@ -8,7 +8,7 @@
  *	weft_context.lock
  *	  weft_sqpolls_lock
  *	  weft_port_lock
- *	  weft_group.leave_lock
+ *	  weft_group.leave_lock, and then
  *	  weft_link.lock		never two at once, never across a page fault
  *	    weft_services_lock
  *	    weft_matcher.lock
@@ -229,6 +229,11 @@ struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum w
 				    struct weft_status *status);
 
 void weft_request_complete(struct weft_request *req);
+
+static inline bool weft_request_overdue(const struct weft_request *req)
+{
+	return req->sqe.deadline && req->sqe.deadline <= ktime_get_ns();
+}
 
 static inline u64 weft_request_moved(const struct weft_request *req)
 {

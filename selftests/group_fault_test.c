@@ -216,6 +216,19 @@ GROUP_TEST(withdrawing_a_waiting_collective_fails_only_that_one, 3)
 	withdraw(LARGE, WEFT_R_DEADLINE);
 }
 
+GROUP_TEST(collective_that_is_overdue_at_submission_still_takes_its_turn, 3)
+{
+	struct job late = JOB(ALL_REDUCE, .count = SMALL, .seed = 1);
+	struct job next = JOB(ALL_REDUCE, .count = SMALL, .seed = 2);
+
+	job_prepare(&late);
+	job_queue(&late, 1)->deadline = my_rank == 1;
+	job_start(&next, 2);
+	ENDS(1, my_rank == 1 ? WEFT_R_DEADLINE : WEFT_R_RANK_WITHDREW, WEFT_NO_EFFECT);
+	job_finish(&next, 2);
+	job_verify_untouched(&late);
+}
+
 /* Request @id ends for @rank's failure, and so does whatever comes later. Returns when it ended. */
 static uint64_t ends_for_rank(uint64_t id, unsigned int rank, int cause)
 {
@@ -374,6 +387,35 @@ GROUP_TEST(deadline_names_the_rank_whose_data_never_comes, 2)
 	job_free(&job);
 }
 
+GROUP_TEST(deadline_does_not_name_a_rank_that_has_finished_and_left, 3)
+{
+	struct job job = JOB(GATHER, .count = LARGE);
+	uint8_t *data = map_memory(LARGE_BLOCK);
+	int faults = my_rank == 2 ? hold_faults(data, LARGE_BLOCK) : -1;
+
+	if (my_rank == 2)
+		start_from(&job, data);
+	else if (my_rank == 1)
+		job_start(&job, 1);
+	hub_barrier();
+	if (my_rank == 0) {
+		job_prepare(&job);
+		job_queue(&job, 1)->deadline = weft_deadline(scaled(2000, 8000));
+		OK(weft_submit(ctx));
+		ends_late(1, 2);
+	} else if (my_rank == 1) {
+		SUCCEEDS(1);
+		weft_leave(group);
+		group = NULL;
+	}
+	hub_barrier();
+	if (my_rank == 2) {
+		close(faults);
+		finish(1);
+	}
+	job_free(&job);
+}
+
 /* All ranks, and @victim goes no further. Returns the time by which the others must know. */
 static uint64_t kill_rank(unsigned int victim)
 {
@@ -493,6 +535,34 @@ RDMA_SOLO_TEST(silent_node_is_named_at_the_deadline_and_when_it_is_lost)
 	weft_leave(lost);
 	weft_leave(group);
 	drop_links();
+	pair_close();
+}
+
+/* Its vote is a long message, which the silent node neither takes nor turns down. */
+RDMA_SOLO_TEST(deadline_does_not_wait_for_a_silent_node_to_let_go_of_scratch)
+{
+	struct job job = JOB(ALL_REDUCE, .count = 16 * KIB / sizeof(float));
+	struct weft_group *other;
+
+	if (nr_nodes() != 2)
+		SKIP(return, "this takes two nodes");
+	pair_open(_metadata->name);
+	group = join_pair();
+	other = join_pair();
+	pair_barrier();
+	if (!pair_rank()) {
+		undo_later("vmctl thaw node1");
+		shell("vmctl freeze node1");
+		start_with_deadline(&job);
+		ends_late(1, 1);
+		undo_last();
+		job_free(&job);
+	}
+	pair_barrier();
+	/* So it did not take the link's timeout. */
+	OK(weft_barrier(other));
+	weft_leave(other);
+	weft_leave(group);
 	pair_close();
 }
 

@@ -31,13 +31,20 @@ static bool weft_round_uses(const struct weft_round *round, enum weft_area area)
 	return round->receive.spot.area == area || round->fold.to.area == area;
 }
 
+static bool weft_is_tensor(struct weft_spot spot)
+{
+	return spot.area == WEFT_IN || spot.area == WEFT_OUT;
+}
+
 static struct weft_segment weft_track_find(const struct weft_engine *engine,
 					   const struct weft_track *track, struct weft_spot spot,
 					   u32 len)
 {
-	if (spot.area == WEFT_IN || spot.area == WEFT_OUT)
-		return weft_segment_part(spot.area == WEFT_IN ? engine->coll->in : engine->coll->out,
-					 spot.offset, len);
+	const struct weft_collective *coll = engine->coll;
+
+	if (weft_is_tensor(spot))
+		return weft_segment_part(spot.area == WEFT_IN ? coll->in : coll->out, spot.offset,
+					 len);
 	return weft_region_part(spot.area == WEFT_WORK ? track->work : track->inbox, spot.offset,
 				len);
 }
@@ -94,7 +101,7 @@ static enum weft_progress weft_transfer_check(const struct weft_transfer *transf
 		return WEFT_WAITING;
 	if (!result->reason)
 		return WEFT_FINISHED;
-	if (result->reason >= WEFT_R_PEER_CLOSED)
+	if (weft_blames_peer(result))
 		weft_fail(status, WEFT_R_RANK_FAILED, move->peer, result->reason);
 	else
 		*status = *result;
@@ -256,11 +263,18 @@ enum weft_progress weft_engine_step(struct weft_group *group, struct weft_status
 	return all == WEFT_FINISHED && engine->voting ? weft_engine_end_vote(engine, status) : all;
 }
 
+static bool weft_move_holds_request(const struct weft_move *move,
+				    const struct weft_transfer *transfer)
+{
+	return weft_is_tensor(move->spot) && weft_transfer_under_way(transfer);
+}
+
+/* Whether the request's buffers are free. Scratch can wait for a silent peer by itself. */
 bool weft_engine_quiet(const struct weft_engine *engine)
 {
 	weft_for_each_track(track, engine) {
-		if (weft_transfer_under_way(&track->send) ||
-		    weft_transfer_under_way(&track->receive))
+		if (weft_move_holds_request(&track->round.send, &track->send) ||
+		    weft_move_holds_request(&track->round.receive, &track->receive))
 			return false;
 	}
 	return true;

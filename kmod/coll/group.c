@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A group's life: it is made of endpoints, perhaps breaks, and is left. */
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "group.h"
@@ -10,17 +11,22 @@ static bool weft_names_ranks(const struct weft_status *status)
 	return status->reason == WEFT_R_RANK_FAILED || status->reason == WEFT_R_RANKS_LATE;
 }
 
+/* Such a process loses its memory first, which is not the news. */
+static bool weft_context_going(const struct weft_context *ctx)
+{
+	return READ_ONCE(ctx->dead) || !atomic_read(&ctx->mm->mm_users) ||
+	       (weft_context_is_current(ctx) && fatal_signal_pending(current));
+}
+
 /* No collective from @number on can finish. Of the causes for one, the first counts. */
 void weft_group_break(struct weft_group *group, u64 number, const struct weft_status *cause)
 {
-	const struct weft_context *ctx = group->object.ctx;
 	struct weft_status failure = *cause;
 
-	/* A process that is going loses its memory first, which is not the news. */
 	if (!weft_names_ranks(cause))
 		weft_fail(&failure, WEFT_R_RANK_FAILED, group->rank,
-			  READ_ONCE(ctx->dead) || !atomic_read(&ctx->mm->mm_users) ?
-			  WEFT_R_PEER_EXITED : cause->reason);
+			  weft_context_going(group->object.ctx) ? WEFT_R_PEER_EXITED :
+								  cause->reason);
 	spin_lock(&group->lock);
 	if (number < group->horizon) {
 		group->horizon = number;
@@ -59,7 +65,7 @@ static void weft_mate_ended(struct weft_tenant *tenant, u64 finished,
 	struct weft_mate *mate = to_mate(tenant);
 	struct weft_status status = *cause;
 
-	if (!weft_names_ranks(cause))
+	if (weft_blames_peer(cause) && !weft_names_ranks(cause))
 		weft_fail(&status, WEFT_R_RANK_FAILED, mate - mate->group->mates, cause->reason);
 	weft_group_break(mate->group, finished, &status);
 	weft_roll_heard(tenant, finished);

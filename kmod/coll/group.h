@@ -119,6 +119,12 @@ static inline struct weft_mate *to_mate(struct weft_tenant *tenant)
 	return container_of(tenant, struct weft_mate, tenant);
 }
 
+/* For why an endpoint or a transfer ended. Otherwise the fault is this rank's. */
+static inline bool weft_blames_peer(const struct weft_status *status)
+{
+	return status->reason >= WEFT_R_PEER_CLOSED;
+}
+
 static inline bool weft_transfer_under_way(const struct weft_transfer *transfer)
 {
 	/* Pairs with the release in weft_transfer_done(), which publishes its results. */

@@ -17,20 +17,10 @@ void weft_group_kick(struct weft_group *group)
 	weft_chore_add(group->object.ctx, &group->chore);
 }
 
-void weft_group_submit(struct weft_group *group, struct weft_collective *coll)
-{
-	weft_context_use_link(group->object.ctx, group->link);
-	spin_lock(&group->lock);
-	coll->number = group->submitted++;
-	list_add_tail(&coll->node, &group->queue);
-	spin_unlock(&group->lock);
-	weft_group_kick(group);
-}
-
 static void weft_collective_dequeue(struct weft_collective *coll)
 {
 	list_del(&coll->node);
-	coll->done = true;
+	WRITE_ONCE(coll->done, true);
 }
 
 static void weft_collective_complete(struct weft_collective *coll, const struct weft_status *status)
@@ -39,6 +29,25 @@ static void weft_collective_complete(struct weft_collective *coll, const struct 
 	weft_region_put(coll->in.region);
 	weft_region_put(coll->out.region);
 	weft_request_complete(&coll->req);
+}
+
+void weft_group_submit(struct weft_group *group, struct weft_collective *coll)
+{
+	bool overdue = weft_request_overdue(&coll->req);
+	struct weft_status status;
+
+	weft_context_use_link(group->object.ctx, group->link);
+	spin_lock(&group->lock);
+	coll->number = group->submitted++;
+	if (!overdue)
+		list_add_tail(&coll->node, &group->queue);
+	spin_unlock(&group->lock);
+	weft_group_kick(group);
+
+	if (overdue) {
+		weft_fail(&status, WEFT_R_DEADLINE);
+		weft_collective_complete(coll, &status);
+	}
 }
 
 /* Returns false if there is nothing to do. Otherwise *@coll is the request, if it has one. */
@@ -132,11 +141,7 @@ void weft_collective_cancel(struct weft_request *req, u16 reason)
 	struct weft_status status;
 	bool doomed, withdraw;
 
-	if (reason == WEFT_R_DEADLINE)
-		weft_roll_call(group, coll->number, &status);
-	else
-		weft_fail(&status, reason);
-
+	weft_fail(&status, reason);
 	spin_lock(&group->lock);
 	doomed = coll->done || group->closed || group->horizon <= group->finished;
 	withdraw = !doomed && !coll->started;
@@ -147,6 +152,10 @@ void weft_collective_cancel(struct weft_request *req, u16 reason)
 	if (withdraw) {
 		weft_collective_complete(coll, &status);
 	} else if (!doomed) {
+		if (reason == WEFT_R_DEADLINE)
+			weft_roll_call(group, coll->number, &status);
+		if (READ_ONCE(coll->done))
+			return;
 		weft_group_break(group, coll->number, &status);
 		/* The chore would too, but may be held up by a page fault. */
 		weft_group_leave(group, false);

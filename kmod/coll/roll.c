@@ -28,7 +28,7 @@ void weft_roll_heard(struct weft_tenant *tenant, u64 submitted)
 	spin_lock(&group->lock);
 	last = mate->asked && !--group->unanswered;
 	mate->asked = false;
-	mate->submitted = submitted;
+	mate->submitted = max(mate->submitted, submitted);
 	spin_unlock(&group->lock);
 	if (last)
 		wake_up(&group->answers);

@@ -28,7 +28,7 @@ void weft_vector_end(void)
 	kernel_fpu_end();
 }
 
-#elif defined(CONFIG_ARM64)
+#elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
 
 #include <asm/neon.h>
 #include <asm/sysreg.h>
@@ -51,5 +51,5 @@ void weft_vector_end(void)
 }
 
 #else
-#error "weft's reduction loops need x86-64 or arm64"
+#error "weft's reduction loops need x86-64 or little-endian arm64"
 #endif

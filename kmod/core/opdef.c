@@ -124,7 +124,8 @@ static int weft_request_check(struct weft_request *req, const struct weft_opdef 
 		if (!req->target)
 			return status->error;
 	}
-	if (sqe->deadline && sqe->deadline <= ktime_get_ns())
+	/* A collective takes its turn even so, or the ranks would fall out of step. */
+	if (def->kind != WEFT_KIND_GROUP && weft_request_overdue(req))
 		return weft_fail(status, WEFT_R_DEADLINE);
 	return 0;
 }

@@ -15,7 +15,7 @@ struct weft_lease {
 	u32 id;
 	u32 ms;
 	u64 alignment;
-	struct work_struct fill;
+	struct delayed_work fill;
 	bool on_quota;
 	bool released;
 	bool returned;			/* its arrival, or else its receive, holds a reference */
@@ -109,7 +109,7 @@ static void weft_lease_expire(struct work_struct *work)
 /* The worker is the grant's first user. */
 static void weft_lease_fill(struct work_struct *work)
 {
-	struct weft_lease *lease = container_of(work, struct weft_lease, fill);
+	struct weft_lease *lease = container_of(work, struct weft_lease, fill.work);
 	struct weft_grant *grant = &lease->grant;
 	struct weft_owner *owner = to_owner(grant->object.ctx);
 	struct weft_link *link = lease->ep->link;
@@ -121,7 +121,11 @@ static void weft_lease_fill(struct work_struct *work)
 	export = weft_export_find(lease->ep, lease->id, grant);
 	weft_link_unlock(link);
 	if (export) {
-		mutex_lock(&owner->fill_lock);
+		/* Waiting would take a worker from everybody's deadlines. */
+		if (!mutex_trylock(&owner->fill_lock)) {
+			queue_delayed_work(weft_wq, &lease->fill, 1);
+			return;
+		}
 		store = weft_store_create(&owner->ctx, grant->len, &lease->released);
 		mutex_unlock(&owner->fill_lock);
 	}
@@ -228,7 +232,7 @@ static struct weft_lease *weft_lease_alloc(struct weft_endpoint *ep,
 	lease->id = le32_to_cpu(alloc->id);
 	lease->ms = le32_to_cpu(alloc->ms);
 	lease->alignment = le64_to_cpu(alloc->alignment);
-	INIT_WORK(&lease->fill, weft_lease_fill);
+	INIT_DELAYED_WORK(&lease->fill, weft_lease_fill);
 	return lease;
 }
 
@@ -250,7 +254,7 @@ static bool weft_lease_begin(struct weft_lease *lease)
 		weft_send_pair(ep, WEFT_FRAME_REVOKE, lease->id, reason);
 		return false;
 	}
-	return queue_work(weft_wq, &lease->fill);
+	return queue_delayed_work(weft_wq, &lease->fill, 0);
 }
 
 bool weft_on_alloc(struct weft_endpoint *ep, const void *body, u32 len)
