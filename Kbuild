@@ -24,3 +24,8 @@ CFLAGS_kmod/coll/loops_base.o := -msse -msse2
 CFLAGS_kmod/coll/loops_avx2.o := -msse -msse2 -mavx -mavx2 -mf16c
 endif
 CFLAGS_REMOVE_kmod/coll/loops_base.o := -mgeneral-regs-only
+
+# Requests are cleared and copied whole, which is too little to pay for a string instruction.
+weft-inline := unrolled_loop:512:noalign,libcall:-1:noalign
+ccflags-$(CONFIG_X86_64) += $(call cc-option,-mmemset-strategy=$(weft-inline) \
+					     -mmemcpy-strategy=$(weft-inline))

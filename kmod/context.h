@@ -43,6 +43,12 @@ struct weft_request;
 struct weft_space;
 struct weft_sqpoll;
 
+/* The handle that was looked up last. */
+struct weft_recent {
+	u32 handle;
+	struct weft_object *object;
+};
+
 struct weft_context {
 	struct kref ref;
 	struct mm_struct *mm;
@@ -80,6 +86,7 @@ struct weft_context {
 	 */
 	struct mutex lock;
 	u32 sq_head;
+	struct weft_recent recent[WEFT_KIND_GROUP + 1];	/* by kind */
 	struct weft_link *link;		/* used last, and polled by waiters */
 	bool link_dirty;		/* it has work that is not posted yet */
 	u64 next_expiry;
@@ -227,6 +234,8 @@ int weft_handle_install(struct weft_object *object, u32 *handle, struct weft_sta
 void weft_handle_remove(struct weft_object *object, u32 handle);
 struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum weft_kind kind,
 				    struct weft_status *status);
+struct weft_object *weft_handle_get_locked(struct weft_context *ctx, u32 handle,
+					   enum weft_kind kind, struct weft_status *status);
 
 void weft_request_complete(struct weft_request *req);
 

@@ -17,7 +17,7 @@
 
 /* A host test sets all of these smaller. */
 #ifndef WEFT_CHUNK
-#define WEFT_CHUNK		(256U << 10)	/* the most that a round moves or folds */
+#define WEFT_CHUNK		(512U << 10)	/* the most that a round moves or folds */
 #define WEFT_LEAST_CHUNK	(64U << 10)	/* none is cut smaller to keep the tracks busy */
 #define WEFT_LEAST_BLOCK	2048U		/* that is worth a round of a ring */
 #define WEFT_SMALL_RIDE		7680U		/* with its ballot, still an eager message */

@@ -72,6 +72,20 @@ struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum w
 	return object;
 }
 
+/* Under the context's lock no handle goes away, and requests tend to name the same ones. */
+struct weft_object *weft_handle_get_locked(struct weft_context *ctx, u32 handle,
+					   enum weft_kind kind, struct weft_status *status)
+{
+	struct weft_recent *recent = &ctx->recent[kind];
+
+	lockdep_assert_held(&ctx->lock);
+
+	if (recent->object && recent->handle == handle)
+		return weft_object_get(recent->object);
+	*recent = (struct weft_recent){ handle, weft_handle_get(ctx, handle, kind, status) };
+	return recent->object;
+}
+
 /* Its reference passes to the caller. */
 void weft_handle_remove(struct weft_object *object, u32 handle)
 {
@@ -79,6 +93,8 @@ void weft_handle_remove(struct weft_object *object, u32 handle)
 
 	lockdep_assert_held(&ctx->lock);
 
+	ctx->recent[object->type->kind].object = NULL;
+	ctx->recent[WEFT_KIND_ANY].object = NULL;
 	xa_lock(&ctx->handles);
 	__xa_erase(&ctx->handles, handle);
 	ctx->nr_handles--;

@@ -102,11 +102,21 @@ const struct weft_opdef *weft_opdef(const struct weft_request *req)
 	return &weft_opdefs[array_index_nospec(req->sqe.opcode, ARRAY_SIZE(weft_opdefs))];
 }
 
+#define SET(name)	(sqe->name ? (u32)BIT(offsetof(struct weft_sqe, name) / 4) : 0)
+
+/* Those that are not zero, each by its first word. */
+static u32 weft_sqe_fields(const struct weft_sqe *sqe)
+{
+	return SET(handle) | SET(addr) | SET(len) | SET(region) | SET(buf_flags) | SET(offset) |
+	       SET(value) | SET(compare) | SET(tag) | SET(tag_mask) | SET(out_addr) | SET(out_len) |
+	       SET(out_region) | SET(root) | SET(type) | SET(reduction) | SET(reserved);
+}
+
 static int weft_request_check(struct weft_request *req, const struct weft_opdef *def)
 {
 	const struct weft_sqe *sqe = &req->sqe;
 	struct weft_status *status = &req->status;
-	const u32 *words = (const u32 *)sqe;
+	u32 stray;
 
 	if (!def)
 		return weft_fail(status, WEFT_R_OPCODE, sqe->opcode);
@@ -114,13 +124,12 @@ static int weft_request_check(struct weft_request *req, const struct weft_opdef 
 		return weft_fail(status, WEFT_R_FLAGS, sqe->flags & ~def->flags);
 	if (sqe->priority)
 		return weft_fail(status, WEFT_R_RESERVED, offsetof(struct weft_sqe, priority));
-	for (u32 unused = ~(u32)(def->fields | F_ALWAYS); unused; unused &= unused - 1) {
-		if (words[__ffs(unused)])
-			return weft_fail(status, WEFT_R_RESERVED, __ffs(unused) * sizeof(u32));
-	}
+	stray = weft_sqe_fields(sqe) & ~(def->fields | F_ALWAYS);
+	if (stray)
+		return weft_fail(status, WEFT_R_RESERVED, __ffs(stray) * sizeof(u32));
 	req->stat = def->stat;
 	if (def->has_target && !(def->any_target && sqe->handle == WEFT_ANY)) {
-		req->target = weft_handle_get(req->ctx, sqe->handle, def->kind, status);
+		req->target = weft_handle_get_locked(req->ctx, sqe->handle, def->kind, status);
 		if (!req->target)
 			return status->error;
 	}

@@ -2,7 +2,7 @@
 /*
  * Keys: fast registrations in a link's protection domain.
  *
- * A retired key is destroyed, unless it was a loan for one piece that the
+ * A retired key is destroyed, unless it was a loan that the
  * device has already invalidated. Those are kept, since making one takes a
  * firmware command on most hardware. Drivers read the ib_mr when REG_MR
  * executes, so no key goes before that has completed; its owner is then told.
@@ -91,7 +91,18 @@ static struct weft_key *weft_key_prepare(struct weft_key *key, const struct weft
 	return key;
 }
 
-/* A key through which the peer fills one piece. The caller posts @wr. */
+static u32 weft_loan_pages(const struct weft_link *link)
+{
+	return min_t(u32, link->device->key_pages, PFN_UP(WEFT_MAX_PULL) + 1);
+}
+
+/* The most that a loan covers, at any alignment. It is no less than a piece. */
+u32 weft_loan_size(const struct weft_link *link)
+{
+	return link->loop ? WEFT_MAX_PULL : (weft_loan_pages(link) - 1) << PAGE_SHIFT;
+}
+
+/* A key through which the peer fills one piece or loan. The caller posts @wr. */
 struct weft_key *weft_key_prepare_sink(struct weft_link *link, const struct weft_span *span,
 				       struct ib_reg_wr *wr)
 {
@@ -101,7 +112,7 @@ struct weft_key *weft_key_prepare_sink(struct weft_link *link, const struct weft
 		list_del_init(&key->node);
 		link->nr_spare_keys--;
 	} else {
-		key = weft_key_alloc(link, WEFT_PIECE_PAGES);
+		key = weft_key_alloc(link, weft_loan_pages(link));
 	}
 	return weft_key_prepare(key, span, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE, wr);
 }
@@ -188,7 +199,7 @@ struct weft_key *weft_key_grant(struct weft_link *link, const struct weft_extent
 	return weft_key_make(link, extent, rights, false, status);
 }
 
-/* Let the peer write one piece. The key is on link->loans until it is retired. */
+/* Let the peer fill an extent, once. The key is on link->loans until it is retired. */
 struct weft_key *weft_key_lend(struct weft_link *link, const struct weft_extent *extent,
 			       struct weft_status *status)
 {

@@ -324,6 +324,7 @@ static inline bool weft_frame_room(const struct weft_link *link)
 
 /* key.c */
 u32 weft_key_room(const struct weft_link *link);
+u32 weft_loan_size(const struct weft_link *link);
 u32 weft_key_size(const struct weft_link *link);
 struct weft_key *weft_key_grant(struct weft_link *link, const struct weft_extent *extent,
 				u32 rights, struct weft_status *status);

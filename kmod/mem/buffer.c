@@ -15,7 +15,8 @@ int weft_segment_take(struct weft_request *req, const struct weft_buf *buf, u32 
 	if (!buf->len)
 		return 0;
 	if (buf->region) {
-		object = weft_handle_get(req->ctx, buf->region, WEFT_KIND_REGION, &req->status);
+		object = weft_handle_get_locked(req->ctx, buf->region, WEFT_KIND_REGION,
+						&req->status);
 		if (!object)
 			return req->status.error;
 		segment->region = to_region(object);

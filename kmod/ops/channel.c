@@ -118,12 +118,10 @@ static bool weft_arrival_offer(struct weft_matcher *matcher, const struct weft_a
 static bool weft_arrival_keep(struct weft_matcher *matcher, const struct weft_arrival *arrival,
 			      const void *data, u32 size)
 {
-	struct weft_arrival *kept;
+	struct weft_arrival *kept = weft_arrival_clone(matcher, arrival, size);
 
-	kept = weft_context_zalloc(arrival->ep->object.ctx, sizeof(*kept) + size);
 	if (!kept)
 		return false;
-	*kept = *arrival;
 	memcpy(kept + 1, data, size);
 	weft_match_add_arrival(matcher, kept);
 	if (kept->cost)
@@ -158,7 +156,7 @@ bool weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 siz
 static void weft_arrival_free(struct weft_arrival *arrival)
 {
 	weft_match_remove_arrival(arrival);
-	kvfree(arrival);
+	weft_arrival_put(&to_owner(arrival->ep->object.ctx)->matcher, arrival);
 }
 
 #define weft_for_each_arrival(arrival, next, list) \
@@ -177,7 +175,7 @@ void weft_channels_reveal(struct weft_endpoint *ep)
 	weft_for_each_arrival(arrival, next, &early) {
 		weft_match_remove_arrival(arrival);
 		if (weft_arrival_offer(matcher, arrival, arrival + 1))
-			kvfree(arrival);
+			weft_arrival_put(matcher, arrival);
 		else
 			weft_match_add_arrival(matcher, arrival);
 	}

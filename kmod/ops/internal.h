@@ -292,6 +292,7 @@ struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type
 int weft_op_submit(struct weft_op *op);
 int weft_op_read_argument(struct weft_request *req, void *to, size_t size);
 int weft_op_start(struct weft_op *op);
+void weft_op_complete(struct weft_op *op);
 void weft_op_settle(struct weft_op *op);
 void weft_op_finish(struct weft_op *op);
 void weft_op_abort(struct weft_op *op, struct weft_status status);

@@ -11,6 +11,8 @@
 #include "internal.h"
 
 #define WEFT_LEAST_BUCKETS	256U
+#define WEFT_SMALL_ARRIVAL	256U
+#define WEFT_SPARE_ARRIVALS	1024
 
 struct weft_bucket {
 	struct list_head receives;
@@ -30,6 +32,47 @@ void weft_matcher_init(struct weft_matcher *matcher)
 	mutex_init(&matcher->lock);
 	weft_inbox_init(&matcher->any);
 	matcher->salt = get_random_u64();
+	INIT_LIST_HEAD(&matcher->spare);
+}
+
+void weft_matcher_free(struct weft_matcher *matcher)
+{
+	struct weft_arrival *arrival, *next;
+
+	list_for_each_entry_safe(arrival, next, &matcher->spare, nodes[0][0])
+		kvfree(arrival);
+	kvfree(matcher->buckets);
+}
+
+/* With room for @size bytes of data. A receiver that is behind keeps one for every message. */
+struct weft_arrival *weft_arrival_clone(struct weft_matcher *matcher,
+					const struct weft_arrival *arrival, u32 size)
+{
+	u32 len = max_t(u32, sizeof(*arrival) + size, WEFT_SMALL_ARRIVAL);
+	struct weft_arrival *clone;
+
+	if (len == WEFT_SMALL_ARRIVAL && matcher->nr_spare) {
+		clone = list_first_entry(&matcher->spare, struct weft_arrival, nodes[0][0]);
+		list_del(&clone->nodes[0][0]);
+		matcher->nr_spare--;
+	} else {
+		clone = weft_context_zalloc(arrival->ep->object.ctx, len);
+	}
+	if (clone) {
+		*clone = *arrival;
+		clone->small = len == WEFT_SMALL_ARRIVAL;
+	}
+	return clone;
+}
+
+void weft_arrival_put(struct weft_matcher *matcher, struct weft_arrival *arrival)
+{
+	if (!arrival->small || matcher->nr_spare == WEFT_SPARE_ARRIVALS) {
+		kvfree(arrival);
+		return;
+	}
+	list_add(&arrival->nodes[0][0], &matcher->spare);
+	matcher->nr_spare++;
 }
 
 /* For a context that can have @entries receives posted, which is a power of two. */

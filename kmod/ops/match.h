@@ -29,6 +29,8 @@ struct weft_matcher {
 	u32 bits;
 	u64 salt;
 	u64 posted;
+	struct list_head spare;		/* small arrivals */
+	u32 nr_spare;
 };
 
 /* It is removed only under the lock of its endpoint's link. An eager message's data follows it. */
@@ -42,6 +44,7 @@ struct weft_arrival {
 	u16 cost;
 	u8 channel;
 	bool announced;
+	bool small;
 };
 
 static inline enum weft_channel weft_recv_channel(const struct weft_op *op)
@@ -58,8 +61,12 @@ static inline enum weft_channel weft_recv_channel(const struct weft_op *op)
 
 void weft_inbox_init(struct weft_inbox *inbox);
 void weft_matcher_init(struct weft_matcher *matcher);
+void weft_matcher_free(struct weft_matcher *matcher);
 
 /* Under the matcher's lock. A receive with no endpoint is one for any. */
+struct weft_arrival *weft_arrival_clone(struct weft_matcher *matcher,
+					const struct weft_arrival *arrival, u32 size);
+void weft_arrival_put(struct weft_matcher *matcher, struct weft_arrival *arrival);
 void weft_match_add_receive(struct weft_matcher *matcher, struct weft_op *op);
 struct weft_op *weft_match_receive(struct weft_matcher *matcher,
 				   const struct weft_arrival *arrival);

@@ -116,23 +116,40 @@ bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival
 	return true;
 }
 
-static enum weft_step weft_eager_step(struct weft_job *job)
+static enum weft_step weft_eager_send(struct weft_op *op)
 {
-	struct weft_op *op = job_to_op(job);
 	struct weft_request *req = &op->req;
 	struct weft_wire_message *message;
 	enum weft_step step;
 
-	if (req->len && !weft_op_staged(op))
-		return WEFT_STEP_NO_CREDIT;
 	step = weft_channel_spend(op->ep, WEFT_MESSAGES, WEFT_MESSAGE_COST + req->len);
 	if (step != WEFT_STEP_MADE)
 		return step;
 	message = weft_op_frame(op, WEFT_FRAME_MESSAGE, sizeof(*message) + req->len);
 	message->tag = cpu_to_le64(req->sqe.tag);
 	weft_op_copy_out(op, message->data, req->len);
-	weft_op_finish(op);
 	return WEFT_STEP_MADE;
+}
+
+static bool weft_eager_shortcut(struct weft_op *op)
+{
+	struct weft_endpoint *ep = op->ep;
+
+	return !ep->ordered && !to_peer(ep->link)->ready_mask && weft_link_usable(ep->link) &&
+	       (!op->req.buffer.plain || op->fed_end) && weft_eager_send(op) == WEFT_STEP_MADE;
+}
+
+static enum weft_step weft_eager_step(struct weft_job *job)
+{
+	struct weft_op *op = job_to_op(job);
+	enum weft_step step;
+
+	if (op->req.len && !weft_op_staged(op))
+		return WEFT_STEP_NO_CREDIT;
+	step = weft_eager_send(op);
+	if (step == WEFT_STEP_MADE)
+		weft_op_finish(op);
+	return step;
 }
 
 static void weft_eager_start(struct weft_op *op)
@@ -140,7 +157,11 @@ static void weft_eager_start(struct weft_op *op)
 	weft_sched_add(op->ep, WEFT_Q_MESSAGES, &op->job, weft_eager_step);
 }
 
-const struct weft_op_type weft_eager_type = { .ordered = true, .start = weft_eager_start };
+const struct weft_op_type weft_eager_type = {
+	.ordered	= true,
+	.shortcut	= weft_eager_shortcut,
+	.start		= weft_eager_start,
+};
 
 int weft_send_issue(struct weft_request *req)
 {

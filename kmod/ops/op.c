@@ -59,6 +59,10 @@ int weft_op_start(struct weft_op *op)
 	}
 	if (op->req.buffer.no_cpu && ep->link->loop)
 		return weft_fail(&op->req.status, WEFT_R_NO_CPU);
+	if (op->type->shortcut && op->type->shortcut(op)) {
+		weft_op_complete(op);
+		return 0;
+	}
 	list_add_tail(&op->ep_node, &ep->ops);
 	if (op->import)
 		list_add_tail(&op->import_node, &op->import->ops);
@@ -85,6 +89,17 @@ int weft_op_submit(struct weft_op *op)
 	return err;
 }
 
+/* For one that is on no list. */
+void weft_op_complete(struct weft_op *op)
+{
+	op->done = true;
+	op->req.ended = ktime_get_ns();
+	weft_meter_count(&op->ep->meter, &op->req);
+	if (!op->ep->link->loop)
+		weft_meter_count(&to_peer(op->ep->link)->meter, &op->req);
+	weft_request_complete(&op->req);
+}
+
 /* Complete it if its time has come. After that the caller must not touch it. */
 void weft_op_settle(struct weft_op *op)
 {
@@ -100,7 +115,6 @@ void weft_op_settle(struct weft_op *op)
 	else if (op->took_effect)
 		status->outcome = WEFT_MAYBE_EFFECT;
 
-	op->done = true;
 	weft_sched_remove(&op->job);
 	weft_promise_kept(&op->promise);
 	list_del(&op->ep_node);
@@ -110,12 +124,7 @@ void weft_op_settle(struct weft_op *op)
 		op->ep->ordered--;
 	if (op->type->ordered)
 		weft_fence_release(op->ep);
-
-	op->req.ended = ktime_get_ns();
-	weft_meter_count(&op->ep->meter, &op->req);
-	if (!op->ep->link->loop)
-		weft_meter_count(&to_peer(op->ep->link)->meter, &op->req);
-	weft_request_complete(&op->req);
+	weft_op_complete(op);
 }
 
 /* It has done all that it was asked to. */

@@ -26,7 +26,9 @@ struct weft_job {
 struct weft_op_type {
 	bool ordered;		/* by the fence flag */
 	bool outlives_peer;	/* can be served from what has already arrived */
-	/* For ordered operations this only queues. Optional, like the others. */
+	/* Do all of it at once, if that overtakes nothing. Optional, like the others. */
+	bool (*shortcut)(struct weft_op *op);
+	/* For ordered operations this only queues. */
 	void (*start)(struct weft_op *op);
 	/* It is to end early, and its job is off the queue. */
 	void (*abort)(struct weft_op *op);

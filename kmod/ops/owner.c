@@ -17,6 +17,6 @@ struct weft_context *weft_owner_alloc(void)
 
 void weft_owner_free(struct weft_context *ctx)
 {
-	kvfree(to_owner(ctx)->matcher.buckets);
+	weft_matcher_free(&to_owner(ctx)->matcher);
 	kfree_sensitive(to_owner(ctx));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Long messages. The sender announces one; on a match the receiver lends keys
- * for its buffer, a piece at a time, and the sender writes through them.
+ * for its buffer, a part at a time, and the sender writes through them.
  *
  * Only the sender knows when its writes have stopped. So whoever gives up, it
  * is the sender's ABORT that ends the matter.
@@ -10,7 +10,7 @@
 
 /* The sender */
 
-/* A PULL, which takes several pieces where the local buffer has seams. */
+/* A PULL, which may take several pieces. */
 struct weft_pull {
 	struct list_head node;		/* until it is all posted, or dropped */
 	struct weft_op *op;
@@ -144,7 +144,8 @@ static enum weft_step weft_push_step(struct weft_job *job)
 		.owner	= pull,
 		.done	= weft_push_done,
 	};
-	enum weft_step step = weft_op_post_piece(op, &next, op->pulled, pull->len - pull->posted);
+	u32 most = min_t(u32, pull->len - pull->posted, WEFT_MAX_PIECE);
+	enum weft_step step = weft_op_post_piece(op, &next, op->pulled, most);
 
 	if (step != WEFT_STEP_MADE || !next.local.len)
 		return step;
@@ -178,7 +179,7 @@ bool weft_on_pull(struct weft_endpoint *ep, const void *body, u32 len)
 
 	if (!op)
 		return true;
-	if (!size || size > WEFT_MAX_PIECE || size > op->length - op->pulled ||
+	if (!size || size > WEFT_MAX_PULL || size > op->length - op->pulled ||
 	    (ep->pulls_in && peer->pulls_in >= WEFT_MAX_PULLS))
 		return false;
 	pull = kmalloc(sizeof(*pull), GFP_KERNEL);
@@ -280,7 +281,8 @@ static enum weft_step weft_pull_step(struct weft_job *job)
 
 	if (!weft_key_room(link))
 		return WEFT_STEP_NO_ROOM;
-	if (!weft_may_pull(op->ep) || !weft_op_reach(op, op->req.len, WEFT_MAX_PIECE, &extent))
+	if (!weft_may_pull(op->ep) ||
+	    !weft_op_reach(op, op->req.len, weft_loan_size(link), &extent))
 		return WEFT_STEP_NO_CREDIT;
 	key = weft_key_lend(link, &extent, &status);
 	if (!key) {

@@ -168,7 +168,7 @@ const struct bench msg_rate = {
 	.name = "msg_rate",
 	.unit = UNIT_RATE,
 	.size = 64,
-	.depth = 256,
+	.depth = 1024,
 	.client = msg_rate_client,
 	.server = msg_rate_server,
 };
