@@ -11,7 +11,7 @@
 #define LARGE_RIDE (128 * KIB)
 #define LEAST_BLOCK 2048
 #define LEAST_CHUNK (64 * KIB)
-#define CHUNK (256 * KIB)
+#define CHUNK (512 * KIB)
 
 #define TENSOR_LEN (16 * MIB)
 #define DEFAULT_MEMLOCK (8 * MIB)

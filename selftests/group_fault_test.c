@@ -538,8 +538,8 @@ RDMA_SOLO_TEST(silent_node_is_named_at_the_deadline_and_when_it_is_lost)
 	pair_close();
 }
 
-/* Its vote is a long message, which the silent node neither takes nor turns down. */
-RDMA_SOLO_TEST(deadline_does_not_wait_for_a_silent_node_to_let_go_of_scratch)
+/* Its vote takes several messages, which the silent node does not answer. */
+RDMA_SOLO_TEST(deadline_in_a_vote_does_not_wait_for_a_silent_node)
 {
 	struct job job = JOB(ALL_REDUCE, .count = 16 * KIB / sizeof(float));
 	struct weft_group *other;

@@ -59,17 +59,23 @@ static void weft_transfer_done(struct weft_request *req)
 	weft_group_kick(group);
 }
 
-static void weft_transfer_start(struct weft_group *group, struct weft_track *track, bool send)
+/*
+ * A vote goes in eager messages, up to one that is not full: that saves a
+ * rendezvous, and a rank can take all of it whatever length it expects.
+ */
+static void weft_transfer_post(struct weft_group *group, struct weft_track *track,
+			       struct weft_transfer *transfer, const struct weft_move *move)
 {
-	const struct weft_move *move = send ? &track->round.send : &track->round.receive;
-	struct weft_transfer *transfer = send ? &track->send : &track->receive;
+	u32 at = min(transfer->moved, move->len), len = move->len - at;
 	struct weft_request *req = &transfer->op.req;
+	bool send = transfer == &track->send;
+	struct weft_spot spot = move->spot;
 	struct weft_segment data;
 
-	if (!move->len)
-		return;
-	data = weft_track_find(&group->engine, track, move->spot, move->len);
-	if (data.region)
+	spot.offset += at;
+	data = weft_track_find(&group->engine, track, spot,
+			       group->engine.voting ? min_t(u32, len, WEFT_MAX_EAGER) : len);
+	if (data.region && len)
 		weft_object_get(&data.region->object);
 	*req = (struct weft_request){
 		.sqe.opcode	= send ? WEFT_OP_SEND : WEFT_OP_RECV,
@@ -78,7 +84,7 @@ static void weft_transfer_start(struct weft_group *group, struct weft_track *tra
 		.sqe.tag_mask	= U64_MAX,
 		.ctx		= group->object.ctx,
 		.target		= weft_object_get(&group->object),
-		.buffer		= { &req->buffer.only, data, data.len, .count = 1,
+		.buffer		= { &req->buffer.only, data, data.len, .count = !!len,
 				    .plain = !data.region },
 		.done		= weft_transfer_done,
 	};
@@ -87,38 +93,53 @@ static void weft_transfer_start(struct weft_group *group, struct weft_track *tra
 	weft_tenant_post(&group->mates[move->peer].tenant, &transfer->op);
 }
 
-/* Returns WEFT_FINISHED if it has succeeded, or there was none. */
-static enum weft_progress weft_transfer_check(const struct weft_transfer *transfer,
-					      const struct weft_move *move,
-					      struct weft_status *status)
+static void weft_transfer_start(struct weft_group *group, struct weft_track *track,
+				struct weft_transfer *transfer, const struct weft_move *move)
 {
-	const struct weft_status *result = &transfer->op.req.status;
+	transfer->moved = 0;
+	transfer->complete = !move->len;
+	if (move->len)
+		weft_transfer_post(group, track, transfer, move);
+}
 
-	if (!move->len)
-		return WEFT_FINISHED;
+/* Returns an error if it has failed. */
+static int weft_transfer_advance(struct weft_group *group, struct weft_track *track,
+				 struct weft_transfer *transfer, const struct weft_move *move,
+				 struct weft_status *status)
+{
+	const struct weft_request *req = &transfer->op.req;
+	u64 len;
+
 	/* A peer whose own side failed is about to leave, and will say why. */
-	if (weft_transfer_under_way(transfer) || result->reason == WEFT_R_PEER_CANCELLED)
-		return WEFT_WAITING;
-	if (!result->reason)
-		return WEFT_FINISHED;
-	if (weft_blames_peer(result))
-		weft_fail(status, WEFT_R_RANK_FAILED, move->peer, result->reason);
-	else
-		*status = *result;
-	return WEFT_FAILED;
+	while (!transfer->complete && !weft_transfer_under_way(transfer) &&
+	       req->status.reason != WEFT_R_PEER_CANCELLED) {
+		len = req->flags & WEFT_CQE_TRUNCATED ? req->extra : req->len;
+		if (weft_blames_peer(&req->status))
+			return weft_fail(status, WEFT_R_RANK_FAILED, move->peer, req->status.reason);
+		*status = req->status;
+		if (status->error)
+			return status->error;
+		if (len > WEFT_CHUNK - transfer->moved)
+			return weft_fail(status, WEFT_R_RANK_FAILED, move->peer, WEFT_R_PROTOCOL);
+
+		transfer->moved += len;
+		transfer->complete = !group->engine.voting || len != WEFT_MAX_EAGER;
+		if (!transfer->complete)
+			weft_transfer_post(group, track, transfer, move);
+	}
+	return 0;
 }
 
 static int weft_track_fold(struct weft_engine *engine, struct weft_track *track,
 			   struct weft_status *status)
 {
-	const struct weft_request *got = &track->receive.op.req;
 	const struct weft_round *round = &track->round;
 	const struct weft_fold *fold = &round->fold;
 	struct weft_recipe recipe = engine->recipe;
 
 	if (engine->voting)
 		return round->receive.len ? weft_vote_count(engine, status) : 0;
-	if (round->receive.len && (got->flags || got->len != round->receive.len))
+	if (track->receive.moved != round->receive.len)
 		return weft_fail(status, WEFT_R_RANK_FAILED, round->receive.peer, WEFT_R_PROTOCOL);
 
 	if (!fold->right.area)
@@ -132,16 +153,15 @@ static int weft_track_fold(struct weft_engine *engine, struct weft_track *track,
 	}, status);
 }
 
-static enum weft_progress weft_track_end_round(struct weft_engine *engine, struct weft_track *track,
+static enum weft_progress weft_track_end_round(struct weft_group *group, struct weft_track *track,
 					       struct weft_status *status)
 {
-	enum weft_progress sent = weft_transfer_check(&track->send, &track->round.send, status);
-	enum weft_progress got = weft_transfer_check(&track->receive, &track->round.receive,
-						     status);
+	struct weft_engine *engine = &group->engine;
 
-	if (sent == WEFT_FAILED || got == WEFT_FAILED)
+	if (weft_transfer_advance(group, track, &track->send, &track->round.send, status) ||
+	    weft_transfer_advance(group, track, &track->receive, &track->round.receive, status))
 		return WEFT_FAILED;
-	if (sent == WEFT_WAITING || got == WEFT_WAITING)
+	if (!track->send.complete || !track->receive.complete)
 		return WEFT_WAITING;
 	track->in_round = false;
 	return weft_track_fold(engine, track, status) ? WEFT_FAILED : WEFT_FINISHED;
@@ -174,12 +194,13 @@ static enum weft_progress weft_track_begin_round(struct weft_group *group, struc
 			return WEFT_RUNNABLE;
 		track->in_round = weft_track_plan(engine, track);
 	}
-	if ((weft_round_uses(round, WEFT_WORK) && weft_scratch_ensure(engine, &track->work, status)) ||
+	if ((weft_round_uses(round, WEFT_WORK) &&
+	     weft_scratch_ensure(engine, &track->work, status)) ||
 	    (weft_round_uses(round, WEFT_INBOX) &&
 	     weft_scratch_ensure(engine, &track->inbox, status)))
 		return WEFT_FAILED;
-	weft_transfer_start(group, track, false);
-	weft_transfer_start(group, track, true);
+	weft_transfer_start(group, track, &track->receive, &round->receive);
+	weft_transfer_start(group, track, &track->send, &round->send);
 	return round->send.len || round->receive.len ? WEFT_WAITING : WEFT_RUNNABLE;
 }
 
@@ -252,7 +273,7 @@ enum weft_progress weft_engine_step(struct weft_group *group, struct weft_status
 	enum weft_progress all = WEFT_FINISHED, one;
 
 	weft_for_each_track(track, engine) {
-		one = track->in_round ? weft_track_end_round(engine, track, status) : WEFT_FINISHED;
+		one = track->in_round ? weft_track_end_round(group, track, status) : WEFT_FINISHED;
 		if (one == WEFT_FINISHED)
 			one = weft_track_begin_round(group, track, status);
 		if (one == WEFT_FAILED)

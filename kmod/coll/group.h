@@ -43,6 +43,8 @@ struct weft_mate {
 struct weft_transfer {
 	struct weft_op op;
 	u32 peer;
+	u32 moved;			/* by the messages that have ended */
+	bool complete;
 	bool under_way;
 };
 

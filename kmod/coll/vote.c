@@ -83,10 +83,9 @@ int weft_vote_count(struct weft_engine *engine, struct weft_status *status)
 {
 	const struct weft_recipe recipe = weft_vote_recipe(engine);
 	const struct weft_track *track = engine->tracks;
-	const struct weft_request *got = &track->receive.op.req;
 	bool ours_first = track->round.fold.left.area == WEFT_WORK;
 	struct weft_ballot ballot, other;
-	u32 len = engine->ride.len;
+	u32 len = engine->ride.len, got = track->receive.moved;
 	bool agreed;
 
 	weft_region_copy(track->work, 0, &ballot, sizeof(ballot), false);
@@ -96,7 +95,7 @@ int weft_vote_count(struct weft_engine *engine, struct weft_status *status)
 		weft_region_copy(track->work, 0, &ballot, sizeof(ballot), true);
 	}
 	agreed = weft_ballot_unanimous(&ballot, &engine->signature);
-	if (got->len < WEFT_BALLOT_SIZE || (agreed && (got->flags || got->len != got->buffer.len)))
+	if (got < WEFT_BALLOT_SIZE || (agreed && got != WEFT_BALLOT_SIZE + len))
 		return weft_fail(status, WEFT_R_RANK_FAILED, track->receive.peer, WEFT_R_PROTOCOL);
 	if (!agreed || !track->round.fold.len)
 		return 0;
