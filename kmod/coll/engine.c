@@ -115,7 +115,8 @@ static int weft_transfer_advance(struct weft_group *group, struct weft_track *tr
 	       req->status.reason != WEFT_R_PEER_CANCELLED) {
 		len = req->flags & WEFT_CQE_TRUNCATED ? req->extra : req->len;
 		if (weft_blames_peer(&req->status))
-			return weft_fail(status, WEFT_R_RANK_FAILED, move->peer, req->status.reason);
+			return weft_fail(status, WEFT_R_RANK_FAILED, move->peer,
+					 req->status.reason);
 		*status = req->status;
 		if (status->error)
 			return status->error;

@@ -8,8 +8,8 @@
 /* What to do to the elements. With neither function, they are copied. */
 struct weft_recipe {
 	struct weft_context *ctx;
-	weft_combine_fn *combine;
-	weft_finish_fn *finish;
+	weft_combine_fn combine;
+	weft_finish_fn finish;
 	u32 divisor;
 	u8 width;
 };

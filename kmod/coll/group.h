@@ -106,10 +106,19 @@ struct weft_group {
 	struct weft_mate mates[];	/* by rank; ours is unused */
 };
 
+/* The first from @mate on that has an endpoint. */
+static inline struct weft_mate *weft_mate_from(struct weft_group *group, struct weft_mate *mate)
+{
+	for (; mate < group->mates + group->layout.size; mate++) {
+		if (mate->tenant.endpoint)
+			return mate;
+	}
+	return NULL;
+}
+
 #define weft_for_each_mate(mate, group)							\
-	for (struct weft_mate *mate = (group)->mates;					\
-	     mate < (group)->mates + (group)->layout.size; mate++)			\
-		if (!mate->tenant.endpoint) {} else
+	for (struct weft_mate *(mate) = weft_mate_from(group, (group)->mates); (mate);	\
+	     (mate) = weft_mate_from(group, (mate) + 1))
 
 static inline struct weft_group *to_group(struct weft_object *object)
 {

@@ -15,15 +15,15 @@
 #define WEFT_NR_TYPES		(WEFT_F64 + 1)
 #define WEFT_NR_REDUCTIONS	(WEFT_XOR + 1)
 
-typedef void weft_combine_fn(void *to, const void *left, const void *right, size_t count);
-typedef void weft_finish_fn(void *data, size_t count, u32 ranks);
+typedef void (*weft_combine_fn)(void *to, const void *left, const void *right, size_t count);
+typedef void (*weft_finish_fn)(void *data, size_t count, u32 ranks);
 
 /* For one instruction set. Apart from which NaN they give, all sets give the same bits. */
 struct weft_loops {
 	/* NULL where a pair makes no sense. An average sums. */
-	weft_combine_fn *combine[WEFT_NR_TYPES][WEFT_NR_REDUCTIONS];
+	weft_combine_fn combine[WEFT_NR_TYPES][WEFT_NR_REDUCTIONS];
 	/* Divide by @ranks, which may be one, and make every NaN the same. */
-	weft_finish_fn *finish[WEFT_NR_TYPES];
+	weft_finish_fn finish[WEFT_NR_TYPES];
 };
 
 extern const struct weft_loops weft_loops_base;

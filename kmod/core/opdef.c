@@ -102,14 +102,16 @@ const struct weft_opdef *weft_opdef(const struct weft_request *req)
 	return &weft_opdefs[array_index_nospec(req->sqe.opcode, ARRAY_SIZE(weft_opdefs))];
 }
 
-#define SET(name)	(sqe->name ? (u32)BIT(offsetof(struct weft_sqe, name) / 4) : 0)
+#define SET(field)	((field) ? (u32)BIT((const u32 *)&(field) - (const u32 *)sqe) : 0)
 
 /* Those that are not zero, each by its first word. */
 static u32 weft_sqe_fields(const struct weft_sqe *sqe)
 {
-	return SET(handle) | SET(addr) | SET(len) | SET(region) | SET(buf_flags) | SET(offset) |
-	       SET(value) | SET(compare) | SET(tag) | SET(tag_mask) | SET(out_addr) | SET(out_len) |
-	       SET(out_region) | SET(root) | SET(type) | SET(reduction) | SET(reserved);
+	return SET(sqe->handle) | SET(sqe->addr) | SET(sqe->len) | SET(sqe->region) |
+	       SET(sqe->buf_flags) | SET(sqe->offset) | SET(sqe->value) | SET(sqe->compare) |
+	       SET(sqe->tag) | SET(sqe->tag_mask) | SET(sqe->out_addr) | SET(sqe->out_len) |
+	       SET(sqe->out_region) | SET(sqe->root) | SET(sqe->type) | SET(sqe->reduction) |
+	       SET(sqe->reserved);
 }
 
 static int weft_request_check(struct weft_request *req, const struct weft_opdef *def)

@@ -121,7 +121,9 @@ int weft_buffer_check(struct weft_request *req, u32 rights)
 {
 	const struct weft_buffer *buffer = &req->buffer;
 
-	return buffer->plain ? weft_segments_check(req, buffer->segments, buffer->count, rights) : 0;
+	if (!buffer->plain)
+		return 0;
+	return weft_segments_check(req, buffer->segments, buffer->count, rights);
 }
 
 void weft_buffer_release(struct weft_buffer *buffer)

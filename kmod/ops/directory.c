@@ -10,9 +10,10 @@
 
 static DEFINE_HASHTABLE(weft_directory, 12);
 
-#define weft_for_each_listed(ep, context, wanted)					\
-	hash_for_each_possible(weft_directory, ep, directory_node, (wanted) ^ (context)->id) \
-		if ((ep)->object.ctx != (context) || (ep)->key != (wanted)) {} else
+static bool weft_listed_as(const struct weft_endpoint *ep, const struct weft_context *ctx, u64 key)
+{
+	return ep->object.ctx == ctx && ep->key == key;
+}
 
 void weft_directory_add(struct weft_endpoint *ep)
 {
@@ -55,8 +56,8 @@ struct weft_endpoint *weft_directory_pair(const struct weft_context *ctx, u64 pa
 
 	lockdep_assert_held(&weft_services_lock);
 
-	weft_for_each_listed(ep, ctx, pair) {
-		if (ep->by_blob && ep != except &&
+	hash_for_each_possible(weft_directory, ep, directory_node, pair ^ ctx->id) {
+		if (weft_listed_as(ep, ctx, pair) && ep->by_blob && ep != except &&
 		    (!best || weft_pair_rank(ep) > weft_pair_rank(best)))
 			best = ep;
 	}
@@ -69,8 +70,9 @@ static struct weft_endpoint *weft_directory_address(const struct weft_context *c
 	u64 key = weft_address_key(address);
 	struct weft_endpoint *ep;
 
-	weft_for_each_listed(ep, ctx, key) {
-		if (!ep->by_blob && !memcmp(&ep->address, address, sizeof(*address)))
+	hash_for_each_possible(weft_directory, ep, directory_node, key ^ ctx->id) {
+		if (weft_listed_as(ep, ctx, key) && !ep->by_blob &&
+		    !memcmp(&ep->address, address, sizeof(*address)))
 			return ep;
 	}
 	return NULL;

@@ -19,7 +19,7 @@ struct weft_listener {
 	bool private;
 };
 
-DEFINE_MUTEX(weft_services_lock);
+DEFINE_MUTEX(weft_services_lock);	/* see service.h */
 static DEFINE_HASHTABLE(weft_services, 10);
 
 static struct weft_listener *to_listener(struct weft_object *object)

@@ -23,7 +23,7 @@ struct weft_inbox {
 };
 
 struct weft_matcher {
-	struct mutex lock;
+	struct mutex lock;		/* guards the rest, and every endpoint's inbox */
 	struct weft_inbox any;
 	struct weft_bucket *buckets;
 	u32 bits;

@@ -19,7 +19,7 @@
 #define SECONDS 0.3
 
 static _Alignas(4096) float left[COUNT], right[COUNT], sum[COUNT];
-static weft_combine_fn *combine;
+static weft_combine_fn combine;
 
 static void sum_weft(void)
 {
