@@ -13,6 +13,7 @@
 #define LEAST_CHUNK (64 * KIB)
 #define CHUNK (512 * KIB)
 
+#define BALLOT_SIZE 64
 #define TENSOR_LEN (16 * MIB)
 #define DEFAULT_MEMLOCK (8 * MIB)
 #define EVEN_RANKS 0x55
@@ -140,7 +141,8 @@ static void run_everything(void)
 	job_run(JOB(BARRIER));
 	for (int kind = WEFT_OP_ALL_REDUCE; kind <= WEFT_OP_ALL_TO_ALL_V; kind++)
 		run_sizes(kind);
-	/* Where it rides on beyond this, the vote is no longer an eager message. */
+	/* Where it rides on beyond this, the vote takes several messages. The last may be empty. */
+	job_run(JOB(ALL_REDUCE, .type = WEFT_U8, .count = query().max_eager - BALLOT_SIZE));
 	run_prime(WEFT_OP_ALL_REDUCE, SMALL_RIDE, false, ODD_RANKS);
 	run_prime(WEFT_OP_ALL_REDUCE, SMALL_RIDE, true, EVEN_RANKS);
 }

@@ -216,6 +216,16 @@ GROUP_TEST(withdrawing_a_waiting_collective_fails_only_that_one, 3)
 	withdraw(LARGE, WEFT_R_DEADLINE);
 }
 
+GROUP_TEST(votes_of_one_message_and_of_several_find_their_mismatch, 2)
+{
+	struct job job = JOB(ALL_REDUCE, .count = my_rank ? 5000 : 1);
+
+	job_start(&job, 1);
+	ENDS(1, WEFT_R_MISMATCH, WEFT_NO_EFFECT);
+	job_verify_untouched(&job);
+	group_works(group);
+}
+
 GROUP_TEST(collective_that_is_overdue_at_submission_still_takes_its_turn, 3)
 {
 	struct job late = JOB(ALL_REDUCE, .count = SMALL, .seed = 1);

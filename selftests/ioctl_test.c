@@ -122,6 +122,9 @@ NODE_TEST(short_argument_is_refused)
 	for (const struct command *command = commands; command < COMMANDS_END; command++) {
 		union any_arg any = blank_arg(command->size - 8);
 
+		/* That would leave no room for a status, which is the next test. */
+		if (command->size == sizeof(struct weft_arg))
+			continue;
 		REFUSED(file_for(command), command->number, &any, WEFT_R_ARG_SIZE);
 		DETAILS_OF(&any.arg.status, command->size - 8, command->size);
 	}
