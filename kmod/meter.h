@@ -4,7 +4,7 @@
 
 #include <linux/weft.h>
 
-#define WEFT_METER_TYPES	(WEFT_STAT_ATOMIC + 1)
+#define WEFT_METER_TYPES	(WEFT_STAT_COLLECTIVE + 1)
 #define WEFT_LATENCY_BINS	128
 
 struct weft_request;

@@ -167,6 +167,21 @@ RANKS_TEST(ordinary_user_reduces_a_tensor_beyond_the_memlock_limit, 3)
 		    .in_place = EVEN_RANKS));
 }
 
+GROUP_TEST(statistics_count_collectives_and_nothing_else_with_them, 2)
+{
+	struct weft_stats_arg before = { .scope = WEFT_SCOPE_CONTEXT }, after = before;
+
+	OK(weft_query_stats(ctx, &before));
+	job_run(JOB(ALL_REDUCE, .count = 10));
+	OK(weft_query_stats(ctx, &after));
+	before.stats.ops[WEFT_STAT_COLLECTIVE]++;
+	before.stats.bytes[WEFT_STAT_COLLECTIVE] += 10 * sizeof(float);
+	for (int type = WEFT_STAT_READ; type < WEFT_STAT_TYPES; type++) {
+		ASSERT_EQ(before.stats.ops[type], after.stats.ops[type]);
+		ASSERT_EQ(before.stats.bytes[type], after.stats.bytes[type]);
+	}
+}
+
 static void finish_in_order(struct job *jobs, unsigned int count)
 {
 	for (unsigned int id = 0; id < count; id++) {
