@@ -208,12 +208,12 @@ ENDPOINT_TEST(request_with_a_past_deadline_does_not_start)
 
 RDMA_ENDPOINT_TEST(cancelled_read_leaves_its_buffer_alone)
 {
-	const size_t len = scaled(16 * MIB, 4 * MIB);
+	const size_t len = scaled(16 * MIB, 5 * MIB);
 	struct area shared = share(len, WEFT_READ);
 	struct area local = new_area(len);
 	bool cut = !pair_rank();
 
-	/* A cancel may come too late, but not every time. */
+	/* It is more than the link's window. A cancel may come too late, but not every time. */
 	for (int try = 0; try < 8 && !cut; try++) {
 		struct weft_cqe cqe;
 
