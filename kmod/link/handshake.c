@@ -252,7 +252,8 @@ static int weft_lane_dial(struct weft_link *link, struct weft_call *call, u8 num
 		call->greeting.mtu = cpu_to_le16(ib_mtu_enum_to_int(path->mtu));
 	}
 	call->greeting.lane = number;
-	param = weft_conn_param(&call->greeting, link->device->read_depth);
+	lane->read_depth = link->device->read_depth;
+	param = weft_conn_param(&call->greeting, lane->read_depth);
 	return rdma_connect(lane->id, &param) ?:
 	       weft_dial_wait(link, RDMA_CM_EVENT_ESTABLISHED) ?: weft_dial_accepted(link);
 }
@@ -387,7 +388,8 @@ static int weft_lane_answer(struct weft_link *link, u8 number)
 	reply.lane = number;
 	reply.lanes = offer.greeting.lanes;
 	reply.mtu = offer.greeting.mtu;
-	param = weft_conn_param(&reply, min(offer.read_depth, link->device->read_depth));
+	lane->read_depth = min(offer.read_depth, link->device->read_depth);
+	param = weft_conn_param(&reply, lane->read_depth);
 	rdma_lock_handler(lane->id);
 	err = rdma_accept(lane->id, &param);
 	rdma_unlock_handler(lane->id);

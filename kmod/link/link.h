@@ -66,6 +66,8 @@ struct weft_lane {
 	u32 signalled;
 	u32 completed;
 	u32 bytes;			/* of pieces in flight */
+	u32 reads;			/* how many of those are READs */
+	u8 read_depth;
 	struct weft_promise promise;	/* that the next of them completes */
 };
 

@@ -43,17 +43,22 @@ static bool weft_window_open(struct weft_link *link)
 
 bool weft_piece_room(struct weft_link *link, const struct weft_piece *piece)
 {
+	const struct weft_lane *lane;
 	u32 sge;
 
 	if (piece->bulk && !weft_window_open(link))
 		return false;
 	if (link->loop)
 		return true;
+	lane = weft_piece_lane(link, piece);
+	if (piece->read && link->device->driver->reads_block &&
+	    lane->reads >= (lane->read_depth ?: 1))
+		return false;
 	sge = piece->read ? link->device->read_sge : link->device->send_sge;
 	if (weft_piece_needs_ack(link, piece) && !weft_frame_room(link))
 		return false;
 	/* At worst no two pages are adjacent. An iWARP READ takes two requests. */
-	return weft_lane_room(link, weft_piece_lane(link, piece)) >=
+	return weft_lane_room(link, lane) >=
 	       max_t(u32, DIV_ROUND_UP(PFN_UP(piece->local.len) + 1, sge), 2);
 }
 
@@ -63,6 +68,7 @@ void weft_piece_begin(struct weft_link *link, struct weft_piece *piece)
 	if (!piece->lane->bytes)
 		weft_promise_expect(link, &piece->lane->promise);
 	piece->lane->bytes += piece->local.len;
+	piece->lane->reads += piece->read;
 	if (piece->bulk)
 		link->bulk_bytes += piece->local.len;
 }
@@ -70,6 +76,7 @@ void weft_piece_begin(struct weft_link *link, struct weft_piece *piece)
 void weft_piece_end(struct weft_link *link, struct weft_piece *piece, bool ok)
 {
 	piece->lane->bytes -= piece->local.len;
+	piece->lane->reads -= piece->read;
 	if (piece->bulk)
 		link->bulk_bytes -= piece->local.len;
 	/* A slow lane is not a dead one, however much waits on it. */

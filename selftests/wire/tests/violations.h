@@ -63,6 +63,8 @@ static void peer_offends(const struct offence *offence)
 	peer_flush(peer);
 	while (!peer->ended)
 		peer_step(peer, deadline, offence->name);
+	/* siw holds even root to the memlock limit. */
+	peer_destroy(peer);
 }
 
 static void peers_offend(const struct offence *offences, size_t count)
