@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "topology.h"
 
@@ -137,6 +138,33 @@ bool weft_locate_cpu(const char *root, unsigned int cpu, struct place *place)
 	return true;
 }
 
+/* An iWARP port names no interface, but its GID starts with that one's MAC address. */
+static void find_netdev(const char *root, const char *gid_path, struct weft_port *port)
+{
+	const char *net = PATH("%s/class/net", root);
+	char gid[64] = "", mac[32], text[64];
+	struct dirent *entry;
+	DIR *dir;
+
+	read_text(gid_path, gid, sizeof(gid));
+	snprintf(mac, sizeof(mac), "%.2s:%.2s:%.2s:%.2s:%.2s:%.2s", gid, gid + 2, gid + 5, gid + 7,
+		 gid + 10, gid + 12);
+	/* A GID that is not set would lead to the loopback interface. */
+	dir = strcmp(mac, "00:00:00:00:00:00") != 0 ? opendir(net) : NULL;
+	if (!dir)
+		return;
+	while ((entry = readdir(dir))) {
+		read_text(PATH("%s/%s/address", net, entry->d_name), text, sizeof(text));
+		if (strcmp(text, mac) != 0)
+			continue;
+		/* A VLAN or a bond shares the address, and has no device. */
+		if (!*port->netdev || !access(PATH("%s/%s/device", net, entry->d_name), F_OK))
+			snprintf(port->netdev, sizeof(port->netdev), "%.*s",
+				 (int)sizeof(port->netdev) - 1, entry->d_name);
+	}
+	closedir(dir);
+}
+
 void weft_locate_port(const char *root, struct weft_port *port, struct place *place)
 {
 	const char *device = PATH("%s/class/infiniband/%s", root, port->name);
@@ -146,6 +174,8 @@ void weft_locate_port(const char *root, struct weft_port *port, struct place *pl
 	if (!*read_text(PATH("%s/parent", device), port->netdev, sizeof(port->netdev)))
 		read_text(PATH("%s/ports/%u/gid_attrs/ndevs/0", device, port->port), port->netdev,
 			  sizeof(port->netdev));
+	if (!*port->netdev)
+		find_netdev(root, PATH("%s/ports/%u/gids/0", device, port->port), port);
 	/* A software device is where its interface is. */
 	if (locate_device(PATH("%s/device", device), place) ||
 	    locate_device(PATH("%s/class/net/%s/device", root, port->netdev), place))

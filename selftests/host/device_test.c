@@ -188,7 +188,11 @@ TEST_F(scratch, software_device_is_where_its_interface_is)
 	put_file("devices/pci2000:c0/2000:c0:02.0/virtio1/status", "");
 	link_device("class/net/eth1/device", "pci2000:c0/2000:c0:02.0/virtio1");
 	add_port("siw0", WEFT_PROTO_IWARP, "")->max_qp = 102400;
-	put_file("class/infiniband/siw0/ports/1/gid_attrs/ndevs/0", "eth1\n");
+	put_file("class/infiniband/siw0/ports/1/gids/0",
+		 "5254:0077:0102:0000:0000:0000:0000:0000\n");
+	put_file("class/net/eth0/address", "52:54:00:77:00:02\n");
+	put_file("class/net/eth1.7/address", "52:54:00:77:01:02\n");
+	put_file("class/net/eth1/address", "52:54:00:77:01:02\n");
 	EXPECT_STREQ("siw0", choose("cpu:32", 0));
 	EXPECT_STREQ("eth1", chosen.netdev);
 	EXPECT_STREQ("2000:c0:02.0", chosen.pci);
