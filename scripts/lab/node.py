@@ -81,10 +81,14 @@ class Node:
 
     async def freeze(self, frozen: bool) -> None:
         # A stopped QEMU would push back on its senders' NICs. A real dead node drops frames.
+        # The guest must not run meanwhile: a packet sent with no carrier kills rxe's queue pair.
         self.frozen = frozen
+        if frozen:
+            await self.monitor("stop")
         for rail in set(range(self.config.rails)) - self.pulled:
             await self.monitor("set_link", name=f"rail{rail}", up=not frozen)
-        await self.monitor("stop" if frozen else "cont")
+        if not frozen:
+            await self.monitor("cont")
 
     async def cable(self, rail: int, up: bool) -> None:
         await self.monitor("set_link", name=f"rail{rail}", up=up and not self.frozen)
