@@ -47,6 +47,8 @@ enum refusal {
 	REFUSAL_MTU,
 	REFUSAL_CROSSED,
 	REFUSAL_BUSY,
+	/* Never on the wire: a reset, which the dialler answers by starting over */
+	REFUSAL_LOST = 256,
 };
 
 struct greeting {

@@ -34,7 +34,8 @@ static void handle_event(struct peer *peer, const struct rdma_cm_event *event)
 		return;
 	case RDMA_CM_EVENT_ESTABLISHED:
 	case RDMA_CM_EVENT_REJECTED:
-		if (peer->dialled)
+		lane->reset = peer->iwarp && event->status == -ECONNRESET;
+		if (peer->dialled && !lane->reset)
 			hear(peer, event);
 		lane->answered = true;
 		break;
@@ -134,6 +135,8 @@ enum refusal link_dial_lane(struct peer *peer, const char *ip, unsigned int inde
 	create_queue_pair(peer, index);
 	CHECK(!rdma_connect(lane->id, &param), "rdma_connect: %m");
 	PEER_WAIT(peer, lane->answered);
+	if (lane->reset)
+		return REFUSAL_LOST;
 	CHECK(all_zero(peer->theirs.secret, sizeof(peer->theirs.secret)), "a reply has a secret");
 	if (lane->last_event == RDMA_CM_EVENT_REJECTED) {
 		CHECK(peer->theirs.refusal, "a reject gives no reason");

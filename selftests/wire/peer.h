@@ -20,7 +20,7 @@
 struct lane {
 	struct rdma_cm_id *id;
 	enum rdma_cm_event_type last_event;
-	bool answered;
+	bool answered, reset;
 };
 
 struct credits {

@@ -7,6 +7,7 @@
 
 /* The RoCE path MTU that fits an Ethernet MTU of 1500 */
 #define SMALL_MTU 1024
+#define REDIALS 8
 
 MODULE_SIDE(peer_dials_all_lanes)
 {
@@ -45,12 +46,29 @@ PEER_SIDE(module_dials_several_lanes)
 	peer_pings(far);
 }
 
+/* A second lane comes with the wrong secret. */
+static enum refusal dial_up_to(unsigned int lane)
+{
+	if (lane) {
+		ASSERT_EQ(REFUSAL_NONE, link_dial_lane(peer, MODULE_IP, 0));
+		peer->ours.secret[15] ^= 1;
+	}
+	return link_dial_lane(peer, MODULE_IP, lane);
+}
+
 /* A refused peer is spent, so this goes on with a new one. */
 static void expect_refusal(enum refusal refusal, unsigned int lane)
 {
-	ASSERT_EQ(refusal, link_dial_lane(peer, MODULE_IP, lane));
-	peer_destroy(peer);
-	peer = peer_create(PEER_IP);
+	const struct greeting greeting = peer->ours;
+	enum refusal heard = REFUSAL_LOST;
+
+	for (int dials = 0; heard == REFUSAL_LOST && dials <= REDIALS; dials++) {
+		peer->ours = greeting;
+		heard = dial_up_to(lane);
+		peer_destroy(peer);
+		peer = peer_create(PEER_IP);
+	}
+	ASSERT_EQ(refusal, heard);
 }
 
 static void peer_dials_properly(void)
@@ -79,8 +97,6 @@ PEER_SIDE(malformed_greetings_are_refused)
 	expect_refusal(REFUSAL_MALFORMED, 0);
 
 	peer->ours.lanes = 2;
-	ASSERT_EQ(REFUSAL_NONE, link_dial_lane(peer, MODULE_IP, 0));
-	peer->ours.secret[15] ^= 1;
 	expect_refusal(REFUSAL_MALFORMED, 1);
 	peer_dials_properly();
 }
