@@ -34,7 +34,7 @@ static void handle_event(struct peer *peer, const struct rdma_cm_event *event)
 		return;
 	case RDMA_CM_EVENT_ESTABLISHED:
 	case RDMA_CM_EVENT_REJECTED:
-		lane->reset = peer->iwarp && event->status == -ECONNRESET;
+		lane->reset = event->status == -ECONNRESET && !event->param.conn.private_data_len;
 		if (peer->dialled && !lane->reset)
 			hear(peer, event);
 		lane->answered = true;

@@ -127,7 +127,11 @@ PEER_SIDE(module_names_the_peers_version)
 {
 	peer->ours.version = 7;
 	peer_listens();
-	link_refuse(peer, REFUSAL_VERSION);
+	/* If the reject is lost, the module calls again at once. */
+	do {
+		link_refuse(peer, REFUSAL_VERSION);
+		peer_idle(peer, peer->iwarp ? SHORT_TIMEOUT_MS / 3 : 0);
+	} while (peer->caller);
 }
 
 MODULE_SIDE(mtu_above_the_ports)
