@@ -34,7 +34,7 @@ static_assert(sizeof(struct weft_dmabuf_arg) == 72);
 static_assert(sizeof(struct weft_lend_arg) == 64);
 static_assert(sizeof(struct weft_blob_arg) == 312);
 static_assert(sizeof(struct weft_find_arg) == 392);
-static_assert(sizeof(struct weft_stats_arg) == 456);
+static_assert(sizeof(struct weft_stats_arg) == 528);
 static_assert(sizeof(struct weft_end_arg) == 40);
 static_assert(sizeof(struct weft_member) == 16);
 static_assert(sizeof(struct weft_group_arg) == 64);

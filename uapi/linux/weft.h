@@ -116,7 +116,8 @@ enum weft_reason {
 	WEFT_R_DISCONNECTED = 132,	/* ECONNRESET: peer */
 	WEFT_R_PROTOCOL = 133,		/* EPROTO: peer, frame type */
 	WEFT_R_DEVICE_REMOVED = 134,	/* ENODEV: peer */
-	WEFT_R_QP_ERROR = 135,		/* EIO: peer, enum ib_event_type */
+	WEFT_R_QP_ERROR = 135,		/* EIO: peer, how often in a row */
+	WEFT_R_PEER_RESTARTED = 136,	/* ECONNRESET: peer */
 
 	/*
 	 * Groups. "ranks" fills detail[0] with how many there are, and the other
@@ -347,17 +348,25 @@ enum weft_reduction {
  */
 #define WEFT_SQE_PRIVATE	0x20U
 
+enum weft_priority {
+	WEFT_PRIORITY_DEFAULT = 0,	/* that of the context's service class */
+	WEFT_PRIORITY_LOW = 1,
+	WEFT_PRIORITY_NORMAL = 2,
+	WEFT_PRIORITY_HIGH = 3,
+	WEFT_PRIORITY_CRITICAL = 4,
+};
+
 #define WEFT_CQE_TRUNCATED	0x1U	/* extra is the whole message's length */
 #define WEFT_CQE_END		0x2U	/* no byte of the stream follows */
 
 /**
  * struct weft_sqe - a request
  * @opcode: &enum weft_opcode
- * @priority: zero, which is the context's default
+ * @priority: &enum weft_priority
  * @flags: WEFT_SQE_*
  * @handle: what the request acts on
  * @user_data: comes back in the completion, and names the request to cancel
- * @deadline: when to give up, or zero for never
+ * @deadline: when to give up, or zero for never; within a priority the earliest goes first
  * @addr: the local buffer: an offset in @region, or without one a pointer
  * @len: its length; for an atomic the width, 4 or 8
  * @region: the local buffer's region, or zero
@@ -470,6 +479,8 @@ struct weft_arg {
 #define WEFT_FEATURE_LOCAL	0x10ULL		/* the same-node path */
 #define WEFT_FEATURE_POLL	0x20ULL		/* WEFT_SETUP_POLL */
 #define WEFT_FEATURE_GROUPS	0x40ULL
+#define WEFT_FEATURE_PRIORITIES	0x80ULL
+#define WEFT_FEATURE_RAILS	0x100ULL	/* links resume, and use several ports */
 
 /**
  * struct weft_query_arg - WEFT_IOC_QUERY: what this module offers; all out
@@ -544,11 +555,12 @@ struct weft_device_arg {
 	__u32 max_reads;
 };
 
+/* With the priority that each gives by default */
 enum weft_class {
-	WEFT_CLASS_BEST_EFFORT = 0,
-	WEFT_CLASS_LOW_LATENCY = 1,
-	WEFT_CLASS_HIGH_BANDWIDTH = 2,
-	WEFT_CLASS_REAL_TIME = 3,
+	WEFT_CLASS_BEST_EFFORT = 0,	/* normal */
+	WEFT_CLASS_LOW_LATENCY = 1,	/* high */
+	WEFT_CLASS_HIGH_BANDWIDTH = 2,	/* normal */
+	WEFT_CLASS_REAL_TIME = 3,	/* critical */
 };
 
 #define WEFT_SETUP_POLL		0x1U		/* a kernel thread watches the submission ring */
@@ -767,7 +779,7 @@ enum weft_path {
  * @path: out: &enum weft_path
  * @ended: out: why it ended, or all zero while it works
  * @peer: out: the other node, and the service that was asked for
- * @device: out: the name of the device that carries it
+ * @device: out: the name of the device that carries its frames; empty while none does
  */
 struct weft_endpoint_arg {
 	struct weft_arg arg;
@@ -857,10 +869,39 @@ struct weft_stats {
 	__aligned_u64 cpu_time;
 };
 
+enum weft_rail_state {
+	WEFT_RAIL_DOWN = 1,		/* it is dialled again from time to time */
+	WEFT_RAIL_SILENT = 2,		/* connected, but the peer does not answer */
+	WEFT_RAIL_UP = 3,
+};
+
+/**
+ * struct weft_rail_stats - one of a link's ways to its peer, as this node sees it
+ * @source: this node's address on it, laid out as &weft_address.ip
+ * @state: &enum weft_rail_state
+ * @utilization: for how many thousandths of about the last second it had bulk on the wire
+ * @bandwidth: bytes a second while it has; zero until that has been measured
+ * @delay: of a round trip when it has not; likewise
+ * @window: the most bytes of bulk that it would put on the wire now
+ * @bytes: of the reads and writes that this node has done over it, long messages included
+ * @faults: how often its connection was lost
+ */
+struct weft_rail_stats {
+	__u8 source[16];
+	__u32 state;
+	__u32 utilization;
+	__aligned_u64 bandwidth;
+	__aligned_u64 delay;
+	__aligned_u64 window;
+	__aligned_u64 bytes;
+	__aligned_u64 faults;
+};
+
 enum weft_scope {
 	WEFT_SCOPE_CONTEXT = 1,
 	WEFT_SCOPE_ENDPOINT = 2,
 	WEFT_SCOPE_LINK = 3,		/* to other nodes; needs CAP_NET_ADMIN */
+	WEFT_SCOPE_RAIL = 4,		/* of a link; likewise */
 };
 
 #define WEFT_STATS_NEXT		0x1U		/* the first with a number above the one given */
@@ -873,14 +914,17 @@ enum weft_scope {
  *	endpoint, zero means the caller's
  * @endpoint: in and out: a handle in that context
  * @link: in and out: a link's number; for an endpoint its link's, or zero
+ * @rail: in and out: a rail's number on that link, from 1
+ * @reserved: zero
  * @pid: out: the process that opened the context
  * @uid: out: its user
  * @path: out: &enum weft_path, of an endpoint or a link
  * @service_class: out: the context's &enum weft_class
  * @command: out: the name of that process, which may hold any byte but NUL
- * @peer: out: where an endpoint or a link leads
+ * @peer: out: where an endpoint, a link or a rail leads
  * @device: out: the name of the device that carries it, or that a context chose
- * @stats: out
+ * @stats: out, but not for a rail
+ * @rail_stats: out, for a rail
  *
  * Without CAP_NET_ADMIN only the contexts of the caller's user are there.
  * Whatever is not there is WEFT_R_NOT_FOUND.
@@ -891,6 +935,8 @@ struct weft_stats_arg {
 	__u32 context;
 	__u32 endpoint;
 	__u32 link;
+	__u32 rail;
+	__u32 reserved;
 	__u32 pid;
 	__u32 uid;
 	__u32 path;
@@ -899,6 +945,7 @@ struct weft_stats_arg {
 	struct weft_address peer;
 	char device[WEFT_NAME_SIZE];
 	struct weft_stats stats;
+	struct weft_rail_stats rail_stats;
 };
 
 /**
