@@ -12,7 +12,7 @@ flags := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare -pthread 
 
 tests := $(patsubst %.c,$(out)/%,$(wildcard *_test.c))
 support := $(patsubst %.c,$(out)/%.o,$(wildcard lib/*.c))
-subdirs := $(patsubst %/Makefile,%,$(wildcard $(addsuffix /Makefile,host wire bench mpi)))
+subdirs := $(patsubst %/Makefile,%,$(wildcard $(addsuffix /Makefile,host wire chaos bench mpi)))
 
 .PHONY: all tests flags $(subdirs)
 all: tests $(subdirs)
