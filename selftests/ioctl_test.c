@@ -33,7 +33,7 @@ static const struct command {
 
 union any_arg {
 	struct weft_arg arg;
-	uint8_t bytes[512];
+	uint8_t bytes[1024];
 };
 
 static union any_arg blank_arg(uint32_t size)
@@ -54,7 +54,8 @@ NODE_TEST(query_describes_the_module)
 {
 	const uint64_t features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS |
 				  WEFT_FEATURE_VECTORS | WEFT_FEATURE_DMABUF | WEFT_FEATURE_LOCAL |
-				  WEFT_FEATURE_POLL | WEFT_FEATURE_GROUPS;
+				  WEFT_FEATURE_POLL | WEFT_FEATURE_GROUPS |
+				  WEFT_FEATURE_PRIORITIES | WEFT_FEATURE_RAILS;
 	const uint64_t opcodes = (2ULL << WEFT_OP_ALL_TO_ALL_V) - 1;
 	struct weft_query_arg info = ARG(weft_query_arg);
 
@@ -187,6 +188,7 @@ NODE_TEST(reserved_ioctl_field_must_be_zero)
 	RESERVED_REFUSED(WEFT_IOC_LEND, weft_lend_arg);
 	RESERVED_REFUSED(WEFT_IOC_BLOB, weft_blob_arg);
 	RESERVED_REFUSED(WEFT_IOC_FIND, weft_find_arg, .address.service = SERVICE);
+	RESERVED_REFUSED(WEFT_IOC_STATS, weft_stats_arg, .scope = WEFT_SCOPE_CONTEXT);
 	RESERVED_REFUSED(WEFT_IOC_GROUP, weft_group_arg, .size = 1);
 }
 

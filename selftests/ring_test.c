@@ -173,11 +173,27 @@ ENDPOINT_TEST(unused_and_reserved_fields_must_be_zero)
 	field_must_be_zero(QUEUE(1, fetch_add, remote, 0, 8, 1), FIELD(compare));
 
 	QUEUE(1, nop)->reserved = 1;
-	QUEUE(2, nop)->priority = 1;
 	OK(weft_submit(ctx));
 	ENDS(1, WEFT_R_RESERVED, WEFT_NO_EFFECT);
-	ASSERT_EQ(-EINVAL, finish(2).status.error);
 	still_works();
+}
+
+NODE_TEST(priority_is_one_of_five)
+{
+	static const uint8_t unknown[] = { WEFT_PRIORITY_CRITICAL + 1, UINT8_MAX };
+	struct weft_cqe cqe;
+
+	for (int known = WEFT_PRIORITY_DEFAULT; known <= WEFT_PRIORITY_CRITICAL; known++) {
+		QUEUE(1, nop)->priority = known;
+		OK(weft_submit(ctx));
+		SUCCEEDS(1);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(unknown); i++) {
+		QUEUE(1, nop)->priority = unknown[i];
+		OK(weft_submit(ctx));
+		cqe = ENDS(1, WEFT_R_VALUE, WEFT_NO_EFFECT);
+		DETAILS_OF(&cqe.status, unknown[i], WEFT_PRIORITY_DEFAULT, WEFT_PRIORITY_CRITICAL);
+	}
 }
 
 ENDPOINT_TEST(completion_says_what_where_and_when)

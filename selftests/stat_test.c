@@ -255,7 +255,7 @@ ENDPOINT_TEST(each_is_described_and_found_by_stepping)
 	ASSERT_EQ(0, memcmp(endpoint.peer.ip, first.peer.ip, sizeof(first.peer.ip)));
 	ASSERT_EQ(0, memcmp(endpoint.peer.ip, link.peer.ip, sizeof(link.peer.ip)));
 
-	FAILS(try_query((struct weft_stats_arg){ .scope = WEFT_SCOPE_LINK + 1 }), WEFT_R_VALUE);
+	FAILS(try_query((struct weft_stats_arg){ .scope = WEFT_SCOPE_RAIL + 1 }), WEFT_R_VALUE);
 	FAILS(TRY(CONTEXT, .arg.flags = 2), WEFT_R_FLAGS);
 }
 

@@ -107,6 +107,18 @@ int weft_set_eventfd(struct weft *ctx, int fd);
 void weft_set_timeout(struct weft *ctx, int timeout_ms);
 
 /**
+ * weft_set_priority() - give each later blocking call a priority
+ * @ctx: the context
+ * @priority: or %WEFT_PRIORITY_DEFAULT for that of the context's service class
+ *
+ * It holds for collectives too, but not for connecting, closing, or making a
+ * group. An entry from weft_get_sqe() has its own, in &weft_sqe.priority.
+ *
+ * Return: zero, or -EINVAL if there is no such priority.
+ */
+int weft_set_priority(struct weft *ctx, enum weft_priority priority);
+
+/**
  * weft_query() - get the module's versions, features and limits
  * @ctx: the context
  * @info: receives them
@@ -126,7 +138,7 @@ int weft_query(struct weft *ctx, struct weft_query_arg *info);
 int weft_query_device(struct weft *ctx, unsigned int index, struct weft_device_arg *info);
 
 /**
- * weft_query_stats() - read the statistics of a context, an endpoint or a link
+ * weft_query_stats() - read the statistics of a context, an endpoint, a link or a rail
  * @ctx: the context
  * @info: in: arg.flags, scope, and the numbers that the scope uses; out: the rest
  *

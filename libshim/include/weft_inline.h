@@ -3,9 +3,9 @@
  * DOC: Preparing requests
  *
  * Each weft_prep_*() helper fills the opcode and the operands of an entry from
- * weft_get_sqe(). It leaves user_data, deadline, flags and any tag that it does
- * not take to the caller, who may set them before or after. A buffer is in use
- * until the completion.
+ * weft_get_sqe(). It leaves user_data, deadline, priority, flags and any tag that
+ * it does not take to the caller, who may set them before or after. A buffer is in
+ * use until the completion.
  */
 #ifndef WEFT_INLINE_H
 #define WEFT_INLINE_H

@@ -97,12 +97,13 @@ int weft_call(struct weft *ctx, const struct weft_sqe *request)
 	return ctx->cqe.status.error ? weft_fail_status(ctx, &ctx->cqe.status) : 0;
 }
 
-/* Run @sqe under the context's timeout, and pass on the completion's @value and @len. */
+/* Run @sqe with the context's timeout and priority, and pass on its @value and @len. */
 int weft_run(struct weft *ctx, struct weft_sqe *sqe, uint64_t *value, uint64_t *len)
 {
 	int err;
 
 	sqe->deadline = weft_deadline(ctx->timeout_ms);
+	sqe->priority = ctx->priority;
 	err = weft_call(ctx, sqe);
 	if (err)
 		return err;

@@ -23,6 +23,15 @@ void weft_set_timeout(struct weft *ctx, int timeout_ms)
 	ctx->timeout_ms = timeout_ms;
 }
 
+int weft_set_priority(struct weft *ctx, enum weft_priority priority)
+{
+	if ((unsigned int)priority > WEFT_PRIORITY_CRITICAL)
+		return weft_fail(ctx, -EINVAL, WEFT_R_VALUE, priority, WEFT_PRIORITY_DEFAULT,
+				 WEFT_PRIORITY_CRITICAL);
+	ctx->priority = priority;
+	return 0;
+}
+
 int weft_set_eventfd(struct weft *ctx, int fd)
 {
 	struct weft_eventfd_arg cmd = { .arg.size = sizeof(cmd), .fd = fd };

@@ -29,6 +29,7 @@ struct weft {
 	struct weft_pool *pool;
 	int fd;
 	bool polled; /* opened with WEFT_SETUP_POLL */
+	uint8_t priority; /* of blocking calls */
 	int timeout_ms;
 	int connect_timeout_ms; /* none unless positive */
 	uint32_t calls; /* numbers the requests of blocking calls */

@@ -224,20 +224,23 @@ static const struct sentence reasons[] = {
 		"the peer on %p0 cancelled the message while it was moving",
 		"the endpoint still works" },
 	[WEFT_R_PEER_TIMEOUT] = {
-		"%p0 has been silent for %u2 ms",
-		"check the node and the network, then connect again" },
+		"%p0 has been silent for %u2 ms, and no new connection reached it",
+		"check the node and the network, run weft info on both, then connect again" },
 	[WEFT_R_DISCONNECTED] = {
-		"the link to %p0 was disconnected",
-		"see that node's kernel log, then connect again" },
+		"%p0 has ended the link",
+		"it unloaded the module or gave up on this node: connect again" },
 	[WEFT_R_PROTOCOL] = {
 		"%p0 broke the wire protocol, in a frame of type %u2",
 		"run the same weft on both nodes" },
 	[WEFT_R_DEVICE_REMOVED] = {
-		"the RDMA device that led to %p0 was removed",
+		"the RDMA device that led to %p0 was removed before the link was up",
 		"connect again once there is one" },
 	[WEFT_R_QP_ERROR] = {
-		"the queue pair to %p0 failed: %v2",
-		"see the kernel log, then connect again" },
+		"the connection to %p0 broke %u2 times in a row while it carried this request",
+		"check the MTU along the way, and see the kernel log on both nodes" },
+	[WEFT_R_PEER_RESTARTED] = {
+		"%p0 has rebooted or reloaded the module",
+		"its endpoints and grants are gone: connect again" },
 
 	[WEFT_R_NOT_PRIVATE] = {
 		"endpoint %u0 is not private, so a group cannot have it",
@@ -297,17 +300,18 @@ static const char *const fates[] = {
 	[WEFT_R_PEER_EXITED] = "rank %u0 has exited",
 	[WEFT_R_PEER_CANCELLED] = "rank %u0 cancelled the collective",
 	[WEFT_R_PEER_TIMEOUT] = "the node of rank %u0 stopped answering",
-	[WEFT_R_DISCONNECTED] = "the link to rank %u0 was disconnected",
+	[WEFT_R_DISCONNECTED] = "the node of rank %u0 has ended the link",
 	[WEFT_R_PROTOCOL] = "rank %u0 broke the wire protocol",
 	[WEFT_R_DEVICE_REMOVED] = "the RDMA device that led to rank %u0 was removed",
-	[WEFT_R_QP_ERROR] = "the queue pair to rank %u0 failed",
+	[WEFT_R_QP_ERROR] = "the connection to rank %u0 broke again and again",
+	[WEFT_R_PEER_RESTARTED] = "the node of rank %u0 has rebooted or reloaded the module",
 	[WEFT_R_RANKS_LATE] = "rank %u0 failed: its deadline passed",
 };
 
-#define WC(name, what) "the link to %p0 failed: " what " [IB_WC_" #name ", vendor code %x2]"
-#define SEE_LOG "see the kernel log, then connect again"
-#define SEE_PEER_LOG "see that node's kernel log, then connect again"
-#define CHECK_NETWORK "check the node, the network and the MTU, then connect again"
+#define WC(name, what) "a transfer with %p0 failed: " what " [IB_WC_" #name ", vendor code %x2]"
+#define SEE_LOG "see the kernel log"
+#define SEE_PEER_LOG "see that node's kernel log"
+#define CHECK_NETWORK "check the node, the network and the MTU"
 
 /* By enum ib_wc_status */
 static const struct sentence completions[] = {
@@ -353,6 +357,6 @@ const char *weft_fate(uint64_t reason)
 	if (reason < ARRAY_SIZE(fates) && fates[reason])
 		return fates[reason];
 	if (reason >= WEFT_R_WC && reason <= WEFT_R_WC_LAST)
-		return "the link to rank %u0 failed, for reason %u1: see the kernel log";
+		return "a transfer with rank %u0 failed, for reason %u1: see the kernel log";
 	return "rank %u0 failed, for reason %u1";
 }

@@ -11,8 +11,8 @@
  *	%u  a number		%d  a signed number	%x  hexadecimal
  *	%b  a size in bytes	%e  an errno		%r  rights
  *	%k  a kind of handle	%s  a stage		%l  a limit
- *	%v  an ib_event_type	%p  the peer, which fills this entry and the next
  *	%t  an element's type	%o  an operator
+ *	%p  the peer, which fills this entry and the next
  *
  * These also take the entries after theirs:
  *

@@ -89,17 +89,6 @@ static const char *const fields[] = {
 	[WEFT_FIELD_REDUCTION] = "the operator",
 	[WEFT_FIELD_ROOT] = "the root",
 };
-
-/* The values of enum ib_event_type that end a queue pair */
-static const char *const events[] = {
-	[0] = "completion queue error",
-	[1] = "fatal queue pair error",
-	[2] = "invalid request from the peer",
-	[3] = "access violation by the peer",
-	[7] = "path migration error",
-	[8] = "fatal device error",
-	[10] = "the port went down",
-};
 /* clang-format on */
 
 /* What is left of the caller's buffer; never less than the closing NUL. */
@@ -234,8 +223,6 @@ static void put_detail(struct writer *out, char type, const __u64 *detail)
 		return put_name(out, stages, ARRAY_SIZE(stages), "at stage", value);
 	case 't':
 		return put_field_value(out, WEFT_FIELD_TYPE, value);
-	case 'v':
-		return put_name(out, events, ARRAY_SIZE(events), "event", value);
 	case 'x':
 		return put(out, "0x%llx", value);
 	default:
@@ -268,7 +255,8 @@ static void put_sentence(struct writer *out, const struct sentence *sentence,
 static void put_unknown(struct writer *out, const struct weft_status *status)
 {
 	if (status->reason >= WEFT_R_WC && status->reason <= WEFT_R_WC_LAST) {
-		put_template(out, "the link to %p0 failed, with vendor code %x2", status->detail);
+		put_template(out, "a transfer with %p0 failed, with vendor code %x2",
+			     status->detail);
 		put(out, " and ib_wc_status %u (see the kernel log)", status->reason - WEFT_R_WC);
 		return;
 	}

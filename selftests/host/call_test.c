@@ -65,6 +65,23 @@ TEST(message_operands_go_where_the_kernel_reads_them)
 	EXPECT_ASKS(weft_shutdown(ctx, 1), SHUTDOWN, .handle = 1);
 }
 
+TEST(priority_holds_for_later_blocking_calls_only)
+{
+	struct weft *ctx = open_answering((struct weft_cqe){});
+
+	ASSERT_EQ(0, weft_set_priority(ctx, WEFT_PRIORITY_CRITICAL));
+	EXPECT_ASKS(weft_renew(ctx, 1, 0), RENEW, .priority = WEFT_PRIORITY_CRITICAL, .handle = 1);
+	EXPECT_FAILS(ctx, weft_set_priority(ctx, WEFT_PRIORITY_CRITICAL + 1), EINVAL, WEFT_R_VALUE);
+	EXPECT_HAS(weft_error(ctx), "5 is out of range (give one from 0 to 4)");
+	EXPECT_FAILS(ctx, weft_set_priority(ctx, 0x100), EINVAL, WEFT_R_VALUE);
+	EXPECT_ASKS(weft_shutdown(ctx, 1), SHUTDOWN, .priority = WEFT_PRIORITY_CRITICAL,
+		    .handle = 1);
+	ASSERT_EQ(0, weft_set_priority(ctx, WEFT_PRIORITY_DEFAULT));
+	EXPECT_ASKS(weft_shutdown(ctx, 1), SHUTDOWN, .handle = 1);
+	ASSERT_EQ(0, weft_set_priority(ctx, WEFT_PRIORITY_LOW));
+	EXPECT_EQ(WEFT_PRIORITY_DEFAULT, weft_get_sqe(ctx)->priority);
+}
+
 TEST(message_has_its_full_length_whether_or_not_it_fits)
 {
 	struct weft *ctx = open_answering((struct weft_cqe){ .source = 9, .len = 7, .tag = 5 });
@@ -199,6 +216,32 @@ TEST(statistics_are_walked_with_one_argument)
 	EXPECT_FAILS(ctx, weft_query_stats(ctx, &info), ENOENT, WEFT_R_NOT_FOUND);
 	EXPECT_HAS(weft_error(ctx), "no such context");
 	EXPECT_EQ(3, info.context);
+}
+
+/* Link 7 has two rails. */
+static int answer_rails(unsigned long request, void *arg)
+{
+	struct weft_stats_arg *cmd = arg;
+
+	if (cmd->link != 7 || ++cmd->rail > 2)
+		return fake_refuse(arg, ENOENT, WEFT_R_NOT_FOUND);
+	cmd->rail_stats.faults += cmd->rail;
+	return 0;
+}
+
+TEST(rails_of_a_link_are_walked)
+{
+	struct weft_stats_arg info = { .arg.flags = WEFT_STATS_NEXT,
+				       .scope = WEFT_SCOPE_RAIL,
+				       .link = 7 };
+	struct weft *ctx = fake_open(0, 0, 0);
+
+	fake.on_ioctl = answer_rails;
+	for (int number = 1; number <= 2; number++) {
+		ASSERT_EQ(0, weft_query_stats(ctx, &info));
+		EXPECT_EQ(number, info.rail_stats.faults);
+	}
+	EXPECT_FAILS(ctx, weft_query_stats(ctx, &info), ENOENT, WEFT_R_NOT_FOUND);
 }
 
 TEST_HARNESS_MAIN

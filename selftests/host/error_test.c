@@ -180,6 +180,7 @@ TEST(a_failed_rank_is_named_with_its_cause)
 	EXPECT_HAS(say_fate(WEFT_R_PEER_CLOSED), "rank 3 has left the group");
 	EXPECT_HAS(say_fate(WEFT_R_CANCELLED), "rank 3 cancelled the collective");
 	EXPECT_HAS(say_fate(WEFT_R_PEER_TIMEOUT), "the node of rank 3 stopped answering");
+	EXPECT_HAS(say_fate(WEFT_R_PEER_RESTARTED), "the node of rank 3 has rebooted");
 	EXPECT_HAS(say_fate(WEFT_R_FAULT), "rank 3 failed: its buffer");
 	EXPECT_HAS(say_fate(31), "rank 3 failed, for reason 31");
 	for (size_t i = 0; nth_reason(i); i++)
