@@ -132,6 +132,19 @@ NODE_TEST(config_shows_the_module_and_applies_the_link_section)
 	ASSERT_EQ(NULL, strchr(shell("weft config"), '#'));
 }
 
+NODE_TEST(config_applies_the_strategy_and_the_types_of_service)
+{
+	static const char changed[] = "strategy = latency\nclass_tos = 0,104,8,184\n";
+
+	CONTAINS(shell("weft config"), "strategy = adaptive\nclass_tos = 0,0,0,0\n");
+	undo_later("echo adaptive >" PARAMETERS "strategy");
+	undo_later("echo 0,0,0,0 >" PARAMETERS "class_tos");
+	use_config("[link]\\nstrategy = Latency\\nclass_tos = 0, 104, 8, 184\\n");
+	ASSERT_STREQ(changed, shell("weft config --apply"));
+	unsetenv("WEFT_CONFIG");
+	CONTAINS(shell("weft config"), changed);
+}
+
 NODE_TEST(apply_changes_nothing_for_a_bad_file_or_an_ordinary_user)
 {
 	set_parameter("retry_count", 6);

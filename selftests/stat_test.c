@@ -259,6 +259,25 @@ ENDPOINT_TEST(each_is_described_and_found_by_stepping)
 	FAILS(TRY(CONTEXT, .arg.flags = 2), WEFT_R_FLAGS);
 }
 
+ENDPOINT_TEST(a_rail_is_described_and_counts_the_writes_over_it)
+{
+	struct weft_stats_arg link = ASK(LINK, .link = ASK(ENDPOINT, .endpoint = ep).link), rail;
+	struct area area = share(16 * PAGE, ALL_RIGHTS);
+	uint64_t before = ASK(RAIL, .link = link.link, .rail = 1).rail_stats.bytes;
+
+	OK(weft_write(ctx, area.remote, 0, whole(&area)));
+	rail = ASK(RAIL, .arg.flags = WEFT_STATS_NEXT, .link = link.link);
+	ASSERT_EQ(1, rail.rail);
+	ASSERT_EQ(before + area.len, rail.rail_stats.bytes);
+	ASSERT_LT(0, rail.rail_stats.window);
+	ASSERT_GE(1000, rail.rail_stats.utilization);
+	ASSERT_STREQ(rdma_device(), rail.device);
+	ASSERT_EQ(0, memcmp(link.peer.ip, rail.peer.ip, sizeof(link.peer.ip)));
+	ASSERT_EQ(-ENOENT, TRY(RAIL, .arg.flags = WEFT_STATS_NEXT, .link = link.link, .rail = 1));
+	ASSERT_EQ(-ENOENT, TRY(RAIL, .link = UINT32_MAX, .rail = 1));
+	pair_barrier();
+}
+
 /* Each statement of @python holds, where "report" is what weft stat --json gives. */
 static void check_json(const char *python)
 {
@@ -279,6 +298,7 @@ static void look_as_nobody(struct weft_stats_arg roots)
 	FAILS(TRY(ENDPOINT, .context = roots.context, .endpoint = ep), WEFT_R_NOT_FOUND);
 	FAILS(TRY(LINK, .link = roots.link), WEFT_R_NOT_FOUND);
 	FAILS(TRY(LINK, .arg.flags = WEFT_STATS_NEXT), WEFT_R_NOT_FOUND);
+	FAILS(TRY(RAIL, .link = roots.link, .rail = 1), WEFT_R_NOT_FOUND);
 	ASSERT_EQ(own, ASK(CONTEXT, .arg.flags = WEFT_STATS_NEXT).context);
 	FAILS(TRY(CONTEXT, .arg.flags = WEFT_STATS_NEXT, .context = own), WEFT_R_NOT_FOUND);
 	check_json("assert len(ours) == 1 and ours == report[\"processes\"], report\n"
@@ -322,6 +342,10 @@ ENDPOINT_TEST(the_tool_gives_the_counts_as_json)
 		"  assert 0 < row[\"latency_ns\"][\"max\"] < row[\"uptime_ns\"], row\n"
 		"(link,) = [k for k in report[\"links\"] if k[\"link\"] == endpoint[\"link\"]]\n"
 		"assert link[\"peer\"] == endpoint[\"peer\"] in (\"10.77.0.1\", \"10.77.0.2\")\n"
+		"(rail,) = link[\"rails\"]\n"
+		"assert rail[\"source\"] != rail[\"peer\"] == link[\"peer\"], rail\n"
+		"assert rail[\"state\"] == \"up\" and rail[\"device\"] == link[\"device\"], rail\n"
+		"assert rail[\"bytes\"] >= 6500 and 0 <= rail[\"utilization\"] <= 1, rail\n"
 		"assert (endpoint[\"path\"], endpoint[\"service\"]) == (\"rdma\", \"" SERVICE
 		"\")");
 	ASSERT_STREQ("3\n", shell("weft stat --json --count 3 --interval 0.01 | wc -l"));
@@ -345,6 +369,11 @@ ENDPOINT_TEST(the_tool_gives_one_table_to_a_pipe)
 		 ASK(ENDPOINT, .endpoint = ep).link);
 	CONTAINS(table, text);
 	CONTAINS(table, "\nlink ");
+	snprintf(text, sizeof(text), "\nrail %u.1 ", ASK(ENDPOINT, .endpoint = ep).link);
+	CONTAINS(table, text);
+	snprintf(text, sizeof(text), "  10.77.0.%d to 10.77.0.%d, %s\n", 1 + pair_rank(),
+		 2 - pair_rank(), rdma_device());
+	CONTAINS(table, text);
 	ASSERT_EQ(NULL, strchr(table, '\033'));
 	ASSERT_EQ(NULL, strstr(table, " weft, user"));
 }

@@ -26,17 +26,39 @@ static FILE *open_parameter(const char *dir, const struct setting *setting, cons
 	return file;
 }
 
-static uint64_t read_parameter(const char *dir, const struct setting *setting)
+/* The module spells an amount as a bare number, and all else as the configuration does. */
+static bool scan_parameter(struct config *config, const struct setting *setting, const char *text)
 {
-	FILE *file = open_parameter(dir, setting, "re");
-	char text[32];
 	uint64_t value;
 
-	if (!fgets(text, sizeof(text), file) ||
-	    !weft_parse_amount(weft_trim(text), &weft_count, &value))
-		die("%s/%s does not hold a number", dir, setting->parameter);
+	if (!setting->measure)
+		return weft_setting_scan(config, setting, text);
+	if (!weft_parse_amount(text, &weft_count, &value))
+		return false;
+	weft_setting_put(config, setting, value);
+	return true;
+}
+
+static void print_parameter(FILE *file, const struct config *config, const struct setting *setting)
+{
+	char text[WEFT_VALUE_SIZE];
+
+	if (setting->measure)
+		snprintf(text, sizeof(text), "%" PRIu64, weft_setting_get(config, setting));
+	else
+		weft_setting_format(config, setting, text);
+	fprintf(file, "%s\n", text);
+}
+
+static void read_parameter(const char *dir, struct config *config, const struct setting *setting)
+{
+	FILE *file = open_parameter(dir, setting, "re");
+	char text[32] = "";
+
+	if (!fgets(text, sizeof(text), file) || !scan_parameter(config, setting, weft_trim(text)))
+		die("%s/%s holds '%s', which this tool does not know", dir, setting->parameter,
+		    QUOTED(text));
 	fclose(file);
-	return value;
 }
 
 bool parameters_read(const char *dir, struct config *config)
@@ -45,7 +67,7 @@ bool parameters_read(const char *dir, struct config *config)
 		return false;
 	for (const struct setting *setting = weft_settings; setting->key; setting++)
 		if (setting->parameter)
-			weft_setting_put(config, setting, read_parameter(dir, setting));
+			read_parameter(dir, config, setting);
 	return true;
 }
 
@@ -65,7 +87,7 @@ int parameters_write(const char *dir, const struct config *config)
 
 		if (!file)
 			continue;
-		fprintf(file, "%" PRIu64 "\n", weft_setting_get(config, setting));
+		print_parameter(file, config, setting);
 		if (fclose(file))
 			die("cannot write %s/%s: %s", dir, setting->parameter, strerror(errno));
 		count++;

@@ -9,12 +9,13 @@
 
 extern const struct command stat_command;
 
-/* A context, an endpoint or a link, with its texts ready to be escaped */
+/* A context, an endpoint, a link or a rail, with its texts ready to be escaped */
 struct stat_row {
 	struct weft_stats_arg info;
 	char command[sizeof(((struct weft_stats_arg *)0)->command) + 1];
 	char peer[INET6_ADDRSTRLEN];
-	struct stat_list *endpoints; /* of a context */
+	char source[INET6_ADDRSTRLEN]; /* of a rail */
+	struct stat_list *parts; /* a context's endpoints, or a link's rails */
 };
 
 struct stat_list {
@@ -33,6 +34,17 @@ static inline bool starts_process(const struct stat_list *contexts, size_t index
 	const struct stat_row *row = &contexts->rows[index];
 
 	return !index || row[-1].info.pid != row->info.pid || row[-1].info.uid != row->info.uid;
+}
+
+static inline const char *rail_state_name(uint32_t state)
+{
+	static const char *const names[] = {
+		[WEFT_RAIL_DOWN] = "down",
+		[WEFT_RAIL_SILENT] = "silent",
+		[WEFT_RAIL_UP] = "up",
+	};
+
+	return state && state < ARRAY_SIZE(names) ? names[state] : "unknown";
 }
 
 /* stat_gather.c */

@@ -16,17 +16,23 @@ static struct stat_list *resize(struct stat_list *list, size_t count, size_t roo
 	return list;
 }
 
-static void fill_row(struct stat_row *row, const struct weft_stats_arg *info)
+static void format_ip(char text[INET6_ADDRSTRLEN], const __u8 *bytes)
 {
 	struct in6_addr ip;
 
+	memcpy(&ip, bytes, sizeof(ip));
+	if (IN6_IS_ADDR_V4MAPPED(&ip))
+		inet_ntop(AF_INET, &ip.s6_addr[12], text, INET6_ADDRSTRLEN);
+	else
+		inet_ntop(AF_INET6, &ip, text, INET6_ADDRSTRLEN);
+}
+
+static void fill_row(struct stat_row *row, const struct weft_stats_arg *info)
+{
 	*row = (struct stat_row){ .info = *info };
 	memcpy(row->command, info->command, sizeof(info->command));
-	memcpy(&ip, info->peer.ip, sizeof(ip));
-	if (IN6_IS_ADDR_V4MAPPED(&ip))
-		inet_ntop(AF_INET, &ip.s6_addr[12], row->peer, sizeof(row->peer));
-	else
-		inet_ntop(AF_INET6, &ip, row->peer, sizeof(row->peer));
+	format_ip(row->peer, info->peer.ip);
+	format_ip(row->source, info->rail_stats.source);
 }
 
 /* False if it is not there: it may have ended a moment ago, or be someone else's. */
@@ -39,28 +45,44 @@ static bool query(struct weft *ctx, struct weft_stats_arg *info)
 	return !err;
 }
 
-/* The endpoints of @context, the contexts but for that one, or the links */
-static struct stat_list *list_all(struct weft *ctx, enum weft_scope scope, uint32_t context)
+/* All in the scope of @info, within the context or link that it names, but for context @own */
+static struct stat_list *list_all(struct weft *ctx, struct weft_stats_arg info, uint32_t own)
 {
 	struct stat_list *list = resize(NULL, 0, 1);
-	struct weft_stats_arg info = {};
 
-	for (;;) {
-		info = (struct weft_stats_arg){
-			.arg.flags = WEFT_STATS_NEXT,
-			.scope = scope,
-			.context = scope == WEFT_SCOPE_CONTEXT ? info.context : context,
-			.endpoint = scope == WEFT_SCOPE_ENDPOINT ? info.endpoint : 0,
-			.link = scope == WEFT_SCOPE_LINK ? info.link : 0,
-		};
-		if (!query(ctx, &info))
-			return list;
-		if (scope == WEFT_SCOPE_CONTEXT && info.context == context)
+	info.arg.flags = WEFT_STATS_NEXT;
+	while (query(ctx, &info)) {
+		if (info.scope == WEFT_SCOPE_CONTEXT && info.context == own)
 			continue;
 		if (list->count == list->room)
 			list = resize(list, list->count, 2 * list->room);
 		fill_row(&list->rows[list->count++], &info);
 	}
+	return list;
+}
+
+static struct stat_list *list_with_parts(struct weft *ctx, enum weft_scope scope,
+					 enum weft_scope of_parts, uint32_t own)
+{
+	struct stat_list *list = list_all(ctx, (struct weft_stats_arg){ .scope = scope }, own);
+
+	for (struct stat_row *row = list->rows; row < list->rows + list->count; row++) {
+		const struct weft_stats_arg parts = {
+			.scope = of_parts,
+			.context = row->info.context,
+			.link = row->info.link,
+		};
+
+		row->parts = list_all(ctx, parts, own);
+	}
+	return list;
+}
+
+static void free_with_parts(struct stat_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->rows[i].parts);
+	free(list);
 }
 
 static int compare(uint32_t left, uint32_t right)
@@ -84,18 +106,14 @@ void snapshot_take(struct weft *ctx, struct snapshot *snapshot)
 	struct stat_list *contexts;
 
 	query(ctx, &own);
-	contexts = list_all(ctx, WEFT_SCOPE_CONTEXT, own.context);
+	contexts = list_with_parts(ctx, WEFT_SCOPE_CONTEXT, WEFT_SCOPE_ENDPOINT, own.context);
 	qsort(contexts->rows, contexts->count, sizeof(contexts->rows[0]), by_process);
-	for (struct stat_row *row = contexts->rows; row < contexts->rows + contexts->count; row++)
-		row->endpoints = list_all(ctx, WEFT_SCOPE_ENDPOINT, row->info.context);
 	snapshot->contexts = contexts;
-	snapshot->links = list_all(ctx, WEFT_SCOPE_LINK, 0);
+	snapshot->links = list_with_parts(ctx, WEFT_SCOPE_LINK, WEFT_SCOPE_RAIL, own.context);
 }
 
 void snapshot_free(struct snapshot *snapshot)
 {
-	for (size_t i = 0; i < snapshot->contexts->count; i++)
-		free(snapshot->contexts->rows[i].endpoints);
-	free(snapshot->contexts);
-	free(snapshot->links);
+	free_with_parts(snapshot->contexts);
+	free_with_parts(snapshot->links);
 }

@@ -61,12 +61,19 @@ static void print_endpoint(const struct stat_row *row)
 	putchar('}');
 }
 
-static void print_link(const struct stat_row *row)
+static void print_rail(const struct stat_row *row)
 {
-	printf("{\"link\": %u", row->info.link);
+	const struct weft_rail_stats *rail = &row->info.rail_stats;
+
+	printf("{\"rail\": %u", row->info.rail);
+	print_text("state", rail_state_name(rail->state));
+	print_text("device", row->info.device);
+	print_text("source", row->source);
 	print_text("peer", row->peer);
-	print_counters(row);
-	putchar('}');
+	printf(", \"estimated_bandwidth\": %llu, \"delay_ns\": %llu, \"utilization\": %.3f",
+	       rail->bandwidth, rail->delay, rail->utilization / 1000.0);
+	printf(", \"window\": %llu, \"bytes\": %llu, \"faults\": %llu}", rail->window, rail->bytes,
+	       rail->faults);
 }
 
 static void print_list(const char *key, const struct stat_list *list,
@@ -78,6 +85,15 @@ static void print_list(const char *key, const struct stat_list *list,
 		print(&list->rows[i]);
 	}
 	putchar(']');
+}
+
+static void print_link(const struct stat_row *row)
+{
+	printf("{\"link\": %u", row->info.link);
+	print_text("peer", row->peer);
+	print_counters(row);
+	print_list("rails", row->parts, print_rail);
+	putchar('}');
 }
 
 static void print_context(const struct stat_row *row)
@@ -93,7 +109,7 @@ static void print_context(const struct stat_row *row)
 	printf("{\"context\": %u", row->info.context);
 	print_text("service_class", class < ARRAY_SIZE(classes) ? classes[class] : NULL);
 	print_counters(row);
-	print_list("endpoints", row->endpoints, print_endpoint);
+	print_list("endpoints", row->parts, print_endpoint);
 	putchar('}');
 }
 

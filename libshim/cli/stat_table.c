@@ -105,8 +105,8 @@ static void print_context(FILE *out, const struct stat_row *row)
 	print_counters(out, " context", row->info.context, &row->info.stats);
 	print_escaped(out, "  ", row->info.device);
 	fputc('\n', out);
-	for (size_t i = 0; i < row->endpoints->count; i++)
-		print_endpoint(out, &row->endpoints->rows[i]);
+	for (size_t i = 0; i < row->parts->count; i++)
+		print_endpoint(out, &row->parts->rows[i]);
 }
 
 static void print_link(FILE *out, const struct stat_row *row)
@@ -115,6 +115,37 @@ static void print_link(FILE *out, const struct stat_row *row)
 	fprintf(out, "  %s", row->peer);
 	print_escaped(out, ", ", row->info.device);
 	fputc('\n', out);
+}
+
+static void print_rail(FILE *out, const struct stat_row *row)
+{
+	const struct weft_rail_stats *rail = &row->info.rail_stats;
+	char label[32];
+
+	snprintf(label, sizeof(label), "rail %u.%u", row->info.link, row->info.rail);
+	fprintf(out, "%-*s" CELL, LABEL_WIDTH, label, rail_state_name(rail->state));
+	print_cell(out, rail->bytes, sizes);
+	print_cell(out, rail->faults, counts);
+	print_cell(out, rail->bandwidth, sizes);
+	fprintf(out, " %5.1f%%", rail->utilization / 10.0);
+	print_cell(out, rail->delay, times);
+	print_cell(out, rail->window, sizes);
+	fprintf(out, "  %s to %s", row->source, row->peer);
+	print_escaped(out, ", ", row->info.device);
+	fputc('\n', out);
+}
+
+static void print_links(FILE *out, const struct stat_list *links)
+{
+	if (!links->count)
+		return;
+	for (size_t i = 0; i < links->count; i++)
+		print_link(out, &links->rows[i]);
+	fprintf(out, "%*s" CELL CELL CELL CELL CELL CELL CELL "  WHERE\n", LABEL_WIDTH, "", "STATE",
+		"BYTES", "FAULTS", "EST/s", "BUSY", "DELAY", "WINDOW");
+	for (const struct stat_row *link = links->rows; link < links->rows + links->count; link++)
+		for (size_t i = 0; i < link->parts->count; i++)
+			print_rail(out, &link->parts->rows[i]);
 }
 
 void stat_print_table(FILE *out, const struct snapshot *snapshot)
@@ -130,6 +161,5 @@ void stat_print_table(FILE *out, const struct snapshot *snapshot)
 			print_process(out, &contexts->rows[i]);
 		print_context(out, &contexts->rows[i]);
 	}
-	for (size_t i = 0; i < snapshot->links->count; i++)
-		print_link(out, &snapshot->links->rows[i]);
+	print_links(out, snapshot->links);
 }

@@ -18,6 +18,8 @@ struct config {
 	uint32_t peer_timeout_ms;
 	uint32_t retry_count;
 	uint32_t max_mtu;
+	uint32_t strategy; /* only its name goes to the module */
+	uint32_t class_tos; /* a byte for each service class, from the lowest */
 
 	bool given[WEFT_MAX_SETTINGS]; /* by a variable or the file */
 	char why[WEFT_ERROR_SIZE]; /* after a failure */
@@ -28,6 +30,7 @@ enum setting_type {
 	SETTING_FLAG,
 	SETTING_DEVICE,
 	SETTING_CLASSES,
+	SETTING_TOS,
 };
 
 struct setting {
@@ -62,6 +65,8 @@ struct origin {
 extern const struct setting weft_settings[]; /* ends with a NULL key */
 uint64_t weft_setting_get(const struct config *config, const struct setting *setting);
 void weft_setting_put(struct config *config, const struct setting *setting, uint64_t value);
+/* For any but the pool's classes. False if @text is no value of @setting. */
+bool weft_setting_scan(struct config *config, const struct setting *setting, const char *text);
 /* Pool classes are added to those there, if @again. */
 int weft_setting_parse(struct config *config, const struct setting *setting, const char *text,
 		       const struct origin *origin, bool again);

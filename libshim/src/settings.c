@@ -44,6 +44,10 @@ static const struct word service_classes[] = {
 	{},
 };
 
+static const struct word strategies[] = {
+	{ "adaptive", 0 }, { "latency", 1 }, { "balanced", 2 }, { "throughput", 3 }, {},
+};
+
 const struct setting weft_settings[] = {
 	{ "context", "device", "WEFT_DEVICE", .type = SETTING_DEVICE, FIELD(options.device),
 	  .takes = WEFT_WISH_FORMS },
@@ -86,6 +90,10 @@ const struct setting weft_settings[] = {
 	{ "link", "max_mtu", "WEFT_LINK_MAX_MTU", "max_mtu", FIELD(max_mtu), .words = none,
 	  .measure = &weft_bytes, .least = 256, .most = 4096, .power_of_two = true,
 	  .takes = "none, 256, 512, 1024, 2048 or 4096" },
+	{ "link", "strategy", "WEFT_LINK_STRATEGY", "strategy", FIELD(strategy),
+	  .words = strategies, .takes = "adaptive, latency, balanced or throughput" },
+	{ "link", "class_tos", "WEFT_LINK_CLASS_TOS", "class_tos", .type = SETTING_TOS,
+	  FIELD(class_tos), .takes = "four numbers from 0 to 255, like 0,104,0,184" },
 	{},
 };
 /* clang-format on */
@@ -151,6 +159,41 @@ static bool parse_device(struct config *config, const char *text)
 	return true;
 }
 
+static bool parse_tos(struct config *config, const char *text)
+{
+	char copy[WEFT_VALUE_SIZE], *rest = copy;
+	uint32_t all = 0;
+	uint64_t tos;
+
+	snprintf(copy, sizeof(copy), "%s", text);
+	for (int i = 0; i <= WEFT_CLASS_REAL_TIME; i++) {
+		if (!rest || !weft_parse_amount(weft_trim(strsep(&rest, ",")), &weft_count, &tos) ||
+		    tos > UINT8_MAX)
+			return false;
+		all |= tos << 8 * i;
+	}
+	config->class_tos = all;
+	return !rest;
+}
+
+static void format_tos(uint32_t all, char *text)
+{
+	for (int i = 0; i <= WEFT_CLASS_REAL_TIME; i++)
+		text += sprintf(text, "%s%u", i ? "," : "", all >> 8 * i & UINT8_MAX);
+}
+
+bool weft_setting_scan(struct config *config, const struct setting *setting, const char *text)
+{
+	switch (setting->type) {
+	case SETTING_DEVICE:
+		return parse_device(config, text);
+	case SETTING_TOS:
+		return parse_tos(config, text);
+	default:
+		return parse_number(config, setting, text);
+	}
+}
+
 static int parse_classes(struct config *config, char *text, const struct origin *origin, bool again)
 {
 	struct weft_pool_options *pool = &config->options.pool;
@@ -189,8 +232,7 @@ int weft_setting_parse(struct config *config, const struct setting *setting, con
 	config->given[weft_setting_index(setting)] = true;
 	if (setting->type == SETTING_CLASSES)
 		return parse_classes(config, value, origin, again);
-	if (setting->type == SETTING_DEVICE ? parse_device(config, value) :
-					      parse_number(config, setting, value))
+	if (weft_setting_scan(config, setting, value))
 		return 0;
 	return weft_config_fail(config, origin, -EINVAL, "%s takes %s, not '%s'", setting->key,
 				setting->takes, QUOTED(value));
@@ -204,6 +246,8 @@ void weft_setting_format(const struct config *config, const struct setting *sett
 
 	if (setting->type == SETTING_CLASSES)
 		return weft_format_classes(&config->options.pool, text);
+	if (setting->type == SETTING_TOS)
+		return format_tos(config->class_tos, text);
 	if (setting->type == SETTING_DEVICE) {
 		snprintf(text, WEFT_VALUE_SIZE, "%s", *device ? device : "any");
 		return;

@@ -180,6 +180,12 @@ TEST_F(scratch, bad_value_is_named_with_its_line)
 		{ "link", "max_mtu", "1500" },
 		{ "link", "max_mtu", "128" },
 		{ "link", "max_mtu", "8K" },
+		{ "link", "strategy", "fast" },
+		{ "link", "strategy", "1" },
+		{ "link", "class_tos", "1,2,3" },
+		{ "link", "class_tos", "1,2,3,4,5" },
+		{ "link", "class_tos", "1,,3,4" },
+		{ "link", "class_tos", "0,0,0,256" },
 	};
 	char text[128];
 
@@ -327,12 +333,36 @@ TEST_F(scratch, only_given_parameters_are_written)
 	put_file("module/peer_timeout_ms", "30000\n");
 	put_file("module/retry_count", "7\n");
 	put_file("module/max_mtu", "2048\n");
+	put_file("module/strategy", "balanced\n");
+	put_file("module/class_tos", "1,2,3,255\n");
 	ASSERT_EQ(0, read_text("[link]\nretry_count = 0\npeer_timeout = 1 min\n"));
 	EXPECT_EQ(2, parameters_write("module", &config));
 	EXPECT_TRUE(parameters_read("module", &module));
 	EXPECT_EQ(60000, module.peer_timeout_ms);
 	EXPECT_EQ(0, module.retry_count);
 	EXPECT_EQ(2048, module.max_mtu);
+	EXPECT_EQ(0xff030201, module.class_tos);
+}
+
+static const char *first_line(const char *path)
+{
+	static char line[64];
+	FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line, sizeof(line), file))
+		abort();
+	fclose(file);
+	return line;
+}
+
+TEST_F(scratch, words_and_lists_are_written_as_the_module_spells_them)
+{
+	put_file("module/strategy", "adaptive\n");
+	put_file("module/class_tos", "0,0,0,0\n");
+	ASSERT_EQ(0, read_text("[link]\nstrategy = Latency\nclass_tos = 0, 104 ,8,184\n"));
+	EXPECT_EQ(2, parameters_write("module", &config));
+	EXPECT_STREQ("latency\n", first_line("module/strategy"));
+	EXPECT_STREQ("0,104,8,184\n", first_line("module/class_tos"));
 }
 
 TEST_HARNESS_MAIN

@@ -186,6 +186,9 @@ TEST(config_reads_back_the_same)
 	setenv("WEFT_LINK_RETRY_COUNT", "0", 1);
 	setenv("WEFT_CONNECT_TIMEOUT", "1.5 min", 1);
 	check_reads_back(_metadata, "same_node = off\nconnect_timeout = 90 s\n");
+	setenv("WEFT_LINK_STRATEGY", "Throughput", 1);
+	setenv("WEFT_LINK_CLASS_TOS", "0, 104, 8, 255", 1);
+	check_reads_back(_metadata, "strategy = throughput\nclass_tos = 0,104,8,255\n");
 	for (int i = 0; i < WEFT_POOL_CLASSES; i++)
 		at += sprintf(at, "107374180%d min 4294967294 max 4294967295, ", i);
 	setenv("WEFT_POOL_CLASSES", classes, 1);
