@@ -52,7 +52,7 @@ static uint64_t pair_of(const struct blob *one, const struct blob *other)
 	return siphash_of(one->secret, other->secret) + siphash_of(other->secret, one->secret);
 }
 
-static void map_address(uint8_t address[16], const char *ip)
+void map_address(uint8_t address[16], const char *ip)
 {
 	struct in_addr ipv4 = peer_address(ip, 0).sin_addr;
 

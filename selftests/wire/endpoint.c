@@ -18,6 +18,7 @@ struct endpoint *endpoint_create(struct peer *peer)
 		.local = PEER_ENDPOINTS - peer->endpoint_count++,
 		.ours = initial,
 		.theirs = initial,
+		.priority = NORMAL_PRIORITY,
 	};
 	return endpoint;
 }
@@ -249,7 +250,7 @@ void endpoint_immediate(struct endpoint *endpoint, uint64_t value, uint64_t leng
 void endpoint_announce(struct endpoint *endpoint, uint32_t id, uint64_t tag, uint64_t length)
 {
 	put_paying(endpoint, FRAME(ANNOUNCE, endpoint->remote,
-				   .announce = { .id = id, .tag = tag, .length = length }));
+				   .announce = { id, endpoint->priority, tag, length }));
 }
 
 void endpoint_write_stream(struct endpoint *endpoint, const uint8_t *data, size_t length)

@@ -6,7 +6,7 @@
 #include "format.h"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the structures are the wire's bytes");
-static_assert(sizeof(struct greeting) == 40, "greeting");
+static_assert(sizeof(struct greeting) == 48, "greeting");
 static_assert(sizeof(struct packet_header) == 24, "packet header");
 static_assert(sizeof(struct token) == 64, "token");
 static_assert(sizeof(struct blob) == 256, "blob");
@@ -25,19 +25,19 @@ static const struct layout {
 	[FRAME_CREDIT] = { "CREDIT", 8, 1, 0, 0, 0 },
 	[FRAME_MESSAGE] = { "MESSAGE", 8, 1, MAX_EAGER, 0, 0 },
 	[FRAME_IMMEDIATE] = { "IMMEDIATE", 16, 1, 0, 0, 0 },
-	[FRAME_ANNOUNCE] = { "ANNOUNCE", 24, 1, 0, 4, 4 },
-	[FRAME_PULL] = { "PULL", 24, 1, 0, 20, 4 },
-	[FRAME_PUSHED] = { "PUSHED", 8, 1, 0, 0, 0 },
+	[FRAME_ANNOUNCE] = { "ANNOUNCE", 24, 1, 0, 0, 0 },
+	[FRAME_PULL] = { "PULL", 32, 1, 0, 0, 0 },
+	[FRAME_PUSHED] = { "PUSHED", 16, 1, 0, 0, 0 },
 	[FRAME_STOP] = { "STOP", 8, 1, 0, 4, 4 },
 	[FRAME_ABORT] = { "ABORT", 8, 1, 0, 4, 4 },
 	[FRAME_ABORTED] = { "ABORTED", 8, 1, 0, 0, 0 },
 	[FRAME_IMPORT] = { "IMPORT", 72, 1, 0, 4, 4 },
-	[FRAME_KEYS] = { "KEYS", 40, sizeof(struct key), KEYS_PER_FRAME - 1, 36, 4 },
+	[FRAME_KEYS] = { "KEYS", 48, sizeof(struct key), KEYS_PER_FRAME - 1, 28, 4 },
 	[FRAME_REVOKE] = { "REVOKE", 8, 1, 0, 0, 0 },
 	[FRAME_RELEASE] = { "RELEASE", 8, 1, 0, 4, 4 },
 	[FRAME_ATOMIC] = { "ATOMIC", 32, 1, 0, 6, 2 },
 	[FRAME_RESULT] = { "RESULT", 16, 1, 0, 4, 4 },
-	[FRAME_FLUSH] = { "FLUSH", 0, 1, 0, 0, 0 },
+	[FRAME_DROPPED] = { "DROPPED", 8, 1, 0, 0, 0 },
 	[FRAME_JOIN] = { "JOIN", 32, 1, 0, 4, 4 },
 	[FRAME_TRIM] = { "TRIM", 16, 1, 0, 4, 4 },
 	[FRAME_LOOKUP] = { "LOOKUP", 72, 1, 0, 4, 4 },
@@ -48,11 +48,12 @@ static const struct layout {
 	[FRAME_STREAM] = { "STREAM", 1, 1, MAX_EAGER - 1, 0, 0 },
 	[FRAME_WINDOW] = { "WINDOW", 8, 1, 0, 4, 4 },
 	[FRAME_SHUTDOWN] = { "SHUTDOWN", 0, 1, 0, 0, 0 },
+	[FRAME_ADDRESSES] = { "ADDRESSES", 0, sizeof(struct port_address), MAX_ADDRESSES, 0, 0 },
 };
 
 static bool type_is_known(unsigned int type)
 {
-	return type >= FRAME_CONNECT && type < FRAME_TYPES;
+	return type < FRAME_TYPES && layouts[type].name;
 }
 
 const char *frame_name(unsigned int type)
@@ -71,7 +72,7 @@ size_t frame_size(const struct frame *frame)
 	return FRAME_HEADER + ((frame->length + 7UL) & ~7UL);
 }
 
-/* The bytes of a MESSAGE's data, or the keys of a KEYS after the first */
+/* The bytes of a MESSAGE's data, the keys of a KEYS after the first, or the ADDRESSES */
 size_t frame_extra(const struct frame *frame)
 {
 	const struct layout *layout = &layouts[frame->type];
@@ -85,6 +86,12 @@ static bool length_is_legal(const struct frame *frame)
 
 	return frame->length >= layout->length && frame_extra(frame) <= layout->more &&
 	       (frame->length - layout->length) % layout->step == 0;
+}
+
+void frame_store(uint8_t *place, const struct frame *frame)
+{
+	memset(place, 0, frame_size(frame));
+	memcpy(place, frame, FRAME_HEADER + frame->length);
 }
 
 /* Takes the first frame out of the @size bytes that are left of a packet. */

@@ -33,9 +33,11 @@
 #define MESSAGE_COST 64
 #define IMMEDIATE_CREDITS 1024
 #define STREAM_WINDOW 262144
+#define NORMAL_PRIORITY 2
 #define MAX_EAGER 8000
 #define MAX_PULL 1048576
 #define KEYS_PER_FRAME 32
+#define MAX_ADDRESSES 32
 #define MIN_KEY_SIZE 4096
 #define MAX_LEASE (512ULL * GIB)
 #define MAX_ALIGNMENT GIB
@@ -47,6 +49,7 @@ enum refusal {
 	REFUSAL_MTU,
 	REFUSAL_CROSSED,
 	REFUSAL_BUSY,
+	REFUSAL_UNKNOWN,
 	/* Never on the wire: a reset, which the dialler answers by starting over */
 	REFUSAL_LOST = 256,
 };
@@ -61,7 +64,15 @@ struct greeting {
 	uint32_t timeout_ms;
 	uint16_t mtu;
 	uint8_t refusal;
-	uint8_t reserved;
+	uint8_t resume;
+	uint32_t rail;
+	uint32_t reserved;
+};
+
+enum packet_flag {
+	PACKET_ASK = 1,
+	PACKET_LAST = 2,
+	PACKET_URGENT = 4,
 };
 
 struct packet_header {
@@ -69,7 +80,8 @@ struct packet_header {
 	uint64_t ack;
 	uint16_t credits;
 	uint16_t version;
-	uint32_t reserved;
+	uint16_t heard;
+	uint16_t flags;
 };
 
 struct packet {
@@ -107,6 +119,18 @@ struct key {
 	uint32_t reserved;
 };
 
+struct pull {
+	uint32_t id, rkey;
+	uint64_t iova;
+	uint32_t length, rail;
+	uint64_t offset;
+};
+
+struct port_address {
+	uint8_t address[16];
+	uint32_t port, reserved;
+};
+
 enum frame_type {
 	FRAME_CONNECT = 1,
 	FRAME_ACCEPT,
@@ -127,7 +151,7 @@ enum frame_type {
 	FRAME_RELEASE,
 	FRAME_ATOMIC,
 	FRAME_RESULT,
-	FRAME_FLUSH,
+	FRAME_DROPPED,
 	FRAME_JOIN,
 	FRAME_TRIM,
 	FRAME_LOOKUP,
@@ -138,6 +162,7 @@ enum frame_type {
 	FRAME_STREAM,
 	FRAME_WINDOW,
 	FRAME_SHUTDOWN,
+	FRAME_ADDRESSES = 34,
 	FRAME_TYPES,
 };
 
@@ -178,16 +203,13 @@ struct frame {
 			uint64_t value, length;
 		} immediate;
 		struct {
-			uint32_t id, reserved;
+			uint32_t id, priority;
 			uint64_t tag, length;
 		} announce;
+		struct pull pull;
 		struct {
-			uint32_t id, rkey;
-			uint64_t iova;
-			uint32_t length, reserved;
-		} pull;
-		struct {
-			uint32_t id, rkey;
+			uint32_t id, speed;
+			uint64_t offset;
 		} pushed;
 		struct {
 			uint32_t id, reserved;
@@ -202,7 +224,7 @@ struct frame {
 		struct {
 			uint32_t id, rights;
 			uint64_t length;
-			uint32_t head, key_size;
+			uint32_t head, key_size, rail, reserved;
 			struct key key[KEYS_PER_FRAME];
 		} keys;
 		struct {
@@ -218,6 +240,9 @@ struct frame {
 			uint32_t reason, reserved;
 			uint64_t value;
 		} result;
+		struct {
+			uint32_t rail, ask;
+		} dropped;
 		struct {
 			uint32_t source, reserved;
 			uint8_t secret[16];
@@ -249,6 +274,7 @@ struct frame {
 		struct {
 			uint32_t bytes, reserved;
 		} window;
+		struct port_address addresses[MAX_ADDRESSES];
 	};
 };
 
@@ -265,6 +291,7 @@ const char *frame_name(unsigned int type);
 uint16_t frame_length(enum frame_type type);
 size_t frame_size(const struct frame *frame);
 size_t frame_extra(const struct frame *frame);
+void frame_store(uint8_t *place, const struct frame *frame);
 void frame_parse(struct frame *frame, const uint8_t *bytes, size_t size);
 
 bool all_zero(const void *bytes, size_t size);

@@ -42,8 +42,11 @@ static void count_keys(struct keyring *ring)
 }
 
 /* Returns how many keys there are now. */
-static unsigned int take_keys(struct keyring *ring, unsigned int taken, const struct frame *frame)
+static unsigned int take_keys(const struct rail *rail, struct keyring *ring, unsigned int taken,
+			      const struct frame *frame)
 {
+	CHECK(frame->keys.rail == rail->number, "KEYS for rail %u, not %u", frame->keys.rail,
+	      rail->number);
 	CHECK(frame->keys.id == ring->id, "KEYS for import %u", frame->keys.id);
 	CHECK(frame->keys.rights == ring->rights && frame->keys.length == ring->length &&
 		      frame->keys.head == ring->head && frame->keys.key_size == ring->key_size,
@@ -59,10 +62,11 @@ static unsigned int take_keys(struct keyring *ring, unsigned int taken, const st
 	return taken;
 }
 
-/* Takes the KEYS that answer an IMPORT, a LOOKUP or an ALLOC. */
+/* Takes the KEYS that answer an IMPORT, a LOOKUP or an ALLOC, or that follow a new rail. */
 void grant_take(struct endpoint *endpoint, uint32_t id, struct keyring *ring)
 {
 	const struct frame *frame = endpoint_expect(endpoint, FRAME_KEYS);
+	const struct rail *rail = endpoint->peer->rail;
 	unsigned int taken;
 
 	*ring = (struct keyring){
@@ -73,9 +77,9 @@ void grant_take(struct endpoint *endpoint, uint32_t id, struct keyring *ring)
 		.key_size = frame->keys.key_size,
 	};
 	count_keys(ring);
-	taken = take_keys(ring, 0, frame);
+	taken = take_keys(rail, ring, 0, frame);
 	while (taken < ring->count)
-		taken = take_keys(ring, taken, endpoint_expect(endpoint, FRAME_KEYS));
+		taken = take_keys(rail, ring, taken, endpoint_expect(endpoint, FRAME_KEYS));
 }
 
 void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *token,
@@ -87,27 +91,32 @@ void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *to
 
 static void put_keys(struct endpoint *endpoint, const struct keyring *ring, unsigned int first)
 {
-	struct frame *frame = FRAME(
-		KEYS, endpoint->remote,
-		.keys = { ring->id, ring->rights, ring->length, ring->head, ring->key_size, {} });
+	struct frame *frame = FRAME(KEYS, endpoint->remote,
+				    .keys = { ring->id, ring->rights, ring->length, ring->head,
+					      .key_size = ring->key_size });
 	unsigned int count = 0;
 
+	frame->keys.rail = endpoint->peer->rail->number;
 	for (; count < KEYS_PER_FRAME && first + count < ring->count; count++)
 		frame->keys.key[count] = ring->key[first + count];
 	frame->length += (count - 1) * sizeof(struct key);
 	peer_put(endpoint->peer, frame);
 }
 
-/* Answers an IMPORT. The caller sets id, rights, length and key_size in @ring. */
-void grant_export(struct endpoint *endpoint, uint8_t *start, struct keyring *ring)
+/* Makes keys on the present rail. The caller sets id, rights, length and key_size in @ring. */
+void grant_expose(struct peer *peer, uint8_t *start, struct keyring *ring)
 {
 	ring->head = (uintptr_t)start % MIN_KEY_SIZE;
 	count_keys(ring);
 	for (unsigned int i = 0; i < ring->count; i++) {
 		uint64_t from = keyring_start(ring, i), to = keyring_start(ring, i + 1);
 
-		ring->key[i] = memory_expose(endpoint->peer, start + from, to - from);
+		ring->key[i] = memory_expose(peer, start + from, to - from);
 	}
+}
+
+void grant_put(struct endpoint *endpoint, const struct keyring *ring)
+{
 	for (unsigned int first = 0; first < ring->count; first += KEYS_PER_FRAME)
 		put_keys(endpoint, ring, first);
 	peer_flush(endpoint->peer);

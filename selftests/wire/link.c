@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Making a link: rdma_cm, lanes and greetings. */
+/* Connecting a rail: rdma_cm, lanes and greetings. */
 #include <string.h>
 
 #include "peer.h"
@@ -8,10 +8,9 @@
 #define ACK_TIMEOUT 18
 #define RETRIES 6
 
-static void hear(struct peer *peer, const struct rdma_cm_event *event)
+static void hear(struct greeting *theirs, const struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
-	struct greeting *theirs = &peer->theirs;
 
 	CHECK(param->private_data && param->private_data_len >= sizeof(*theirs),
 	      "%s (status %d) has no greeting", rdma_event_str(event->event), event->status);
@@ -19,7 +18,40 @@ static void hear(struct peer *peer, const struct rdma_cm_event *event)
 	CHECK(theirs->magic == WIRE_MAGIC, "%s (status %d) has magic %#x",
 	      rdma_event_str(event->event), event->status, theirs->magic);
 	CHECK(theirs->version == WIRE_VERSION, "greeted with version %u", theirs->version);
-	CHECK(!theirs->reserved, "the greeting's reserved byte is set");
+	CHECK(!theirs->reserved, "the greeting's reserved field is set");
+}
+
+static struct greeting reply(const struct peer *peer, const struct greeting *call,
+			     enum refusal refusal)
+{
+	struct greeting greeting = peer->ours;
+
+	memset(greeting.secret, 0, sizeof(greeting.secret));
+	greeting.lane = call->lane;
+	greeting.lanes = call->lanes;
+	greeting.resume = call->resume;
+	greeting.rail = call->rail;
+	greeting.refusal = refusal;
+	return greeting;
+}
+
+static void take_call(struct peer *peer, struct rdma_cm_event *event)
+{
+	struct rdma_cm_id *id = event->id;
+	struct greeting call, refusal;
+
+	hear(&call, event);
+	rdma_ack_cm_event(event);
+	if (call.resume && peer->resume_refusal) {
+		refusal = reply(peer, &call, peer->resume_refusal);
+		/* It fails if the caller has given up. */
+		rdma_reject(id, &refusal, sizeof(refusal));
+		rdma_destroy_id(id);
+		return;
+	}
+	CHECK(!peer->caller, "two lanes are being dialled at once");
+	peer->theirs = call;
+	peer->caller = id;
 }
 
 static void handle_event(struct peer *peer, const struct rdma_cm_event *event)
@@ -27,21 +59,16 @@ static void handle_event(struct peer *peer, const struct rdma_cm_event *event)
 	struct lane *lane = event->id->context;
 
 	switch (event->event) {
-	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		CHECK(!peer->caller, "two lanes are being dialled at once");
-		hear(peer, event);
-		peer->caller = event->id;
-		return;
 	case RDMA_CM_EVENT_ESTABLISHED:
 	case RDMA_CM_EVENT_REJECTED:
 		lane->reset = event->status == -ECONNRESET && !event->param.conn.private_data_len;
-		if (peer->dialled && !lane->reset)
-			hear(peer, event);
+		if (lane->rail->dialled && !lane->reset)
+			hear(&peer->theirs, event);
 		lane->answered = true;
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		rdma_disconnect(event->id);
-		peer_end(peer, "disconnected");
+		rail_lose(lane->rail, "disconnected");
 		return;
 	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
 		return;
@@ -59,6 +86,10 @@ void link_handle_events(struct peer *peer)
 	struct rdma_cm_event *event;
 
 	while (!rdma_get_cm_event(peer->events, &event)) {
+		if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
+			take_call(peer, event);
+			continue;
+		}
 		handle_event(peer, event);
 		rdma_ack_cm_event(event);
 	}
@@ -66,10 +97,10 @@ void link_handle_events(struct peer *peer)
 
 static void create_queue_pair(struct peer *peer, unsigned int index)
 {
-	struct rdma_cm_id *id = peer->lanes[index].id;
+	struct rdma_cm_id *id = peer->rail->lanes[index].id;
 	struct ibv_qp_init_attr attr = {
-		.send_cq = peer->cq,
-		.recv_cq = peer->cq,
+		.send_cq = peer->rail->cq,
+		.recv_cq = peer->rail->cq,
 		.qp_type = IBV_QPT_RC,
 		.cap.max_send_wr = LINK_CREDITS + 1,
 		.cap.max_recv_wr = LINK_CREDITS,
@@ -80,7 +111,7 @@ static void create_queue_pair(struct peer *peer, unsigned int index)
 
 	CHECK(!rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1),
 	      "setting the ACK timeout: %m");
-	CHECK(!rdma_create_qp(id, peer->pd, &attr), "rdma_create_qp: %m");
+	CHECK(!rdma_create_qp(id, peer->rail->pd, &attr), "rdma_create_qp: %m");
 	for (unsigned int slot = 0; index == 0 && slot < LINK_CREDITS; slot++)
 		packet_post_receive(peer, slot);
 }
@@ -104,6 +135,8 @@ static void check_lane(const struct peer *peer, unsigned int index)
 	CHECK(theirs->lane == index && theirs->lanes == peer->ours.lanes,
 	      "lane %u of %u was greeted as %u of %u", index, peer->ours.lanes, theirs->lane,
 	      theirs->lanes);
+	CHECK(theirs->rail == peer->rail->number, "rail %u was greeted as %u", peer->rail->number,
+	      theirs->rail);
 	CHECK(theirs->timeout_ms >= MIN_TIMEOUT_MS, "timeout of %u ms", theirs->timeout_ms);
 	CHECK(!theirs->mtu == peer->iwarp, "greeted with MTU %u", theirs->mtu);
 	CHECK(!theirs->refusal, "refusal %u outside a reject", theirs->refusal);
@@ -122,14 +155,15 @@ static void resolve(struct peer *peer, struct lane *lane, const char *ip)
 	PEER_WAIT(peer, lane->last_event == RDMA_CM_EVENT_ROUTE_RESOLVED);
 }
 
-/* After a refusal the peer is spent, and the reject's greeting is in peer->theirs. */
+/* After a refusal the rail is spent, and the reject's greeting is in peer->theirs. */
 enum refusal link_dial_lane(struct peer *peer, const char *ip, unsigned int index)
 {
 	struct rdma_conn_param param = parameters(&peer->ours);
 	uint64_t incarnation = peer->theirs.incarnation;
-	struct lane *lane = &peer->lanes[index];
+	struct lane *lane = &peer->rail->lanes[index];
 
-	peer->dialled = true;
+	peer->rail->dialled = true;
+	peer->rail->number = peer->ours.rail;
 	peer->ours.lane = index;
 	resolve(peer, lane, ip);
 	create_queue_pair(peer, index);
@@ -143,11 +177,12 @@ enum refusal link_dial_lane(struct peer *peer, const char *ip, unsigned int inde
 		return peer->theirs.refusal;
 	}
 	check_lane(peer, index);
-	CHECK(!index || peer->theirs.incarnation == incarnation, "the incarnation changed");
+	CHECK((!index && !peer->ours.resume) || peer->theirs.incarnation == incarnation,
+	      "the incarnation changed");
 	return REFUSAL_NONE;
 }
 
-/* Connects peer->ours.lanes lanes. The link is up after peer_start(). */
+/* Connects peer->ours.lanes lanes. The rail is up after peer_start(). */
 void link_dial(struct peer *peer, const char *ip)
 {
 	for (unsigned int index = 0; index < peer->ours.lanes; index++)
@@ -165,21 +200,20 @@ void link_listen(struct peer *peer, const char *local_ip)
 	CHECK(!rdma_listen(peer->listener, MAX_LANES), "rdma_listen: %m");
 }
 
+void link_stop_listening(struct peer *peer)
+{
+	if (peer->caller)
+		rdma_destroy_id(peer->caller);
+	if (peer->listener)
+		rdma_destroy_id(peer->listener);
+	peer->caller = NULL;
+	peer->listener = NULL;
+}
+
 /* Leaves the caller's greeting in peer->theirs. */
 void link_await_call(struct peer *peer)
 {
 	PEER_WAIT(peer, peer->caller);
-}
-
-static struct greeting reply(const struct peer *peer, enum refusal refusal)
-{
-	struct greeting greeting = peer->ours;
-
-	memset(greeting.secret, 0, sizeof(greeting.secret));
-	greeting.lane = peer->theirs.lane;
-	greeting.lanes = peer->theirs.lanes;
-	greeting.refusal = refusal;
-	return greeting;
 }
 
 void link_refuse(struct peer *peer, enum refusal refusal)
@@ -187,7 +221,7 @@ void link_refuse(struct peer *peer, enum refusal refusal)
 	struct greeting greeting;
 
 	link_await_call(peer);
-	greeting = reply(peer, refusal);
+	greeting = reply(peer, &peer->theirs, refusal);
 	CHECK(!rdma_reject(peer->caller, &greeting, sizeof(greeting)), "rdma_reject: %m");
 	rdma_destroy_id(peer->caller);
 	peer->caller = NULL;
@@ -195,22 +229,33 @@ void link_refuse(struct peer *peer, enum refusal refusal)
 
 static void answer_lane(struct peer *peer, unsigned int index, const struct greeting *first)
 {
-	struct lane *lane = &peer->lanes[index];
+	struct lane *lane = &peer->rail->lanes[index];
 	struct greeting greeting;
 	struct rdma_conn_param param = parameters(&greeting);
 
 	link_await_call(peer);
 	check_lane(peer, index);
 	CHECK(peer->theirs.incarnation == first->incarnation &&
+		      peer->theirs.resume == first->resume &&
 		      memcmp(peer->theirs.secret, first->secret, sizeof(first->secret)) == 0,
-	      "lane %u has another incarnation or secret than lane 0", index);
-	greeting = reply(peer, REFUSAL_NONE);
+	      "lane %u has another incarnation, resume or secret than lane 0", index);
+	greeting = reply(peer, &peer->theirs, REFUSAL_NONE);
 	lane->id = peer->caller;
 	lane->id->context = lane;
 	peer->caller = NULL;
 	create_queue_pair(peer, index);
 	CHECK(!rdma_accept(lane->id, &param), "rdma_accept: %m");
 	PEER_WAIT(peer, lane->last_event == RDMA_CM_EVENT_ESTABLISHED);
+}
+
+static void check_call(const struct peer *peer, const struct greeting *call)
+{
+	CHECK(call->lanes >= 1 && call->lanes <= MAX_LANES, "a rail of %u lanes", call->lanes);
+	CHECK(!all_zero(call->secret, sizeof(call->secret)), "the dialler has no secret");
+	CHECK(call->resume == peer->ours.resume, "a call has resume %u", call->resume);
+	CHECK(memcmp(call->secret, peer->ours.secret, sizeof(call->secret)) == 0,
+	      "a call has another secret than its link");
+	CHECK(call->rail % 2 != peer->ours.rail % 2, "rail %u is ours to dial", call->rail);
 }
 
 /* Accepts every lane, and waits for the dialler's first packet. */
@@ -220,23 +265,14 @@ void link_answer(struct peer *peer)
 
 	link_await_call(peer);
 	first = peer->theirs;
-	CHECK(first.lanes >= 1 && first.lanes <= MAX_LANES, "a link of %u lanes", first.lanes);
-	CHECK(!all_zero(first.secret, sizeof(first.secret)), "the dialler drew no secret");
+	if (!peer->ours.resume) {
+		memcpy(peer->ours.secret, first.secret, sizeof(first.secret));
+		peer->ours.rail = 1;
+	}
+	check_call(peer, &first);
 	peer->ours.lanes = first.lanes;
+	peer->rail->number = first.rail;
 	for (unsigned int index = 0; index < first.lanes; index++)
 		answer_lane(peer, index, &first);
-	PEER_WAIT(peer, peer->up);
-}
-
-void link_destroy(struct peer *peer)
-{
-	for (unsigned int index = 0; index < MAX_LANES && peer->lanes[index].id; index++) {
-		rdma_disconnect(peer->lanes[index].id);
-		rdma_destroy_qp(peer->lanes[index].id);
-		rdma_destroy_id(peer->lanes[index].id);
-	}
-	if (peer->caller)
-		rdma_destroy_id(peer->caller);
-	if (peer->listener)
-		rdma_destroy_id(peer->listener);
+	PEER_WAIT(peer, peer->rail->up);
 }

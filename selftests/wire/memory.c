@@ -4,21 +4,25 @@
 
 #include "peer.h"
 
-static void run(struct peer *peer, unsigned int lane, struct ibv_send_wr *wr)
+static void start_work(struct peer *peer, unsigned int lane, struct ibv_send_wr *wr)
 {
 	wr->wr_id = WORK_ID(WORK_OTHER, 0);
-	peer->work_in_flight = true;
+	peer->rail->work_in_flight = true;
 	peer_post(peer, lane, wr);
-	PEER_WAIT(peer, !peer->work_in_flight);
 }
 
-static void transfer(struct peer *peer, unsigned int lane, enum ibv_wr_opcode opcode,
-		     struct key key, size_t length)
+static void finish_work(struct peer *peer)
+{
+	PEER_WAIT(peer, !peer->rail->work_in_flight);
+}
+
+static void start_transfer(struct peer *peer, unsigned int lane, enum ibv_wr_opcode opcode,
+			   struct key key, size_t length)
 {
 	struct ibv_sge sge = {
-		.addr = (uintptr_t)peer->buffers->bounce,
+		.addr = (uintptr_t)peer->rail->buffers->bounce,
 		.length = length,
-		.lkey = peer->mr->lkey,
+		.lkey = peer->rail->mr->lkey,
 	};
 	struct ibv_send_wr wr = {
 		.sg_list = &sge,
@@ -27,36 +31,43 @@ static void transfer(struct peer *peer, unsigned int lane, enum ibv_wr_opcode op
 		.wr.rdma = { .remote_addr = key.iova, .rkey = key.rkey },
 	};
 
-	run(peer, lane, &wr);
+	start_work(peer, lane, &wr);
 }
 
 void memory_read(struct peer *peer, unsigned int lane, struct key key, void *data, size_t length)
 {
-	CHECK(length <= sizeof(peer->buffers->bounce), "a read of %zu bytes", length);
-	memset(peer->buffers->bounce, 0, length);
-	transfer(peer, lane, IBV_WR_RDMA_READ, key, length);
-	memcpy(data, peer->buffers->bounce, length);
+	CHECK(length <= sizeof(peer->rail->buffers->bounce), "a read of %zu bytes", length);
+	memset(peer->rail->buffers->bounce, 0, length);
+	start_transfer(peer, lane, IBV_WR_RDMA_READ, key, length);
+	finish_work(peer);
+	memcpy(data, peer->rail->buffers->bounce, length);
+}
+
+void memory_start_write(struct peer *peer, unsigned int lane, struct key key, const void *data,
+			size_t length)
+{
+	CHECK(length <= sizeof(peer->rail->buffers->bounce), "a write of %zu bytes", length);
+	memcpy(peer->rail->buffers->bounce, data, length);
+	start_transfer(peer, peer->iwarp ? 0 : lane, IBV_WR_RDMA_WRITE, key, length);
 }
 
 /* Returns once the data is in the other side's memory. */
 void memory_write(struct peer *peer, unsigned int lane, struct key key, const void *data,
 		  size_t length)
 {
-	CHECK(length <= sizeof(peer->buffers->bounce), "a write of %zu bytes", length);
-	memcpy(peer->buffers->bounce, data, length);
-	transfer(peer, peer->iwarp ? 0 : lane, IBV_WR_RDMA_WRITE, key, length);
-	if (!peer->iwarp)
-		return;
-	peer_put(peer, &(struct frame){ .type = FRAME_FLUSH });
-	peer_flush(peer);
-	PEER_WAIT(peer, peer->frames_acked == peer->frames_sent);
+	memory_start_write(peer, lane, key, data, length);
+	finish_work(peer);
+	if (peer->iwarp)
+		peer_ask(peer);
 }
 
-static struct ibv_mr *register_bytes(struct peer *peer, void *start, size_t length, int access)
+static struct ibv_mr *register_bytes(struct rail *rail, void *start, size_t length, int access)
 {
-	struct ibv_mr *mr = ibv_reg_mr(peer->pd, start, length, IBV_ACCESS_LOCAL_WRITE | access);
+	struct ibv_mr *mr = ibv_reg_mr(rail->pd, start, length, IBV_ACCESS_LOCAL_WRITE | access);
 
 	CHECK(mr, "ibv_reg_mr: %m");
+	CHECK(rail->region_count < RAIL_KEYS, "out of keys");
+	rail->regions[rail->region_count++] = mr;
 	return mr;
 }
 
@@ -64,7 +75,7 @@ static struct key expose(struct peer *peer, void *start, size_t length, int acce
 {
 	return (struct key){
 		.iova = (uintptr_t)start,
-		.rkey = register_bytes(peer, start, length, access)->rkey,
+		.rkey = register_bytes(peer->rail, start, length, access)->rkey,
 	};
 }
 
@@ -76,19 +87,21 @@ struct key memory_expose(struct peer *peer, void *start, size_t length)
 
 static struct key bind_window(struct peer *peer, void *start, size_t length)
 {
-	struct ibv_mw *window = ibv_alloc_mw(peer->pd, IBV_MW_TYPE_2);
+	struct ibv_mw *window = ibv_alloc_mw(peer->rail->pd, IBV_MW_TYPE_2);
 	struct ibv_send_wr wr = { .opcode = IBV_WR_BIND_MW };
 
 	CHECK(window, "ibv_alloc_mw: %m");
 	wr.bind_mw.mw = window;
 	wr.bind_mw.rkey = ibv_inc_rkey(window->rkey);
 	wr.bind_mw.bind_info = (struct ibv_mw_bind_info){
-		.mr = register_bytes(peer, start, length, IBV_ACCESS_MW_BIND),
+		.mr = register_bytes(peer->rail, start, length, IBV_ACCESS_MW_BIND),
 		.addr = (uintptr_t)start,
 		.length = length,
 		.mw_access_flags = IBV_ACCESS_REMOTE_WRITE,
 	};
-	run(peer, 0, &wr);
+	peer->rail->windows[peer->rail->window_count++] = window;
+	start_work(peer, 0, &wr);
+	finish_work(peer);
 	return (struct key){ .iova = (uintptr_t)start, .rkey = wr.bind_mw.rkey };
 }
 

@@ -6,7 +6,8 @@
 
 #include "peer.h"
 
-#define CQ_ENTRIES (4 * LINK_CREDITS)
+/* Not zero, so that a field that was never set shows */
+#define FIRST_RAIL 2
 #define TICK_MS 50
 
 struct sockaddr_in peer_address(const char *ip, uint16_t port)
@@ -36,23 +37,6 @@ static void find_device(struct peer *peer, const char *local_ip)
 	peer->iwarp = peer->device->verbs->device->transport_type == IBV_TRANSPORT_IWARP;
 }
 
-static void allocate(struct peer *peer)
-{
-	struct ibv_context *verbs = peer->device->verbs;
-	/* iWARP places a READ's data as if it were a WRITE. */
-	int access = IBV_ACCESS_LOCAL_WRITE | (peer->iwarp ? IBV_ACCESS_REMOTE_WRITE : 0);
-
-	peer->pd = ibv_alloc_pd(verbs);
-	peer->wakeups = ibv_create_comp_channel(verbs);
-	peer->buffers = calloc(1, sizeof(*peer->buffers));
-	CHECK(peer->pd && peer->wakeups && peer->buffers, "allocating: %m");
-	never_block(peer->wakeups->fd);
-	peer->cq = ibv_create_cq(verbs, CQ_ENTRIES, NULL, peer->wakeups, 0);
-	CHECK(peer->cq, "ibv_create_cq: %m");
-	peer->mr = ibv_reg_mr(peer->pd, peer->buffers, sizeof(*peer->buffers), access);
-	CHECK(peer->mr, "ibv_reg_mr: %m");
-}
-
 static void prepare_greeting(struct peer *peer)
 {
 	struct ibv_port_attr port;
@@ -63,7 +47,7 @@ static void prepare_greeting(struct peer *peer)
 		.magic = WIRE_MAGIC,
 		.version = WIRE_VERSION,
 		.lanes = 1,
-		/* So long that no heartbeat can rescue a wait for something else */
+		.rail = FIRST_RAIL,
 		.timeout_ms = 8 * patience_ms(),
 		.mtu = peer->iwarp ? 0 : 128 << port.active_mtu,
 	};
@@ -77,34 +61,28 @@ struct peer *peer_create(const char *local_ip)
 
 	CHECK(peer, "out of memory");
 	find_device(peer, local_ip);
-	allocate(peer);
+	peer->wakeups = ibv_create_comp_channel(peer->device->verbs);
+	CHECK(peer->wakeups, "ibv_create_comp_channel: %m");
+	never_block(peer->wakeups->fd);
 	prepare_greeting(peer);
-	peer->our_credits = LINK_CREDITS;
-	peer->their_credits = LINK_CREDITS;
+	peer->rail = rail_create(peer);
+	peer->resume_refusal = REFUSAL_BUSY;
 	peer->inbox_end = &peer->inbox;
 	return peer;
 }
 
-/* Exposed memory, and the protection domain with it, lasts until the process ends. */
 void peer_destroy(struct peer *peer)
 {
-	link_destroy(peer);
-	ibv_dereg_mr(peer->mr);
-	ibv_destroy_cq(peer->cq);
+	while (peer->inbox)
+		peer_next(peer);
+	rail_destroy(peer->rail);
+	link_stop_listening(peer);
 	ibv_destroy_comp_channel(peer->wakeups);
 	rdma_destroy_id(peer->device);
 	rdma_destroy_event_channel(peer->events);
-	while (peer->inbox)
-		peer_next(peer);
 	free(peer->current);
-	free(peer->buffers);
+	free(peer->history);
 	free(peer);
-}
-
-void peer_end(struct peer *peer, const char *why)
-{
-	if (!peer->ended)
-		peer->ended = why;
 }
 
 void peer_post(struct peer *peer, unsigned int lane, struct ibv_send_wr *wr)
@@ -112,8 +90,8 @@ void peer_post(struct peer *peer, unsigned int lane, struct ibv_send_wr *wr)
 	struct ibv_send_wr *bad;
 
 	wr->send_flags = IBV_SEND_SIGNALED;
-	if (ibv_post_send(peer->lanes[lane].id->qp, wr, &bad))
-		peer_end(peer, "ibv_post_send failed");
+	if (ibv_post_send(peer->rail->lanes[lane].id->qp, wr, &bad))
+		rail_lose(peer->rail, "ibv_post_send failed");
 }
 
 static void complete(struct peer *peer, const struct ibv_wc *wc)
@@ -124,13 +102,13 @@ static void complete(struct peer *peer, const struct ibv_wc *wc)
 	if (wc->status == IBV_WC_WR_FLUSH_ERR)
 		return;
 	if (wc->status != IBV_WC_SUCCESS)
-		peer_end(peer, ibv_wc_status_str(wc->status));
+		rail_lose(peer->rail, ibv_wc_status_str(wc->status));
 	else if (work == WORK_RECEIVE)
 		packet_received(peer, (uint32_t)wc->wr_id, wc);
 	else if (work == WORK_SEND)
-		peer->sends_in_flight--;
+		peer->rail->sends_in_flight--;
 	else
-		peer->work_in_flight = false;
+		peer->rail->work_in_flight = false;
 }
 
 static bool reap(struct peer *peer)
@@ -138,7 +116,7 @@ static bool reap(struct peer *peer)
 	struct ibv_wc wc;
 	bool any = false;
 
-	while (ibv_poll_cq(peer->cq, 1, &wc) > 0) {
+	while (ibv_poll_cq(peer->rail->cq, 1, &wc) > 0) {
 		complete(peer, &wc);
 		any = true;
 	}
@@ -154,24 +132,29 @@ static void doze(struct peer *peer)
 	struct ibv_cq *cq;
 	void *context;
 
-	CHECK(!ibv_req_notify_cq(peer->cq, 0), "ibv_req_notify_cq: %m");
+	CHECK(!ibv_req_notify_cq(peer->rail->cq, 0), "ibv_req_notify_cq: %m");
 	if (reap(peer))
 		return;
 	CHECK(poll(fds, 2, TICK_MS) >= 0, "poll: %m");
 	while (!ibv_get_cq_event(peer->wakeups, &cq, &context))
 		ibv_ack_cq_events(cq, 1);
 	reap(peer);
-	if (fds[1].revents)
-		link_handle_events(peer);
+	if (!fds[1].revents)
+		return;
+	link_handle_events(peer);
+	/* What came just before a disconnect */
+	reap(peer);
 }
 
 void peer_step(struct peer *peer, uint64_t deadline, const char *what)
 {
-	CHECK(!peer->ended, "link lost (%s) while waiting for %s", peer->ended, what);
+	CHECK(!peer->rail->lost, "rail lost (%s) while waiting for %s", peer->rail->lost, what);
 	CHECK(now_ms() <= deadline, "timed out waiting for %s", what);
-	packet_keep_alive(peer);
+	packet_answer(peer);
 	if (!reap(peer))
 		doze(peer);
+	/* This may have been the wait's last step. */
+	packet_answer(peer);
 }
 
 /* Gives the other side time to send what it must not. */

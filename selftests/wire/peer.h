@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * One end of one link, on rdma-core. The peer has no thread: it sends credits
- * and heartbeats only while one of these calls waits. It holds whatever arrives
- * to the rules of docs/protocol.md, and a broken rule, a lost link or a wait that
- * runs out of patience ends the process.
+ * and answers only while one of these calls waits. It holds whatever arrives to
+ * the rules of docs/protocol.md, and a broken rule, a lost rail or a wait that
+ * runs out of patience ends the process. It uses one rail at a time, and takes
+ * each step of resuming only when told to.
  *
  * What it sends is not checked. To misbehave, change a field of struct peer or
  * hand peer_put() a bad frame.
@@ -16,8 +17,11 @@
 #include "format.h"
 
 #define PEER_ENDPOINTS 256
+#define PEER_DROPS 32
+#define RAIL_KEYS 64
 
 struct lane {
+	struct rail *rail;
 	struct rdma_cm_id *id;
 	enum rdma_cm_event_type last_event;
 	bool answered, reset;
@@ -31,6 +35,7 @@ struct endpoint {
 	struct peer *peer;
 	uint32_t local, remote;
 	struct credits ours, theirs, owed;
+	uint32_t priority; /* of our ANNOUNCEs */
 	bool closed, shut_down; /* by the other side */
 };
 
@@ -45,30 +50,56 @@ struct buffers {
 	uint8_t bounce[MAX_PULL];
 };
 
+struct rail {
+	uint32_t number;
+	struct ibv_pd *pd;
+	struct ibv_cq *cq;
+	struct buffers *buffers;
+	struct ibv_mr *mr, *regions[RAIL_KEYS];
+	struct ibv_mw *windows[RAIL_KEYS];
+	unsigned int region_count, window_count;
+	struct lane lanes[MAX_LANES];
+
+	const char *lost; /* why it is gone */
+	bool dialled;
+	bool up; /* the dialler's first packet has been sent or seen */
+	bool work_in_flight;
+	bool answer_owed;
+
+	/* The numbers of the next frame each way, and of the first that came */
+	uint64_t seq_out, seq_in, first_seq_in;
+	bool has_brought_frames;
+	uint64_t packets_sent, packets_heard, packets_received, empty_packets, asks;
+	unsigned int our_credits, their_credits, owed_credits;
+	unsigned int sends_in_flight;
+};
+
+/* A DROPPED that has come */
+struct drop {
+	uint32_t rail, ask;
+};
+
 struct peer {
 	struct rdma_event_channel *events;
 	struct rdma_cm_id *device;
-	struct ibv_pd *pd;
 	struct ibv_comp_channel *wakeups;
-	struct ibv_cq *cq;
-	struct buffers *buffers;
-	struct ibv_mr *mr;
+	bool iwarp;
 
 	struct greeting ours, theirs;
 	struct rdma_cm_id *listener, *caller;
-	struct lane lanes[MAX_LANES];
-	const char *ended; /* why the link is gone */
-	bool iwarp, dialled;
-	bool up; /* the dialler's first packet has been sent or seen */
-	bool work_in_flight;
-	bool ack_owed;
-	bool withhold_credits, withhold_heartbeats;
+	/* What a call that resumes is told. With none, it is left for link_answer(). */
+	enum refusal resume_refusal;
+	struct rail *rail;
+	struct drop drops[PEER_DROPS];
+	unsigned int drop_count;
+	bool heard_last;
+	bool withhold_credits, mute;
+	bool lose_frames; /* as if they had died with the rail */
 
 	uint64_t frames_sent, frames_acked, frames_received;
-	uint64_t packets_sent, packets_received, empty_packets;
-	unsigned int our_credits, their_credits, owed_credits;
-	unsigned int sends_in_flight;
-	uint64_t last_sent_ms;
+	/* Every frame that was put, as on the wire */
+	uint8_t *history;
+	size_t history_size;
 
 	struct packet draft;
 	size_t draft_size;
@@ -84,7 +115,7 @@ struct keyring {
 	uint32_t id, rights;
 	uint64_t length;
 	uint32_t head, key_size, count;
-	struct key key[64];
+	struct key key[RAIL_KEYS];
 };
 
 /* peer.c: resources and progress */
@@ -103,29 +134,48 @@ struct peer *peer_create(const char *local_ip);
 void peer_destroy(struct peer *peer);
 void peer_step(struct peer *peer, uint64_t deadline, const char *what);
 void peer_idle(struct peer *peer, unsigned int ms);
-void peer_end(struct peer *peer, const char *why);
 void peer_post(struct peer *peer, unsigned int lane, struct ibv_send_wr *wr);
 struct sockaddr_in peer_address(const char *ip, uint16_t port);
+
+/* rail.c: what lives and dies with a rail */
+struct rail *rail_create(struct peer *peer);
+void rail_destroy(struct rail *rail);
+void rail_lose(struct rail *rail, const char *why);
+struct rail *rail_replace(struct peer *peer);
+void rail_drop(struct peer *peer);
+void rail_stop_acknowledging(struct peer *peer);
 
 /* link.c: rdma_cm and greetings */
 enum refusal link_dial_lane(struct peer *peer, const char *ip, unsigned int index);
 void link_dial(struct peer *peer, const char *ip);
 void link_listen(struct peer *peer, const char *local_ip);
+void link_stop_listening(struct peer *peer);
 void link_await_call(struct peer *peer);
 void link_refuse(struct peer *peer, enum refusal refusal);
 void link_answer(struct peer *peer);
 void link_handle_events(struct peer *peer);
-void link_destroy(struct peer *peer);
 
 /* packet.c: sequence numbers and link credits */
 void peer_put(struct peer *peer, const struct frame *frame);
 void peer_flush(struct peer *peer);
 void peer_flush_invalidating(struct peer *peer, uint32_t rkey);
+void peer_flush_flagged(struct peer *peer, uint16_t flags);
 void peer_start(struct peer *peer);
+void peer_ask(struct peer *peer);
+void peer_end_link(struct peer *peer);
+void packet_add(struct peer *peer, const struct frame *frame);
 const struct frame *peer_next(struct peer *peer);
 void packet_post_receive(struct peer *peer, unsigned int slot);
 void packet_received(struct peer *peer, unsigned int slot, const struct ibv_wc *wc);
-void packet_keep_alive(struct peer *peer);
+void packet_answer(struct peer *peer);
+
+/* resume.c: the frames that were sent, and DROPPED */
+void history_add(struct peer *peer, const struct frame *frame);
+void history_replay(struct peer *peer, uint64_t seq);
+bool history_has_pull(const struct peer *peer, const struct frame *pushed, uint32_t rkey);
+void drop_note(struct peer *peer, const struct frame *frame);
+struct drop drop_await(struct peer *peer, uint32_t rail);
+void drop_tell(struct peer *peer, uint32_t rail, bool ask);
 
 /* endpoint.c: endpoints and their credits */
 struct endpoint *endpoint_create(struct peer *peer);
@@ -157,6 +207,8 @@ struct key memory_expose_once(struct peer *peer, void *start, size_t length);
 void memory_read(struct peer *peer, unsigned int lane, struct key key, void *data, size_t length);
 void memory_write(struct peer *peer, unsigned int lane, struct key key, const void *data,
 		  size_t length);
+void memory_start_write(struct peer *peer, unsigned int lane, struct key key, const void *data,
+			size_t length);
 bool iova_is_kernel_address(uint64_t iova);
 
 /* grant.c: tokens and keys */
@@ -164,10 +216,12 @@ struct token grant_token(const struct peer *peer);
 void grant_take(struct endpoint *endpoint, uint32_t id, struct keyring *ring);
 void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *token,
 		  struct keyring *ring);
-void grant_export(struct endpoint *endpoint, uint8_t *start, struct keyring *ring);
+void grant_expose(struct peer *peer, uint8_t *start, struct keyring *ring);
+void grant_put(struct endpoint *endpoint, const struct keyring *ring);
 uint64_t keyring_start(const struct keyring *ring, unsigned int index);
 
 /* blob.c: blobs and JOIN */
+void map_address(uint8_t address[16], const char *ip);
 uint64_t siphash_of(const uint8_t message[16], const uint8_t key[16]);
 struct blob blob_create(const struct peer *peer, const char *ip, const uint8_t secret[16]);
 void blob_check(const struct blob *blob, const char *ip);

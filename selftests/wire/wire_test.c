@@ -15,6 +15,8 @@
 #include "tests/windows.h"
 #include "tests/atomics.h"
 #include "tests/leases.h"
+#include "tests/resuming.h"
+#include "tests/rekeying.h"
 #include "tests/violations.h"
 
 TEST_HARNESS_MAIN

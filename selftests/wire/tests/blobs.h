@@ -129,7 +129,6 @@ static void peer_crosses_and_wins(void)
 
 PEER_SIDE(module_joins_by_blob)
 {
-	link_listen(peer, PEER_IP);
 	peer_takes_blob();
 	peer_makes_the_module_try_again();
 	peer_crosses_and_loses();

@@ -318,7 +318,7 @@ PEER_SIDE(revoke_outlasts_a_peer_that_never_releases)
 {
 	peer_dials(2);
 	peer_is_revoked();
-	PEER_WAIT(peer, peer->ended);
+	PEER_WAIT(peer, peer->rail->lost);
 }
 
 #endif

@@ -23,8 +23,8 @@ PEER_SIDE(peer_dials_all_lanes)
 	link_dial(peer, MODULE_IP);
 	ASSERT_EQ(LONG_TIMEOUT_MS, peer->theirs.timeout_ms);
 	ASSERT_EQ(peer->ours.mtu, peer->theirs.mtu);
-	/* A heartbeat falls due, and must wait for our first packet. */
-	peer_idle(peer, MIN_TIMEOUT_MS / 4 + QUIET_MS);
+	/* The module must wait for our first packet. */
+	peer_idle(peer, QUIET_MS);
 	peer_start(peer);
 	far = endpoint_connect(peer, SERVICE);
 	pair_barrier();
@@ -56,20 +56,30 @@ static enum refusal dial_up_to(unsigned int lane)
 	return link_dial_lane(peer, MODULE_IP, lane);
 }
 
-/* A refused peer is spent, so this goes on with a new one. */
-static void expect_refusal(enum refusal refusal, unsigned int lane)
+/* Dials with @greeting, and leaves the peer's own as it was. */
+static void expect_refusal(struct greeting greeting, enum refusal refusal, unsigned int lane)
 {
-	const struct greeting greeting = peer->ours;
+	const struct greeting proper = peer->ours;
 	enum refusal heard = REFUSAL_LOST;
 
 	for (int dials = 0; heard == REFUSAL_LOST && dials <= REDIALS; dials++) {
 		peer->ours = greeting;
+		if (!greeting.resume)
+			draw_random(peer->ours.secret, sizeof(peer->ours.secret));
 		heard = dial_up_to(lane);
-		peer_destroy(peer);
-		peer = peer_create(PEER_IP);
+		rail_drop(peer);
 	}
+	peer->ours = proper;
 	ASSERT_EQ(refusal, heard);
 }
+
+/* The peer's greeting with one thing wrong: SPOILT(lanes = 0) */
+#define SPOILT(change)                               \
+	({                                           \
+		struct greeting spoilt = peer->ours; \
+		spoilt.change;                       \
+		spoilt;                              \
+	})
 
 static void peer_dials_properly(void)
 {
@@ -87,17 +97,12 @@ MODULE_SIDE(malformed_greetings_are_refused)
 PEER_SIDE(malformed_greetings_are_refused)
 {
 	pair_barrier();
-	peer->ours.magic++;
-	expect_refusal(REFUSAL_MALFORMED, 0);
-	peer->ours.lanes = 0;
-	expect_refusal(REFUSAL_MALFORMED, 0);
-	peer->ours.lanes = MAX_LANES + 1;
-	expect_refusal(REFUSAL_MALFORMED, 0);
-	peer->ours.timeout_ms = MIN_TIMEOUT_MS - 1;
-	expect_refusal(REFUSAL_MALFORMED, 0);
-
-	peer->ours.lanes = 2;
-	expect_refusal(REFUSAL_MALFORMED, 1);
+	expect_refusal(SPOILT(magic++), REFUSAL_MALFORMED, 0);
+	expect_refusal(SPOILT(lanes = 0), REFUSAL_MALFORMED, 0);
+	expect_refusal(SPOILT(lanes = MAX_LANES + 1), REFUSAL_MALFORMED, 0);
+	expect_refusal(SPOILT(timeout_ms = MIN_TIMEOUT_MS - 1), REFUSAL_MALFORMED, 0);
+	expect_refusal(SPOILT(rail++), REFUSAL_MALFORMED, 0);
+	expect_refusal(SPOILT(lanes = 2), REFUSAL_MALFORMED, 1);
 	peer_dials_properly();
 }
 
@@ -110,8 +115,7 @@ MODULE_SIDE(another_version_is_refused)
 PEER_SIDE(another_version_is_refused)
 {
 	pair_barrier();
-	peer->ours.version++;
-	expect_refusal(REFUSAL_VERSION, 0);
+	expect_refusal(SPOILT(version++), REFUSAL_VERSION, 0);
 	peer_dials_properly();
 }
 
@@ -126,7 +130,7 @@ MODULE_SIDE(module_names_the_peers_version)
 PEER_SIDE(module_names_the_peers_version)
 {
 	peer->ours.version = 7;
-	peer_listens();
+	pair_barrier();
 	/* If the reject is lost, the module calls again at once. */
 	do {
 		link_refuse(peer, REFUSAL_VERSION);
@@ -161,7 +165,7 @@ static unsigned int path_mtu(unsigned int lane)
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
 
-	ASSERT_EQ(0, ibv_query_qp(peer->lanes[lane].id->qp, &attr, IBV_QP_PATH_MTU, &init));
+	ASSERT_EQ(0, ibv_query_qp(peer->rail->lanes[lane].id->qp, &attr, IBV_QP_PATH_MTU, &init));
 	return 128 << attr.path_mtu;
 }
 
@@ -169,7 +173,7 @@ static unsigned int path_mtu(unsigned int lane)
 PEER_SIDE(module_dials_again)
 {
 	peer->ours.incarnation = UINT64_MAX;
-	peer_listens();
+	pair_barrier();
 	link_refuse(peer, REFUSAL_CROSSED);
 	if (!peer->iwarp) {
 		peer->ours.mtu = SMALL_MTU;

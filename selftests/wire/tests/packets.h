@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Link credits, packing and heartbeats. The peer checks every packet's header anyway. */
+/* Link credits, packing and flags. The peer checks every packet's header anyway. */
 #ifndef WIRE_PACKETS_H
 #define WIRE_PACKETS_H
 
@@ -7,7 +7,8 @@
 
 #define ROUNDS (2 * LINK_CREDITS + 10)
 #define BATCH 32
-#define HEARTBEATS 5
+#define ASKS 5
+#define UNKNOWN_FLAG 0x8000
 
 MODULE_SIDE(link_credits_wrap)
 {
@@ -42,7 +43,7 @@ PEER_SIDE(idle_module_returns_link_credits)
 		peer_sends(far, 8, i);
 		peer_flush(peer);
 	}
-	ASSERT_GE(peer->empty_packets, 2);
+	ASSERT_GE(peer->rail->empty_packets, 2);
 	pair_barrier();
 }
 
@@ -59,7 +60,7 @@ PEER_SIDE(module_waits_for_link_credits)
 
 	peer_dials(1);
 	peer->withhold_credits = true;
-	while (peer->their_credits > 2)
+	while (peer->rail->their_credits > 2)
 		endpoint_expect(endpoint_request(peer, "nobody"), FRAME_REFUSE);
 	for (size_t i = 0; i < ARRAY_SIZE(late); i++) {
 		late[i] = endpoint_request(peer, "nobody");
@@ -114,41 +115,91 @@ PEER_SIDE(frames_share_packets)
 	ASSERT_EQ(sizeof(peer->draft.frames), peer->draft_size);
 }
 
-MODULE_SIDE(heartbeats_follow_the_peers_timeout)
+MODULE_SIDE(module_answers_asks)
 {
 	module_accepts();
+	for (int i = 0; i < ASKS; i++)
+		module_receives(ep, 1, i);
 }
 
-PEER_SIDE(heartbeats_follow_the_peers_timeout)
+PEER_SIDE(module_answers_asks)
 {
-	uint64_t before;
-
-	peer->ours.timeout_ms = MIN_TIMEOUT_MS;
 	peer_dials(1);
-	peer_sends(far, 1, 1);
-	peer_flush(peer);
-	PEER_WAIT(peer, peer->frames_acked == peer->frames_sent);
-	before = peer->empty_packets;
-	PEER_WAIT(peer, peer->empty_packets >= before + HEARTBEATS);
+	for (int i = 0; i < ASKS; i++) {
+		uint64_t asks = peer->rail->asks;
+
+		peer_sends(far, 1, i);
+		peer_ask(peer);
+		ASSERT_EQ(peer->frames_sent, peer->frames_acked);
+		peer_ask(peer);
+		/* Otherwise it might be the module's heartbeats that say what it has heard. */
+		ASSERT_LT(peer->rail->asks - asks, 2);
+	}
 }
 
-MODULE_SIDE(only_heartbeats_keep_a_link)
+MODULE_SIDE(module_ignores_what_it_should_in_a_header)
+{
+	module_accepts();
+	module_pongs(ep);
+}
+
+PEER_SIDE(module_ignores_what_it_should_in_a_header)
+{
+	peer_dials(1);
+	peer->rail->seq_out += WIDE;
+	peer_flush_flagged(peer, PACKET_URGENT | UNKNOWN_FLAG);
+	peer->rail->seq_out -= WIDE;
+	peer_pings(far);
+}
+
+MODULE_SIDE(only_answers_keep_a_link)
 {
 	set_parameter("peer_timeout_ms", SHORT_TIMEOUT_MS);
 	module_accepts();
 	module_pongs(ep);
-	FAILS_WITH(weft_watch(ctx, ep), WEFT_R_PEER_TIMEOUT, EITHER_EFFECT);
-	ASSERT_TRUE(names_peer(weft_last_status(ctx)));
+	module_loses_the_link(WEFT_R_PEER_TIMEOUT);
 }
 
-PEER_SIDE(only_heartbeats_keep_a_link)
+PEER_SIDE(only_answers_keep_a_link)
 {
 	peer_dials(1);
 	ASSERT_EQ(SHORT_TIMEOUT_MS, peer->theirs.timeout_ms);
 	peer_idle(peer, SHORT_TIMEOUT_MS * 3 / 2);
+	ASSERT_GE(peer->rail->asks, 1);
 	peer_pings(far);
-	peer->withhold_heartbeats = true;
-	PEER_WAIT(peer, peer->ended);
+	peer->mute = true;
+	PEER_WAIT(peer, peer->rail->lost);
+}
+
+MODULE_SIDE(last_ends_the_link)
+{
+	module_dials();
+	module_pongs(ep);
+	module_loses_the_link(WEFT_R_DISCONNECTED);
+}
+
+PEER_SIDE(last_ends_the_link)
+{
+	peer_answers();
+	peer_pings(far);
+	peer_end_link(peer);
+}
+
+MODULE_SIDE(module_ends_an_idle_link_with_last)
+{
+	module_accepts();
+	set_parameter("linger_ms", 0);
+	OK(weft_close(ctx, ep));
+}
+
+PEER_SIDE(module_ends_an_idle_link_with_last)
+{
+	peer_dials(1);
+	endpoint_expect(far, FRAME_CLOSE);
+	PUT(far, CLOSE, .close = { .reason = WEFT_R_PEER_CLOSED });
+	peer_flush(peer);
+	PEER_WAIT(peer, peer->rail->lost);
+	ASSERT_TRUE(peer->heard_last);
 }
 
 #endif

@@ -3,6 +3,8 @@
 #ifndef WIRE_RENDEZVOUS_H
 #define WIRE_RENDEZVOUS_H
 
+#include <inttypes.h>
+
 #include "sides.h"
 
 #define LONG_LENGTH (2 * MAX_PULL + 12345)
@@ -24,21 +26,28 @@ static void module_receives_long(size_t length, uint64_t seed)
 	ASSERT_TRUE(all_bytes(data, SKEW, 0) && all_bytes(data + SKEW + length, PAGE, 0));
 }
 
-/* Serves the next PULL from the @left bytes at @data, and returns how many it took. */
-static size_t peer_pushes(const uint8_t *data, size_t left, unsigned int lane, bool invalidate)
+static struct pull peer_takes_pull(size_t offset, size_t left)
 {
-	const struct frame *frame = endpoint_expect(far, FRAME_PULL);
-	struct key key = { .iova = frame->pull.iova, .rkey = frame->pull.rkey };
-	size_t length = frame->pull.length;
+	struct pull pull = endpoint_expect(far, FRAME_PULL)->pull;
 
-	ASSERT_EQ(MESSAGE_ID, frame->pull.id);
-	ASSERT_TRUE(length >= 1 && length <= MAX_PULL && length <= left);
-	ASSERT_FALSE(iova_is_kernel_address(key.iova));
-	memory_write(peer, lane, key, data, length);
-	PUT(far, PUSHED, .pushed = { MESSAGE_ID, key.rkey });
+	ASSERT_EQ(MESSAGE_ID, pull.id);
+	ASSERT_EQ(offset, pull.offset);
+	ASSERT_EQ(peer->rail->number, pull.rail);
+	ASSERT_TRUE(pull.length >= 1 && pull.length <= MAX_PULL && pull.length <= left);
+	ASSERT_FALSE(iova_is_kernel_address(pull.iova));
+	return pull;
+}
+
+/* Serves a PULL from the message at @data, and returns how many bytes it took. */
+static size_t peer_pushes(struct pull pull, const uint8_t *data, unsigned int lane, bool invalidate)
+{
+	struct key key = { .iova = pull.iova, .rkey = pull.rkey };
+
+	memory_write(peer, lane, key, data + pull.offset, pull.length);
+	PUT(far, PUSHED, .pushed = { .id = pull.id, .offset = pull.offset });
 	if (invalidate)
 		peer_flush_invalidating(peer, key.rkey);
-	return length;
+	return pull.length;
 }
 
 /* Serves PULLs of whatever sizes until they add up to @length. */
@@ -49,8 +58,8 @@ static void peer_pushes_all(size_t length, uint64_t seed, bool invalidate)
 
 	fill(data, length, seed);
 	for (size_t done = 0; done < length; turn++)
-		done += peer_pushes(data + done, length - done, turn % peer->ours.lanes,
-				    invalidate);
+		done += peer_pushes(peer_takes_pull(done, length - done), data,
+				    turn % peer->ours.lanes, invalidate);
 }
 
 static void peer_sends_long(size_t length, uint64_t seed, bool invalidate)
@@ -109,33 +118,50 @@ static uint32_t peer_takes_announce(size_t length, uint64_t seed)
 
 	ASSERT_EQ(length, frame->announce.length);
 	ASSERT_EQ(seed, frame->announce.tag);
+	ASSERT_EQ(NORMAL_PRIORITY, frame->announce.priority);
 	return frame->announce.id;
 }
 
-static uint32_t peer_pulls(uint32_t id, uint8_t *into, uint32_t length)
+/* A part of the message at @data */
+static void peer_pulls(uint32_t id, uint8_t *data, uint64_t offset, uint32_t length)
 {
-	struct key key = memory_expose_once(peer, into, length);
+	struct key key = memory_expose_once(peer, data + offset, length);
 
-	PUT(far, PULL, .pull = { .id = id, .rkey = key.rkey, .iova = key.iova, .length = length });
-	return key.rkey;
+	PUT(far, PULL, .pull = { id, key.rkey, key.iova, length, peer->rail->number, offset });
+}
+
+static void peer_pulls_at_once(uint32_t id, size_t length, uint64_t seed)
+{
+	uint8_t *data = map_memory(length);
+	const struct frame *frame;
+
+	peer_pulls(id, data, 0, length);
+	frame = endpoint_expect(far, FRAME_PUSHED);
+	ASSERT_EQ(id, frame->pushed.id);
+	ASSERT_EQ(0, frame->pushed.offset);
+	ASSERT_TRUE(has_pattern(data, length, seed));
 }
 
 /* Opens all its PULLs at once. Their PUSHEDs may come in any order. */
 static void peer_receives_long(size_t length, uint64_t seed, const uint32_t *pieces, size_t count)
 {
-	uint32_t id = peer_takes_announce(length, seed), open[8];
+	uint32_t id = peer_takes_announce(length, seed);
 	uint8_t *data = map_memory(length);
+	uint64_t open[8];
 
-	for (size_t i = 0, at = 0; i < count; at += pieces[i++])
-		open[i] = peer_pulls(id, data + at, pieces[i]);
+	for (size_t i = 0, at = 0; i < count; at += pieces[i++]) {
+		peer_pulls(id, data, at, pieces[i]);
+		open[i] = at;
+	}
 	while (count) {
 		const struct frame *frame = endpoint_expect(far, FRAME_PUSHED);
 		size_t i = 0;
 
 		ASSERT_EQ(id, frame->pushed.id);
-		while (i < count && open[i] != frame->pushed.rkey)
+		while (i < count && open[i] != frame->pushed.offset)
 			i++;
-		CHECK(i < count, "PUSHED for key %#x, which is not open", frame->pushed.rkey);
+		CHECK(i < count, "PUSHED for offset %" PRIu64 ", which is not open",
+		      frame->pushed.offset);
 		open[i] = open[--count];
 	}
 	ASSERT_TRUE(has_pattern(data, length, seed));
@@ -158,6 +184,35 @@ PEER_SIDE(module_pushes)
 	peer_dials(peer->iwarp ? 3 : 1);
 	peer_receives_long(LONG_LENGTH, 1, uneven, ARRAY_SIZE(uneven));
 	peer_receives_long(SHORT_LENGTH, 2, &single, 1);
+}
+
+MODULE_SIDE(announces_carry_a_priority)
+{
+	uint8_t *data = map_memory(SHORT_LENGTH);
+
+	fill(data, SHORT_LENGTH, 1);
+	module_accepts();
+	for (int priority = WEFT_PRIORITY_LOW; priority <= WEFT_PRIORITY_CRITICAL; priority++) {
+		QUEUE(1, send, ep, weft_ptr(data, SHORT_LENGTH))->priority = priority;
+		SUCCEEDS(1);
+	}
+	module_receives_long(SHORT_LENGTH, 2);
+	module_receives_long(SHORT_LENGTH, 3);
+}
+
+PEER_SIDE(announces_carry_a_priority)
+{
+	peer_dials(1);
+	for (uint32_t priority = 1; priority <= 4; priority++) {
+		const struct frame *frame = endpoint_expect(far, FRAME_ANNOUNCE);
+
+		ASSERT_EQ(priority, frame->announce.priority);
+		peer_pulls_at_once(frame->announce.id, SHORT_LENGTH, 1);
+	}
+	far->priority = 0;
+	peer_sends_long(SHORT_LENGTH, 2, false);
+	far->priority = UINT32_MAX;
+	peer_sends_long(SHORT_LENGTH, 3, false);
 }
 
 static void peer_aborts(bool matched)
@@ -266,7 +321,7 @@ PEER_SIDE(peer_stops_a_message)
 	PUT(far, STOP, .stop = { .id = id });
 	ASSERT_EQ(id, endpoint_expect(far, FRAME_ABORT)->abort.id);
 	/* The module must drop a PULL that comes too late, and a STOP. */
-	peer_pulls(id, data, SHORT_LENGTH);
+	peer_pulls(id, data, 0, SHORT_LENGTH);
 	PUT(far, ABORTED, .aborted = { id, true });
 	PUT(far, STOP, .stop = { .id = id });
 	peer_pings(far);

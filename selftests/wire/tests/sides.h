@@ -3,6 +3,10 @@
  * A test has two sides. MODULE_SIDE() runs on node 0 and drives the module with
  * libweft; PEER_SIDE() runs on node 1 and speaks the protocol itself. Most helpers
  * here come in pairs, which pass the same barriers.
+ *
+ * The module of node 1 has no link or listener, so the port there is the peer's.
+ * It tells a module that tries to resume that it is busy. So the link neither ends
+ * for want of a listener, nor resumes unless the test says so.
  */
 #ifndef WIRE_SIDES_H
 #define WIRE_SIDES_H
@@ -12,8 +16,11 @@
 
 #define MODULE_IP "10.77.0.1"
 #define PEER_IP "10.77.0.2"
-/* The peer sends no heartbeats while it is at a barrier. */
-#define LONG_TIMEOUT_MS 60000
+/*
+ * The peer answers nothing while it is at a barrier. The next test can wait this
+ * long for a link that a failed one has left.
+ */
+#define LONG_TIMEOUT_MS scaled(40000, 120000)
 #define SHORT_TIMEOUT_MS scaled(3000, 20000)
 /* How long to watch for what must not happen. A slow node can only miss a fault. */
 #define QUIET_MS 300
@@ -37,6 +44,12 @@ static struct peer *peer;
 /* The peer's end of ep */
 static struct endpoint *far;
 
+static void peer_barrier(void)
+{
+	peer_flush(peer);
+	pair_barrier();
+}
+
 static void run_sides(void (*module_side)(void), void (*peer_side)(void))
 {
 	/* The module would use a link that an earlier test left to node 1. */
@@ -45,17 +58,16 @@ static void run_sides(void (*module_side)(void), void (*peer_side)(void))
 		set_parameter("peer_timeout_ms", LONG_TIMEOUT_MS);
 		set_parameter("linger_ms", LONG_TIMEOUT_MS);
 		module_side();
+		pair_barrier();
 		return;
 	}
 	peer = peer_create(PEER_IP);
+	link_listen(peer, PEER_IP);
 	peer_side();
-	peer_flush(peer);
-}
-
-static void peer_barrier(void)
-{
-	peer_flush(peer);
-	pair_barrier();
+	peer_barrier();
+	/* A link that only lost its rail would outlast the test. */
+	if (peer->rail->up && !peer->rail->lost)
+		peer_end_link(peer);
 }
 
 static void module_listens(void)
@@ -92,17 +104,17 @@ static void module_dials(void)
 	OK(weft_connect(ctx, PEER_IP ":" SERVICE, &ep));
 }
 
-static void peer_listens(void)
-{
-	link_listen(peer, PEER_IP);
-	pair_barrier();
-}
-
 static void peer_answers(void)
 {
-	peer_listens();
+	pair_barrier();
 	link_answer(peer);
 	far = endpoint_accept(peer, SERVICE);
+}
+
+static void module_loses_the_link(int reason)
+{
+	FAILS_WITH(weft_watch(ctx, ep), reason, EITHER_EFFECT);
+	ASSERT_TRUE(names_peer(weft_last_status(ctx)));
 }
 
 /* The eager messages of these helpers hold the pattern of @seed, and have it as their tag. */
@@ -222,7 +234,8 @@ static uint32_t peer_exports(uint32_t id, uint8_t *start, uint64_t length, unsig
 		.key_size = MIN_KEY_SIZE,
 	};
 
-	grant_export(far, start, &ring);
+	grant_expose(peer, start, &ring);
+	grant_put(far, &ring);
 	return id;
 }
 

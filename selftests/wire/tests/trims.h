@@ -69,15 +69,6 @@ MODULE_SIDE(peer_trims_messages)
 	module_pongs(ep);
 }
 
-static void peer_pulls_at_once(uint32_t id, size_t length, uint64_t seed)
-{
-	uint8_t *data = map_memory(length);
-	uint32_t rkey = peer_pulls(id, data, length);
-
-	ASSERT_EQ(rkey, endpoint_expect(far, FRAME_PUSHED)->pushed.rkey);
-	ASSERT_TRUE(has_pattern(data, length, seed));
-}
-
 PEER_SIDE(peer_trims_messages)
 {
 	uint32_t id = 0;

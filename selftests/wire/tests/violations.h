@@ -6,6 +6,7 @@
 #include "grants.h"
 #include "leases.h"
 #include "rendezvous.h"
+#include "resuming.h"
 
 #define UNKNOWN_TYPE 200
 /* For a fault that belongs to no one frame */
@@ -61,8 +62,10 @@ static void peer_offends(const struct offence *offence)
 	pair_barrier();
 	offence->commit();
 	peer_flush(peer);
-	while (!peer->ended)
+	while (!peer->rail->lost)
 		peer_step(peer, deadline, offence->name);
+	CHECK(peer->heard_last, "%s cost the rail (%s), with no LAST", offence->name,
+	      peer->rail->lost);
 	/* siw holds even root to the memlock limit. */
 	peer_destroy(peer);
 }
@@ -77,6 +80,7 @@ static void peers_offend(const struct offence *offences, size_t count)
 		peer_offends(&offences[i]);
 		peer_pings(bystander);
 	}
+	peer = bystander->peer;
 }
 
 #define VIOLATIONS(name, ...)                                                 \
@@ -92,8 +96,19 @@ static void peers_offend(const struct offence *offences, size_t count)
 
 static void wrong_seq(void)
 {
-	peer->frames_sent++;
+	peer->rail->seq_out++;
 	peer_sends(far, 8, 0);
+}
+
+static void seq_goes_back(void)
+{
+	history_replay(peer, 0);
+}
+
+static void hears_too_much(void)
+{
+	peer->rail->packets_received += 1000;
+	peer_flush_flagged(peer, 0);
 }
 
 static void unknown_frame_type(void)
@@ -116,8 +131,53 @@ static void frame_runs_past_its_packet(void)
 }
 
 VIOLATIONS(bad_packets_cost_the_link, OFFENCE(wrong_seq, ANY_TYPE),
+	   OFFENCE(seq_goes_back, ANY_TYPE), OFFENCE(hears_too_much, ANY_TYPE),
 	   OFFENCE(unknown_frame_type, UNKNOWN_TYPE), OFFENCE(wrong_frame_length, FRAME_IMMEDIATE),
 	   OFFENCE(frame_runs_past_its_packet, ANY_TYPE))
+
+static void gap_on_a_new_rail(void)
+{
+	peer_redials();
+	peer->rail->seq_out = peer->frames_sent + 1;
+	peer_sends(far, 8, 0);
+}
+
+static void dropped_for_an_endpoint(void)
+{
+	PUT(far, DROPPED, .dropped = { UNKNOWN_RAIL, true });
+}
+
+static void put_with_length(enum frame_type type, uint16_t length)
+{
+	peer_put(peer, &(struct frame){ .type = type, .length = length });
+}
+
+static void dropped_without_a_body(void)
+{
+	put_with_length(FRAME_DROPPED, 0);
+}
+
+static void addresses_for_an_endpoint(void)
+{
+	PUT(far, ADDRESSES, .body = {});
+}
+
+static void part_of_an_address(void)
+{
+	put_with_length(FRAME_ADDRESSES, sizeof(struct port_address) - 8);
+}
+
+static void too_many_addresses(void)
+{
+	put_with_length(FRAME_ADDRESSES, (MAX_ADDRESSES + 1) * sizeof(struct port_address));
+}
+
+VIOLATIONS(bad_resuming_costs_the_link, OFFENCE(gap_on_a_new_rail, ANY_TYPE),
+	   OFFENCE(dropped_for_an_endpoint, FRAME_DROPPED),
+	   OFFENCE(dropped_without_a_body, FRAME_DROPPED),
+	   OFFENCE(addresses_for_an_endpoint, FRAME_ADDRESSES),
+	   OFFENCE(part_of_an_address, FRAME_ADDRESSES),
+	   OFFENCE(too_many_addresses, FRAME_ADDRESSES))
 
 static void message_beyond_credits(void)
 {
@@ -151,7 +211,7 @@ static void trim_after_a_pull(void)
 {
 	uint32_t id = peer_takes_announce(SHORT_LENGTH, 1);
 
-	peer_pulls(id, map_memory(PAGE), 100);
+	peer_pulls(id, map_memory(PAGE), 0, 100);
 	PUT(far, TRIM, .trim = { .id = id, .length = 200 });
 }
 
@@ -162,11 +222,21 @@ static void trim_beyond_the_message(void)
 	PUT(far, TRIM, .trim = { .id = id, .length = SHORT_LENGTH + 1 });
 }
 
+/* No write can serve a PULL for an unknown rail, so that one stays open. */
+static void pull_repeated_with_another_length(void)
+{
+	uint32_t id = peer_takes_announce(SHORT_LENGTH, 1);
+
+	PUT(far, PULL, .pull = { .id = id, .length = 100, .rail = UNKNOWN_RAIL });
+	PUT(far, PULL, .pull = { .id = id, .length = 200, .rail = UNKNOWN_RAIL });
+}
+
 VIOLATIONS(bad_messages_cost_the_link, OFFENCE(message_beyond_credits, FRAME_MESSAGE),
 	   OFFENCE(immediate_beyond_credits, FRAME_IMMEDIATE),
 	   OFFENCE(nonsense_after_an_announce, UNKNOWN_TYPE, module_sends_in_vain),
 	   OFFENCE(trim_after_a_pull, FRAME_TRIM, module_sends_in_vain),
-	   OFFENCE(trim_beyond_the_message, FRAME_TRIM, module_sends_in_vain))
+	   OFFENCE(trim_beyond_the_message, FRAME_TRIM, module_sends_in_vain),
+	   OFFENCE(pull_repeated_with_another_length, FRAME_PULL, module_sends_in_vain))
 
 static void stream_beyond_the_window(void)
 {
