@@ -5,6 +5,8 @@
 #define CONFIG "/tmp/weft-setup-test.conf"
 #define PARAMETERS "/sys/module/weft/parameters/"
 #define MODPROBE "/proc/sys/kernel/modprobe"
+#define KEEP_ADDRESSES "/proc/sys/net/ipv6/conf/eth0/keep_addr_on_down"
+#define IS_STUCK "rdma resource show qp | grep -q 'GSI.*ERR'"
 #define FAILING " 2>&1; test $? = 1"
 
 static const char *own_protocol(void)
@@ -210,6 +212,88 @@ NODE_TEST(setup_adds_a_device_that_reaches_the_other_node)
 	CONTAINS(shell("weft info"), "ready");
 	pair_barrier();
 	ep = connect_pair();
+	exchange(ep, MIB);
+}
+
+/* Returns whether that leaves the device stuck. siw never is, nor an idle rxe on Linux 6.1. */
+static bool take_interface_down(void)
+{
+	undo_later("echo %ld >" KEEP_ADDRESSES, file_number(KEEP_ADDRESSES, ""));
+	shell("echo 1 >" KEEP_ADDRESSES);
+	undo_later("ip link set eth0 up; ! " IS_STUCK
+		   " || { rdma link delete rxe0; rdma link add rxe0 type rxe netdev eth0; }");
+	shell("ip link set eth0 down");
+	return !shell_status(IS_STUCK);
+}
+
+static void bring_interface_up(void)
+{
+	struct weft_device_arg device;
+
+	shell("ip link set eth0 up");
+	EVENTUALLY(!weft_query_device(ctx, 0, &device) && device.state & WEFT_DEVICE_ACTIVE);
+}
+
+/* It changes when a device is made anew. */
+static long device_index(void)
+{
+	return strtol(shell("rdma dev show %s", rdma_device()), NULL, 10);
+}
+
+static void look_at_stuck_device_as_nobody(void)
+{
+	pid_t child = spawn();
+	const char *output;
+
+	if (child) {
+		ASSERT_EQ(0, child_status(child));
+		return;
+	}
+	drop_privileges(8 * MIB);
+	output = shell("weft info" FAILING);
+	CONTAINS(output, "this node only: rxe0 cannot connect, since eth0 went down");
+	CONTAINS(output, "(run weft setup eth0 as root)");
+	shell("weft info --json | python3 -IS -c 'import json, sys; info = json.load(sys.stdin); "
+	      "assert not info[\"usable\"] and info[\"same_node\"]; "
+	      "assert info[\"problem\"] == info[\"devices\"][0][\"problem\"]; "
+	      "assert \"weft setup eth0\" in info[\"problem\"]'");
+	CONTAINS(shell("weft setup eth0" FAILING), "cannot repair rxe0: only root");
+	_exit(0);
+}
+
+NODE_TEST(info_finds_a_device_stuck_after_its_interface_was_down_and_setup_repairs_it)
+{
+	const long before = device_index();
+	bool stuck;
+
+	drop_links();
+	stuck = take_interface_down();
+	if (stuck) {
+		CONTAINS(shell("weft info" FAILING), "(bring it up, then run weft setup eth0");
+		CONTAINS(shell("weft setup eth0" FAILING), "eth0 is still down");
+	}
+	bring_interface_up();
+	if (stuck)
+		look_at_stuck_device_as_nobody();
+	ASSERT_EQ(before, device_index());
+	CONTAINS(shell("weft setup eth0"), stuck ? "repaired rxe0 on eth0" : "eth0 already has");
+	ASSERT_EQ(stuck, device_index() != before);
+	CONTAINS(shell("weft info"), "ready");
+	pair_barrier();
+	ep = connect_pair();
+	exchange(ep, MIB);
+}
+
+ENDPOINT_TEST(endpoint_carries_on_once_setup_has_repaired_the_device)
+{
+	exchange(ep, KIB);
+	pair_barrier();
+	if (pair_rank()) {
+		take_interface_down();
+		bring_interface_up();
+		shell("weft setup eth0");
+	}
+	pair_barrier();
 	exchange(ep, MIB);
 }
 

@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "../src/device.h"
 #include "cli.h"
+#include "rdma_link.h"
 
 struct info {
 	struct weft *ctx; /* NULL if the module cannot be used */
@@ -16,6 +18,41 @@ struct info {
 	bool same_node; /* that path works, whatever the problem */
 	char problem[WEFT_ERROR_SIZE];
 };
+
+static bool get_device(const struct info *info, unsigned int index, struct weft_port *device)
+{
+	device->size = sizeof(*device);
+	return info->ctx && !weft_query_port(info->ctx, index, device);
+}
+
+/* What its state does not show, or an empty text. It lasts until the next call. */
+static const char *device_problem(const struct weft_port *device)
+{
+	static char text[WEFT_ERROR_SIZE];
+
+	if (!rdma_link_stuck(device->name))
+		return "";
+	snprintf(text, sizeof(text),
+		 "%s cannot connect, since %s went down and its management queue pair failed "
+		 "(%srun weft setup %s as root)",
+		 device->name, device->netdev,
+		 device->state & WEFT_DEVICE_ACTIVE ? "" : "bring it up, then ", device->netdev);
+	return text;
+}
+
+/* A port is up. It is the node's problem if each such port that may be used has one. */
+static void gather_stuck(struct info *info)
+{
+	struct weft_port device;
+
+	for (unsigned int i = 0; get_device(info, i, &device); i++) {
+		if (!(device.state & WEFT_DEVICE_ACTIVE) ||
+		    (info->chosen.name[0] && strcmp(info->chosen.name, device.name) != 0))
+			continue;
+		if (!snprintf(info->problem, sizeof(info->problem), "%s", device_problem(&device)))
+			return;
+	}
+}
 
 static void gather_configured(struct info *info, int problem)
 {
@@ -44,12 +81,8 @@ static void gather(struct info *info)
 	if (weft_query(info->ctx, &info->module))
 		die("%s", weft_error(info->ctx));
 	gather_configured(info, problem);
-}
-
-static bool get_device(const struct info *info, unsigned int index, struct weft_port *device)
-{
-	device->size = sizeof(*device);
-	return info->ctx && !weft_query_port(info->ctx, index, device);
+	if (!problem)
+		gather_stuck(info);
 }
 
 static void text_module(const struct weft_query_arg *module)
@@ -62,6 +95,8 @@ static void text_module(const struct weft_query_arg *module)
 
 static void text_device(const struct weft_port *device)
 {
+	const char *problem = device_problem(device);
+
 	printf("device    %s port %u: %s, %s, MTU %u", device->name, device->port,
 	       device->state & WEFT_DEVICE_ACTIVE ? "up" : "down",
 	       weft_protocol_name(device->protocol), device->mtu);
@@ -78,6 +113,8 @@ static void text_device(const struct weft_port *device)
 	printf("          %u queue pairs, %u keys of %u KiB, %u SGEs, %u reads in flight\n",
 	       device->max_qp, device->max_mr, device->key_size / 1024, device->max_sge,
 	       device->max_reads);
+	if (*problem)
+		printf("          %s\n", problem);
 }
 
 static void text_info(const struct info *info)
@@ -145,6 +182,7 @@ static void json_device(const struct weft_port *device)
 	json_number_or_null(", \"numa_node\": ", device->numa_node);
 	json_text_or_null(", \"pci\": ", device->pci);
 	json_text_or_null(", \"netdev\": ", device->netdev);
+	json_text_or_null(", \"problem\": ", device_problem(device));
 	printf(", \"active\": %s, \"software\": %s, \"strict\": %s}",
 	       json_bool(device->state & WEFT_DEVICE_ACTIVE),
 	       json_bool(device->state & WEFT_DEVICE_SOFTWARE),

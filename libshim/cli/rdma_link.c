@@ -1,67 +1,97 @@
 // SPDX-License-Identifier: MIT
-/* Adding a software RDMA device over netlink, which gives an errno and needs no iproute2. */
+/* Adding, deleting and examining a software RDMA device. */
 #include <errno.h>
-#include <linux/netlink.h>
-#include <rdma/rdma_netlink.h>
+#include <limits.h>
 #include <stdio.h>
-#include <sys/socket.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "../src/topology.h"
+#include "netlink.h"
 #include "rdma_link.h"
 
-/* The kernel takes a string that is padded with NULs, up to the size of its field. */
-struct request {
-	struct nlmsghdr header;
-	struct text {
-		struct nlattr attr;
-		char value[16];
-	} name, type, netdev;
+/* Of the kernel's enum ib_qp_type and enum ib_qp_state, which its uAPI headers lack */
+#define QP_TYPE_GSI 1
+#define QP_STATE_ERROR 6
+
+struct device_search {
+	const char *name;
+	uint32_t index;
+	bool found;
 };
 
-struct reply {
-	struct nlmsghdr header;
-	struct nlmsgerr ack;
-};
-
-static struct text text_attribute(unsigned int type, const char *value)
+static void put_text(struct netlink_request *request, uint16_t type, const char *text)
 {
-	struct text text = { .attr = { sizeof(text), type } };
-
-	snprintf(text.value, sizeof(text.value), "%s", value);
-	return text;
-}
-
-/* The kernel has answered by the time that send() returns. */
-static int transact(int fd, const struct request *request)
-{
-	struct reply reply;
-	ssize_t len;
-
-	if (send(fd, request, sizeof(*request), 0) < 0)
-		return -errno;
-	len = recv(fd, &reply, sizeof(reply), MSG_DONTWAIT);
-	if (len < 0)
-		return -errno;
-	if (len != sizeof(reply) || reply.header.nlmsg_type != NLMSG_ERROR)
-		return -EBADMSG;
-	return reply.ack.error;
+	netlink_put(request, type, text, strlen(text) + 1);
 }
 
 int rdma_link_add(const char *name, const char *type, const char *netdev)
 {
-	const struct request request = {
-		.header.nlmsg_len = sizeof(request),
-		.header.nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_NEWLINK),
-		.header.nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK,
-		.name = text_attribute(RDMA_NLDEV_ATTR_DEV_NAME, name),
-		.type = text_attribute(RDMA_NLDEV_ATTR_LINK_TYPE, type),
-		.netdev = text_attribute(RDMA_NLDEV_ATTR_NDEV_NAME, netdev),
-	};
-	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_RDMA), err;
+	struct netlink_request request = netlink_start(RDMA_NLDEV_CMD_NEWLINK, 0);
 
-	if (fd < 0)
-		return -errno;
-	err = transact(fd, &request);
-	close(fd);
-	return err;
+	put_text(&request, RDMA_NLDEV_ATTR_DEV_NAME, name);
+	put_text(&request, RDMA_NLDEV_ATTR_LINK_TYPE, type);
+	put_text(&request, RDMA_NLDEV_ATTR_NDEV_NAME, netdev);
+	return netlink_ask(&request, NULL, NULL);
+}
+
+static bool match_device(struct netlink_span device, void *arg)
+{
+	struct device_search *search = arg;
+	char name[WEFT_NAME_SIZE + 1] = "";
+
+	search->found = netlink_get(device, RDMA_NLDEV_ATTR_DEV_NAME, name, WEFT_NAME_SIZE) &&
+			!strcmp(name, search->name) &&
+			netlink_get(device, RDMA_NLDEV_ATTR_DEV_INDEX, &search->index,
+				    sizeof(uint32_t));
+	return search->found;
+}
+
+/* Requests name a device by its index, which only the list of all devices gives. */
+static int put_device(struct netlink_request *request, const char *name)
+{
+	const struct netlink_request list = netlink_start(RDMA_NLDEV_CMD_GET, NLM_F_DUMP);
+	struct device_search search = { .name = name };
+	int err = netlink_ask(&list, match_device, &search);
+
+	if (!search.found)
+		return err ?: -ENODEV;
+	netlink_put(request, RDMA_NLDEV_ATTR_DEV_INDEX, &search.index, sizeof(search.index));
+	return 0;
+}
+
+int rdma_link_delete(const char *name)
+{
+	struct netlink_request request = netlink_start(RDMA_NLDEV_CMD_DELLINK, 0);
+
+	return put_device(&request, name) ?: netlink_ask(&request, NULL, NULL);
+}
+
+static bool find_gsi_state(struct netlink_span answer, void *state)
+{
+	struct netlink_span qp, table = netlink_next(&answer, RDMA_NLDEV_ATTR_RES_QP);
+	uint8_t type;
+
+	while ((qp = netlink_next(&table, RDMA_NLDEV_ATTR_RES_QP_ENTRY)).len)
+		if (netlink_get(qp, RDMA_NLDEV_ATTR_RES_TYPE, &type, 1) && type == QP_TYPE_GSI)
+			return netlink_get(qp, RDMA_NLDEV_ATTR_RES_STATE, state, 1);
+	return false;
+}
+
+/* No other driver has this attribute. */
+static bool is_rxe(const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), WEFT_SYSFS "/class/infiniband/%s/parent", name);
+	return !access(path, F_OK);
+}
+
+bool rdma_link_stuck(const char *name)
+{
+	struct netlink_request request = netlink_start(RDMA_NLDEV_CMD_RES_QP_GET, NLM_F_DUMP);
+	uint8_t state = 0;
+
+	return is_rxe(name) && !put_device(&request, name) &&
+	       !netlink_ask(&request, find_gsi_state, &state) && state == QP_STATE_ERROR;
 }

@@ -2,7 +2,17 @@
 #ifndef WEFT_RDMA_LINK_H
 #define WEFT_RDMA_LINK_H
 
+#include <stdbool.h>
+
 /* As "rdma link add @name type @type netdev @netdev". Returns zero or a negative errno. */
 int rdma_link_add(const char *name, const char *type, const char *netdev);
+/* As "rdma link delete @name"; likewise. */
+int rdma_link_delete(const char *name);
+
+/*
+ * Whether @name is an rxe device whose management queue pair is in error, as after its
+ * interface went down. Nothing connects through it until it is made anew. Any user may ask.
+ */
+bool rdma_link_stuck(const char *name);
 
 #endif /* WEFT_RDMA_LINK_H */

@@ -87,6 +87,26 @@ static const char *explain(const char *netdev, int err)
 	}
 }
 
+static void check_added(const char *netdev, int err)
+{
+	if (err)
+		die("cannot add rxe on %s: %s", netdev, explain(netdev, err));
+}
+
+static void repair_device(const char *name, const char *netdev, bool up)
+{
+	int err;
+
+	if (!up)
+		die("cannot repair %s: %s is still down (run ip link set %s up first)", name,
+		    netdev, netdev);
+	err = rdma_link_delete(name);
+	if (err)
+		die("cannot repair %s: %s", name, explain(netdev, err));
+	check_added(netdev, rdma_link_add(name, "rxe", netdev));
+	printf("repaired %s on %s, by deleting it and adding it again\n", name, netdev);
+}
+
 static void add_device(const char *netdev)
 {
 	struct weft_port port;
@@ -102,8 +122,7 @@ static void add_device(const char *netdev)
 		if (err != -EEXIST && err != -ENFILE)
 			break;
 	}
-	if (err)
-		die("cannot add rxe on %s: %s", netdev, explain(netdev, err));
+	check_added(netdev, err);
 	printf("added %s on %s, until the next boot\n", port.name, netdev);
 }
 
@@ -111,6 +130,7 @@ static int setup_main(int argc, char **argv)
 {
 	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, {} };
 	struct ifreq answer = {};
+	struct weft_port port;
 	const char *netdev;
 	int fd;
 
@@ -122,8 +142,11 @@ static int setup_main(int argc, char **argv)
 	ask_interface(fd, SIOCGIFHWADDR, netdev, &answer);
 	if (answer.ifr_hwaddr.sa_family != ARPHRD_ETHER)
 		die("%s is not an Ethernet interface, which rxe needs", netdev);
-	add_device(netdev);
 	ask_interface(fd, SIOCGIFFLAGS, netdev, &answer);
+	if (find_device(netdev, &port) && rdma_link_stuck(port.name))
+		repair_device(port.name, netdev, answer.ifr_flags & IFF_UP);
+	else
+		add_device(netdev);
 	if (!(answer.ifr_flags & IFF_UP))
 		printf("%s is down: run ip link set %s up, and give it an address\n", netdev,
 		       netdev);
@@ -133,10 +156,11 @@ static int setup_main(int argc, char **argv)
 
 const struct command setup_command = {
 	.name = "setup",
-	.summary = "add a software RDMA device on an Ethernet port",
+	.summary = "add or repair a software RDMA device on an Ethernet port",
 	.help = "usage: weft setup IFACE\n"
 		"\n"
 		"Add rxe, the kernel's software RoCE, on the Ethernet interface IFACE, unless\n"
-		"that has an RDMA device already. Needs root, and lasts until the next boot.\n",
+		"that has an RDMA device already. Needs root, and lasts until the next boot.\n"
+		"An rxe device that cannot connect since IFACE went down is made anew.\n",
 	.run = setup_main,
 };
