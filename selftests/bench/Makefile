@@ -4,14 +4,26 @@ O ?= ../../build
 override O := $(abspath $(O))
 
 CFLAGS ?= -O2 -g
-flags := -Wall -Wextra -Werror -D_GNU_SOURCE
+flags := -Wall -Wextra -Werror -D_GNU_SOURCE -I../../uapi -I../../libshim/include
 
 .PHONY: all flags
-all: $(O)/bench/cm_connect
+all: $(addprefix $(O)/bench/,cm_connect urgent_verbs urgent_weft)
 
 $(O)/bench/cm_connect: cm_connect.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(flags) $(CFLAGS) $(LDFLAGS) -o $@ $< -lrdmacm -libverbs
+
+$(O)/bench/urgent_verbs: libraries := -lrdmacm -libverbs
+$(O)/bench/urgent_weft: libraries := -L$(O)/lib -lweft -Wl,-rpath,'$$ORIGIN/../lib'
+$(O)/bench/urgent_weft: ../../uapi/linux/weft.h $(wildcard ../../libshim/include/*.h) \
+	| $(O)/lib/libweft.so
+
+$(O)/bench/urgent_%: urgent_%.c urgent.c urgent.h Makefile
+	@mkdir -p $(@D)
+	$(CC) $(flags) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(libraries)
+
+$(O)/lib/libweft.so:
+	$(MAKE) -C ../../libshim O=$(O) lib
 
 -include reduce.mk
 

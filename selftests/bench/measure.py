@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from control import Failed, Hung, Runner
-from programs import LATENCY, SECONDS, Program, Weft
-from report import Samples
+from programs import LATENCY, SECONDS, Details, Program, Weft
+from report import Samples, describe_stream, starved
 from rows import Row, Setting
 
 TRIALS = 2
@@ -20,11 +20,25 @@ PATH_MTU = 4096
 PACKET_MARGIN = 20
 
 
+@dataclass(frozen=True)
+class Reading:
+    figure: float
+    details: Details
+
+
 @dataclass
 class Variant:
     program: Program
-    figures: list[float] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
     failure: str = ""
+
+    @property
+    def figures(self) -> list[float]:
+        return [reading.figure for reading in self.readings]
+
+    @property
+    def starves(self) -> bool:
+        return starved([reading.details for reading in self.readings])
 
 
 def working(variants: list[Variant]) -> list[Variant]:
@@ -43,6 +57,10 @@ class Measurement:
     def say(self, text: str) -> None:
         print(f"{self.row.name}: {text}", flush=True)
 
+    def describe(self, reading: Reading) -> str:
+        stream = f" ({describe_stream([reading.details])})" if reading.details else ""
+        return f"{reading.figure:.1f} {self.row.unit}{stream}"
+
     def operations(self, figure: float) -> int:
         return max(round(self.row.operations_per_second(figure) * SECONDS), self.row.least)
 
@@ -56,7 +74,7 @@ class Measurement:
         if packets < least:
             raise Failed(f"{figure:.1f} {self.row.unit} from only {packets} RDMA packets")
 
-    def run(self, program: Program, expected: float) -> float:
+    def run(self, program: Program, expected: float) -> Reading:
         output, packets = self.runner.run(program.job(self.operations(expected)),
                                           program.resident())
         try:
@@ -67,15 +85,15 @@ class Measurement:
             raise Failed(f"its figure is {figure}")
         if program not in self.row.tcp:
             self.check_packets(figure, packets)
-        return figure
+        return Reading(figure, program.details(output))
 
-    def run_weft(self) -> float:
+    def run_weft(self) -> Reading:
         try:
             return self.run(self.weft, self.row.guess)
         except Failed as error:
             raise Failed(f"weft: {error}") from error
 
-    def run_peer(self, variant: Variant, retry_hung: bool) -> float:
+    def run_peer(self, variant: Variant, retry_hung: bool) -> Reading:
         expected = median(variant.figures or [self.row.guess])
         for _ in range(PEER_ATTEMPTS):
             try:
@@ -91,16 +109,18 @@ class Measurement:
     def try_each(self, variants: list[Variant]) -> None:
         for variant in variants:
             try:
-                variant.figures.append(self.run_peer(variant, retry_hung=False))
+                variant.readings.append(self.run_peer(variant, retry_hung=False))
             except Failed as error:
                 variant.failure = str(error)
                 self.say(f"{variant.program.name}: left out")
             else:
-                self.say(f"{variant.program.name}: {variant.figures[-1]:.1f} {self.row.unit}")
+                self.say(f"{variant.program.name}: {self.describe(variant.readings[-1])}")
 
     def ranked(self, variants: list[Variant]) -> list[Variant]:
-        return sorted(working(variants), key=lambda variant: median(variant.figures),
-                      reverse=self.row.unit != LATENCY)
+        """The best first, but any that starves its stream after all that do not."""
+        sign = 1 if self.row.unit == LATENCY else -1
+        return sorted(working(variants),
+                      key=lambda variant: (variant.starves, sign * median(variant.figures)))
 
     def best(self, variants: list[Variant]) -> Variant:
         for _ in range(TRIALS):
@@ -112,7 +132,7 @@ class Measurement:
             raise Failed("no peer works")
         return self.ranked(variants)[0]
 
-    def run_pair(self, peer: Variant, weft_first: bool) -> tuple[float, float]:
+    def run_pair(self, peer: Variant, weft_first: bool) -> tuple[Reading, Reading]:
         if weft_first:
             return self.run_weft(), self.run_peer(peer, retry_hung=True)
         theirs = self.run_peer(peer, retry_hung=True)
@@ -121,22 +141,27 @@ class Measurement:
     def take(self, pairs: int) -> Samples:
         samples = Samples(self.row.name)
         try:
-            self.say(f"weft: {self.run_weft():.1f} {self.row.unit}")
+            self.say(f"weft: {self.describe(self.run_weft())}")
             peer = self.best(self.variants)
             tcp = self.best(self.tcp) if self.tcp else None
             samples.peer_name = peer.program.name
             for index in range(pairs):
                 ours, theirs = self.run_pair(peer, weft_first=index % 2 == 0)
-                self.say(f"pair {index + 1}: weft {ours:.1f}, peer {theirs:.1f} {self.row.unit}")
-                samples.weft.append(ours)
-                samples.peer.append(theirs)
+                self.say(f"pair {index + 1}: weft {self.describe(ours)}, "
+                         f"peer {self.describe(theirs)}")
+                samples.weft.append(ours.figure)
+                samples.peer.append(theirs.figure)
+                if ours.details:
+                    samples.weft_runs.append(ours.details)
+                    samples.peer_runs.append(theirs.details)
                 if tcp:
                     samples.tcp_name = tcp.program.name
-                    samples.tcp.append(self.run_peer(tcp, retry_hung=True))
+                    samples.tcp.append(self.run_peer(tcp, retry_hung=True).figure)
         except Failed as error:
             samples.failure = str(error)
             self.say(f"FAILED: {error}")
         samples.variants = {v.program.name: [] if v.failure else v.figures
                             for v in self.variants + self.tcp}
+        samples.starving = [v.program.name for v in self.variants if v.starves]
         samples.discarded = self.discarded
         return samples

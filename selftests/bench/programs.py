@@ -16,6 +16,11 @@ TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / "build"
 
 BANDWIDTH, RATE, LATENCY = "MiB/s", "ops/s", "us"
+# Of its rate alone, what a stream must keep beside a ping-pong
+LEAST_SHARE = 0.8
+
+# What a run says besides its figure
+Details = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,10 @@ class Program(ABC):
     @abstractmethod
     def figure(self, output: str, unit: str) -> float:
         """From the client's output. Raises ValueError if it has none."""
+
+    def details(self, output: str) -> Details:
+        """From the same output, once it has given a figure."""
+        return {}
 
     def resident(self) -> Job | None:
         """What its runs need to be up. That client says `ready`, and then stays."""
@@ -186,6 +195,29 @@ class CmConnect(Program):
 
     def figure(self, output: str, unit: str) -> float:
         return numbers(output, 1)[0]
+
+
+@dataclass(frozen=True)
+class Urgent(Program):
+    """A ping-pong beside a stream: see urgent.c."""
+
+    transport: str
+    options: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"urgent_{self.transport} {self.options}".strip()
+
+    def job(self, operations: int) -> Job:
+        # It goes by the clock.
+        argv = [str(BUILD / f"bench/urgent_{self.transport}"), *self.options.split()]
+        return Job(argv, [*argv, SERVER], greeting="listening")
+
+    def figure(self, output: str, unit: str) -> float:
+        return self.details(output)["p99_us"]
+
+    def details(self, output: str) -> Details:
+        return dict(json.loads(output))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@
 from dataclasses import dataclass, field
 from statistics import median, quantiles
 
+from programs import LEAST_SHARE, Details
 from rows import Row, Setting
 
 
@@ -21,6 +22,10 @@ class Samples:
     variants: dict[str, list[float]] = field(default_factory=dict)
     # The peer's runs that gave no figure, and why.
     discarded: list[str] = field(default_factory=list)
+    # For a row with a stream: each pair's details, and the variants that starved theirs.
+    weft_runs: list[Details] = field(default_factory=list)
+    peer_runs: list[Details] = field(default_factory=list)
+    starving: list[str] = field(default_factory=list)
     failure: str = ""
 
 
@@ -43,6 +48,22 @@ class Result:
     setting: str
     tcp: float | None
     tcp_name: str | None
+    weft_runs: list[Details]
+    peer_runs: list[Details]
+    starving: list[str]
+    starved_pairs: list[int]  # from 1: those in which weft's stream fell short
+
+
+def starved(runs: list[Details]) -> bool:
+    """Whether the runs have a stream, and it typically fell short of its share."""
+    return any(runs) and median(run["stream_share"] for run in runs) < LEAST_SHARE
+
+
+def describe_stream(runs: list[Details]) -> str:
+    middle = {key: median(run[key] for run in runs) for key in runs[0]}
+    text = ("p50 {p50_us:.0f} us, p99 {p99_us:.0f} us, {samples:.0f} samples; stream "
+            "{stream_during:.1f} of {stream_alone:.1f} MiB/s, {stream_share:.3f}").format(**middle)
+    return text + f" BELOW {LEAST_SHARE}" * starved(runs)
 
 
 def summarize(row: Row, samples: Samples) -> Result:
@@ -52,7 +73,9 @@ def summarize(row: Row, samples: Samples) -> Result:
                   round(median(samples.peer), 2), samples.peer_name, round(middle, 3),
                   round(low, 3), round(high, 3), row.target, len(ratios), samples.variants,
                   samples.discarded, row.setting.value,
-                  round(median(samples.tcp), 2) if samples.tcp else None, samples.tcp_name or None)
+                  round(median(samples.tcp), 2) if samples.tcp else None, samples.tcp_name or None,
+                  samples.weft_runs, samples.peer_runs, samples.starving,
+                  [pair for pair, run in enumerate(samples.weft_runs, 1) if starved([run])])
 
 
 def print_variants(result: Result) -> None:
@@ -60,22 +83,39 @@ def print_variants(result: Result) -> None:
     for name, figures in result.variants.items():
         mark = "*" if name in (result.peer_name, result.tcp_name) else " "
         shown = " ".join(f"{figure:9.1f}" for figure in figures) or " left out"
+        if name in result.starving:
+            shown += f"  (its stream fell below {LEAST_SHARE})"
         print(f"  {mark} {name:72} {shown}")
     for failure in result.discarded:
         print(f"    discarded: {failure}")
 
 
+def print_streams(result: Result) -> None:
+    print(f"{result.name}, weft: {describe_stream(result.weft_runs)}")
+    print(f"{result.name}, peer: {describe_stream(result.peer_runs)}")
+    if result.starved_pairs:
+        print(f"! {result.name}: weft's stream fell below {LEAST_SHARE} of its rate alone in "
+              f"these pairs: {', '.join(map(str, result.starved_pairs))}.")
+
+
+def verdict(result: Result) -> str:
+    met = result.advantage >= result.target and not starved(result.weft_runs)
+    return ("yes" if met else "no") + "!" * bool(result.starved_pairs)
+
+
 def print_table(results: list[Result], kernel: str) -> None:
     print(f"\n{'name':13} {'unit':5} {'weft':>9} {'peer':>9} {'advantage':>9} {'quartiles':>11} "
-          f"{'target':>6} {'met':3} {'TCP':>9}  peer")
+          f"{'target':>6} {'met':4} {'TCP':>9}  peer")
     for result in results:
         quartiles = f"{result.low:.2f}-{result.high:.2f}"
-        met = "yes" if result.advantage >= result.target else "no"
         tcp = f"{result.tcp:.1f}" if result.tcp else ""
         print(f"{result.name:13} {result.unit:5} {result.weft:9.1f} {result.peer:9.1f} "
-              f"{result.advantage:9.2f} {quartiles:>11} {result.target:6g} {met:3} {tcp:>9}  "
-              f"{result.peer_name}")
+              f"{result.advantage:9.2f} {quartiles:>11} {result.target:6g} {verdict(result):4} "
+              f"{tcp:>9}  {result.peer_name}")
     print(f"\nMedians over {results[0].pairs} pairs of runs, on kernel {kernel}.")
+    for result in results:
+        if result.weft_runs:
+            print_streams(result)
     for setting in dict.fromkeys(result.setting for result in results):
         names = ", ".join(result.name for result in results if result.setting == setting)
         print(f"On {setting}: {names}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from programs import (BANDWIDTH, LATENCY, RATE, CmConnect, LocalUcx, Mpi, Perftest, Program, Reduce,
-                      TcpMpi, Ucx, WeftAllreduce)
+                      TcpMpi, Ucx, Urgent, WeftAllreduce)
 
 MIB = 1 << 20
 
@@ -62,6 +62,7 @@ TAG_BW = f"-t tag_bw -s {MIB}"
 # for each completion, -l requests for each system call, -I bytes inline.
 # ucx_perftest: -O messages in flight. RNDV_SCHEME=put_zcopy has the sender move the data, not
 # the receiver; with RNDV_THRESH=inf both copy it at once, through shared memory.
+# urgent_verbs: -t writes in flight, -q queue pairs, -p the ping-pong polls, -P the stream does.
 ROWS = [
     Row("write_bw", BANDWIDTH, MIB, 0.95, 30,
         perftest("ib_write_bw", f"-s {MIB} -Q 1", "-t 16", "-q 4 -t 4", "-q 8 -t 2")),
@@ -89,6 +90,10 @@ ROWS = [
         + [LocalUcx(f"{TAG_BW} -O 32 -E poll", settings)
            for settings in ("CMA_SEG_SIZE=1m", "RNDV_SCHEME=put_zcopy", "RNDV_THRESH=inf",
                             "RNDV_THRESH=inf POSIX_SEG_SIZE=32k")], setting=Setting.ONE_NODE),
+    Row("urgent_p99", LATENCY, 4096, 4, 30000,
+        [Urgent("verbs", options)
+         for options in ("-t 1", "-t 2", "-t 4 -q 4", "-t 1 -p", "-t 2 -p", "-t 1 -P")],
+        weft=Urgent("weft")),
     # Last in their boot, since Open MPI's jobs stay up.
     allreduce("allreduce_8", 8, 1.5, 1000),
     allreduce("allreduce_64k", 64 << 10, 1.5, 13000),
