@@ -12,7 +12,8 @@ from .image import make_initramfs
 from .node import Node
 from .switch import Switch
 
-USAGE = "usage: vmctl barrier | kill|freeze|thaw|restart NODE | cable NODE RAIL up|down"
+USAGE = ("usage: vmctl barrier | kill|freeze|thaw|restart NODE | freeze NODE MS"
+         " | cable NODE RAIL up|down")
 
 
 async def until(condition: Callable[[], bool]) -> None:
@@ -53,6 +54,10 @@ class Cluster:
                 self.find(name).kill()
             case ["freeze" | "thaw" as verb, name]:
                 await self.find(name).freeze(verb == "freeze")
+            case ["freeze", name, ms] if ms.isdecimal():
+                await self.find(name).freeze(True)
+                await asyncio.sleep(int(ms) / 1000)
+                await self.find(name).freeze(False)
             case ["restart", name]:
                 node = self.find(name)
                 node.kill()
