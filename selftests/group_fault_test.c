@@ -7,6 +7,7 @@
 
 #include "lib/fixture.h"
 #include "lib/job.h"
+#include "lib/steps.h"
 
 #define SMALL (SMALL_BLOCK / sizeof(float))
 #define LARGE (LARGE_BLOCK / sizeof(float))
@@ -496,14 +497,6 @@ GROUP_TEST(rank_that_leaves_fails_the_first_collective_that_it_has_not_finished,
 	}
 	ends_for_rank(2, 2, WEFT_R_PEER_CLOSED);
 	job_free(&second);
-}
-
-static struct weft_group *join_pair(void)
-{
-	struct weft_group *both;
-
-	OK(weft_join_at(ctx, "node0:" SERVICE, pair_rank(), 2, &both));
-	return both;
 }
 
 /* Rank 1 has made the collective in group, but cannot say so. @lost has no deadline. */

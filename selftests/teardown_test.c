@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whatever dies, every request ends once and nothing stays behind. */
+#include "lib/clean.h"
 #include "lib/fixture.h"
+#include "lib/network.h"
 #include "lib/raw.h"
 #include "lib/steps.h"
 
-#define TIMEOUT_MS scaled(2000, 8000)
+/* What a busy guest may add to a timeout */
+#define LATE_MS scaled(1500, 6000)
 #define STREAM_LEN scaled(MIB, 64 * KIB)
 
 enum {
@@ -13,35 +16,6 @@ enum {
 	WATCH_ID,
 	SEND_ID
 };
-
-static long pages_at_start;
-
-static void start_clean(void)
-{
-	drop_links();
-	pages_at_start = pinned_pages();
-}
-
-/* Both nodes: all is as it was at the start, and a new link works. */
-static void end_clean(void)
-{
-	ASSERT_FALSE(stray_completion());
-	pair_barrier();
-	renew_context();
-	drop_links();
-	EVENTUALLY(pinned_bytes() == 0 && pinned_pages() <= pages_at_start);
-	ep = connect_pair();
-	exchange(ep, 64 * KIB);
-}
-
-static void connect_with_short_timeout(void)
-{
-	start_clean();
-	set_parameter("peer_timeout_ms", TIMEOUT_MS);
-	ep = connect_pair();
-	pair_barrier();
-	undo_last();
-}
 
 /* Requests that only the end of the endpoint completes */
 static void start_waiting(void)
@@ -69,14 +43,13 @@ static void waiting_ends_with(int reason)
 
 	STATUS_IS(&cause, reason, EITHER_EFFECT);
 	if (reason == WEFT_R_PEER_TIMEOUT)
-		ASSERT_LE(TIMEOUT_MS, cause.detail[2]);
+		ASSERT_LE(SHORT_TIMEOUT_MS, cause.detail[2]);
 }
 
-/* Which sign of a broken link comes first is up to the driver. */
+/* This side may learn that the other has given up before its own time is over. */
 static void check_link_broke(struct weft_status cause)
 {
-	if (cause.reason != WEFT_R_PEER_TIMEOUT && cause.reason != WEFT_R_QP_ERROR &&
-	    cause.reason < WEFT_R_WC)
+	if (cause.reason != WEFT_R_PEER_TIMEOUT)
 		STATUS_IS(&cause, WEFT_R_DISCONNECTED, EITHER_EFFECT);
 }
 
@@ -96,7 +69,7 @@ static void die_amid_transfers(void)
 	ctx = new_context();
 	ep = connect_pair();
 	area = share(STREAM_LEN, ALL_RIGHTS);
-	ASSERT_LT(pages_at_start, pinned_pages());
+	ASSERT_LT(clean_pages, pinned_pages());
 	pair_barrier();
 	queue_traffic(&area);
 	SUCCEEDS(SEND_ID);
@@ -116,7 +89,7 @@ NODE_TEST(sigkill_amid_transfers_reaches_the_peer_and_unpins)
 			die_amid_transfers();
 		ASSERT_EQ(128 + SIGKILL, child_status(child));
 		/* With the peer's side of everything still open */
-		EVENTUALLY(pinned_pages() <= pages_at_start);
+		EVENTUALLY(pinned_pages() <= clean_pages);
 	} else {
 		ep = connect_pair();
 		area = share(STREAM_LEN, ALL_RIGHTS);
@@ -283,7 +256,7 @@ NODE_TEST(idle_link_lives_on_heartbeats)
 {
 	connect_with_short_timeout();
 	START(WATCH_ID, watch, ep);
-	sleep_ms(TIMEOUT_MS * 5 / 2);
+	sleep_ms(SHORT_TIMEOUT_MS * 5 / 2);
 	still_works();
 	OK(weft_cancel(ctx, WATCH_ID));
 	ENDS(WATCH_ID, WEFT_R_CANCELLED, WEFT_NO_EFFECT);
@@ -293,6 +266,8 @@ NODE_TEST(idle_link_lives_on_heartbeats)
 /* Node 0 makes node 1 fall silent, and has only receives waiting. */
 static void silence_node1(const char *command, const char *undo)
 {
+	uint64_t limit;
+
 	connect_with_short_timeout();
 	share(PAGE, ALL_RIGHTS);
 	start_waiting();
@@ -302,7 +277,9 @@ static void silence_node1(const char *command, const char *undo)
 	} else {
 		undo_later("%s", undo);
 		shell("%s", command);
+		limit = now_ms() + SHORT_TIMEOUT_MS + LATE_MS;
 		waiting_ends_with(WEFT_R_PEER_TIMEOUT);
+		ASSERT_GT(limit, now_ms());
 		undo_last();
 	}
 	end_clean();
@@ -345,6 +322,7 @@ NODE_TEST(link_that_takes_longer_than_the_timeout_to_drain_stays_up)
 	const int writes = scaled(80, 64);
 	struct area area;
 
+	set_parameter_text("strategy", "throughput");
 	set_parameter("window_kib", writes * STREAM_LEN / KIB);
 	connect_with_short_timeout();
 	area = share(STREAM_LEN, ALL_RIGHTS);
@@ -362,21 +340,17 @@ static void remove_device_under_traffic(const struct area *area)
 	struct weft_status status;
 	char why[WEFT_ERROR_SIZE];
 	weft_handle endpoint, listener;
-	pid_t remover;
 
-	undo_later("test -e /sys/class/infiniband/%1$s || rdma link add %1$s type %2$s netdev eth0",
-		   rdma_device(), on_siw() ? "siw" : "rxe");
 	pair_barrier();
 	queue_traffic(area);
-	remover = shell_start("exec rdma link delete %s", rdma_device());
+	/* The removal does not wait for this context to let go. */
+	cause_fault(DELETED_DEVICE, 0);
 	for (int i = 0; i < 64; i++) {
 		status = finish(SEND_ID).status;
 		if (status.error)
-			STATUS_IS(&status, WEFT_R_DEVICE_REMOVED, EITHER_EFFECT);
+			STATUS_IS(&status, WEFT_R_PEER_TIMEOUT, EITHER_EFFECT);
 	}
-	waiting_ends_with(WEFT_R_DEVICE_REMOVED);
-	/* The removal does not wait for this context to let go. */
-	ASSERT_EQ(0, child_status(remover));
+	waiting_ends_with(WEFT_R_PEER_TIMEOUT);
 
 	ASSERT_EQ(0, query().devices);
 	ASSERT_EQ(-ENODEV, weft_probe(why, sizeof(why)));
@@ -386,7 +360,7 @@ static void remove_device_under_traffic(const struct area *area)
 	EVENTUALLY(!weft_probe(why, sizeof(why)));
 }
 
-NODE_TEST(device_can_be_removed_under_traffic_and_added_again)
+NODE_TEST(device_that_stays_away_times_the_link_out_and_can_be_added_again)
 {
 	struct area area;
 

@@ -43,6 +43,14 @@ int child_status(pid_t pid)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+bool has_exited(pid_t pid)
+{
+	siginfo_t info = { 0 };
+
+	MUST(!waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT));
+	return info.si_pid;
+}
+
 void await_stop(pid_t pid)
 {
 	int status;
@@ -149,7 +157,7 @@ void undo_all(void)
 		FAIL("the node is not as it was: %u commands failed", failures);
 }
 
-static long number_after(const char *text, const char *key)
+long number_after(const char *text, const char *key)
 {
 	const char *at = strstr(text, key);
 
@@ -172,22 +180,42 @@ long file_number(const char *path, const char *key)
 	return number_after(file_text(path), key);
 }
 
-static void write_number(const char *path, unsigned int value)
+static void write_text(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY);
 
-	if (fd < 0 || dprintf(fd, "%u\n", value) < 0)
+	if (fd < 0 || dprintf(fd, "%s\n", text) < 0)
 		FAIL("%s: %s", path, strerror(errno));
 	close(fd);
 }
 
-void set_parameter(const char *name, unsigned int value)
+static const char *decimal(unsigned int value)
 {
+	static char text[16];
+
+	snprintf(text, sizeof(text), "%u", value);
+	return text;
+}
+
+void write_number(const char *path, unsigned int value)
+{
+	write_text(path, decimal(value));
+}
+
+void set_parameter_text(const char *name, const char *value)
+{
+	const char *old;
 	char path[96];
 
 	snprintf(path, sizeof(path), PARAMETERS "%s", name);
-	undo_later("echo %ld >%s", file_number(path, ""), path);
-	write_number(path, value);
+	old = file_text(path);
+	undo_later("echo %.*s >%s", (int)strcspn(old, "\n"), old, path);
+	write_text(path, value);
+}
+
+void set_parameter(const char *name, unsigned int value)
+{
+	set_parameter_text(name, decimal(value));
 }
 
 bool strict_mode(void)
@@ -202,9 +230,16 @@ bool on_siw(void)
 	return transport && !strcmp(transport, "siw");
 }
 
+const char *device_on(unsigned int port)
+{
+	static const char *const names[][2] = { { "rxe0", "rxe1" }, { "siw0", "siw1" } };
+
+	return names[on_siw()][port];
+}
+
 const char *rdma_device(void)
 {
-	return on_siw() ? "siw0" : "rxe0";
+	return device_on(0);
 }
 
 static long count_in(const char *summary, const char *kind)

@@ -17,6 +17,8 @@ pid_t spawn(void);
 
 /* The exit code, or 128 plus the signal */
 int child_status(pid_t pid);
+/* Whether child_status() would return at once */
+bool has_exited(pid_t pid);
 /* Wait until the child has stopped itself. */
 void await_stop(pid_t pid);
 void drop_privileges(size_t memlock);
@@ -29,7 +31,7 @@ PRINTF(1) const char *shell(const char *format, ...);
 /* Commands that put the node back as it was. They run last to first. */
 struct undo_log {
 	unsigned int count;
-	char commands[8][160];
+	char commands[8][256];
 };
 
 void undo_use(struct undo_log *log);
@@ -39,12 +41,17 @@ void undo_all(void);
 
 /* Set a module parameter, and log the undo. */
 void set_parameter(const char *name, unsigned int value);
-/* The number after the first @key in a file */
+void set_parameter_text(const char *name, const char *value);
+void write_number(const char *path, unsigned int value);
+/* The number after the first @key in a text, or in a file */
+long number_after(const char *text, const char *key);
 long file_number(const char *path, const char *key);
 
 bool strict_mode(void);
 bool on_siw(void);
 const char *rdma_device(void);
+/* The device on ethN, for a @port of 0 or 1 */
+const char *device_on(unsigned int port);
 /* How many of a @kind ("qp", "mr", ...) weft holds on the device */
 long device_objects(const char *kind);
 /* Both nodes, with no endpoint or listener open: wait until weft holds nothing. */

@@ -248,3 +248,12 @@ void pair_recv(void *data, size_t len)
 		FAIL("the nodes are out of step: expected %zu bytes, got %zu", len, sent);
 	MUST(transfer(channel, data, len, false));
 }
+
+uint64_t pair_sum(uint64_t mine)
+{
+	uint64_t theirs;
+
+	pair_send(&mine, sizeof(mine));
+	pair_recv(&theirs, sizeof(theirs));
+	return mine + theirs;
+}

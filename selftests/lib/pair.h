@@ -12,6 +12,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* This side, 0 or 1, and the host name of either */
 int pair_rank(void);
@@ -32,5 +33,7 @@ void pair_barrier(void);
 /* Each send needs a receive of the same length. */
 void pair_send(const void *data, size_t len);
 void pair_recv(void *data, size_t len);
+/* Both sides: give a number, and get the sum of the two. */
+uint64_t pair_sum(uint64_t mine);
 
 #endif

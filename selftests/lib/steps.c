@@ -104,6 +104,14 @@ unsigned int path_of(weft_handle endpoint)
 	return info.path;
 }
 
+struct weft_group *join_pair(void)
+{
+	struct weft_group *both;
+
+	OK(weft_join_at(ctx, "node0:" SERVICE, pair_rank(), 2, &both));
+	return both;
+}
+
 void flush_link(void)
 {
 	exchange(connect_pair(), 0);

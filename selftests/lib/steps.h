@@ -34,6 +34,9 @@ struct ends connect_self(const char *host);
 /* The endpoint's &enum weft_path */
 unsigned int path_of(weft_handle endpoint);
 
+/* Both nodes: a new group of the two */
+struct weft_group *join_pair(void);
+
 /* Both nodes. Frames keep their order, so all that was sent before has arrived. */
 void flush_link(void);
 
