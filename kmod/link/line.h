@@ -11,7 +11,8 @@
  * - If it is another user's ticket that passes them, and that is not trusted,
  *   they get one for one, unless their own priority is low.
  *
- * Neither begins before WEFT_BURST bytes have passed.
+ * Neither begins before WEFT_BURST bytes have passed. Shares get equal bytes of
+ * a floor. Within a share, the first floor is for its oldest ticket alone.
  */
 #ifndef WEFT_LINE_H
 #define WEFT_LINE_H
@@ -41,24 +42,30 @@ struct weft_ticket {
 	struct list_head by_age;
 };
 
-/* One context's part in one line. */
-struct weft_share {
-	struct list_head node;		/* while it has tickets */
-	struct rb_root_cached by_urgency;
-	struct list_head by_age;
-	u64 served[WEFT_PRIORITIES];	/* on the line's clocks */
-	s32 owed;			/* to its own oldest ticket */
-};
-
 enum weft_floor {
 	WEFT_FLOOR_ALL,
 	WEFT_FLOOR_USERS,
 	WEFT_NR_FLOORS,
 };
 
+/* Bytes are counted apart for each floor, and then for each priority. */
+#define WEFT_NR_CLOCKS	(WEFT_NR_FLOORS + WEFT_PRIORITIES)
+
+/* One context's part in one line. */
+struct weft_share {
+	struct list_head node;		/* while it has tickets */
+	struct rb_root_cached by_urgency;
+	struct list_head by_age;
+	u64 served[WEFT_NR_CLOCKS];	/* on the line's clocks */
+	s32 owed;			/* to its own oldest ticket */
+	bool known;			/* it has waited before */
+	bool passed;			/* over, since its last turn */
+};
+
 struct weft_line {
 	struct list_head shares;	/* the one served longest ago first */
-	u64 clocks[WEFT_PRIORITIES];
+	u64 clocks[WEFT_NR_CLOCKS];
+	u64 starts[WEFT_NR_CLOCKS];	/* for a new share */
 	s32 owed[WEFT_NR_FLOORS];
 };
 
@@ -66,7 +73,9 @@ struct weft_line {
 struct weft_turn {
 	struct weft_ticket *ticket;
 	struct weft_share *share;
+	struct weft_urgency best;	/* the highest that waits */
 	u8 priority;
+	u8 clock;
 	u8 passes;			/* bits: the floors that it runs up a debt to */
 	u8 repays;			/* and those that it is the due of */
 };
@@ -77,7 +86,7 @@ void weft_line_join(struct weft_line *line, struct weft_share *share, struct wef
 void weft_line_leave(struct weft_ticket *ticket);
 /* Changes nothing. Returns false if nobody waits. */
 bool weft_line_next(const struct weft_line *line, struct weft_turn *turn);
-/* The turn has used @cost bytes, WEFT_BURST at most. Its ticket may have gone, but not its share. */
+/* The turn used @cost bytes, WEFT_BURST at most. Its ticket may have gone, but not its share. */
 void weft_line_charge(struct weft_line *line, const struct weft_turn *turn, u32 cost);
 
 static inline bool weft_line_empty(const struct weft_line *line)
