@@ -7,13 +7,17 @@ include ../../libshim/common.mk
 
 OUT := $(O)/selftests/host
 OBJ := $(O)/obj/selftests/host
-HARNESS := $(shell $(TOP)/scripts/deps path)/source/tools/testing/selftests
+TOOLS := $(shell $(TOP)/scripts/deps path)/source/tools
+HARNESS := $(TOOLS)/testing/selftests
 
 # The harness's macros have unused parameters and compare any two integers.
 WEFT_CFLAGS += -Wno-unused-parameter -Wno-sign-compare
 WEFT_CPPFLAGS += -isystem $(HARNESS) -I$(OBJ) -I$(TOP)/libshim/cli
 # With the stand-ins in kernel/, the pure files of kmod/coll compile here.
 WEFT_CPPFLAGS += -Ikernel -I$(TOP)/kmod/coll
+# The scheduler's line takes its lists and trees from the kernel's tools, and so all else too.
+line_cppflags := $(filter-out -Ikernel,$(WEFT_CPPFLAGS)) -iquote $(TOP)/kmod/link \
+	-isystem $(TOOLS)/include -idirafter kernel
 
 sources := $(wildcard *.c sim/*.c)
 objects := $(sources:%.c=$(OBJ)/%.o)
@@ -24,7 +28,7 @@ cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,dest output progress parame
 sim_objects := $(filter $(OBJ)/sim/%,$(objects)) $(patsubst %,$(OBJ)/coll/%.o,ballot tally team)
 
 .PHONY: all libshim run lint clean
-all: $(tests)
+all: $(tests) $(OUT)/model_test
 
 libshim:
 	@$(MAKE) -s -C $(TOP)/libshim O=$(O)
@@ -54,6 +58,20 @@ $(OUT)/plan_size_test $(OUT)/ballot_test: $(OBJ)/coll/plan.o $(sim_objects)
 
 -include loops.mk
 
+line_objects := $(OBJ)/line_test.o $(OBJ)/link/line.o $(OBJ)/link/rbtree.o
+$(line_objects): WEFT_CPPFLAGS := $(line_cppflags)
+$(line_objects): WEFT_CFLAGS += -fno-strict-aliasing
+$(OUT)/line_test: $(line_objects)
+
+$(OBJ)/link/line.o: $(TOP)/kmod/link/line.c Makefile
+	$(call step,CC) $(COMPILE)
+
+$(OBJ)/link/rbtree.o: $(TOOLS)/lib/rbtree.c Makefile
+	$(call step,CC) $(COMPILE)
+
+$(OUT)/model_test: $(TOP)/selftests/model/check
+	$(call step,LN) ln -sfr $< $@
+
 $(faked): $(OBJ)/fake.o
 $(faked): wrapped := open64 ioctl
 $(OUT)/address_test: wrapped += getaddrinfo freeaddrinfo
@@ -65,12 +83,14 @@ $(tests): $(OUT)/%: $(OBJ)/%.o $(O)/lib/libweft.a
 	$(call step,LD) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(WEFT_LIBS) \
 		$(wrapped:%=-Xlinker --wrap=%)
 
-run: $(tests)
+run: $(tests) $(OUT)/model_test
 	@set -e; for test in $^; do $$test; done
 
 lint: $(generated)
 	clang-format --dry-run -Werror $(sources) $(wildcard *.h sim/*.h kernel/*/*.h)
-	clang-tidy --quiet $(abspath $(sources)) -- $(WEFT_CPPFLAGS) $(WEFT_CFLAGS)
+	clang-tidy --quiet $(abspath $(filter-out line_test.c,$(sources))) -- \
+		$(WEFT_CPPFLAGS) $(WEFT_CFLAGS)
+	clang-tidy --quiet $(abspath line_test.c) -- $(line_cppflags) $(WEFT_CFLAGS)
 
 clean:
 	$(RM) -r $(OUT) $(OBJ)
