@@ -23,7 +23,7 @@ $(subdirs):
 	$(MAKE) -C $@ O=$(O)
 
 $(tests): %: %.o $(support) | $(O)/lib/libweft.so
-	$(CC) $(LDFLAGS) -pthread -o $@ $^ -L$(O)/lib -lweft -Wl,-rpath,'$$ORIGIN/../lib'
+	$(CC) $(LDFLAGS) -pthread -o $@ $^ -L$(O)/lib -lweft -lm -Wl,-rpath,'$$ORIGIN/../lib'
 
 $(out)/%.o: %.c Makefile
 	@mkdir -p $(@D)

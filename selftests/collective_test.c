@@ -32,7 +32,7 @@ static bool is_prime(uint64_t number)
 /* The greatest prime count of @job's elements within @len bytes, or the least beyond */
 static uint64_t prime_count(const struct job *job, size_t len, bool beyond)
 {
-	uint64_t count = len / formats[job->type].width + beyond;
+	uint64_t count = len / (format_of(job->type)->bits / 8) + beyond;
 
 	while (!is_prime(count))
 		count += beyond ? 1 : -1;
@@ -234,9 +234,9 @@ struct landmarks {
 
 static struct landmarks landmarks_of(const struct format *format)
 {
-	uint64_t unit = 1ULL << format->fraction;
-	uint64_t inf = ((1ULL << format->exponent) - 1) * unit;
-	uint64_t one = ((1ULL << (format->exponent - 1)) - 1) * unit;
+	uint64_t unit = least_normal(format);
+	uint64_t inf = infinity(format);
+	uint64_t one = bias(format) * unit;
 
 	return (struct landmarks){
 		.minus = inf + unit,
@@ -304,8 +304,8 @@ static uint64_t list_specials(const struct landmarks v, enum weft_reduction redu
 
 static void reduce_specials(enum weft_type type, enum weft_reduction reduction, unsigned int first)
 {
-	const struct landmarks v = landmarks_of(&formats[type]);
-	unsigned int width = formats[type].width, turn = (my_rank + first) % nr_ranks;
+	const struct landmarks v = landmarks_of(format_of(type));
+	unsigned int width = format_of(type)->bits / 8, turn = (my_rank + first) % nr_ranks;
 	uint64_t data[FEW], neutral, bits;
 	struct weft_buf buf = weft_ptr(data, FEW * width);
 	struct special list[FEW];

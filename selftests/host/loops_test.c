@@ -6,8 +6,8 @@
 #include <kselftest_harness.h>
 #include <sys/mman.h>
 
+#include "../lib/reference.h"
 #include "best_loops.h"
-#include "reference.h"
 
 #define MOST 65536 /* elements */
 #define LONGEST 70 /* of the lengths that are all tried */
@@ -310,7 +310,7 @@ TEST_F(set, every_16_bit_float)
 
 TEST(the_reference_knows_the_formats)
 {
-	const struct format *f16 = &formats[WEFT_F16 - 1], *bf16 = &formats[WEFT_BF16 - 1];
+	const struct format *f16 = format_of(WEFT_F16), *bf16 = format_of(WEFT_BF16);
 
 	EXPECT_EQ(0x3c00, encode(f16, 1 + 0x1p-11));
 	EXPECT_EQ(0x3c02, encode(f16, 1 + 0x3p-11));
@@ -319,8 +319,8 @@ TEST(the_reference_knows_the_formats)
 	EXPECT_EQ(0x8001, encode(f16, -0x1p-24));
 	EXPECT_EQ(0x7e00, encode(f16, NAN));
 	EXPECT_EQ(0x4049, encode(bf16, M_PI));
-	EXPECT_EQ(0x40490fdb, encode(&formats[WEFT_F32 - 1], M_PI));
-	EXPECT_EQ(0x400921fb54442d18, encode(&formats[WEFT_F64 - 1], M_PI));
+	EXPECT_EQ(0x40490fdb, encode(format_of(WEFT_F32), M_PI));
+	EXPECT_EQ(0x400921fb54442d18, encode(format_of(WEFT_F64), M_PI));
 }
 
 TEST_HARNESS_MAIN

@@ -1,21 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The reference for reductions. An element is its bits, in the low end of a word. */
+/* Input for reductions, and its result. An element is its bits, in the low end of a word. */
 #ifndef SELFTESTS_ELEMENT_H
 #define SELFTESTS_ELEMENT_H
 
 #include <weft.h>
 
+#include "reference.h"
 #include "util.h"
-
-struct format {
-	unsigned int width;
-	bool is_signed;
-	/* Bits, and zero for an integer */
-	unsigned int exponent, fraction;
-};
-
-/* By &enum weft_type */
-extern const struct format formats[WEFT_F64 + 1];
 
 bool reduces(enum weft_type type, enum weft_reduction reduction);
 

@@ -39,7 +39,7 @@ static const char *describe(const struct job *job)
 
 static size_t width(const struct job *job)
 {
-	return formats[job->type].width;
+	return format_of(job->type)->bits / 8;
 }
 
 static unsigned int in_blocks(const struct job *job)

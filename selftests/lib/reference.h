@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What a reduction must give, one element at a time. An element is its bits, in the low end of a
- * u64. Floats are worked out as doubles, and rounded by libm.
+ * word. Floats are worked out as doubles, and rounded by libm.
  */
-#ifndef REFERENCE_H
-#define REFERENCE_H
+#ifndef SELFTESTS_REFERENCE_H
+#define SELFTESTS_REFERENCE_H
 
-#include <linux/types.h>
 #include <linux/weft.h>
 #include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 struct format {
 	const char *name;
@@ -26,22 +27,27 @@ static const struct format formats[] = {
 	{ "f32", WEFT_F32, 32, true, 23 }, { "f64", WEFT_F64, 64, true, 52 },
 };
 
-static inline u64 sign_bit(const struct format *f)
+static inline const struct format *format_of(enum weft_type type)
+{
+	return &formats[type - WEFT_I8];
+}
+
+static inline uint64_t sign_bit(const struct format *f)
 {
 	return 1ULL << (f->bits - 1);
 }
 
-static inline u64 wrap(const struct format *f, u64 x)
+static inline uint64_t wrap(const struct format *f, uint64_t x)
 {
 	return x & (2 * sign_bit(f) - 1);
 }
 
-static inline u64 least_normal(const struct format *f)
+static inline uint64_t least_normal(const struct format *f)
 {
 	return 1ULL << f->fraction;
 }
 
-static inline u64 infinity(const struct format *f)
+static inline uint64_t infinity(const struct format *f)
 {
 	return sign_bit(f) - least_normal(f);
 }
@@ -51,14 +57,14 @@ static inline int bias(const struct format *f)
 	return infinity(f) >> (f->fraction + 1);
 }
 
-static inline bool is_nan(const struct format *f, u64 x)
+static inline bool is_nan(const struct format *f, uint64_t x)
 {
 	return f->fraction && (x & ~sign_bit(f)) > infinity(f);
 }
 
-static inline double decode(const struct format *f, u64 x)
+static inline double decode(const struct format *f, uint64_t x)
 {
-	u64 size = x & ~sign_bit(f), digits = size % least_normal(f);
+	uint64_t size = x & ~sign_bit(f), digits = size % least_normal(f);
 	int exponent = size / least_normal(f);
 	double value;
 
@@ -71,9 +77,9 @@ static inline double decode(const struct format *f, u64 x)
 	return x & sign_bit(f) ? -value : value;
 }
 
-static inline u64 encode(const struct format *f, double value)
+static inline uint64_t encode(const struct format *f, double value)
 {
-	u64 sign = signbit(value) ? sign_bit(f) : 0;
+	uint64_t sign = signbit(value) ? sign_bit(f) : 0;
 	int exponent = ilogb(value);
 
 	if (isnan(value))
@@ -97,12 +103,13 @@ static inline double float_result(enum weft_reduction op, double x, double y)
 	return (x == y ? signbit(x) != 0 : x < y) == (op == WEFT_MIN) ? x : y;
 }
 
-static inline __int128 integer(const struct format *f, u64 x)
+static inline __int128 integer(const struct format *f, uint64_t x)
 {
 	return f->is_signed && x & sign_bit(f) ? x - 2 * (__int128)sign_bit(f) : x;
 }
 
-static inline u64 expect_combine(const struct format *f, enum weft_reduction op, u64 a, u64 b)
+static inline uint64_t expect_combine(const struct format *f, enum weft_reduction op, uint64_t a,
+				      uint64_t b)
 {
 	if (f->fraction)
 		return encode(f, float_result(op, decode(f, a), decode(f, b)));
@@ -124,9 +131,9 @@ static inline u64 expect_combine(const struct format *f, enum weft_reduction op,
 	}
 }
 
-static inline u64 expect_finish(const struct format *f, u64 x, u32 ranks)
+static inline uint64_t expect_finish(const struct format *f, uint64_t x, uint32_t ranks)
 {
 	return f->fraction ? encode(f, decode(f, x) / ranks) : wrap(f, integer(f, x) / ranks);
 }
 
-#endif /* REFERENCE_H */
+#endif /* SELFTESTS_REFERENCE_H */
