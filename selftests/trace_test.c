@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tracepoints, through a tracefs instance of the test's own. */
 #include "lib/fixture.h"
+#include "lib/network.h"
+#include "lib/rails.h"
 
 #define TRACEFS "/sys/kernel/tracing"
 #define INSTANCE TRACEFS "/instances/weft-test"
@@ -30,18 +32,6 @@ static const char *events(const char *name)
 	return shell("sed -n 's/^[^#].*: \\(%s: .*\\)/\\1 /p' " INSTANCE "/trace", name);
 }
 
-static struct weft_stats_arg describe_endpoint(void)
-{
-	struct weft_stats_arg info = { .scope = WEFT_SCOPE_CONTEXT };
-
-	OK(weft_query_stats(ctx, &info));
-	info = (struct weft_stats_arg){ .scope = WEFT_SCOPE_ENDPOINT,
-					.context = info.context,
-					.endpoint = ep };
-	OK(weft_query_stats(ctx, &info));
-	return info;
-}
-
 /* The number that @key has in the first line of @text, in decimal or with 0x */
 static uint64_t field(const char *text, const char *key)
 {
@@ -65,7 +55,7 @@ static const char *expect_step(const char *text, const char *event, uint32_t con
 ENDPOINT_TEST(a_write_is_traced_from_submission_to_completion)
 {
 	struct area area = share(PAGE, ALL_RIGHTS);
-	uint32_t context = describe_endpoint().context;
+	uint32_t context = describe_endpoint(ep).context;
 	const char *text;
 
 	/* The first write may have to fetch a key. */
@@ -88,13 +78,12 @@ ENDPOINT_TEST(a_write_is_traced_from_submission_to_completion)
 	pair_barrier();
 }
 
-/* The different states that @link has been in, each on a line */
-static const char *states_of(uint32_t link)
+/* The different states that @link or its rails have been in, each on a line, sorted */
+static const char *states_of(const char *event, uint32_t link)
 {
-	return shell(
-		"sed -n '/weft_link_state:.* link=%u /s/.* state=\\([^ ]*\\).*/\\1/p' " INSTANCE
-		"/trace | sort -u",
-		link);
+	return shell("sed -n '/%s:.* link=%u /s/.* state=\\([^ ]*\\).*/\\1/p' " INSTANCE
+		     "/trace | sort -u",
+		     event, link);
 }
 
 NODE_TEST(a_link_is_traced_from_its_start_to_its_end)
@@ -106,16 +95,43 @@ NODE_TEST(a_link_is_traced_from_its_start_to_its_end)
 	start_tracing();
 	ep = connect_pair();
 	still_works();
-	link = describe_endpoint().link;
+	link = describe_endpoint(ep).link;
 	CONTAINS(events("weft_link_state"), pair_rank() ? "10.77.0.1" : "10.77.0.2");
 	CONTAINS(events("weft_link_state"), " reason=");
-	snprintf(while_up, sizeof(while_up), "%s", states_of(link));
+	snprintf(while_up, sizeof(while_up), "%s", states_of("weft_link_state", link));
 	ASSERT_STRNE("", while_up);
 
 	pair_barrier();
 	OK(weft_close(ctx, ep));
 	drop_links();
-	ASSERT_LT(strlen(while_up), strlen(states_of(link)));
+	ASSERT_LT(strlen(while_up), strlen(states_of("weft_link_state", link)));
+}
+
+NODE_TEST(a_rail_that_breaks_is_traced_while_its_link_stays_up)
+{
+	uint32_t link;
+
+	drop_links();
+	start_tracing();
+	ep = connect_pair();
+	still_works();
+	link = describe_endpoint(ep).link;
+	CONTAINS(states_of("weft_rail_state", link), pair_rank() ? "dialling\n" : "answering\n");
+	CONTAINS(states_of("weft_rail_state", link), "up\n");
+	ASSERT_EQ(NULL, strstr(states_of("weft_rail_state", link), "down"));
+	pair_barrier();
+
+	disarm_later();
+	write_number(BREAK_AFTER, pair_rank());
+	still_works();
+	EVENTUALLY(strstr(states_of("weft_rail_state", link), "down\n"));
+	CONTAINS(events("weft_rail_state"), " rail=");
+	CONTAINS(events("weft_rail_state"), " reason=");
+	ASSERT_EQ(NULL, strstr(states_of("weft_link_state", link), "down"));
+	pair_barrier();
+	/* Later tests get a link that has had no fault. */
+	renew_context();
+	drop_links();
 }
 
 TEST_HARNESS_MAIN

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Three nodes. Node 0 owns memory, and nodes 1 and 2 are connected to it and to each other. */
+/* Three nodes. Each is connected to the other two. */
 #include "lib/fixture.h"
+#include "lib/flow.h"
 #include "lib/hub.h"
+#include "lib/network.h"
 #include "lib/steps.h"
 
 #define NODES 3
 
 static weft_handle to[NODES];
-
-static void barrier(void)
-{
-	shell("exec vmctl barrier");
-}
 
 static int connect_all(void)
 {
@@ -22,7 +19,7 @@ static int connect_all(void)
 	if (nr_nodes() < NODES)
 		FAIL("run this on %d nodes or more", NODES);
 	OK(weft_listen(ctx, SERVICE, &listener));
-	barrier();
+	cluster_barrier();
 	if (self >= NODES)
 		return self;
 	for (other = 0; other < self; other++) {
@@ -59,10 +56,10 @@ static void own(void)
 	OK(weft_grant(ctx, area.region, 0, area.len, ALL_RIGHTS, &area.grant, &tokens.open));
 	OK(weft_grant_window(ctx, &window, &grant, &tokens.only_node1));
 	OK(weft_send(ctx, to[1], weft_ptr(&tokens, sizeof(tokens))));
-	barrier();
+	cluster_barrier();
 	ASSERT_TRUE(has_pattern(area.data, area.len, 2));
 	OK(weft_revoke(ctx, area.grant));
-	barrier();
+	cluster_barrier();
 }
 
 static void pass_on(void)
@@ -73,8 +70,8 @@ static void pass_on(void)
 	OK(weft_recv(ctx, to[0], weft_ptr(&tokens, sizeof(tokens)), NULL));
 	OK(weft_send(ctx, to[2], weft_ptr(&tokens, sizeof(tokens))));
 	OK(weft_import(ctx, to[0], &tokens.only_node1, &copy.remote, NULL));
-	barrier();
-	barrier();
+	cluster_barrier();
+	cluster_barrier();
 	OK(weft_read(ctx, copy.remote, 0, whole(&copy)));
 	ASSERT_TRUE(has_pattern(copy.data, copy.len, 2));
 }
@@ -89,16 +86,16 @@ static void use_at_third_hand(void)
 	FAILS(weft_import(ctx, to[0], &tokens.only_node1, &remote, NULL), WEFT_R_GRANT_ENDPOINT);
 	OK(weft_import(ctx, to[0], &tokens.open, &remote, NULL));
 	OK(weft_write(ctx, remote, 0, patterned(LONG_LEN, 2)));
-	barrier();
-	barrier();
+	cluster_barrier();
+	cluster_barrier();
 	FAILS(weft_write(ctx, remote, 0, patterned(1, 3)), WEFT_R_REVOKED);
 }
 
 /* Any further node only keeps in step. */
 static void stand_by(void)
 {
-	barrier();
-	barrier();
+	cluster_barrier();
+	cluster_barrier();
 }
 
 SOLO_TEST(token_travels_in_messages_and_a_third_node_imports_it)
@@ -113,7 +110,65 @@ SOLO_TEST(token_travels_in_messages_and_a_third_node_imports_it)
 		use_at_third_hand();
 	else
 		stand_by();
-	barrier();
+	cluster_barrier();
+}
+
+static struct flow *flow_to(int node)
+{
+	struct flow *flow = new_flow();
+
+	flow_add(flow, look_up(to[node], "sink"));
+	return flow;
+}
+
+/* All nodes. Node 0 runs @send with a flow to each of the other two. */
+static void send_to_both(void (*send)(struct flow *first, struct flow *second))
+{
+	int self = connect_all();
+	struct area sink = new_area(FLOW_WRITE);
+
+	publish(&sink, "sink", WEFT_WRITE);
+	cluster_barrier();
+	if (!self)
+		send(flow_to(1), flow_to(2));
+	cluster_barrier();
+}
+
+static void overtake(struct flow *normal, struct flow *high)
+{
+	set_parameter_text("strategy", "latency");
+	add_netem(0);
+	limit_rate(0, FLOW_RATE);
+	flow_start(normal, WEFT_PRIORITY_NORMAL, 5 * MIB);
+	flow_start(high, WEFT_PRIORITY_HIGH, 5 * MIB);
+	flow_finish(high);
+	flow_finish(normal);
+	ASSERT_GE(25, flow_share(normal, high));
+	undo_last();
+}
+
+SOLO_TEST(priority_holds_between_links_to_different_nodes)
+{
+	send_to_both(overtake);
+}
+
+static void pass_a_frozen_node(struct flow *stuck, struct flow *other)
+{
+	undo_later("vmctl thaw node1");
+	shell("exec vmctl freeze node1");
+	/* More than the device's whole window, and ahead in every respect */
+	flow_start(stuck, WEFT_PRIORITY_CRITICAL, 8 * MIB);
+	flow_start(other, WEFT_PRIORITY_LOW, 4 * MIB);
+	flow_finish(other);
+	ASSERT_FALSE(stray_completion());
+	undo_last();
+	flow_finish(stuck);
+}
+
+SOLO_TEST(frozen_node_does_not_stop_traffic_to_another)
+{
+	set_parameter("window_kib", 512);
+	send_to_both(pass_a_frozen_node);
 }
 
 TEST_HARNESS_MAIN

@@ -59,7 +59,7 @@ void limit_rate(unsigned int port, size_t bytes_per_second)
 
 static long queue_counter(unsigned int port, const char *key)
 {
-	return number_after(shell("exec tc -s -j qdisc show dev eth%u root", port), key);
+	return text_number(shell("exec tc -s -j qdisc show dev eth%u root", port), key);
 }
 
 long packets_held(unsigned int port)

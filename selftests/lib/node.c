@@ -157,7 +157,7 @@ void undo_all(void)
 		FAIL("the node is not as it was: %u commands failed", failures);
 }
 
-long number_after(const char *text, const char *key)
+long text_number(const char *text, const char *key)
 {
 	const char *at = strstr(text, key);
 
@@ -177,7 +177,7 @@ static const char *file_text(const char *path)
 
 long file_number(const char *path, const char *key)
 {
-	return number_after(file_text(path), key);
+	return text_number(file_text(path), key);
 }
 
 static void write_text(const char *path, const char *text)
@@ -252,7 +252,7 @@ static long count_in(const char *summary, const char *kind)
 	if (!*summary)
 		return 0;
 	snprintf(key, sizeof(key), " %s ", kind);
-	return number_after(summary, key) - core_has_one;
+	return text_number(summary, key) - core_has_one;
 }
 
 long device_objects(const char *kind)
@@ -299,8 +299,8 @@ long pinned_pages(void)
 	/* Each CPU holds back some of its counts until asked. */
 	write_number("/proc/sys/vm/stat_refresh", 1);
 	counters = file_text("/proc/vmstat");
-	return number_after(counters, "nr_foll_pin_acquired") -
-	       number_after(counters, "nr_foll_pin_released");
+	return text_number(counters, "nr_foll_pin_acquired") -
+	       text_number(counters, "nr_foll_pin_released");
 }
 
 uint8_t *map_memory(size_t len)

@@ -44,7 +44,7 @@ void set_parameter(const char *name, unsigned int value);
 void set_parameter_text(const char *name, const char *value);
 void write_number(const char *path, unsigned int value);
 /* The number after the first @key in a text, or in a file */
-long number_after(const char *text, const char *key);
+long text_number(const char *text, const char *key);
 long file_number(const char *path, const char *key);
 
 bool strict_mode(void);
