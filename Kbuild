@@ -10,10 +10,12 @@ weft-y += $(addprefix kmod/coll/, ballot.o collective.o engine.o fold.o group.o 
 		roll.o tally.o team.o vote.o)
 weft-y += $(addprefix kmod/ops/, atomic.o blob.o channel.o connect.o directory.o endpoint.o \
 		export.o feed.o grant.o import.o lease.o listener.o match.o message.o op.o owner.o \
-		peer.o remote.o rendezvous.o result.o rw.o sched.o stream.o tenant.o token.o)
+		peer.o pull.o push.o remote.o result.o rw.o sched.o stream.o tenant.o token.o \
+		transfer.o)
 weft-y += $(addprefix kmod/mem/, buffer.o dmabuf.o map.o region.o store.o user.o window.o)
-weft-y += $(addprefix kmod/link/, address.o device.o handshake.o key.o lane.o link.o loop.o \
-		packet.o piece.o poll.o port.o)
+weft-y += $(addprefix kmod/link/, address.o device.o gate.o gauge.o handshake.o key.o lane.o \
+		line.o link.o loop.o pace.o packet.o piece.o poll.o port.o rail.o receive.o \
+		survey.o trip.o watch.o way.o)
 
 # Only the reduction loops are compiled for the vector unit. On x86-64 they keep the kernel's
 # 8-byte stack alignment, so the compiler realigns the frames that hold vectors.

@@ -16,7 +16,8 @@
  *	      weft_devices_lock
  *	    weft_maps_lock
  *	      the spinlocks, none inside another, but for
- *	      weft_space.lock, then weft_context.chore_lock
+ *	      weft_space.lock, then weft_context.chore_lock, and
+ *	      weft_gate.lock, then weft_link.event_lock
  */
 #ifndef WEFT_CONTEXT_H
 #define WEFT_CONTEXT_H
@@ -58,6 +59,7 @@ struct weft_context {
 	struct weft_space *space;
 	u64 id;				/* random; tokens name their owner by it */
 	unsigned long memlock;		/* the limit in pages, when the process last asked to pin */
+	bool trusted;			/* to keep other users waiting */
 	bool foreign;			/* opened outside the initial network namespace */
 
 	/* Who opened it, for the statistics. */

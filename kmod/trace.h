@@ -70,6 +70,20 @@ TRACE_EVENT(weft_link_state,
 	    TP_printk("link=%u peer=%pI6c state=%s reason=%u", __entry->link, __entry->peer,
 		      __entry->state, __entry->reason));
 
+TRACE_EVENT(weft_rail_state,
+	    TP_PROTO(const struct weft_rail *rail, const char *state),
+	    TP_ARGS(rail, state),
+	    TP_STRUCT__entry(__array(char, state, 12)
+			     __field(u32, link)
+			     __field(u32, rail)
+			     __field(u16, reason)),
+	    TP_fast_assign(strscpy_pad(__entry->state, state, sizeof(__entry->state));
+			   __entry->link = rail->link->number;
+			   __entry->rail = rail->id;
+			   __entry->reason = rail->fault;),
+	    TP_printk("link=%u rail=%u state=%s reason=%u", __entry->link, __entry->rail,
+		      __entry->state, __entry->reason));
+
 #endif
 
 #undef TRACE_INCLUDE_PATH

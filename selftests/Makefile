@@ -12,13 +12,14 @@ flags := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare -pthread 
 
 tests := $(patsubst %.c,$(out)/%,$(wildcard *_test.c))
 support := $(patsubst %.c,$(out)/%.o,$(wildcard lib/*.c))
-subdirs := $(patsubst %/Makefile,%,$(wildcard $(addsuffix /Makefile,host wire chaos bench mpi)))
+subdirs := $(patsubst %/Makefile,%,$(wildcard $(addsuffix /Makefile,host wire chaos reboot bench mpi)))
 
 .PHONY: all tests flags $(subdirs)
 all: tests $(subdirs)
 tests: $(tests)
 
 mpi: | $(O)/lib/libweft.so
+reboot: | tests
 $(subdirs):
 	$(MAKE) -C $@ O=$(O)
 

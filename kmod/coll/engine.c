@@ -66,6 +66,7 @@ static void weft_transfer_done(struct weft_request *req)
 static void weft_transfer_post(struct weft_group *group, struct weft_track *track,
 			       struct weft_transfer *transfer, const struct weft_move *move)
 {
+	const struct weft_collective *coll = group->engine.coll;
 	u32 at = min(transfer->moved, move->len), len = move->len - at;
 	struct weft_request *req = &transfer->op.req;
 	bool send = transfer == &track->send;
@@ -88,6 +89,9 @@ static void weft_transfer_post(struct weft_group *group, struct weft_track *trac
 				    .plain = !data.region },
 		.done		= weft_transfer_done,
 	};
+	/* The deadline only orders it: it is the collective that expires. */
+	req->sqe.priority = coll ? coll->req.sqe.priority : WEFT_PRIORITY_NORMAL;
+	req->sqe.deadline = coll ? coll->req.sqe.deadline : 0;
 	WRITE_ONCE(transfer->peer, move->peer);
 	WRITE_ONCE(transfer->under_way, true);
 	weft_tenant_post(&group->mates[move->peer].tenant, &transfer->op);

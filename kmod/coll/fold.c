@@ -11,24 +11,13 @@
 static int weft_operand_pin(struct weft_context *ctx, const struct weft_segment *segment,
 			    bool written, struct weft_extent *extent, struct weft_status *status)
 {
-	struct weft_region *pages;
-	int err = -ENOMEM;
-
 	*extent = (struct weft_extent){ segment->region, segment->addr, segment->len };
 	if (segment->region)
 		return 0;
-	pages = weft_region_alloc(offset_in_page(segment->addr), segment->len,
-				  written ? WEFT_WRITE : 0);
-	if (!weft_pointers_valid(ctx))
-		err = -EFAULT;
-	else if (pages)
-		err = weft_region_pin(pages, segment->addr, written ? FOLL_WRITE : 0);
-	if (err) {
-		kvfree(pages);
-		return weft_fail_pin(status, err, segment->addr, segment->len);
-	}
-	*extent = (struct weft_extent){ pages, 0, segment->len };
-	return 0;
+	extent->region = weft_pointer_pin(ctx, segment->addr, segment->len,
+					  written ? WEFT_WRITE : 0, status);
+	extent->offset = 0;
+	return extent->region ? 0 : status->error;
 }
 
 static void weft_fold_page(const struct weft_recipe *recipe, void **at, u32 len)

@@ -67,7 +67,7 @@ static int weft_query_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	query->wire_version = WEFT_WIRE_VERSION;
 	query->features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS | WEFT_FEATURE_VECTORS |
 			  WEFT_FEATURE_DMABUF | WEFT_FEATURE_LOCAL | WEFT_FEATURE_POLL |
-			  WEFT_FEATURE_GROUPS;
+			  WEFT_FEATURE_GROUPS | WEFT_FEATURE_PRIORITIES | WEFT_FEATURE_RAILS;
 	query->opcodes = weft_opcodes();
 	query->sqe_size = sizeof(struct weft_sqe);
 	query->cqe_size = sizeof(struct weft_cqe);

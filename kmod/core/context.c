@@ -131,6 +131,7 @@ static void weft_context_note_opener(struct weft_context *ctx)
 	mmgrab(ctx->mm);
 	ctx->memcg = get_mem_cgroup_from_mm(ctx->mm);
 	ctx->foreign = !net_eq(current->nsproxy->net_ns, &init_net);
+	ctx->trusted = ns_capable_noaudit(&init_user_ns, CAP_SYS_NICE);
 	ctx->uid = current_euid();
 	ctx->pid = get_pid(task_tgid(current));
 	get_task_comm(ctx->command, current->group_leader);

@@ -114,6 +114,13 @@ static u32 weft_sqe_fields(const struct weft_sqe *sqe)
 	       SET(sqe->reserved);
 }
 
+static const u8 weft_class_priorities[] = {
+	[WEFT_CLASS_BEST_EFFORT]	= WEFT_PRIORITY_NORMAL,
+	[WEFT_CLASS_LOW_LATENCY]	= WEFT_PRIORITY_HIGH,
+	[WEFT_CLASS_HIGH_BANDWIDTH]	= WEFT_PRIORITY_NORMAL,
+	[WEFT_CLASS_REAL_TIME]		= WEFT_PRIORITY_CRITICAL,
+};
+
 static int weft_request_check(struct weft_request *req, const struct weft_opdef *def)
 {
 	const struct weft_sqe *sqe = &req->sqe;
@@ -124,11 +131,12 @@ static int weft_request_check(struct weft_request *req, const struct weft_opdef 
 		return weft_fail(status, WEFT_R_OPCODE, sqe->opcode);
 	if (sqe->flags & ~def->flags)
 		return weft_fail(status, WEFT_R_FLAGS, sqe->flags & ~def->flags);
-	if (sqe->priority)
-		return weft_fail(status, WEFT_R_RESERVED, offsetof(struct weft_sqe, priority));
+	if (sqe->priority > WEFT_PRIORITY_CRITICAL)
+		return weft_fail(status, WEFT_R_VALUE, sqe->priority, 0, WEFT_PRIORITY_CRITICAL);
 	stray = weft_sqe_fields(sqe) & ~(def->fields | F_ALWAYS);
 	if (stray)
 		return weft_fail(status, WEFT_R_RESERVED, __ffs(stray) * sizeof(u32));
+	req->sqe.priority = sqe->priority ?: weft_class_priorities[req->ctx->service_class];
 	req->stat = def->stat;
 	if (def->has_target && !(def->any_target && sqe->handle == WEFT_ANY)) {
 		req->target = weft_handle_get_locked(req->ctx, sqe->handle, def->kind, status);

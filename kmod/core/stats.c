@@ -98,13 +98,17 @@ int weft_stats_ioctl(struct weft_context *caller, struct weft_arg *arg)
 	struct weft_context *ctx;
 	int err;
 
-	if (info->scope < WEFT_SCOPE_CONTEXT || info->scope > WEFT_SCOPE_LINK)
+	if (info->scope < WEFT_SCOPE_CONTEXT || info->scope > WEFT_SCOPE_RAIL)
 		return weft_fail(&arg->status, WEFT_R_VALUE, info->scope, WEFT_SCOPE_CONTEXT,
-				 WEFT_SCOPE_LINK);
-	memset_after(info, 0, link);
-	if (info->scope == WEFT_SCOPE_LINK)
+				 WEFT_SCOPE_RAIL);
+	if (info->reserved)
+		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*info), reserved));
+	memset_after(info, 0, reserved);
+	if (info->scope != WEFT_SCOPE_RAIL)
+		info->rail = 0;
+	if (info->scope >= WEFT_SCOPE_LINK)
 		return weft_sees_all() && weft_peer_stats(info, next) ? 0 :
-		       weft_fail(&arg->status, WEFT_R_NOT_FOUND, info->link);
+		       weft_fail(&arg->status, WEFT_R_NOT_FOUND, info->rail ?: info->link);
 
 	if (info->scope == WEFT_SCOPE_CONTEXT && next)
 		ctx = weft_context_find(info->context + 1ULL, U32_MAX);

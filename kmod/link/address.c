@@ -32,6 +32,22 @@ void weft_sockaddr(const struct weft_node_address *address, u16 port,
 	}
 }
 
+/* @ifindex is the scope, should the address need one. */
+struct weft_node_address weft_address_from(const struct sockaddr_storage *storage, int ifindex)
+{
+	struct weft_node_address address = {};
+
+	if (storage->ss_family == AF_INET) {
+		ipv6_addr_set_v4mapped(((const struct sockaddr_in *)storage)->sin_addr.s_addr,
+				       &address.ip);
+		return address;
+	}
+	address.ip = ((const struct sockaddr_in6 *)storage)->sin6_addr;
+	if (ipv6_addr_type(&address.ip) & IPV6_ADDR_LINKLOCAL)
+		address.scope_id = ifindex;
+	return address;
+}
+
 bool weft_address_is_local(const struct weft_node_address *address)
 {
 	__be32 ip4 = address->ip.s6_addr32[3];
@@ -97,35 +113,43 @@ static int weft_probe_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-/* Binding is the one test that sees through VLANs, bonds and IPoIB. */
-static bool weft_address_is_on(const struct in6_addr *ip, const char *device)
+/*
+ * A number for the RDMA port that has the address, or zero. Unless @device is empty the
+ * port must be its. Binding is the one test that sees through VLANs, bonds and IPoIB.
+ */
+static u32 weft_address_port(const struct in6_addr *ip, const char *device)
 {
 	struct weft_node_address address = { .ip = *ip };
 	struct sockaddr_storage storage;
 	struct rdma_cm_id *id;
-	bool on = false;
+	u32 port = 0;
 
 	id = rdma_create_id(&init_net, weft_probe_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
-		return false;
+		return 0;
 	weft_sockaddr(&address, 0, &storage);
-	if (!rdma_bind_addr(id, (struct sockaddr *)&storage) && id->device)
-		on = device[0] ? !strcmp(dev_name(&id->device->dev), device) :
-				 weft_device_exists(dev_name(&id->device->dev));
+	if (!rdma_bind_addr(id, (struct sockaddr *)&storage) && id->device &&
+	    (device[0] ? !strcmp(dev_name(&id->device->dev), device) :
+			 weft_device_exists(dev_name(&id->device->dev))))
+		port = id->device->index << 8 | id->port_num;
 	rdma_destroy_id(id);
-	return on;
+	return port;
 }
 
-/* The addresses of one RDMA device, or with an empty name of all. Returns how many. */
-int weft_addresses_list(const char *device, struct in6_addr *list, int room)
+/* The addresses of one RDMA device, or with an empty name of all. @ports is optional. */
+int weft_addresses_list(const char *device, struct in6_addr *list, u32 *ports, int room)
 {
 	struct weft_addresses *own = weft_addresses_own();
 	int count = 0;
+	u32 port;
 
 	if (!own)
 		return -ENOMEM;
 	for (int i = 0; i < own->count && count < room; i++) {
-		if (weft_address_is_on(&own->ips[i], device))
+		port = weft_address_port(&own->ips[i], device);
+		if (port && ports)
+			ports[count] = port;
+		if (port)
 			list[count++] = own->ips[i];
 	}
 	kfree(own);
@@ -133,7 +157,7 @@ int weft_addresses_list(const char *device, struct in6_addr *list, int room)
 }
 
 /* Higher for a longer common prefix, which is to say a likelier neighbour. Zero across families. */
-static int weft_address_nearness(const struct in6_addr *a, const struct in6_addr *b)
+int weft_address_nearness(const struct in6_addr *a, const struct in6_addr *b)
 {
 	if (ipv6_addr_v4mapped(a) != ipv6_addr_v4mapped(b))
 		return 0;
@@ -174,7 +198,7 @@ int weft_address_source(const struct weft_link *link, struct sockaddr_storage *f
 	own = weft_addresses_own();
 	for (int i = 0; own && i < own->count; i++) {
 		nearness = weft_address_nearness(&own->ips[i], &link->address.ip);
-		if (nearness > best && weft_address_is_on(&own->ips[i], link->wish)) {
+		if (nearness > best && weft_address_port(&own->ips[i], link->wish)) {
 			best = nearness;
 			source.ip = own->ips[i];
 		}

@@ -29,6 +29,7 @@ static const struct weft_driver weft_drivers[] = {
 static DEFINE_MUTEX(weft_devices_lock);
 static LIST_HEAD(weft_devices);
 static struct ib_client weft_client;
+static atomic_t weft_nr_ports;
 
 struct weft_device *weft_device_get(struct ib_device *ib)
 {
@@ -74,6 +75,11 @@ u32 weft_devices_count(void)
 		count++;
 	mutex_unlock(&weft_devices_lock);
 	return count;
+}
+
+bool weft_several_ports(void)
+{
+	return atomic_read(&weft_nr_ports) > 1;
 }
 
 static enum weft_protocol weft_port_protocol(const struct ib_device *ib, u32 port)
@@ -155,6 +161,14 @@ static void weft_device_set_limits(struct weft_device *device)
 	}
 }
 
+/* The RDMA core calls this from a worker. */
+static void weft_device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	if (event->event == IB_EVENT_PORT_ERR)
+		weft_rails_doubt(container_of(handler, struct weft_device, events),
+				 event->element.port_num);
+}
+
 static int weft_device_add(struct ib_device *ib)
 {
 	const struct weft_driver *driver = weft_drivers;
@@ -174,7 +188,11 @@ static int weft_device_add(struct ib_device *ib)
 	device->driver = driver;
 	device->iwarp = rdma_protocol_iwarp(ib, rdma_start_port(ib));
 	weft_device_set_limits(device);
+	weft_gate_init(&device->gate);
+	INIT_IB_EVENT_HANDLER(&device->events, ib, weft_device_event);
+	ib_register_event_handler(&device->events);
 	ib_set_client_data(ib, &weft_client, device);
+	atomic_add(ib->phys_port_cnt, &weft_nr_ports);
 
 	mutex_lock(&weft_devices_lock);
 	list_add_tail(&device->node, &weft_devices);
@@ -191,8 +209,11 @@ static void weft_device_remove(struct ib_device *ib, void *data)
 	list_del(&device->node);
 	mutex_unlock(&weft_devices_lock);
 
-	weft_links_fail(device);
+	atomic_sub(ib->phys_port_cnt, &weft_nr_ports);
+	ib_unregister_event_handler(&device->events);
+	weft_rails_fail(device);
 	wait_var_event(&device->users, !atomic_read(&device->users));
+	weft_gate_exit(&device->gate);
 	weft_maps_drop_device(ib);
 	kfree(device);
 }

@@ -5,6 +5,8 @@
 #include <linux/weft.h>
 #include <rdma/ib_verbs.h>
 
+#include "gate.h"
+
 /* What weft does differently for a driver. */
 struct weft_driver {
 	enum rdma_driver_id id;
@@ -30,6 +32,8 @@ struct weft_device {
 	u32 max_inline;
 	u32 key_pages;		/* a power of two */
 	u8 read_depth;
+	struct ib_event_handler events;
+	struct weft_gate gate;
 };
 
 static inline const char *weft_device_name(const struct weft_device *device)
@@ -43,6 +47,7 @@ struct weft_device *weft_device_get(struct ib_device *ib);
 void weft_device_put(struct weft_device *device);
 bool weft_device_exists(const char *name);
 u32 weft_devices_count(void);
+bool weft_several_ports(void);
 int weft_devices_describe(struct weft_device_arg *info);
 
 #endif

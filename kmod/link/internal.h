@@ -7,6 +7,7 @@
 
 #define WEFT_MAX_LINKS		4096
 #define WEFT_SIGNAL_EVERY	16	/* packets */
+#define WEFT_EXPRESS_LANE	1
 
 /* A wr_id is a lane and its count of work requests, or this. It is never a pointer. */
 #define WEFT_WR_RECEIVE		U64_MAX
@@ -14,6 +15,9 @@
 extern const struct weft_link_handlers *weft_handlers;
 extern struct workqueue_struct *weft_poll_wq;
 extern struct workqueue_struct *weft_copy_wq;
+extern struct workqueue_struct *weft_dial_wq;
+extern struct workqueue_struct *weft_answer_wq;
+extern struct workqueue_struct *weft_rail_wq;
 extern struct mutex weft_links_lock;
 extern struct list_head weft_links;
 
@@ -21,44 +25,111 @@ extern struct list_head weft_links;
 struct weft_link *weft_link_answer(const struct weft_node_address *address);
 bool weft_link_leads_to(const struct weft_link *link, const struct weft_node_address *address);
 void weft_link_start(struct weft_link *link);
-void weft_links_fail(struct weft_device *device);
+void weft_link_tick_now(struct weft_link *link);
+void weft_links_tick(void);
+
+/* The longest between two ticks. */
+static inline unsigned long weft_link_period(const struct weft_link *link)
+{
+	return min(msecs_to_jiffies(link->timeout_ms / 8), HZ + 0UL);
+}
+
+/* How long a rail may take to answer before another is looked for. rxe retransmits after 1 s. */
+static inline unsigned long weft_link_patience(const struct weft_link *link)
+{
+	return clamp(msecs_to_jiffies(link->timeout_ms / 8), HZ + 0UL, 2UL * HZ);
+}
+
+/* rail.c */
+struct weft_rail *weft_rail_alloc(struct weft_link *link);
+struct weft_rail *weft_rail_create(struct weft_link *link, const struct weft_greeting *greeting,
+				   struct weft_way *way);
+bool weft_rail_start(struct weft_rail *rail);
+void weft_rail_fail(struct weft_rail *rail, u16 reason);
+bool weft_on_dropped(struct weft_link *link, const void *body, u32 len);
+void weft_rails_fail(const struct weft_device *device);
+void weft_rails_end(struct weft_link *link);
+
+/* watch.c */
+unsigned long weft_rails_answering(const struct weft_link *link);
+void weft_rails_watch(struct weft_link *link);
+void weft_rails_doubt(const struct weft_device *device, u32 port);
+
+/* way.c */
+struct weft_way *weft_way_add(struct weft_link *link, const struct weft_node_address *source,
+			      const struct weft_node_address *peer);
+void weft_ways_prune(struct weft_link *link);
+bool weft_way_prove(struct weft_rail *rail);
+void weft_way_lose(struct weft_rail *rail);
+void weft_way_judge(struct weft_rail *rail);
+unsigned long weft_ways_dial(struct weft_link *link, unsigned long delay);
+
+/* survey.c */
+void weft_survey_keep_up(struct weft_link *link);
+bool weft_on_addresses(struct weft_link *link, const void *body, u32 len);
 
 /* address.c */
 void weft_sockaddr(const struct weft_node_address *address, u16 port,
 		   struct sockaddr_storage *storage);
+struct weft_node_address weft_address_from(const struct sockaddr_storage *storage, int ifindex);
+int weft_address_nearness(const struct in6_addr *a, const struct in6_addr *b);
 int weft_address_source(const struct weft_link *link, struct sockaddr_storage *from);
 
 /* handshake.c */
 int weft_mtu_cap(void);
 void weft_greeting_init(struct weft_greeting *greeting, u32 timeout_ms);
+void weft_greeting_call(struct weft_greeting *greeting, struct weft_link *link);
 int weft_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
-void weft_link_fault(struct weft_link *link, u16 reason, u64 detail);
-void weft_link_setup(struct work_struct *work);
+void weft_rail_setup(struct work_struct *work);
 
 /* lane.c */
-int weft_lane_open(struct weft_link *link, struct weft_lane *lane);
-void weft_lanes_close(struct weft_link *link);
-void weft_lanes_free(struct weft_link *link);
-u32 weft_lane_room(const struct weft_link *link, const struct weft_lane *lane);
-void weft_lane_post(struct weft_link *link, struct weft_lane *lane, struct ib_send_wr *first,
+void weft_lane_set_tos(struct weft_rail *rail, struct weft_lane *lane);
+int weft_lane_open(struct weft_rail *rail, struct weft_lane *lane);
+void weft_lanes_close(struct weft_rail *rail);
+void weft_lanes_flush(struct weft_rail *rail);
+u32 weft_lane_room(const struct weft_rail *rail, const struct weft_lane *lane);
+void weft_lane_post(struct weft_rail *rail, struct weft_lane *lane, struct ib_send_wr *first,
 		    struct weft_work *work);
-void weft_lane_complete(struct weft_link *link, u64 wr_id);
+void weft_lane_complete(struct weft_rail *rail, u64 wr_id);
+void weft_lane_blame(struct weft_rail *rail, const struct ib_wc *wc);
 
 /* poll.c */
 void weft_cq_event(struct ib_cq *cq, void *context);
 void weft_link_fire(struct weft_link *link);
+bool weft_rail_poll(struct weft_rail *rail);
 void weft_link_poll_work(struct work_struct *work);
 void weft_link_rescue_work(struct work_struct *work);
 
 /* packet.c */
-int weft_packets_init(struct weft_link *link);
-void weft_packets_free(struct weft_link *link);
-void weft_packet_receive(struct weft_link *link, const struct ib_wc *wc);
+struct weft_packet *weft_packet_hold(struct weft_link *link);
+void weft_packet_let_go(struct weft_packet *packet);
 void weft_packets_send(struct weft_link *link, bool all);
-void weft_packet_heartbeat(struct weft_link *link);
+void weft_packet_signal(struct weft_rail *rail, u16 flags);
+void weft_packets_acked(struct weft_link *link, u64 ack);
+void weft_packets_recall(struct weft_rail *rail);
 bool weft_packet_loop_back(struct weft_link *link);
+void weft_packets_free(struct weft_link *link);
+
+static inline size_t weft_frame_size(size_t body)
+{
+	return sizeof(struct weft_frame) + ALIGN(body, 8);
+}
+
+/* Send what no packet of frames has carried. */
+static inline void weft_packet_catch_up(struct weft_rail *rail)
+{
+	if (rail->must_ask || rail->must_answer || rail->credits_owed >= WEFT_LINK_CREDITS / 2)
+		weft_packet_signal(rail, 0);
+}
+
+/* receive.c */
+int weft_receives_init(struct weft_rail *rail);
+void weft_receives_free(struct weft_rail *rail);
+void weft_frames_take(struct weft_rail *rail, u64 number, const void *at, const void *end);
+void weft_packet_receive(struct weft_rail *rail, const struct ib_wc *wc);
 
 /* loop.c */
+int weft_loop_init(struct weft_link *link);
 struct weft_key *weft_loop_key(struct weft_link *link);
 int weft_loop_post(struct weft_link *link, struct weft_piece *piece);
 void weft_loop_flush(struct weft_link *link);
@@ -66,15 +137,34 @@ void weft_loop_poll(struct weft_link *link);
 void weft_loop_free(struct weft_link *link);
 
 /* piece.c */
-void weft_piece_begin(struct weft_link *link, struct weft_piece *piece);
-void weft_piece_end(struct weft_link *link, struct weft_piece *piece, bool ok);
-void weft_pieces_confirm(struct weft_link *link, bool ok);
+void weft_piece_begin(struct weft_piece *piece);
+void weft_piece_end(struct weft_piece *piece, bool ok);
+void weft_pieces_confirm(struct weft_rail *rail, bool ok);
+
+/* pace.c */
+struct weft_pace weft_pace(const struct weft_rail *rail);
+bool weft_pace_allows(struct weft_rail *rail, const struct weft_pace *pace, bool urgent);
+void weft_pace_begin(struct weft_piece *piece);
+void weft_pace_end(const struct weft_piece *piece, bool ok);
+void weft_pace_tighten(struct weft_link *link);
 
 /* key.c */
-struct weft_key *weft_key_prepare_sink(struct weft_link *link, const struct weft_span *span,
+struct weft_key *weft_key_prepare_sink(struct weft_rail *rail, const struct weft_span *span,
 				       struct ib_reg_wr *wr);
-bool weft_key_invalidated(struct weft_link *link, u32 rkey);
-void weft_keys_reap(struct weft_link *link);
-void weft_keys_free(struct weft_link *link);
+bool weft_key_invalidated(struct weft_rail *rail, u32 rkey);
+void weft_keys_reap(struct weft_rail *rail);
+void weft_keys_free(struct weft_rail *rail);
+
+/* trip.c */
+extern atomic_t weft_break_after;
+void weft_trip_init(void);
+void weft_trip_exit(void);
+bool weft_rail_trip(struct weft_rail *rail);
+
+/* One step of a rail, which a test may have asked to break. */
+static inline bool weft_rail_trips(struct weft_rail *rail)
+{
+	return unlikely(atomic_read(&weft_break_after) > 0) && weft_rail_trip(rail);
+}
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keys: fast registrations in a link's protection domain.
+ * Keys: fast registrations in a rail's protection domain.
  *
  * A retired key is destroyed, unless it was a loan that the
  * device has already invalidated. Those are kept, since making one takes a
@@ -10,21 +10,22 @@
 #include "internal.h"
 
 #define WEFT_SPARE_KEYS		(2 * WEFT_MAX_PULLS)
-#define WEFT_LOOP_KEY_SIZE	SZ_1G
+#define WEFT_SPEED_LASTS	(4 * HZ)
 
-static struct weft_key *weft_key_alloc(struct weft_link *link, u32 pages)
+static struct weft_key *weft_key_alloc(struct weft_rail *rail, u32 pages)
 {
 	struct weft_key *key = kzalloc(sizeof(*key), GFP_KERNEL);
 	struct ib_mr *mr;
 
 	if (!key)
 		return ERR_PTR(-ENOMEM);
-	mr = ib_alloc_mr(link->pd, IB_MR_TYPE_MEM_REG, pages);
+	mr = ib_alloc_mr(rail->pd, IB_MR_TYPE_MEM_REG, pages);
 	if (IS_ERR(mr)) {
 		kfree(key);
 		return ERR_CAST(mr);
 	}
 	INIT_LIST_HEAD(&key->node);
+	key->rail = rail;
 	key->mr = mr;
 	return key;
 }
@@ -82,6 +83,7 @@ static struct weft_key *weft_key_prepare(struct weft_key *key, const struct weft
 	key->rkey = key->mr->rkey;
 	key->iova = key->mr->iova;
 	key->gone = NULL;
+	key->loan = false;
 	*wr = (struct ib_reg_wr){
 		.wr.opcode	= IB_WR_REG_MR,
 		.mr		= key->mr,
@@ -91,40 +93,46 @@ static struct weft_key *weft_key_prepare(struct weft_key *key, const struct weft
 	return key;
 }
 
-static u32 weft_loan_pages(const struct weft_link *link)
+static u32 weft_loan_pages(u32 key_pages)
 {
-	return min_t(u32, link->device->key_pages, PFN_UP(WEFT_MAX_PULL) + 1);
+	return min_t(u32, key_pages, PFN_UP(WEFT_MAX_PULL) + 1);
 }
 
-/* The most that a loan covers, at any alignment. It is no less than a piece. */
+/* The most that a loan covers, at any alignment. Any device can register a piece. */
 u32 weft_loan_size(const struct weft_link *link)
 {
-	return link->loop ? WEFT_MAX_PULL : (weft_loan_pages(link) - 1) << PAGE_SHIFT;
+	if (link->nr_ways > 1)
+		return WEFT_MAX_PIECE;
+	return (weft_loan_pages(link->key_size >> PAGE_SHIFT) - 1) << PAGE_SHIFT;
 }
 
 /* A key through which the peer fills one piece or loan. The caller posts @wr. */
-struct weft_key *weft_key_prepare_sink(struct weft_link *link, const struct weft_span *span,
+struct weft_key *weft_key_prepare_sink(struct weft_rail *rail, const struct weft_span *span,
 				       struct ib_reg_wr *wr)
 {
-	struct weft_key *key = list_first_entry_or_null(&link->spare_keys, struct weft_key, node);
+	struct weft_key *key = list_first_entry_or_null(&rail->spare_keys, struct weft_key, node);
 
 	if (key) {
 		list_del_init(&key->node);
-		link->nr_spare_keys--;
+		rail->nr_spare_keys--;
 	} else {
-		key = weft_key_alloc(link, weft_loan_pages(link));
+		key = weft_key_alloc(rail, weft_loan_pages(rail->device->key_pages));
 	}
 	return weft_key_prepare(key, span, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE, wr);
 }
 
-static void weft_key_registered(struct weft_link *link, struct weft_work *work, bool ok)
+static void weft_key_registered(struct weft_rail *rail, struct weft_work *work, bool ok)
 {
-	container_of(work, struct weft_key, registration)->registering = false;
+	struct weft_key *key = container_of(work, struct weft_key, registration);
+
+	key->registering = false;
+	weft_packet_let_go(key->herald);
 }
 
-/* On lane 0, so that it is valid before the frame that carries it arrives. */
-static void weft_key_register(struct weft_link *link, struct weft_key *key, struct ib_reg_wr *wr)
+/* It must be valid before the frame that carries it arrives. On the lead, lane 0 sees to that. */
+static void weft_key_register(struct weft_key *key, struct ib_reg_wr *wr)
 {
+	struct weft_rail *rail = key->rail;
 	/* It changes nothing, but waits until all before it is safe from a retransmit. */
 	struct ib_send_wr barrier = {
 		.next			= &wr->wr,
@@ -132,26 +140,43 @@ static void weft_key_register(struct weft_link *link, struct weft_key *key, stru
 		.ex.invalidate_rkey	= key->old_rkey,
 	};
 
+	key->herald = rail == rail->link->lead ? NULL : weft_packet_hold(rail->link);
 	key->registering = true;
 	key->registration.done = weft_key_registered;
 	wr->wr.send_flags = IB_SEND_SIGNALED;
-	weft_lane_post(link, link->lanes, link->device->driver->replays_reg ? &barrier : &wr->wr,
+	weft_lane_post(rail, rail->lanes, rail->device->driver->replays_reg ? &barrier : &wr->wr,
 		       &key->registration);
 }
 
 /* How many keys can be granted or lent now. */
-u32 weft_key_room(const struct weft_link *link)
+u32 weft_key_room(const struct weft_rail *rail)
 {
-	return link->loop ? U32_MAX : weft_lane_room(link, link->lanes) / 2;
+	return rail->link->loop ? U32_MAX : weft_lane_room(rail, rail->lanes) / 2;
 }
 
-/* The most that a key covers, counted from the start of its first page. */
-u32 weft_key_size(const struct weft_link *link)
+/* When a further loan would be filled. A rail of unknown speed is tried with one at a time. */
+static u64 weft_loan_wait(const struct weft_rail *rail)
 {
-	return link->loop ? WEFT_LOOP_KEY_SIZE : link->device->key_pages << PAGE_SHIFT;
+	u64 bytes = (u64)rail->lent + WEFT_MAX_PIECE;
+
+	if (rail->peer_speed && time_before(jiffies, rail->peer_speed_at + WEFT_SPEED_LASTS))
+		return div_u64(bytes << 16, rail->peer_speed);
+	return rail->lent ? BIT_ULL(62) + bytes : 0;
 }
 
-static struct weft_key *weft_key_prepare_grant(struct weft_link *link, const struct weft_span *span,
+/* NULL if none has room. */
+struct weft_rail *weft_loan_rail(const struct weft_link *link)
+{
+	struct weft_rail *rail, *best = weft_rail_prefer(link, weft_rails_usable(link));
+
+	weft_for_each_rail(rail, link, best ? weft_rails_usable(link) & ~BIT(best->slot) : 0) {
+		if (weft_loan_wait(rail) < weft_loan_wait(best))
+			best = rail;
+	}
+	return best && weft_key_room(best) ? best : NULL;
+}
+
+static struct weft_key *weft_key_prepare_grant(struct weft_rail *rail, const struct weft_span *span,
 					       u32 rights, struct ib_reg_wr *wr)
 {
 	int access = 0;
@@ -160,29 +185,29 @@ static struct weft_key *weft_key_prepare_grant(struct weft_link *link, const str
 		access |= IB_ACCESS_REMOTE_READ;
 	if (rights & WEFT_WRITE)
 		access |= IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
-	return weft_key_prepare(weft_key_alloc(link, weft_span_pages(span)), span, access, wr);
+	return weft_key_prepare(weft_key_alloc(rail, weft_span_pages(span)), span, access, wr);
 }
 
-static struct weft_key *weft_key_make(struct weft_link *link, const struct weft_extent *extent,
+static struct weft_key *weft_key_make(struct weft_rail *rail, const struct weft_extent *extent,
 				      u32 rights, bool loan, struct weft_status *status)
 {
 	struct weft_span span;
 	struct ib_reg_wr wr;
 	struct weft_key *key;
 
-	if (link->loop && extent->region->no_cpu) {
+	if (rail->link->loop && extent->region->no_cpu) {
 		weft_fail(status, WEFT_R_NO_CPU);
 		return NULL;
 	}
-	if (link->loop) {
-		key = weft_loop_key(link);
+	if (rail->link->loop) {
+		key = weft_loop_key(rail->link);
 	} else {
-		if (weft_extent_span(extent, link->device->ib, &span, status))
+		if (weft_extent_span(extent, rail->device->ib, &span, status))
 			return NULL;
-		key = loan ? weft_key_prepare_sink(link, &span, &wr) :
-			     weft_key_prepare_grant(link, &span, rights, &wr);
+		key = loan ? weft_key_prepare_sink(rail, &span, &wr) :
+			     weft_key_prepare_grant(rail, &span, rights, &wr);
 		if (!IS_ERR(key))
-			weft_key_register(link, key, &wr);
+			weft_key_register(key, &wr);
 	}
 	if (IS_ERR(key)) {
 		weft_fail_errno(status, PTR_ERR(key));
@@ -193,106 +218,99 @@ static struct weft_key *weft_key_make(struct weft_link *link, const struct weft_
 }
 
 /* The caller may keep the key on a list by its node. */
-struct weft_key *weft_key_grant(struct weft_link *link, const struct weft_extent *extent,
+struct weft_key *weft_key_grant(struct weft_rail *rail, const struct weft_extent *extent,
 				u32 rights, struct weft_status *status)
 {
-	return weft_key_make(link, extent, rights, false, status);
+	return weft_key_make(rail, extent, rights, false, status);
 }
 
-/* Let the peer fill an extent, once. The key is on link->loans until it is retired. */
-struct weft_key *weft_key_lend(struct weft_link *link, const struct weft_extent *extent,
+/* Let the peer fill an extent, once. The key is on rail->loans until it is retired. */
+struct weft_key *weft_key_lend(struct weft_rail *rail, const struct weft_extent *extent,
 			       struct weft_status *status)
 {
-	struct weft_key *key = weft_key_make(link, extent, WEFT_WRITE, true, status);
+	struct weft_key *key = weft_key_make(rail, extent, WEFT_WRITE, true, status);
 
-	if (key)
-		list_add_tail(&key->node, &link->loans);
-	return key;
-}
-
-struct weft_key *weft_key_find_loan(struct weft_link *link, u32 rkey)
-{
-	struct weft_key *key;
-
-	list_for_each_entry(key, &link->loans, node) {
-		if (key->rkey == rkey)
-			return key;
+	if (key) {
+		key->loan = true;
+		list_add_tail(&key->node, &rail->loans);
+		rail->lent += extent->len;
+		rail->link->spent += extent->len;
 	}
-	return NULL;
+	return key;
 }
 
 /* The peer has invalidated a key. Returns whether it was free to. */
-bool weft_key_invalidated(struct weft_link *link, u32 rkey)
+bool weft_key_invalidated(struct weft_rail *rail, u32 rkey)
 {
-	struct weft_key *key = weft_key_find_loan(link, rkey);
+	struct weft_key *key;
 
-	if (key)
-		key->valid = false;
-	return key;
+	list_for_each_entry(key, &rail->loans, node) {
+		if (key->rkey == rkey) {
+			key->valid = false;
+			return true;
+		}
+	}
+	return false;
 }
 
-void weft_key_retire(struct weft_link *link, struct weft_key *key)
+void weft_key_retire(struct weft_key *key)
 {
-	list_move_tail(&key->node, &link->retired_keys);
+	if (key->loan)
+		key->rail->lent -= key->extent.len;
+	list_move_tail(&key->node, &key->rail->retired_keys);
 }
 
 /* One that the driver cannot destroy is harmless only once the queue pairs are gone. */
-static bool weft_key_kill(struct weft_link *link, struct weft_key *key)
+static bool weft_key_kill(struct weft_key *key)
 {
-	int err = ib_dereg_mr(key->mr);
-	struct weft_status status;
-
-	if (err && link->lanes->qp) {
-		weft_fail_errno(&status, err);
-		weft_link_fail_with(link, &status);
+	if (ib_dereg_mr(key->mr) && key->rail->up) {
+		weft_rail_fail(key->rail, WEFT_R_DEVICE);
 		return false;
 	}
 	key->mr = NULL;
 	return true;
 }
 
-void weft_keys_reap(struct weft_link *link)
+void weft_keys_reap(struct weft_rail *rail)
 {
 	struct weft_key *key, *next;
 	bool destroyed = false;
 	LIST_HEAD(dead);
 
-	list_for_each_entry_safe(key, next, &link->retired_keys, node) {
+	list_for_each_entry_safe(key, next, &rail->retired_keys, node) {
 		if (key->registering)
 			continue;
-		if (link->loop) {
-			xa_erase(&link->keys, key->rkey);
+		if (rail->link->loop) {
+			xa_erase(&rail->link->keys, key->rkey);
 		} else if (key->valid) {
-			if (!weft_key_kill(link, key))
+			if (!weft_key_kill(key))
 				continue;
 			destroyed = true;
 			cond_resched();
 		}
 		list_move_tail(&key->node, &dead);
 	}
-	if (destroyed && link->device->driver->lazy_dereg)
+	if (destroyed && rail->device->driver->lazy_dereg)
 		synchronize_rcu_expedited();
 
 	list_for_each_entry_safe(key, next, &dead, node) {
 		if (key->gone)
 			key->gone(key);
-		if (!key->mr || link->nr_spare_keys == WEFT_SPARE_KEYS) {
+		if (!key->mr || rail->nr_spare_keys == WEFT_SPARE_KEYS) {
 			weft_key_destroy(key);
 		} else {
-			list_add(&key->node, &link->spare_keys);
-			link->nr_spare_keys++;
+			list_add(&key->node, &rail->spare_keys);
+			rail->nr_spare_keys++;
 		}
 	}
 }
 
 /* The queue pairs are gone, and the upper layer has retired all its keys. */
-void weft_keys_free(struct weft_link *link)
+void weft_keys_free(struct weft_rail *rail)
 {
 	struct weft_key *key, *next;
 
-	weft_keys_reap(link);
-	list_for_each_entry_safe(key, next, &link->spare_keys, node)
+	weft_keys_reap(rail);
+	list_for_each_entry_safe(key, next, &rail->spare_keys, node)
 		weft_key_destroy(key);
-	INIT_LIST_HEAD(&link->spare_keys);
-	link->nr_spare_keys = 0;
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A link's queue pairs, with what they share, and the accounts of their send queues. */
+/* A rail's queue pairs, with what they share, and the accounts of their send queues. */
+#include <linux/moduleparam.h>
+
 #include "internal.h"
 
 #define WEFT_FRAME_LANE_DEPTH	256
@@ -10,6 +12,33 @@
 /* The longest chain: a work request for each page. */
 static_assert(WEFT_PIECE_PAGES <= WEFT_BULK_LANE_DEPTH);
 
+static u8 class_tos[WEFT_NR_CLASSES];
+module_param_array(class_tos, byte, NULL, 0644);
+MODULE_PARM_DESC(class_tos, "The type of service of each class on new rails (default 0: rdma_cm's)");
+
+static enum weft_class weft_lane_class(unsigned int number)
+{
+	if (number <= WEFT_EXPRESS_LANE)
+		return WEFT_CLASS_REAL_TIME;
+	if (number == WEFT_EXPRESS_LANE + 1)
+		return WEFT_CLASS_LOW_LATENCY;
+	return number & 1 ? WEFT_CLASS_HIGH_BANDWIDTH : WEFT_CLASS_BEST_EFFORT;
+}
+
+/* Classes that look alike on the wire pool their lanes. On RoCE the dialler's choice counts. */
+void weft_lane_set_tos(struct weft_rail *rail, struct weft_lane *lane)
+{
+	unsigned int number = lane - rail->lanes;
+	u8 tos = READ_ONCE(class_tos[weft_lane_class(number)]);
+
+	if (tos)
+		rdma_set_service_type(lane->id, tos);
+	for (int i = 0; number && i < WEFT_NR_CLASSES; i++) {
+		if (READ_ONCE(class_tos[i]) == tos)
+			rail->class_lanes[i] |= BIT(number);
+	}
+}
+
 static void weft_async_event(struct ib_event *event, void *context)
 {
 	switch (event->event) {
@@ -17,7 +46,7 @@ static void weft_async_event(struct ib_event *event, void *context)
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
-		weft_link_fault(context, WEFT_R_QP_ERROR, event->event);
+		weft_rail_fail(context, WEFT_R_QP_ERROR);
 		break;
 	default:
 		break;
@@ -25,44 +54,44 @@ static void weft_async_event(struct ib_event *event, void *context)
 }
 
 /* The first lane's address has chosen the device. */
-static int weft_lanes_init(struct weft_link *link, struct ib_device *ib)
+static int weft_lanes_init(struct weft_rail *rail, const struct rdma_cm_id *id)
 {
 	struct ib_cq_init_attr attr = {
 		.cqe = WEFT_LINK_CREDITS + WEFT_FRAME_LANE_DEPTH +
-		       (link->nr_lanes - 1) * WEFT_BULK_LANE_DEPTH,
-		.comp_vector = get_random_u32() % max(ib->num_comp_vectors, 1),
+		       (rail->nr_lanes - 1) * WEFT_BULK_LANE_DEPTH,
+		.comp_vector = get_random_u32() % max(id->device->num_comp_vectors, 1),
 	};
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 
 	/* Under the list's lock, so that a removal either finds us or refuses us. */
 	mutex_lock(&weft_links_lock);
-	link->device = weft_device_get(ib);
+	rail->device = weft_device_get(id->device);
+	rail->port = id->port_num;
 	mutex_unlock(&weft_links_lock);
-	if (!link->device)
+	if (!rail->device)
 		return -ENODEV;
 
-	pd = ib_alloc_pd(ib, 0);
+	pd = ib_alloc_pd(id->device, 0);
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
-	link->pd = pd;
-	cq = ib_create_cq(ib, weft_cq_event, weft_async_event, link, &attr);
+	rail->pd = pd;
+	cq = ib_create_cq(id->device, weft_cq_event, weft_async_event, rail, &attr);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
-	link->cq = cq;
-	WRITE_ONCE(link->fired, false);
+	rail->cq = cq;
 	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP);
 }
 
-static int weft_lane_create_qp(struct weft_link *link, struct weft_lane *lane)
+static int weft_lane_create_qp(struct weft_rail *rail, struct weft_lane *lane)
 {
-	const struct weft_device *device = link->device;
-	bool frames = lane == link->lanes;
+	const struct weft_device *device = rail->device;
+	bool frames = lane == rail->lanes;
 	struct ib_qp_init_attr attr = {
 		.event_handler	= weft_async_event,
-		.qp_context	= link,
-		.send_cq	= link->cq,
-		.recv_cq	= link->cq,
+		.qp_context	= rail,
+		.send_cq	= rail->cq,
+		.recv_cq	= rail->cq,
 		.cap = {
 			.max_send_wr	 = frames ? WEFT_FRAME_LANE_DEPTH : WEFT_BULK_LANE_DEPTH,
 			.max_recv_wr	 = frames ? WEFT_LINK_CREDITS : 1,
@@ -80,36 +109,30 @@ static int weft_lane_create_qp(struct weft_link *link, struct weft_lane *lane)
 	if (device->driver->ack_timeout)
 		rdma_set_ack_timeout(lane->id, device->driver->ack_timeout);
 	lane->depth = attr.cap.max_send_wr;
-	err = rdma_create_qp(lane->id, link->pd, &attr);
+	err = rdma_create_qp(lane->id, rail->pd, &attr);
 	if (err)
 		return err;
 	lane->qp = lane->id->qp;
-	return frames ? weft_packets_init(link) : 0;
+	return frames ? weft_receives_init(rail) : 0;
 }
 
-/* Give the lane's rdma_cm id a queue pair. Failing to is the end of the link. */
-int weft_lane_open(struct weft_link *link, struct weft_lane *lane)
+/* Give the lane's rdma_cm id a queue pair. */
+int weft_lane_open(struct weft_rail *rail, struct weft_lane *lane)
 {
-	struct weft_status status;
-	int err = 0;
+	int err = lane == rail->lanes ? weft_lanes_init(rail, lane->id) : 0;
 
-	if (lane == link->lanes)
-		err = weft_lanes_init(link, lane->id->device);
-	if (!err)
-		err = weft_lane_create_qp(link, lane);
-	if (err) {
-		weft_fail_errno(&status, err);
-		weft_link_fail_with(link, &status);
-	}
+	err = err ?: weft_lane_create_qp(rail, lane);
+	if (err)
+		weft_rail_fail(rail, WEFT_R_DEVICE);
 	return err;
 }
 
-/* After this no event comes for the link, and the device uses none of its memory. */
-void weft_lanes_close(struct weft_link *link)
+/* After this no event comes for the rail, and the device uses none of its memory. */
+void weft_lanes_close(struct weft_rail *rail)
 {
 	struct weft_lane *lane;
 
-	for (lane = link->lanes; lane < link->lanes + WEFT_MAX_LANES && lane->id; lane++) {
+	for (lane = rail->lanes; lane < rail->lanes + rail->nr_lanes && lane->id; lane++) {
 		if (lane->qp)
 			rdma_disconnect(lane->id);
 		rdma_destroy_id(lane->id);
@@ -118,52 +141,35 @@ void weft_lanes_close(struct weft_link *link)
 		lane->id = NULL;
 		lane->qp = NULL;
 	}
-	if (link->cq)
-		ib_destroy_cq(link->cq);
-	link->cq = NULL;
+	if (rail->cq)
+		ib_destroy_cq(rail->cq);
 }
 
-static void weft_work_finish(struct weft_link *link, struct weft_lane *lane, struct weft_work *work,
+static void weft_work_finish(struct weft_rail *rail, struct weft_lane *lane, struct weft_work *work,
 			     bool ok)
 {
 	lane->completed += work->count;
 	list_del(&work->node);
-	work->done(link, work, ok);
+	work->done(rail, work, ok);
 }
 
-/* Fail what the closed lanes had in flight, and let go of the device. */
-void weft_lanes_free(struct weft_link *link)
+/* What the closed lanes had in flight ends here. A drain could wait for ever on a broken device. */
+void weft_lanes_flush(struct weft_rail *rail)
 {
-	struct weft_device *device = link->device;
 	struct weft_work *work, *next;
 
-	if (!device)
-		return;
-	mutex_lock(&link->lock);
-	for (struct weft_lane *lane = link->lanes; lane < link->lanes + WEFT_MAX_LANES; lane++) {
+	for (struct weft_lane *lane = rail->lanes; lane < rail->lanes + rail->nr_lanes; lane++) {
 		list_for_each_entry_safe(work, next, &lane->work, node)
-			weft_work_finish(link, lane, work, false);
+			weft_work_finish(rail, lane, work, false);
 	}
-	weft_pieces_confirm(link, false);
-	weft_keys_free(link);
-	weft_packets_free(link);
-	mutex_unlock(&link->lock);
-
-	if (link->pd)
-		ib_dealloc_pd(link->pd);
-	link->pd = NULL;
-	mutex_lock(&weft_links_lock);
-	link->device = NULL;
-	mutex_unlock(&weft_links_lock);
-	weft_device_put(device);
 }
 
 /* For work requests other than packets. */
-u32 weft_lane_room(const struct weft_link *link, const struct weft_lane *lane)
+u32 weft_lane_room(const struct weft_rail *rail, const struct weft_lane *lane)
 {
 	u32 taken = lane->posted - lane->completed;
 
-	if (lane == link->lanes)
+	if (lane == rail->lanes)
 		taken += WEFT_PACKET_RESERVE;
 	return taken < lane->depth ? lane->depth - taken : 0;
 }
@@ -194,23 +200,24 @@ static bool weft_wr_is_portable(const struct weft_device *device, const struct i
 	}
 }
 
-/* Post a chain, which the caller has room for. If that fails, so does the link. */
-void weft_lane_post(struct weft_link *link, struct weft_lane *lane, struct ib_send_wr *first,
+/* Post a chain, which the caller has room for. If that fails, so does the rail. */
+void weft_lane_post(struct weft_rail *rail, struct weft_lane *lane, struct ib_send_wr *first,
 		    struct weft_work *work)
 {
 	const struct ib_send_wr *bad;
 	int err = 0;
 
-	lockdep_assert_held(&link->lock);
+	lockdep_assert_held(&rail->link->lock);
 
 	work->count = 0;
+	work->error = IB_WC_SUCCESS;
 	for (struct ib_send_wr *wr = first; wr; wr = wr->next) {
 		work->count++;
-		wr->wr_id = (u64)(lane - link->lanes) << 32 | ++lane->posted;
+		wr->wr_id = (u64)(lane - rail->lanes) << 32 | ++lane->posted;
 		if (wr->send_flags & IB_SEND_SIGNALED)
 			lane->signalled = lane->posted;
-		if (link->device->strict &&
-		    WARN_ONCE(!weft_wr_is_portable(link->device, wr) ||
+		if (rail->device->strict &&
+		    WARN_ONCE(!weft_wr_is_portable(rail->device, wr) ||
 			      lane->posted - lane->completed > lane->depth,
 			      "weft: opcode %d breaks the strict limits\n", wr->opcode))
 			err = -EINVAL;
@@ -219,17 +226,19 @@ void weft_lane_post(struct weft_link *link, struct weft_lane *lane, struct ib_se
 	work->signalled = lane->signalled == lane->posted;
 	list_add_tail(&work->node, &lane->work);
 
-	if (err || ib_post_send(lane->qp, first, &bad))
-		weft_link_fail(link, WEFT_R_QP_ERROR, IB_EVENT_QP_FATAL);
+	/* Nothing may follow a chain that was left out: its completion would stand for both. */
+	if (err || weft_rail_failed(rail) || weft_rail_trips(rail) ||
+	    ib_post_send(lane->qp, first, &bad))
+		weft_rail_fail(rail, WEFT_R_QP_ERROR);
 }
 
 /*
  * A completion also stands for the unsignalled work before it, but for no other:
  * siw completes a SEND ahead of an earlier READ that still awaits its data.
  */
-void weft_lane_complete(struct weft_link *link, u64 wr_id)
+void weft_lane_complete(struct weft_rail *rail, u64 wr_id)
 {
-	struct weft_lane *lane = &link->lanes[upper_32_bits(wr_id)];
+	struct weft_lane *lane = &rail->lanes[upper_32_bits(wr_id)];
 	u32 end = lower_32_bits(wr_id);
 	struct weft_work *work, *next;
 
@@ -238,6 +247,20 @@ void weft_lane_complete(struct weft_link *link, u64 wr_id)
 		if ((s32)(work->end - end) > 0)
 			break;
 		if (work->end == end || !work->signalled)
-			weft_work_finish(link, lane, work, true);
+			weft_work_finish(rail, lane, work, true);
+	}
+}
+
+/* Mark the work that has failed, if it would fail on any rail. */
+void weft_lane_blame(struct weft_rail *rail, const struct ib_wc *wc)
+{
+	struct weft_work *work;
+
+	if (wc->wr_id == WEFT_WR_RECEIVE ||
+	    (wc->status != IB_WC_REM_ACCESS_ERR && wc->status != IB_WC_LOC_PROT_ERR))
+		return;
+	list_for_each_entry(work, &rail->lanes[upper_32_bits(wc->wr_id)].work, node) {
+		if (work->end - lower_32_bits(wc->wr_id) < work->count)
+			work->error = wc->status;
 	}
 }

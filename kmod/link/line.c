@@ -190,7 +190,6 @@ bool weft_line_next(const struct weft_line *line, struct weft_turn *turn)
 	oldest = list_first_entry(&turn->share->by_age, struct weft_ticket, by_age);
 	weft_turn_weigh(turn, WEFT_FLOOR_OWN, turn->share->owed,
 			weft_outranks(turn->ticket, oldest) ? oldest : NULL);
-	turn->priority = turn->ticket->urgency.priority;
 	return true;
 }
 

@@ -74,7 +74,6 @@ struct weft_turn {
 	struct weft_ticket *ticket;
 	struct weft_share *share;
 	struct weft_urgency best;	/* the highest that waits */
-	u8 priority;
 	u8 clock;
 	u8 passes;			/* bits: the floors that it runs up a debt to */
 	u8 repays;			/* and those that it is the due of */

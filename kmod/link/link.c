@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A link's life: it is set up, is up, fails, and is torn down. Every end is a
- * failure, that of an idle link too, so there is one way out.
+ * A link's life: it waits for its first rail, is up, fails, and is torn down.
+ * Every end is a failure, that of an idle link too, so there is one way out.
  */
 #include <linux/moduleparam.h>
 #include <linux/wait_bit.h>
@@ -11,6 +11,7 @@
 #include "trace.h"
 
 #define WEFT_MAX_TIMEOUT_MS	(24U * 3600 * MSEC_PER_SEC)
+#define WEFT_PARTING		(HZ / 4)
 
 static int weft_set_timeout(const char *text, const struct kernel_param *param)
 {
@@ -26,8 +27,23 @@ static unsigned int peer_timeout_ms = 30000;
 module_param_cb(peer_timeout_ms, &weft_timeout_ops, &peer_timeout_ms, 0644);
 MODULE_PARM_DESC(peer_timeout_ms, "How long a peer may stay silent, for new links (default 30000)");
 
+static int weft_set_linger(const char *text, const struct kernel_param *param)
+{
+	int err = param_set_uint(text, param);
+
+	mutex_lock(&weft_links_lock);
+	weft_links_tick();
+	mutex_unlock(&weft_links_lock);
+	return err;
+}
+
+static const struct kernel_param_ops weft_linger_ops = {
+	.set = weft_set_linger,
+	.get = param_get_uint,
+};
+
 static unsigned int linger_ms = 10000;
-module_param(linger_ms, uint, 0644);
+module_param_cb(linger_ms, &weft_linger_ops, &linger_ms, 0644);
 MODULE_PARM_DESC(linger_ms, "How long an unused link is kept (default 10000)");
 
 u64 weft_incarnation;
@@ -36,15 +52,22 @@ struct workqueue_struct *weft_poll_wq;
 struct workqueue_struct *weft_copy_wq;
 
 /* These all block, so none may be able to use up the others' workers. */
-static struct workqueue_struct *weft_dial_wq;
-static struct workqueue_struct *weft_answer_wq;
+struct workqueue_struct *weft_dial_wq;
+struct workqueue_struct *weft_answer_wq;
+struct workqueue_struct *weft_rail_wq;
 static struct workqueue_struct *weft_teardown_wq;
 
-/* Guards the list, newest first, and how each link is being set up. */
+static struct workqueue_struct **const weft_queues[] = {
+	&weft_teardown_wq, &weft_rail_wq, &weft_answer_wq, &weft_dial_wq, &weft_copy_wq,
+	&weft_poll_wq,
+};
+
+/* Guards the list, newest first, and how each link and rail is being set up. */
 DEFINE_MUTEX(weft_links_lock);
 LIST_HEAD(weft_links);
 /* Until their teardown has finished. Loops count apart, so as to crowd out no other link. */
 static atomic_t weft_nr_links[2];
+static bool weft_links_closing;
 
 u32 weft_peer_timeout_ms(void)
 {
@@ -53,7 +76,7 @@ u32 weft_peer_timeout_ms(void)
 
 static void weft_link_free(struct kref *ref)
 {
-	kvfree(container_of(ref, struct weft_link, ref));
+	kvfree_sensitive(container_of(ref, struct weft_link, ref), weft_handlers->size);
 }
 
 void weft_link_put(struct weft_link *link)
@@ -94,30 +117,33 @@ void weft_link_fail(struct weft_link *link, u16 reason, u64 detail)
 	weft_link_fail_with(link, &status);
 }
 
-/* Those of one device, or all. */
-void weft_links_fail(struct weft_device *device)
+static bool weft_link_heard_within(const struct weft_link *link, u32 ms)
 {
-	struct weft_link *link;
+	return time_before(jiffies, link->last_heard + msecs_to_jiffies(ms));
+}
 
-	mutex_lock(&weft_links_lock);
-	list_for_each_entry(link, &weft_links, node) {
-		if (!device || link->device == device)
-			weft_link_fail(link, WEFT_R_DEVICE_REMOVED, 0);
-	}
-	mutex_unlock(&weft_links_lock);
+/* Returns whether the peer has been told not to resume, and is likely to hear it. */
+static bool weft_link_part(struct weft_link *link)
+{
+	unsigned long slots = link->loop || link->dismissed ? 0 : weft_rails_usable(link);
+	struct weft_rail *rail;
+
+	weft_for_each_rail(rail, link, slots)
+		weft_packet_signal(rail, WEFT_PACKET_LAST);
+	return slots && weft_link_heard_within(link, link->timeout_ms / 2);
 }
 
 /*
- * The order matters. Off the list, nobody finds the link or offers it a lane.
- * Marked down, nobody touches its queues, and setup_work cannot bring it up.
- * Once the queue pairs are destroyed the device has let go of every buffer, so
- * whatever was in flight is finished from our own lists. That needs no drain,
- * which could wait for ever on a broken device.
+ * The order matters. Off the list, nobody finds the link or offers it a rail.
+ * Marked down, it dials none and brings none up. Once its rails have gone the
+ * devices have let go of every buffer, and every piece and key has ended.
  */
 static void weft_link_teardown(struct work_struct *work)
 {
 	struct weft_link *link = container_of(work, struct weft_link, teardown_work);
 	atomic_t *count = &weft_nr_links[!!link->loop];
+	unsigned long rails_up;
+	bool told;
 
 	mutex_lock(&weft_links_lock);
 	list_del(&link->node);
@@ -128,19 +154,26 @@ static void weft_link_teardown(struct work_struct *work)
 	link->down = true;
 	trace_weft_link_state(link, "down");
 	weft_handlers->down(link);
+	told = weft_link_part(link);
+	rails_up = link->rails_up;
 	mutex_unlock(&link->lock);
 
-	cancel_work_sync(&link->setup_work);
 	cancel_delayed_work_sync(&link->tick);
 	cancel_delayed_work_sync(&link->rescue_work);
 	cancel_work_sync(&link->poll_work);
-	if (link->offer.id)
-		rdma_destroy_id(link->offer.id);
-	weft_lanes_close(link);
-	weft_lanes_free(link);
+	/* The peer answers by disconnecting. Were we first, our last packet might not leave. */
+	if (told)
+		wait_event_idle_timeout(link->event_wait, READ_ONCE(link->rails_up) != rails_up,
+					WEFT_PARTING);
 	if (link->loop)
 		weft_loop_free(link);
+	else
+		weft_rails_end(link);
 
+	weft_packets_free(link);
+	kfree(link->peer_survey);
+	if (link->holds_port)
+		weft_port_put();
 	weft_link_put(link);
 	if (atomic_dec_and_test(count))
 		wake_up_var(count);
@@ -149,82 +182,102 @@ static void weft_link_teardown(struct work_struct *work)
 void weft_link_drop_user(struct weft_link *link)
 {
 	link->idle_since = jiffies;
+	if (--link->users)
+		return;
+	/* It cannot end before the peer is known to have all our frames. */
+	if (link->lead)
+		link->lead->must_ask = true;
 	/* Nobody wants our call any more, and the next should start afresh. */
-	if (!--link->users && !link->up && !READ_ONCE(link->answering))
+	if (!link->up && READ_ONCE(link->founder))
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
 }
 
-static bool weft_link_overdue(struct weft_link *link)
+/* When the peer's time is up: for its silence, or for its oldest promise. */
+static unsigned long weft_link_due(struct weft_link *link)
 {
-	unsigned long limit = jiffies - msecs_to_jiffies(link->timeout_ms);
+	unsigned long since = link->last_heard;
 	const struct weft_promise *oldest;
 
 	oldest = list_first_entry_or_null(&link->promises, struct weft_promise, node);
-	return time_before(link->last_heard, limit) ||
-	       (oldest && time_before(oldest->since, limit));
+	if (oldest && time_before(oldest->since, since))
+		since = oldest->since;
+	return since + msecs_to_jiffies(link->timeout_ms);
 }
 
-static unsigned long weft_link_tick_period(const struct weft_link *link)
+/* A link without users is not worth a new rail either. */
+static bool weft_link_spent(const struct weft_link *link)
 {
-	return min(msecs_to_jiffies(min(link->timeout_ms, link->peer_timeout_ms) / 8), HZ + 0UL);
+	if (!link->up || link->users || link->frames_acked != link->frames_queued)
+		return false;
+	return !link->rails_up ||
+	       time_after_eq(jiffies, link->idle_since + msecs_to_jiffies(READ_ONCE(linger_ms)));
 }
 
-static void weft_link_keep_up(struct weft_link *link, unsigned long period)
+static void weft_link_time_out(struct weft_link *link)
 {
-	if (!link->users &&
-	    time_after_eq(jiffies, link->idle_since + msecs_to_jiffies(READ_ONCE(linger_ms))))
-		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
-	else if (time_after(jiffies + period,
-			    link->last_sent + msecs_to_jiffies(link->peer_timeout_ms / 4)))
-		weft_packet_heartbeat(link);
+	link->worth_redial = false;
+	if (link->up)
+		weft_link_fail(link, WEFT_R_PEER_TIMEOUT, link->timeout_ms);
+	else
+		weft_link_fail(link, WEFT_R_CONNECT_TIMEOUT, READ_ONCE(link->stage));
 }
 
 static void weft_link_tick(struct work_struct *work)
 {
 	struct weft_link *link = container_of(work, struct weft_link, tick.work);
-	unsigned long period;
+	long left, delay;
 
 	/* Hear the peer out before judging it: the delay may have been ours. */
 	weft_link_poll_work(&link->poll_work);
 
 	weft_link_lock(link);
-	period = weft_link_tick_period(link);
-	if (weft_link_overdue(link)) {
-		link->worth_redial = false;
-		if (link->up)
-			weft_link_fail(link, WEFT_R_PEER_TIMEOUT, link->timeout_ms);
-		else
-			weft_link_fail(link, WEFT_R_CONNECT_TIMEOUT, READ_ONCE(link->stage));
-	} else if (link->up) {
-		weft_link_keep_up(link, period);
+	left = weft_link_due(link) - jiffies;
+	if (left <= 0)
+		weft_link_time_out(link);
+	else if (weft_link_spent(link))
+		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
+
+	if (!weft_link_failed(link)) {
+		delay = min_t(long, weft_link_period(link), left);
+		weft_rails_watch(link);
+		weft_survey_keep_up(link);
+		queue_delayed_work(weft_poll_wq, &link->tick, weft_ways_dial(link, delay));
 	}
-	if (!link->down)
-		queue_delayed_work(weft_poll_wq, &link->tick, period);
 	weft_link_unlock(link);
 }
 
-/* The handshake is over: hand the queues from setup_work to whoever holds the lock. */
+/* Under the link's lock, or while it is on the list. */
+void weft_link_tick_now(struct weft_link *link)
+{
+	if (!weft_link_failed(link))
+		mod_delayed_work(weft_poll_wq, &link->tick, 0);
+}
+
+void weft_links_tick(void)
+{
+	struct weft_link *link;
+
+	lockdep_assert_held(&weft_links_lock);
+
+	list_for_each_entry(link, &weft_links, node) {
+		if (!link->loop)
+			weft_link_tick_now(link);
+	}
+}
+
+/* Its first rail is connected. */
 void weft_link_start(struct weft_link *link)
 {
-	weft_link_lock(link);
-	if (!link->down) {
-		WRITE_ONCE(link->up, true);
-		trace_weft_link_state(link, "up");
-		link->worth_redial = true;
-		link->stage = WEFT_STAGE_SERVICE;
-		link->last_heard = jiffies;
-		link->idle_since = jiffies;
-		/* The other side waits for the dialler's first packet. */
-		if (!link->answering)
-			weft_packet_heartbeat(link);
-		mod_delayed_work(weft_poll_wq, &link->tick, weft_link_tick_period(link));
-	}
-	weft_link_unlock(link);
-
 	mutex_lock(&weft_links_lock);
-	link->answering = false;
+	link->established = true;
 	mutex_unlock(&weft_links_lock);
-	weft_link_poll_work(&link->poll_work);
+
+	WRITE_ONCE(link->up, true);
+	trace_weft_link_state(link, "up");
+	link->worth_redial = true;
+	link->stage = WEFT_STAGE_SERVICE;
+	link->last_heard = jiffies;
+	link->idle_since = jiffies;
 }
 
 static struct weft_link *weft_link_alloc(const struct weft_node_address *address)
@@ -239,42 +292,35 @@ static struct weft_link *weft_link_alloc(const struct weft_node_address *address
 	link->peer_timeout_ms = link->timeout_ms;
 	link->stage = WEFT_STAGE_ADDRESS;
 	link->last_heard = jiffies;
-	link->last_sent = jiffies;
+	link->urgent_until = jiffies;
+	link->key_size = SZ_1G;
 	spin_lock_init(&link->event_lock);
 	mutex_init(&link->lock);
 	init_waitqueue_head(&link->event_wait);
-	INIT_WORK(&link->setup_work, weft_link_setup);
 	INIT_WORK(&link->poll_work, weft_link_poll_work);
 	INIT_DELAYED_WORK(&link->rescue_work, weft_link_rescue_work);
 	INIT_WORK(&link->teardown_work, weft_link_teardown);
 	INIT_DELAYED_WORK(&link->tick, weft_link_tick);
 	INIT_LIST_HEAD(&link->pollers);
 	INIT_LIST_HEAD(&link->promises);
-	INIT_LIST_HEAD(&link->unconfirmed);
 	INIT_LIST_HEAD(&link->backlog);
+	INIT_LIST_HEAD(&link->unacked);
 	INIT_LIST_HEAD(&link->spare_packets);
-	INIT_LIST_HEAD(&link->loans);
-	INIT_LIST_HEAD(&link->retired_keys);
-	INIT_LIST_HEAD(&link->spare_keys);
 	xa_init_flags(&link->keys, XA_FLAGS_ALLOC1);
 	INIT_LIST_HEAD(&link->to_copy);
 	INIT_LIST_HEAD(&link->copied);
-	for (int i = 0; i < WEFT_MAX_LANES; i++) {
-		INIT_LIST_HEAD(&link->lanes[i].work);
-		weft_promise_init(&link->lanes[i].promise);
-	}
 	weft_handlers->init(link);
 	return link;
 }
 
 /* The first reference passes to the link's teardown. */
-static bool weft_link_publish(struct weft_link *link, struct workqueue_struct *wq)
+static bool weft_link_publish(struct weft_link *link)
 {
 	static u32 last_number;
 
 	lockdep_assert_held(&weft_links_lock);
 
-	if (!atomic_add_unless(&weft_nr_links[!!link->loop], 1, WEFT_MAX_LINKS))
+	if (weft_links_closing || !atomic_add_unless(&weft_nr_links[!!link->loop], 1, WEFT_MAX_LINKS))
 		return false;
 	link->number = ++last_number;
 	list_add(&link->node, &weft_links);
@@ -284,9 +330,8 @@ static bool weft_link_publish(struct weft_link *link, struct workqueue_struct *w
 		link->stage = WEFT_STAGE_SERVICE;
 		return true;
 	}
-	trace_weft_link_state(link, link->answering ? "answering" : "dialling");
-	queue_delayed_work(weft_poll_wq, &link->tick, weft_link_tick_period(link));
-	queue_work(wq, &link->setup_work);
+	trace_weft_link_state(link, link->founder ? "dialling" : "answering");
+	weft_link_tick_now(link);
 	return true;
 }
 
@@ -297,8 +342,7 @@ struct weft_link *weft_link_answer(const struct weft_node_address *address)
 
 	if (!link)
 		return NULL;
-	link->answering = true;
-	if (weft_link_publish(link, weft_answer_wq))
+	if (weft_link_publish(link))
 		return link;
 	weft_link_put(link);
 	return NULL;
@@ -314,8 +358,8 @@ static bool weft_link_serves(const struct weft_link *link, const struct weft_rou
 {
 	if (link->loop != route->loop || !weft_link_leads_to(link, &route->address))
 		return false;
-	return !route->device[0] ||
-	       !strcmp(link->device ? weft_device_name(link->device) : link->wish, route->device);
+	/* One without a wish spreads over all ports. */
+	return !strcmp(link->wish, route->device) || (!link->loop && !weft_several_ports());
 }
 
 /* The newest that works, since an older one may lead to a node that has rebooted. */
@@ -326,7 +370,7 @@ static struct weft_link *weft_link_find(const struct weft_route *route)
 	list_for_each_entry(link, &weft_links, node) {
 		if (!weft_link_serves(link, route))
 			continue;
-		if (READ_ONCE(link->established))
+		if (link->established)
 			return link;
 		coming = link;
 	}
@@ -340,19 +384,25 @@ static struct weft_link *weft_link_create(const struct weft_route *route,
 	struct weft_link *link = weft_link_alloc(&route->address);
 	bool published = false;
 
-	if (!link) {
+	if (!link || (route->loop && weft_loop_init(link))) {
+		weft_link_put(link);
 		weft_fail(status, WEFT_R_NO_MEMORY);
 		return NULL;
 	}
 	link->loop = route->loop;
-	link->dialling = !link->loop;
+	if (!link->loop) {
+		link->founder = true;
+		link->dialling = true;
+		get_random_bytes(link->secret, sizeof(link->secret));
+		weft_way_add(link, NULL, &link->address);
+	}
 	strscpy(link->wish, route->device, sizeof(link->wish));
 
 	/* Locked from birth, so that it cannot go down before it has its user. */
 	weft_link_lock(link);
 	mutex_lock(&weft_links_lock);
 	if (!weft_link_find(route)) {
-		published = weft_link_publish(link, weft_dial_wq);
+		published = weft_link_publish(link);
 		if (!published)
 			weft_fail(status, WEFT_R_LIMIT, WEFT_LIMIT_LINKS, WEFT_MAX_LINKS);
 	}
@@ -361,6 +411,7 @@ static struct weft_link *weft_link_create(const struct weft_route *route,
 		return weft_link_get(link);
 
 	weft_link_unlock(link);
+	kfree(link->rails[0]);
 	weft_link_put(link);
 	return NULL;
 }
@@ -407,21 +458,15 @@ struct weft_link *weft_link_by_number(u64 first, u64 last)
 
 static void weft_links_destroy_queues(void)
 {
-	if (weft_teardown_wq)
-		destroy_workqueue(weft_teardown_wq);
-	if (weft_answer_wq)
-		destroy_workqueue(weft_answer_wq);
-	if (weft_dial_wq)
-		destroy_workqueue(weft_dial_wq);
-	if (weft_copy_wq)
-		destroy_workqueue(weft_copy_wq);
-	if (weft_poll_wq)
-		destroy_workqueue(weft_poll_wq);
+	for (int i = 0; i < ARRAY_SIZE(weft_queues); i++) {
+		if (*weft_queues[i])
+			destroy_workqueue(*weft_queues[i]);
+	}
 }
 
 int weft_links_init(const struct weft_link_handlers *handlers)
 {
-	int err = -ENOMEM;
+	int err = 0;
 
 	weft_handlers = handlers;
 	weft_incarnation = get_random_u64();
@@ -429,20 +474,33 @@ int weft_links_init(const struct weft_link_handlers *handlers)
 	weft_copy_wq = alloc_workqueue("weft_copy", WQ_UNBOUND, 0);
 	weft_dial_wq = alloc_workqueue("weft_dial", WQ_UNBOUND, 0);
 	weft_answer_wq = alloc_workqueue("weft_answer", WQ_UNBOUND, 0);
+	weft_rail_wq = alloc_workqueue("weft_rail", WQ_UNBOUND, 0);
 	weft_teardown_wq = alloc_workqueue("weft_teardown", WQ_UNBOUND, 0);
-	if (weft_poll_wq && weft_copy_wq && weft_dial_wq && weft_answer_wq && weft_teardown_wq)
-		err = weft_devices_init();
+	for (int i = 0; i < ARRAY_SIZE(weft_queues); i++)
+		err = *weft_queues[i] ? err : -ENOMEM;
+
+	err = err ?: weft_devices_init();
 	if (err)
 		weft_links_destroy_queues();
+	else
+		weft_trip_init();
 	return err;
 }
 
-/* Nothing listens or dials any more, so no link can appear. */
+/* No context is left, but the port is open until the last link has gone. */
 void weft_links_exit(void)
 {
-	weft_links_fail(NULL);
+	struct weft_link *link;
+
+	mutex_lock(&weft_links_lock);
+	weft_links_closing = true;
+	list_for_each_entry(link, &weft_links, node)
+		weft_link_fail(link, WEFT_R_DEVICE_REMOVED, 0);
+	mutex_unlock(&weft_links_lock);
+
 	for (int i = 0; i < ARRAY_SIZE(weft_nr_links); i++)
 		wait_var_event(&weft_nr_links[i], !atomic_read(&weft_nr_links[i]));
+	weft_trip_exit();
 	weft_devices_exit();
 	weft_links_destroy_queues();
 }

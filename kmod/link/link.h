@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Links: the kernel's connections to other nodes. This layer moves frames and
- * pieces of reads and writes, and knows nothing of what they mean. A loop is a
- * link to this node itself, which has no device and holds both ends.
+ * pieces of reads and writes, and knows nothing of what they mean. Frames arrive
+ * once and in order, whatever happens to the rails that carry them. Keys and
+ * pieces are one rail's, and are lost with it. A loop is a link to this node
+ * itself, which holds both ends, and has one rail with no device.
  *
  * Everything runs in process context under the link's mutex, unless it says
  * otherwise. Callbacks are never made from inside a call that the upper layer
@@ -11,22 +13,13 @@
 #ifndef WEFT_LINK_H
 #define WEFT_LINK_H
 
-#include <linux/in6.h>
-#include <rdma/rdma_cm.h>
-
-#include "device.h"
-#include "mem/region.h"
-#include "wire.h"
+#include "rail.h"
 
 #define WEFT_PIECE_PAGES	(DIV_ROUND_UP(WEFT_MAX_PIECE, PAGE_SIZE) + 1)
 #define WEFT_POLL_BATCH		16
+#define WEFT_MAX_WAYS		8
 
-struct weft_link;
-
-struct weft_node_address {
-	struct in6_addr ip;
-	u32 scope_id;
-};
+struct weft_survey;
 
 /* Which link is wanted. */
 struct weft_route {
@@ -41,88 +34,6 @@ struct weft_poller {
 	struct task_struct *task;
 };
 
-/* Something on a send queue. @done runs when it has completed, or the queue is gone. */
-struct weft_work {
-	struct list_head node;
-	u32 end;			/* the lane's count of work requests with it */
-	u16 count;			/* how many of those are its own */
-	bool signalled;
-	void (*done)(struct weft_link *link, struct weft_work *work, bool ok);
-};
-
-/* Something that the peer must do within the timeout. */
-struct weft_promise {
-	struct list_head node;
-	unsigned long since;
-};
-
-/* One queue pair. Lane 0 carries the frames, and is kept clear of bulk. */
-struct weft_lane {
-	struct rdma_cm_id *id;
-	struct ib_qp *qp;
-	struct list_head work;
-	u32 depth;
-	u32 posted;
-	u32 signalled;
-	u32 completed;
-	u32 bytes;			/* of pieces in flight */
-	u32 reads;			/* how many of those are READs */
-	u8 read_depth;
-	struct weft_promise promise;	/* that the next of them completes */
-};
-
-/* A registration that lets the peer reach an extent. */
-struct weft_key {
-	struct list_head node;
-	struct ib_mr *mr;
-	struct weft_work registration;
-	bool registering;
-	bool valid;
-	u32 old_rkey;
-	u32 rkey;
-	u64 iova;
-	struct weft_extent extent;
-	void *owner;
-	void (*gone)(struct weft_key *key);
-};
-
-/* Part of a read or a write: one key, and WEFT_MAX_PIECE bytes at most. */
-struct weft_piece {
-	struct weft_work work;
-	struct weft_lane *lane;
-	struct weft_key *sink;
-	u64 ack_needed;			/* on iWARP, for a write to have landed */
-	u64 iova;
-	u32 rkey;
-	struct weft_extent local;
-	struct weft_extent far;		/* on a loop, what the key leads to */
-	u64 cpu_time;			/* that copying it took */
-	bool read;
-	bool bulk;
-	void *owner;
-	void (*done)(struct weft_piece *piece, bool ok);
-};
-
-struct weft_receive {
-	void *data;
-	u64 dma;
-};
-
-/* A connect request that waits for the link's worker. */
-struct weft_offer {
-	struct rdma_cm_id *id;
-	struct weft_greeting greeting;
-	u8 read_depth;
-};
-
-/* How the current attempt to connect is going. */
-struct weft_attempt {
-	enum rdma_cm_event_type reached;
-	bool failed;
-	int code;
-	struct weft_greeting reply;
-};
-
 struct weft_link {
 	struct kref ref;
 	struct weft_node_address address;
@@ -131,75 +42,65 @@ struct weft_link {
 	u32 number;
 	u32 timeout_ms;
 
-	/* Under weft_links_lock. */
+	/* Under weft_links_lock. The first five are fixed once it is established. */
+	bool established;
+	bool founder;
+	bool dialling;			/* as that, and no lane has been accepted yet */
+	u8 secret[WEFT_SECRET_SIZE];
+	u64 peer_incarnation;
 	struct list_head node;
-	struct weft_device *device;
-	bool dialling;			/* and no lane has been accepted yet */
-	bool answering;
-	u8 next_lane;			/* that the dialler may offer */
-	struct weft_offer offer;
-	struct weft_greeting caller;
+	/* In any state. Taking one out needs the link's lock too. */
+	struct weft_rail *rails[WEFT_MAX_RAILS];
 
-	/* Guards what interrupts and rdma_cm tell us. */
+	/* Guards what interrupts and rdma_cm tell us, here and in the rails. */
 	spinlock_t event_lock;
 	struct weft_status failure;
-	struct weft_attempt attempt;
-	bool established;
-	bool fired;			/* the queue is not armed; a loop has work left */
+	bool fired;			/* there is something for a poller to do */
 	struct list_head pollers;	/* the latest first */
 	wait_queue_head_t event_wait;
 
-	struct work_struct setup_work;
 	struct work_struct poll_work;
 	struct delayed_work rescue_work;
 	struct work_struct teardown_work;
 	struct delayed_work tick;
 
-	/*
-	 * Guards the rest, and the upper layer's state. Until the link is up
-	 * its queues belong to setup_work, and once it is down to teardown_work.
-	 */
+	/* Guards the rest, and the upper layer's state. */
 	struct mutex lock;
-	bool up;
+	bool up;			/* from its first rail on, even while it has none */
 	bool down;
 	bool worth_redial;		/* should it fail, a new one might well work */
+	bool dismissed;			/* by the peer's last packet */
+	bool holds_port;
 	enum weft_stage stage;
 	u32 peer_timeout_ms;
 	unsigned int users;
 	unsigned long idle_since;
 	unsigned long last_heard;
-	unsigned long last_sent;
+	unsigned long urgent_until;
+	unsigned long urgency_told;
 	struct list_head promises;
 	u64 cpu_time;
-	u32 redials;
+	u32 spent;			/* bytes of frames, pieces and loans; it wraps */
 
-	struct ib_pd *pd;
-	struct ib_cq *cq;
-	u8 nr_lanes;
-	struct weft_lane lanes[WEFT_MAX_LANES];
-	u32 bulk_bytes;
-	bool window_full;
-	struct list_head unconfirmed;	/* pieces that wait only for their ack */
+	unsigned long rails_up;		/* bits, by slot */
+	struct weft_rail *lead;		/* which carries our frames, until it is closed */
+	u32 dials;
+	u32 key_size;			/* that all its rails can register */
+	u8 nr_ways;
+	struct weft_way ways[WEFT_MAX_WAYS];
+	struct weft_survey *peer_survey;
+	u32 surveyed;			/* the edition of ours that the peer has */
 
 	struct list_head backlog;	/* packets not posted yet */
+	struct list_head unacked;
 	struct list_head spare_packets;
 	u32 nr_backlog;
+	u32 nr_unacked;
 	u32 nr_spare_packets;
-	u32 credits;
-	u32 credits_owed;
-	bool ack_owed;
 	u64 frames_queued;
 	u64 frames_sent;
 	u64 frames_acked;
 	u64 frames_received;
-	u32 rx_next;
-	u32 rx_posted;
-	struct weft_receive rx[WEFT_LINK_CREDITS];
-
-	struct list_head loans;
-	struct list_head retired_keys;
-	struct list_head spare_keys;
-	u32 nr_spare_keys;
 
 	/* Only on a loop. */
 	struct xarray keys;
@@ -222,12 +123,18 @@ struct weft_link_handlers {
 	bool (*frame)(struct weft_link *link, const struct weft_frame *frame);
 	/* There may be room for more frames, keys or pieces. */
 	void (*pump)(struct weft_link *link);
+	/* A rail has come up; or it has gone down, and all its keys are to be retired. */
+	void (*rail)(struct weft_rail *rail);
 	/* No frame will come or go again. Pieces and keys still get their callbacks. */
 	void (*down)(struct weft_link *link);
 };
 
 extern u64 weft_incarnation;
 extern unsigned short weft_port;
+
+#define weft_for_each_rail(rail, link, slots)					\
+	for (unsigned long left_ = (slots);					\
+	     left_ && ((rail) = (link)->rails[__ffs(left_)]); left_ &= left_ - 1)
 
 /* link.c */
 int weft_links_init(const struct weft_link_handlers *handlers);
@@ -279,8 +186,36 @@ static inline void weft_promise_kept(struct weft_promise *promise)
 
 /* address.c; these take no lock of a link. */
 bool weft_address_is_local(const struct weft_node_address *address);
-int weft_addresses_list(const char *device, struct in6_addr *list, int room);
+int weft_addresses_list(const char *device, struct in6_addr *list, u32 *ports, int room);
 void weft_addresses_sort(struct in6_addr *list, int count);
+
+/* rail.c */
+struct weft_rail *weft_rail_find(const struct weft_link *link, u32 id);
+
+/* The slots of the rails that take keys and pieces now. */
+static inline unsigned long weft_rails_usable(const struct weft_link *link)
+{
+	const struct weft_rail *rail;
+	unsigned long slots = 0;
+
+	weft_for_each_rail(rail, link, link->rails_up)
+		slots |= weft_rail_failed(rail) ? 0 : BIT(rail->slot);
+	return slots;
+}
+
+/* Of some slots, the lead if it is among them. */
+static inline struct weft_rail *weft_rail_prefer(const struct weft_link *link, unsigned long slots)
+{
+	if (link->lead && slots & BIT(link->lead->slot))
+		return link->lead;
+	return slots ? link->rails[__ffs(slots)] : NULL;
+}
+
+/* way.c */
+bool weft_way_stats(const struct weft_link *link, struct weft_stats_arg *info, bool next);
+
+/* pace.c */
+void weft_link_hurry(struct weft_link *link);
 
 /* port.c */
 int weft_port_get(struct weft_status *status);
@@ -316,7 +251,7 @@ static inline bool weft_link_fired(const struct weft_link *link)
 
 /* packet.c */
 void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len);
-void weft_frame_will_invalidate(struct weft_link *link, u32 rkey, size_t len);
+void weft_frame_will_invalidate(struct weft_link *link, u32 rail, u32 rkey, size_t len);
 
 /* Frames that can wait do so while this is false. Answers never wait. */
 static inline bool weft_frame_room(const struct weft_link *link)
@@ -325,18 +260,18 @@ static inline bool weft_frame_room(const struct weft_link *link)
 }
 
 /* key.c */
-u32 weft_key_room(const struct weft_link *link);
+u32 weft_key_room(const struct weft_rail *rail);
 u32 weft_loan_size(const struct weft_link *link);
-u32 weft_key_size(const struct weft_link *link);
-struct weft_key *weft_key_grant(struct weft_link *link, const struct weft_extent *extent,
+struct weft_rail *weft_loan_rail(const struct weft_link *link);
+struct weft_key *weft_key_grant(struct weft_rail *rail, const struct weft_extent *extent,
 				u32 rights, struct weft_status *status);
-struct weft_key *weft_key_lend(struct weft_link *link, const struct weft_extent *extent,
+struct weft_key *weft_key_lend(struct weft_rail *rail, const struct weft_extent *extent,
 			       struct weft_status *status);
-struct weft_key *weft_key_find_loan(struct weft_link *link, u32 rkey);
-void weft_key_retire(struct weft_link *link, struct weft_key *key);
+void weft_key_retire(struct weft_key *key);
 
 /* piece.c */
-bool weft_piece_room(struct weft_link *link, const struct weft_piece *piece);
-int weft_piece_post(struct weft_link *link, struct weft_piece *piece, struct weft_status *status);
+bool weft_piece_place(struct weft_link *link, struct weft_piece *piece, unsigned long slots,
+		      const struct weft_urgency *urgency);
+int weft_piece_post(struct weft_piece *piece, struct weft_status *status);
 
 #endif

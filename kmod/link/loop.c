@@ -14,6 +14,20 @@
 
 #define WEFT_LOOP_TURNS		64
 
+int weft_loop_init(struct weft_link *link)
+{
+	struct weft_rail *rail = weft_rail_alloc(link);
+
+	if (!rail)
+		return -ENOMEM;
+	rail->way = link->ways;
+	rail->up = true;
+	link->rails[0] = rail;
+	link->rails_up = BIT(0);
+	link->lead = rail;
+	return 0;
+}
+
 struct weft_key *weft_loop_key(struct weft_link *link)
 {
 	struct weft_key *key = kzalloc(sizeof(*key), GFP_KERNEL);
@@ -24,6 +38,7 @@ struct weft_key *weft_loop_key(struct weft_link *link)
 		return ERR_PTR(-ENOMEM);
 	}
 	INIT_LIST_HEAD(&key->node);
+	key->rail = link->lead;
 	return key;
 }
 
@@ -53,7 +68,7 @@ int weft_loop_post(struct weft_link *link, struct weft_piece *piece)
 	piece->far = (struct weft_extent){
 		key->extent.region, key->extent.offset + piece->iova, piece->local.len,
 	};
-	weft_piece_begin(link, piece);
+	weft_piece_begin(piece);
 
 	/* At once, so that it has landed before the frames behind it. */
 	if (!piece->bulk)
@@ -65,12 +80,12 @@ int weft_loop_post(struct weft_link *link, struct weft_piece *piece)
 /* Returns whether there was anything to deliver. */
 static bool weft_loop_deliver(struct weft_link *link)
 {
-	bool any = !list_empty(&link->copied) || !list_empty(&link->retired_keys);
+	bool any = !list_empty(&link->copied) || !list_empty(&link->lead->retired_keys);
 	struct weft_piece *piece;
 
 	while ((piece = weft_piece_pop(&link->copied)))
-		weft_piece_end(link, piece, true);
-	weft_keys_reap(link);
+		weft_piece_end(piece, true);
+	weft_keys_reap(link->lead);
 	return weft_packet_loop_back(link) || any;
 }
 
@@ -116,7 +131,7 @@ void weft_loop_poll(struct weft_link *link)
 	piece->cpu_time = local_clock() - began;
 
 	weft_link_lock(link);
-	weft_piece_end(link, piece, true);
+	weft_piece_end(piece, true);
 	WRITE_ONCE(link->copiers, link->copiers - 1);
 	if (link->down)
 		wake_up(&link->event_wait);
@@ -131,8 +146,11 @@ void weft_loop_free(struct weft_link *link)
 	mutex_lock(&link->lock);
 	list_splice_init(&link->copied, &link->to_copy);
 	while ((piece = weft_piece_pop(&link->to_copy)))
-		weft_piece_end(link, piece, false);
-	weft_keys_free(link);
-	weft_packets_free(link);
+		weft_piece_end(piece, false);
+	weft_keys_free(link->lead);
+	link->rails_up = 0;
+	link->lead = NULL;
+	kfree(link->rails[0]);
+	link->rails[0] = NULL;
 	mutex_unlock(&link->lock);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Packets: packing frames into SENDs, unpacking them, and the link's credits.
+ * Sending packets: packing frames into them, and keeping them until they are acknowledged.
  *
  * Frames gather in the last packet of the backlog until the lock is released.
  * So those that are ready together share a packet, and none waits for company.
@@ -9,81 +9,119 @@
 
 /* Only a peer that asks without reading the answers gets us this far. */
 #define WEFT_MAX_BACKLOG	1024
-#define WEFT_SPARE_PACKETS	(2 * WEFT_SIGNAL_EVERY)
-#define WEFT_REPOST_BATCH	8
+#define WEFT_MAX_UNACKED	(2 * WEFT_LINK_CREDITS)
+#define WEFT_SPARE_PACKETS	WEFT_LINK_CREDITS
 
 struct weft_packet {
-	struct weft_work work;		/* its node serves for all our lists */
+	struct list_head node;		/* in the backlog, unacknowledged, or spare */
+	struct weft_work work;
+	struct weft_rail *rail;		/* that it is mapped for */
 	void *data;
 	u64 dma;
+	u64 seq;
 	u32 len;
 	u32 frames;
+	u32 holds;			/* keys that must be valid before it leaves */
+	u32 key_rail;
 	u32 rkey;
 	bool invalidates;
+	bool posted;
+	bool needed;			/* it has frames that the peer may lack */
 };
 
 /* Takes the frames of a link that has failed, so that no caller has to check. */
 static u8 weft_frame_sink[WEFT_PACKET_SIZE] __aligned(8);
 
-static void *weft_buffer_alloc(struct weft_link *link, u64 *dma, enum dma_data_direction direction)
+static void weft_packet_unmap(struct weft_packet *packet)
 {
-	void *data = kmalloc(WEFT_PACKET_SIZE, GFP_KERNEL);
-
-	if (!data || link->loop)
-		return data;
-	*dma = ib_dma_map_single(link->device->ib, data, WEFT_PACKET_SIZE, direction);
-	if (!ib_dma_mapping_error(link->device->ib, *dma))
-		return data;
-	kfree(data);
-	return NULL;
+	if (packet->rail)
+		ib_dma_unmap_single(packet->rail->device->ib, packet->dma, WEFT_PACKET_SIZE,
+				    DMA_TO_DEVICE);
+	packet->rail = NULL;
 }
 
-static void weft_buffer_free(struct weft_link *link, void *data, u64 dma,
-			     enum dma_data_direction direction)
+/* Hand its contents to the rail's device. */
+static bool weft_packet_map(struct weft_packet *packet, struct weft_rail *rail)
 {
-	if (!link->loop)
-		ib_dma_unmap_single(link->device->ib, dma, WEFT_PACKET_SIZE, direction);
-	kfree(data);
+	struct ib_device *ib = rail->device->ib;
+
+	if (packet->rail == rail) {
+		ib_dma_sync_single_for_device(ib, packet->dma, packet->len, DMA_TO_DEVICE);
+		return true;
+	}
+	weft_packet_unmap(packet);
+	packet->dma = ib_dma_map_single(ib, packet->data, WEFT_PACKET_SIZE, DMA_TO_DEVICE);
+	if (!ib_dma_mapping_error(ib, packet->dma))
+		packet->rail = rail;
+	return packet->rail;
 }
 
-static void weft_packet_free(struct weft_link *link, struct weft_packet *packet)
+static void weft_packet_free(struct weft_packet *packet)
 {
-	weft_buffer_free(link, packet->data, packet->dma, DMA_TO_DEVICE);
+	weft_packet_unmap(packet);
+	kfree(packet->data);
 	kfree(packet);
 }
 
-static void weft_packet_sent(struct weft_link *link, struct weft_work *work, bool ok)
+static void weft_packet_put(struct weft_link *link, struct weft_packet *packet)
 {
+	if (packet->posted || packet->needed)
+		return;
 	if (link->nr_spare_packets == WEFT_SPARE_PACKETS) {
-		weft_packet_free(link, container_of(work, struct weft_packet, work));
+		weft_packet_free(packet);
 		return;
 	}
-	list_add(&work->node, &link->spare_packets);
+	list_add(&packet->node, &link->spare_packets);
 	link->nr_spare_packets++;
 }
 
+static void weft_packet_sent(struct weft_rail *rail, struct weft_work *work, bool ok)
+{
+	struct weft_packet *packet = container_of(work, struct weft_packet, work);
+
+	packet->posted = false;
+	weft_packet_put(rail->link, packet);
+}
+
+static struct weft_packet *weft_packet_alloc(void)
+{
+	struct weft_packet *packet = kzalloc(sizeof(*packet), GFP_KERNEL);
+
+	if (!packet)
+		return NULL;
+	packet->work.done = weft_packet_sent;
+	packet->data = kmalloc(WEFT_PACKET_SIZE, GFP_KERNEL);
+	if (packet->data)
+		return packet;
+	kfree(packet);
+	return NULL;
+}
+
+/* An empty one, on no list. Without one the link fails. */
 static struct weft_packet *weft_packet_get(struct weft_link *link)
 {
 	struct weft_packet *packet;
+	struct weft_status status;
 
-	packet = list_first_entry_or_null(&link->spare_packets, struct weft_packet, work.node);
+	packet = list_first_entry_or_null(&link->spare_packets, struct weft_packet, node);
 	if (packet) {
-		list_del(&packet->work.node);
+		list_del(&packet->node);
 		link->nr_spare_packets--;
 	} else {
-		packet = kmalloc(sizeof(*packet), GFP_KERNEL);
-		if (!packet)
-			return NULL;
-		packet->data = weft_buffer_alloc(link, &packet->dma, DMA_TO_DEVICE);
-		if (!packet->data) {
-			kfree(packet);
-			return NULL;
-		}
-		packet->work.done = weft_packet_sent;
+		packet = weft_packet_alloc();
 	}
-	if (!link->loop)
-		ib_dma_sync_single_for_cpu(link->device->ib, packet->dma, WEFT_PACKET_SIZE,
+	if (!packet) {
+		weft_fail(&status, WEFT_R_NO_MEMORY);
+		weft_link_fail_with(link, &status);
+		return NULL;
+	}
+	if (packet->rail)
+		ib_dma_sync_single_for_cpu(packet->rail->device->ib, packet->dma, WEFT_PACKET_SIZE,
 					   DMA_TO_DEVICE);
+	packet->seq = link->frames_queued;
+	packet->len = sizeof(struct weft_packet_header);
+	packet->frames = 0;
+	packet->invalidates = false;
 	return packet;
 }
 
@@ -91,35 +129,24 @@ static struct weft_packet *weft_packet_get(struct weft_link *link)
 static struct weft_packet *weft_packet_open(struct weft_link *link)
 {
 	struct weft_packet *packet;
-	struct weft_status status;
 
-	if (link->nr_backlog == WEFT_MAX_BACKLOG) {
+	if (link->nr_backlog >= WEFT_MAX_BACKLOG) {
 		weft_link_fail(link, WEFT_R_PROTOCOL, 0);
 		return NULL;
 	}
 	packet = weft_packet_get(link);
-	if (!packet) {
-		weft_fail(&status, WEFT_R_NO_MEMORY);
-		weft_link_fail_with(link, &status);
+	if (!packet)
 		return NULL;
-	}
-	packet->len = sizeof(struct weft_packet_header);
-	packet->frames = 0;
-	packet->invalidates = false;
-	list_add_tail(&packet->work.node, &link->backlog);
+	packet->needed = true;
+	list_add_tail(&packet->node, &link->backlog);
 	link->nr_backlog++;
 	weft_packets_send(link, false);
 	return packet;
 }
 
-static size_t weft_frame_size(size_t body)
-{
-	return sizeof(struct weft_frame) + ALIGN(body, 8);
-}
-
 static struct weft_packet *weft_packet_with_room(struct weft_link *link, size_t body)
 {
-	struct weft_packet *last = list_last_entry(&link->backlog, struct weft_packet, work.node);
+	struct weft_packet *last = list_last_entry(&link->backlog, struct weft_packet, node);
 
 	if (!weft_link_usable(link))
 		return NULL;
@@ -142,6 +169,7 @@ void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len)
 	packet->len += weft_frame_size(len);
 	packet->frames++;
 	link->frames_queued++;
+	link->spent += weft_frame_size(len);
 
 	/* The padding, which would otherwise show what the buffer held before. */
 	*(u64 *)(packet->data + packet->len - sizeof(u64)) = 0;
@@ -152,132 +180,167 @@ void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len)
 	return frame->body;
 }
 
-/* Have the packet of the next frame, whose body has @len bytes, invalidate a key. */
-void weft_frame_will_invalidate(struct weft_link *link, u32 rkey, size_t len)
+/* Have the packet of the next frame, whose body has @len bytes, invalidate a key if it can. */
+void weft_frame_will_invalidate(struct weft_link *link, u32 rail, u32 rkey, size_t len)
 {
-	struct weft_packet *packet = weft_packet_with_room(link, len);
+	struct weft_packet *packet;
 
+	if (link->loop || !link->lead || link->lead->id != rail)
+		return;
+	packet = weft_packet_with_room(link, len);
 	if (packet && packet->invalidates)
 		packet = weft_packet_open(link);
 	if (packet) {
 		packet->invalidates = true;
+		packet->key_rail = rail;
 		packet->rkey = rkey;
 	}
 }
 
-static void weft_packet_post(struct weft_link *link, struct weft_packet *packet)
+/* No frame that is added from now on leaves until the result is let go. */
+struct weft_packet *weft_packet_hold(struct weft_link *link)
 {
-	struct weft_packet_header *header = packet->data;
-	struct weft_lane *lane = link->lanes;
-	struct ib_sge sge = { packet->dma, packet->len, link->pd->local_dma_lkey };
+	struct weft_packet *packet = weft_packet_with_room(link, 0);
+
+	if (packet)
+		packet->holds++;
+	return packet;
+}
+
+void weft_packet_let_go(struct weft_packet *packet)
+{
+	if (packet)
+		packet->holds--;
+}
+
+static void weft_packet_sign(struct weft_rail *rail, struct weft_packet *packet, u16 flags)
+{
+	struct weft_link *link = rail->link;
+
+	if (rail->must_ask)
+		flags |= WEFT_PACKET_ASK;
+	if (time_before(jiffies, link->urgent_until)) {
+		flags |= WEFT_PACKET_URGENT;
+		link->urgency_told = jiffies;
+	}
+	*(struct weft_packet_header *)packet->data = (struct weft_packet_header){
+		.seq		= cpu_to_le64(packet->seq),
+		.ack		= cpu_to_le64(link->frames_received),
+		.credits	= cpu_to_le16(rail->credits_owed),
+		.version	= cpu_to_le16(WEFT_WIRE_VERSION),
+		.heard		= cpu_to_le16(rail->rx_next),
+		.flags		= cpu_to_le16(flags),
+	};
+	rail->packets_sent++;
+	rail->credits--;
+	rail->credits_owed = 0;
+	rail->must_ask = false;
+	rail->must_answer = false;
+}
+
+static void weft_packet_post(struct weft_rail *rail, struct weft_packet *packet, u16 flags)
+{
+	struct weft_lane *lane = rail->lanes;
+	struct ib_sge sge = { .length = packet->len, .lkey = rail->pd->local_dma_lkey };
 	struct ib_send_wr wr = { .opcode = IB_WR_SEND, .sg_list = &sge, .num_sge = 1 };
 
-	*header = (struct weft_packet_header){
-		.seq		= cpu_to_le64(link->frames_sent),
-		.ack		= cpu_to_le64(link->frames_received),
-		.credits	= cpu_to_le16(link->credits_owed),
-		.version	= cpu_to_le16(WEFT_WIRE_VERSION),
-	};
-	link->frames_sent += packet->frames;
-	link->credits_owed = 0;
-	link->ack_owed = false;
-	link->credits--;
-	link->last_sent = jiffies;
+	weft_packet_sign(rail, packet, flags);
+	if (!weft_packet_map(packet, rail))
+		weft_rail_fail(rail, WEFT_R_DMA);
+	sge.addr = packet->dma;
 
-	if (packet->invalidates) {
+	if (packet->invalidates && packet->key_rail == rail->id) {
 		wr.opcode = IB_WR_SEND_WITH_INV;
 		wr.ex.invalidate_rkey = packet->rkey;
 	}
 	/* Nobody waits for a packet's completion: it only frees buffers. */
 	if (lane->posted - lane->signalled >= WEFT_SIGNAL_EVERY - 1)
 		wr.send_flags |= IB_SEND_SIGNALED;
-	if (packet->len <= link->device->max_inline) {
+	if (packet->len <= rail->device->max_inline) {
 		wr.send_flags |= IB_SEND_INLINE;
 		sge.addr = (uintptr_t)packet->data;
 	}
-	ib_dma_sync_single_for_device(link->device->ib, packet->dma, packet->len, DMA_TO_DEVICE);
-	list_del(&packet->work.node);
-	link->nr_backlog--;
-	weft_lane_post(link, lane, &wr, &packet->work);
+	packet->posted = true;
+	weft_lane_post(rail, lane, &wr, &packet->work);
 }
 
-static bool weft_packet_may_go(const struct weft_link *link)
+static bool weft_packet_may_go(const struct weft_rail *rail)
 {
-	const struct weft_lane *lane = link->lanes;
+	const struct weft_lane *lane = rail->lanes;
 	/* The last credit is kept for returning the peer's, or both sides could run dry. */
-	u32 kept = link->credits_owed ? 0 : 1;
+	u32 kept = rail->credits_owed ? 0 : 1;
 
-	return link->credits > kept && lane->posted - lane->completed < lane->depth;
+	return !weft_rail_failed(rail) && rail->credits > kept &&
+	       lane->posted - lane->completed < lane->depth;
 }
 
 /* Post the backlog as far as credits allow. Unless @all, keep the last for more frames. */
 void weft_packets_send(struct weft_link *link, bool all)
 {
-	if (all && (link->ack_owed || link->credits_owed >= WEFT_LINK_CREDITS / 2))
-		weft_packet_heartbeat(link);
-	while (link->nr_backlog > (all ? 0 : 1) && weft_packet_may_go(link))
-		weft_packet_post(link, list_first_entry(&link->backlog, struct weft_packet,
-							work.node));
-}
+	struct weft_packet *packet;
 
-/* See to it that some packet leaves, if only an empty one. */
-void weft_packet_heartbeat(struct weft_link *link)
-{
-	if (!link->nr_backlog)
-		weft_packet_open(link);
-}
-
-/* Receives complete in order, so the buffers form a ring. */
-static int weft_receives_post(struct weft_link *link)
-{
-	struct ib_recv_wr wr[WEFT_REPOST_BATCH];
-	struct ib_sge sge[WEFT_REPOST_BATCH];
-	const struct ib_recv_wr *bad;
-
-	for (int i = 0; i < WEFT_REPOST_BATCH; i++) {
-		u64 dma = link->rx[link->rx_posted++ % WEFT_LINK_CREDITS].dma;
-
-		ib_dma_sync_single_for_device(link->device->ib, dma, WEFT_PACKET_SIZE,
-					      DMA_FROM_DEVICE);
-		sge[i] = (struct ib_sge){ dma, WEFT_PACKET_SIZE, link->pd->local_dma_lkey };
-		wr[i] = (struct ib_recv_wr){
-			.next	 = i + 1 < WEFT_REPOST_BATCH ? &wr[i + 1] : NULL,
-			.wr_id	 = WEFT_WR_RECEIVE,
-			.sg_list = &sge[i],
-			.num_sge = 1,
-		};
+	while (link->nr_backlog > (all ? 0 : 1) && link->nr_unacked < WEFT_MAX_UNACKED &&
+	       link->lead && weft_packet_may_go(link->lead)) {
+		packet = list_first_entry(&link->backlog, struct weft_packet, node);
+		if (packet->holds)
+			break;
+		list_move_tail(&packet->node, &link->unacked);
+		link->nr_backlog--;
+		link->nr_unacked++;
+		link->frames_sent = max(link->frames_sent, packet->seq + packet->frames);
+		weft_packet_post(link->lead, packet, 0);
 	}
-	return ib_post_recv(link->lanes->qp, wr, &bad);
 }
 
-static bool weft_packet_take_header(struct weft_link *link, const struct weft_packet_header *header)
+/* Send one that has only its header, if the rail can. */
+void weft_packet_signal(struct weft_rail *rail, u16 flags)
 {
-	u32 credits = link->credits + le16_to_cpu(header->credits);
-	u64 ack = le64_to_cpu(header->ack);
+	struct weft_packet *packet = weft_packet_may_go(rail) ? weft_packet_get(rail->link) : NULL;
 
-	if (le16_to_cpu(header->version) != WEFT_WIRE_VERSION ||
-	    le64_to_cpu(header->seq) != link->frames_received || credits > WEFT_LINK_CREDITS ||
-	    ack < link->frames_acked || ack > link->frames_sent)
-		return false;
-	link->credits = credits;
-	link->frames_acked = ack;
-	weft_pieces_confirm(link, true);
-	return true;
+	if (packet)
+		weft_packet_post(rail, packet, flags);
 }
 
-static void weft_packet_take_frames(struct weft_link *link, const void *at, const void *end)
+/* Those that are back in the backlog go again all the same, so as to leave no gap. */
+void weft_packets_acked(struct weft_link *link, u64 ack)
 {
-	const struct weft_frame *frame;
+	struct weft_packet *packet, *next;
 
-	while (at < end && !weft_link_failed(link)) {
-		frame = at;
-		at += weft_frame_size(le16_to_cpu(frame->len));
-		link->frames_received++;
-		if (frame->type == WEFT_FRAME_FLUSH && !frame->len && !frame->endpoint)
-			link->ack_owed = true;
-		else if (at > end || !weft_handlers->frame(link, frame))
-			weft_link_fail(link, WEFT_R_PROTOCOL, frame->type);
+	link->frames_acked = max(link->frames_acked, ack);
+	list_for_each_entry_safe(packet, next, &link->unacked, node) {
+		if (packet->seq + packet->frames > link->frames_acked)
+			break;
+		list_del(&packet->node);
+		link->nr_unacked--;
+		packet->needed = false;
+		weft_packet_put(link, packet);
 	}
+}
+
+static void weft_packets_unmap(struct list_head *packets, const struct weft_rail *rail)
+{
+	struct weft_packet *packet;
+
+	list_for_each_entry(packet, packets, node) {
+		if (packet->rail == rail)
+			weft_packet_unmap(packet);
+	}
+}
+
+/* The rail's lanes are flushed. If it was the lead, the next starts with what may be lost. */
+void weft_packets_recall(struct weft_rail *rail)
+{
+	struct weft_link *link = rail->link;
+
+	if (link->lead == rail) {
+		list_splice_init(&link->unacked, &link->backlog);
+		link->nr_backlog += link->nr_unacked;
+		link->nr_unacked = 0;
+		link->lead = NULL;
+		link->lead = weft_rail_prefer(link, weft_rails_answering(link) ?: link->rails_up);
+	}
+	weft_packets_unmap(&link->backlog, rail);
+	weft_packets_unmap(&link->spare_packets, rail);
 }
 
 /* A loop has no credits, so its packets stay in the backlog for this. False if there is none. */
@@ -285,72 +348,24 @@ bool weft_packet_loop_back(struct weft_link *link)
 {
 	struct weft_packet *packet;
 
-	packet = list_first_entry_or_null(&link->backlog, struct weft_packet, work.node);
+	packet = list_first_entry_or_null(&link->backlog, struct weft_packet, node);
 	if (!packet)
 		return false;
-	list_del(&packet->work.node);
+	list_del(&packet->node);
 	link->nr_backlog--;
-	weft_packet_take_frames(link, packet->data + sizeof(struct weft_packet_header),
-				packet->data + packet->len);
-	weft_packet_sent(link, &packet->work, true);
+	weft_frames_take(link->lead, packet->seq, packet->data + sizeof(struct weft_packet_header),
+			 packet->data + packet->len);
+	packet->needed = false;
+	weft_packet_put(link, packet);
 	return true;
 }
 
-void weft_packet_receive(struct weft_link *link, const struct ib_wc *wc)
-{
-	const struct weft_receive *rx = &link->rx[link->rx_next++ % WEFT_LINK_CREDITS];
-	const struct weft_packet_header *header = rx->data;
-
-	ib_dma_sync_single_for_cpu(link->device->ib, rx->dma, WEFT_PACKET_SIZE, DMA_FROM_DEVICE);
-	/* A WRITE with immediate data also uses up a receive, and leaves it unwritten. */
-	if (wc->opcode != IB_WC_RECV || wc->byte_len < sizeof(*header) ||
-	    wc->byte_len > WEFT_PACKET_SIZE || !IS_ALIGNED(wc->byte_len, 8) ||
-	    !weft_packet_take_header(link, header) ||
-	    ((wc->wc_flags & IB_WC_WITH_INVALIDATE) &&
-	     !weft_key_invalidated(link, wc->ex.invalidate_rkey))) {
-		weft_link_fail(link, WEFT_R_PROTOCOL, 0);
-		return;
-	}
-	link->last_heard = jiffies;
-	weft_packet_take_frames(link, header + 1, rx->data + wc->byte_len);
-
-	if (link->rx_next % WEFT_REPOST_BATCH)
-		return;
-	if (weft_receives_post(link))
-		weft_link_fail(link, WEFT_R_QP_ERROR, IB_EVENT_QP_FATAL);
-	link->credits_owed += WEFT_REPOST_BATCH;
-}
-
-int weft_packets_init(struct weft_link *link)
-{
-	int err = 0;
-
-	for (struct weft_receive *rx = link->rx; rx < link->rx + WEFT_LINK_CREDITS; rx++) {
-		rx->data = weft_buffer_alloc(link, &rx->dma, DMA_FROM_DEVICE);
-		if (!rx->data)
-			return -ENOMEM;
-	}
-	link->credits = WEFT_LINK_CREDITS;
-	link->rx_posted = 0;
-	while (!err && link->rx_posted < WEFT_LINK_CREDITS)
-		err = weft_receives_post(link);
-	return err;
-}
-
+/* The link is down and has no rails, so nothing else touches them. */
 void weft_packets_free(struct weft_link *link)
 {
 	struct weft_packet *packet, *next;
 
 	list_splice_init(&link->backlog, &link->spare_packets);
-	list_for_each_entry_safe(packet, next, &link->spare_packets, work.node)
-		weft_packet_free(link, packet);
-	INIT_LIST_HEAD(&link->spare_packets);
-	link->nr_backlog = 0;
-	link->nr_spare_packets = 0;
-
-	for (struct weft_receive *rx = link->rx; rx < link->rx + WEFT_LINK_CREDITS; rx++) {
-		if (rx->data)
-			weft_buffer_free(link, rx->data, rx->dma, DMA_FROM_DEVICE);
-		rx->data = NULL;
-	}
+	list_for_each_entry_safe(packet, next, &link->spare_packets, node)
+		weft_packet_free(packet);
 }

@@ -1,124 +1,173 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pieces: turning part of a read or a write into work requests on some lane. */
-#include <linux/moduleparam.h>
-
+/* Pieces: finding a rail and a lane for part of a read or a write, and posting it there. */
 #include "internal.h"
-
-static unsigned int window_kib = 4096;
-module_param(window_kib, uint, 0644);
-MODULE_PARM_DESC(window_kib, "The most bulk that a link keeps on the wire (default 4096)");
 
 /*
  * On iWARP a WRITE completes when TCP has it. What proves that it has landed is
- * the ack of a frame behind it, so it takes the frames' lane. An empty READ
+ * that a packet behind it was heard, so it takes the packets' lane. An empty READ
  * would do on any lane, but siw answers a queued one from a stale request.
  */
-static bool weft_piece_needs_ack(const struct weft_link *link, const struct weft_piece *piece)
+static bool weft_piece_needs_echo(const struct weft_piece *piece)
 {
-	return link->device->iwarp && !piece->read;
+	return piece->rail->device->iwarp && !piece->read;
 }
 
-/* For bulk, the least loaded one. */
-static struct weft_lane *weft_piece_lane(struct weft_link *link, const struct weft_piece *piece)
+/* For bulk, the least loaded of its class's. What is urgent has the express lane to itself. */
+static struct weft_lane *weft_piece_lane(const struct weft_piece *piece, bool urgent)
 {
-	struct weft_lane *best = &link->lanes[1];
+	struct weft_rail *rail = piece->rail;
+	struct weft_lane *best = rail->lanes;
+	unsigned long lanes;
+	unsigned int i;
 
-	if (!piece->bulk || link->nr_lanes == 1 || weft_piece_needs_ack(link, piece))
-		return link->lanes;
-	for (int i = 2; i < link->nr_lanes; i++) {
-		if (link->lanes[i].bytes < best->bytes)
-			best = &link->lanes[i];
+	if (!piece->bulk || weft_piece_needs_echo(piece))
+		return best;
+	lanes = rail->class_lanes[piece->ctx->service_class] ?: BIT(rail->nr_lanes) - 2;
+	lanes = lanes & (urgent ? BIT(WEFT_EXPRESS_LANE) : ~BIT(WEFT_EXPRESS_LANE)) ?: lanes;
+	for_each_set_bit(i, &lanes, WEFT_MAX_LANES) {
+		if (best == rail->lanes || rail->lanes[i].bytes < best->bytes)
+			best = &rail->lanes[i];
 	}
 	return best;
 }
 
-/* Once full it stays shut until half has drained, so that pieces are posted in bursts. */
-static bool weft_window_open(struct weft_link *link)
+static bool weft_lane_takes(const struct weft_piece *piece, u32 len)
 {
-	u32 limit = READ_ONCE(window_kib) / (link->window_full ? 2 : 1);
+	const struct weft_device *device = piece->rail->device;
+	const struct weft_lane *lane = piece->lane;
+	u32 sge = piece->read ? device->read_sge : device->send_sge;
 
-	link->window_full = link->bulk_bytes && link->bulk_bytes / SZ_1K >= limit;
-	return !link->window_full;
-}
-
-bool weft_piece_room(struct weft_link *link, const struct weft_piece *piece)
-{
-	const struct weft_lane *lane;
-	u32 sge;
-
-	if (piece->bulk && !weft_window_open(link))
-		return false;
-	if (link->loop)
-		return true;
-	lane = weft_piece_lane(link, piece);
-	if (piece->read && link->device->driver->reads_block &&
-	    lane->reads >= (lane->read_depth ?: 1))
-		return false;
-	sge = piece->read ? link->device->read_sge : link->device->send_sge;
-	if (weft_piece_needs_ack(link, piece) && !weft_frame_room(link))
+	if (piece->read && device->driver->reads_block && lane->reads >= (lane->read_depth ?: 1))
 		return false;
 	/* At worst no two pages are adjacent. An iWARP READ takes two requests. */
-	return weft_lane_room(link, lane) >=
-	       max_t(u32, DIV_ROUND_UP(PFN_UP(piece->local.len) + 1, sge), 2);
+	return weft_lane_room(piece->rail, lane) >= max_t(u32, DIV_ROUND_UP(PFN_UP(len) + 1, sge), 2);
 }
 
-void weft_piece_begin(struct weft_link *link, struct weft_piece *piece)
+static bool weft_piece_try(struct weft_piece *piece, struct weft_rail *rail,
+			   const struct weft_urgency *urgency)
 {
-	piece->lane = link->loop ? link->lanes : weft_piece_lane(link, piece);
+	bool urgent = urgency->priority >= WEFT_PRIORITY_HIGH;
+	u32 len = piece->local.len;
+	struct weft_pace pace;
+
+	piece->rail = rail;
+	piece->lane = rail->link->loop ? rail->lanes : weft_piece_lane(piece, urgent);
+	if (!piece->bulk)
+		return rail->link->loop || weft_lane_takes(piece, len);
+
+	pace = weft_pace(rail);
+	len = min(len, pace.piece);
+	if (!weft_pace_allows(rail, &pace, urgent))
+		return false;
+	if (!rail->link->loop &&
+	    (!weft_lane_takes(piece, len) || !weft_gate_ask(rail, &pace, urgency, piece->ctx->number)))
+		return false;
+	piece->local.len = len;
+	return true;
+}
+
+/* Of some slots, the rail that would be done with a further piece first. */
+static struct weft_rail *weft_rail_soonest(const struct weft_link *link, unsigned long slots)
+{
+	struct weft_rail *rail, *best = weft_rail_prefer(link, slots);
+
+	weft_for_each_rail(rail, link, slots & ~BIT(best->slot)) {
+		if (weft_gauge_wait(&rail->way->gauge) < weft_gauge_wait(&best->way->gauge))
+			best = rail;
+	}
+	return best;
+}
+
+/*
+ * Choose among the usable @slots for a piece of up to local.len bytes, and cut that to
+ * what is wanted there. Returns false if none has room; the link is pumped when one has.
+ */
+bool weft_piece_place(struct weft_link *link, struct weft_piece *piece, unsigned long slots,
+		      const struct weft_urgency *urgency)
+{
+	struct weft_rail *rail;
+
+	if (!piece->bulk)
+		return weft_piece_try(piece, weft_rail_prefer(link, slots), urgency);
+	for (; slots; slots &= ~BIT(rail->slot)) {
+		rail = weft_rail_soonest(link, slots);
+		if (weft_piece_try(piece, rail, urgency))
+			return true;
+	}
+	return false;
+}
+
+void weft_piece_begin(struct weft_piece *piece)
+{
+	struct weft_rail *rail = piece->rail;
+
 	if (!piece->lane->bytes)
-		weft_promise_expect(link, &piece->lane->promise);
+		weft_promise_expect(rail->link, &piece->lane->promise);
 	piece->lane->bytes += piece->local.len;
 	piece->lane->reads += piece->read;
+	rail->link->spent += piece->local.len;
 	if (piece->bulk)
-		link->bulk_bytes += piece->local.len;
+		weft_pace_begin(piece);
 }
 
-void weft_piece_end(struct weft_link *link, struct weft_piece *piece, bool ok)
+void weft_piece_end(struct weft_piece *piece, bool ok)
 {
+	struct weft_rail *rail = piece->rail;
+
 	piece->lane->bytes -= piece->local.len;
 	piece->lane->reads -= piece->read;
 	if (piece->bulk)
-		link->bulk_bytes -= piece->local.len;
+		weft_pace_end(piece, ok);
 	/* A slow lane is not a dead one, however much waits on it. */
 	if (piece->lane->bytes)
-		weft_promise_expect(link, &piece->lane->promise);
+		weft_promise_expect(rail->link, &piece->lane->promise);
 	else
 		weft_promise_kept(&piece->lane->promise);
+	if (ok) {
+		rail->way->bytes += piece->local.len;
+		rail->asked_at = jiffies;
+	}
 	if (piece->sink) {
 		/* The READ has invalidated it, or there is no queue pair left to use it. */
 		piece->sink->valid = !ok;
-		weft_key_retire(link, piece->sink);
+		weft_key_retire(piece->sink);
 	}
 	piece->done(piece, ok);
 }
 
-static void weft_piece_done(struct weft_link *link, struct weft_work *work, bool ok)
+static bool weft_piece_echoed(const struct weft_piece *piece)
+{
+	return piece->rail->packets_heard >= piece->echo;
+}
+
+/* A lost write may yet land, for as long as the peer has its end of the rail. */
+static void weft_piece_done(struct weft_rail *rail, struct weft_work *work, bool ok)
 {
 	struct weft_piece *piece = container_of(work, struct weft_piece, work);
 
-	if (ok && piece->ack_needed > link->frames_acked)
-		list_add_tail(&work->node, &link->unconfirmed);
+	if (piece->read || (ok && weft_piece_echoed(piece)))
+		weft_piece_end(piece, ok);
 	else
-		weft_piece_end(link, piece, ok);
+		list_add_tail(&work->node, &rail->unconfirmed);
 }
 
-/* End the pieces whose ack has come, or unless @ok all that wait for one. */
-void weft_pieces_confirm(struct weft_link *link, bool ok)
+/* End the writes that are known to have landed, or unless @ok all that are left. */
+void weft_pieces_confirm(struct weft_rail *rail, bool ok)
 {
 	struct weft_piece *piece, *next;
 
-	list_for_each_entry_safe(piece, next, &link->unconfirmed, work.node) {
-		if (ok && piece->ack_needed > link->frames_acked)
+	list_for_each_entry_safe(piece, next, &rail->unconfirmed, work.node) {
+		if (ok && !weft_piece_echoed(piece))
 			break;
 		list_del(&piece->work.node);
-		weft_piece_end(link, piece, ok);
+		weft_piece_end(piece, ok);
 	}
 }
 
 /* Fill link->sge from a span, joining pages that are adjacent. Returns how many. */
-static u32 weft_piece_gather(struct weft_link *link, const struct weft_span *span)
+static u32 weft_piece_gather(struct weft_rail *rail, const struct weft_span *span)
 {
-	struct ib_sge *sge = link->sge;
+	struct ib_sge *sge = rail->link->sge;
 	u32 count = 0, len;
 	u64 dma;
 
@@ -127,7 +176,7 @@ static u32 weft_piece_gather(struct weft_link *link, const struct weft_span *spa
 		if (count && sge[count - 1].addr + sge[count - 1].length == dma)
 			sge[count - 1].length += len;
 		else
-			sge[count++] = (struct ib_sge){ dma, len, link->pd->local_dma_lkey };
+			sge[count++] = (struct ib_sge){ dma, len, rail->pd->local_dma_lkey };
 	}
 	return count;
 }
@@ -143,13 +192,14 @@ static void weft_wr_init(struct ib_rdma_wr *wr, enum ib_wr_opcode opcode, struct
 }
 
 /* Build a chain in link->wr, and return its last work request. */
-static struct ib_rdma_wr *weft_piece_build(struct weft_link *link, const struct weft_piece *piece,
+static struct ib_rdma_wr *weft_piece_build(const struct weft_piece *piece,
 					   const struct weft_span *span)
 {
-	u32 limit = piece->read ? link->device->read_sge : link->device->send_sge;
-	u32 left = weft_piece_gather(link, span);
-	struct ib_rdma_wr *wr = link->wr;
-	struct ib_sge *sge = link->sge;
+	struct weft_rail *rail = piece->rail;
+	u32 limit = piece->read ? rail->device->read_sge : rail->device->send_sge;
+	u32 left = weft_piece_gather(rail, span);
+	struct ib_rdma_wr *wr = rail->link->wr;
+	struct ib_sge *sge = rail->link->sge;
 	u64 iova = piece->iova;
 
 	for (u32 count; left; left -= count) {
@@ -162,50 +212,51 @@ static struct ib_rdma_wr *weft_piece_build(struct weft_link *link, const struct 
 	return wr - 1;
 }
 
-static int weft_piece_post_span(struct weft_link *link, struct weft_piece *piece,
-				const struct weft_span *span)
+static int weft_piece_post_span(struct weft_piece *piece, const struct weft_span *span)
 {
-	struct ib_rdma_wr *last = link->wr;
+	struct weft_rail *rail = piece->rail;
+	struct ib_rdma_wr *last = rail->link->wr;
+	struct ib_sge *sge = rail->link->sge;
 	struct ib_send_wr *first = &last->wr;
 	struct weft_key *sink = NULL;
 	struct ib_reg_wr reg;
 
 	/* An iWARP READ is answered by a write, which needs a key like any other. */
-	if (piece->read && link->device->iwarp) {
-		sink = weft_key_prepare_sink(link, span, &reg);
+	if (piece->read && rail->device->iwarp) {
+		sink = weft_key_prepare_sink(rail, span, &reg);
 		if (IS_ERR(sink))
 			return PTR_ERR(sink);
-		link->sge[0] = (struct ib_sge){ sink->mr->iova, span->len, sink->mr->lkey };
-		weft_wr_init(last, IB_WR_RDMA_READ_WITH_INV, link->sge, 1, piece->iova,
-			     piece->rkey);
+		*sge = (struct ib_sge){ sink->mr->iova, span->len, sink->mr->lkey };
+		weft_wr_init(last, IB_WR_RDMA_READ_WITH_INV, sge, 1, piece->iova, piece->rkey);
 		reg.wr.next = first;
 		first = &reg.wr;
 	} else {
-		last = weft_piece_build(link, piece, span);
+		last = weft_piece_build(piece, span);
 	}
 	last->wr.next = NULL;
 	last->wr.send_flags = IB_SEND_SIGNALED;
 
 	piece->sink = sink;
-	weft_piece_begin(link, piece);
+	weft_piece_begin(piece);
 	piece->work.done = weft_piece_done;
-	weft_lane_post(link, piece->lane, first, &piece->work);
+	weft_lane_post(rail, piece->lane, first, &piece->work);
 
-	if (weft_piece_needs_ack(link, piece)) {
-		weft_frame_add(link, WEFT_FRAME_FLUSH, 0, 0);
-		piece->ack_needed = link->frames_queued;
+	if (weft_piece_needs_echo(piece)) {
+		piece->echo = rail->packets_sent + 1;
+		rail->must_ask = true;
 	}
 	return 0;
 }
 
-/* The caller has checked for room. Unless this fails, the piece's callback will run. */
-int weft_piece_post(struct weft_link *link, struct weft_piece *piece, struct weft_status *status)
+/* It has just been placed. Unless this fails, its callback will run. */
+int weft_piece_post(struct weft_piece *piece, struct weft_status *status)
 {
+	struct weft_link *link = piece->rail->link;
 	struct weft_span span;
 	int err;
 
-	if (!link->loop && weft_extent_span(&piece->local, link->device->ib, &span, status))
+	if (!link->loop && weft_extent_span(&piece->local, piece->rail->device->ib, &span, status))
 		return status->error;
-	err = link->loop ? weft_loop_post(link, piece) : weft_piece_post_span(link, piece, &span);
+	err = link->loop ? weft_loop_post(link, piece) : weft_piece_post_span(piece, &span);
 	return err ? weft_fail_errno(status, err) : 0;
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Who polls a link's completion queue.
+ * Who polls a link's completion queues.
  *
- * Either the queue is armed, or link->fired is set and somebody has been told
- * to poll it: the thread that has adopted the link, or else poll_work. The
+ * Either they are armed, or link->fired is set and somebody has been told to
+ * poll them: the thread that has adopted the link, or else poll_work. The
  * completion handler does no more than tell them, because some drivers call it
  * with their own locks held.
  */
@@ -31,12 +31,10 @@ static void weft_link_kick(struct weft_link *link)
 {
 	lockdep_assert_held(&link->event_lock);
 
-	if (link->failure.reason)
+	/* A rail is polled as it comes up. */
+	if (!weft_link_usable(link))
 		return;
-	/* Until the link is up, weft_link_start() is yet to poll it. */
-	if (!READ_ONCE(link->up)) {
-		wake_up(&link->event_wait);
-	} else if (!list_empty(&link->pollers)) {
+	if (!list_empty(&link->pollers)) {
 		weft_pollers_wake(link);
 		if (!delayed_work_pending(&link->rescue_work))
 			queue_delayed_work(weft_poll_wq, &link->rescue_work, WEFT_RESCUE_DELAY);
@@ -58,7 +56,12 @@ void weft_link_fire(struct weft_link *link)
 
 void weft_cq_event(struct ib_cq *cq, void *context)
 {
-	weft_link_fire(context);
+	struct weft_rail *rail = context;
+
+	WRITE_ONCE(rail->fired, true);
+	if (!READ_ONCE(rail->up))
+		wake_up(&rail->link->event_wait);
+	weft_link_fire(rail->link);
 }
 
 /* Wake this thread, rather than a worker, until it leaves. */
@@ -84,16 +87,23 @@ void weft_link_leave(struct weft_link *link, struct weft_poller *poller)
 /* Post whatever has become possible. */
 static void weft_link_flush(struct weft_link *link)
 {
+	struct weft_rail *rail;
+
 	if (!weft_link_usable(link))
 		return;
 	if (link->loop) {
 		weft_loop_flush(link);
 		return;
 	}
-	weft_keys_reap(link);
+	weft_for_each_rail(rail, link, link->rails_up)
+		weft_keys_reap(rail);
 	weft_packets_send(link, false);
 	weft_handlers->pump(link);
 	weft_packets_send(link, true);
+	weft_for_each_rail(rail, link, link->rails_up) {
+		weft_packet_catch_up(rail);
+		weft_gate_step_back(rail);
+	}
 }
 
 void weft_link_unlock(struct weft_link *link)
@@ -102,32 +112,45 @@ void weft_link_unlock(struct weft_link *link)
 	mutex_unlock(&link->lock);
 }
 
-/* Returns whether the queue was found empty. */
-static bool weft_link_poll_batch(struct weft_link *link)
+static void weft_rail_take(struct weft_rail *rail, const struct ib_wc *wc)
 {
-	int count = ib_poll_cq(link->cq, WEFT_POLL_BATCH, link->wc);
-
-	if (count < 0)
-		weft_link_fail(link, WEFT_R_QP_ERROR, IB_EVENT_CQ_ERR);
-	for (int i = 0; i < count && !weft_link_failed(link); i++) {
-		const struct ib_wc *wc = &link->wc[i];
-
-		if (wc->status != IB_WC_SUCCESS)
-			weft_link_fail(link, WEFT_R_WC + wc->status, wc->vendor_err);
-		else if (wc->wr_id == WEFT_WR_RECEIVE)
-			weft_packet_receive(link, wc);
-		else
-			weft_lane_complete(link, wc->wr_id);
+	if (wc->status != IB_WC_SUCCESS) {
+		rail->deaf = true;
+		weft_lane_blame(rail, wc);
+		weft_rail_fail(rail, WEFT_R_WC + wc->status);
+	} else if (rail->deaf || weft_rail_trips(rail)) {
+		rail->deaf = true;
+	} else if (wc->wr_id == WEFT_WR_RECEIVE) {
+		weft_packet_receive(rail, wc);
+	} else {
+		weft_lane_complete(rail, wc->wr_id);
 	}
+}
+
+/* Returns whether the queue was found empty. */
+bool weft_rail_poll(struct weft_rail *rail)
+{
+	struct weft_link *link = rail->link;
+	int count = WEFT_POLL_BATCH;
+
+	for (int round = 0; round < WEFT_POLL_ROUNDS && count == WEFT_POLL_BATCH; round++) {
+		count = ib_poll_cq(rail->cq, WEFT_POLL_BATCH, link->wc);
+		for (int i = 0; i < count && !weft_link_failed(link); i++)
+			weft_rail_take(rail, &link->wc[i]);
+	}
+	if (count < 0)
+		weft_rail_fail(rail, WEFT_R_QP_ERROR);
 	return count < WEFT_POLL_BATCH;
 }
 
 /* Returns whether the queue is known to be empty. */
-static bool weft_link_arm(struct weft_link *link)
+static bool weft_rail_arm(struct weft_rail *rail)
 {
+	if (!READ_ONCE(rail->fired))
+		return true;
 	/* The driver's own lock or doorbell orders this before the next event. */
-	WRITE_ONCE(link->fired, false);
-	return !ib_req_notify_cq(link->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS);
+	WRITE_ONCE(rail->fired, false);
+	return !ib_req_notify_cq(rail->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS);
 }
 
 /*
@@ -136,7 +159,8 @@ static bool weft_link_arm(struct weft_link *link)
  */
 void weft_link_poll(struct weft_link *link)
 {
-	bool empty = false;
+	unsigned long empty = 0;
+	struct weft_rail *rail;
 	u64 began;
 
 	if (link->loop) {
@@ -144,14 +168,21 @@ void weft_link_poll(struct weft_link *link)
 		return;
 	}
 	mutex_lock(&link->lock);
+	if (!weft_link_usable(link))
+		goto unlock;
 	began = local_clock();
-	for (int i = 0; i < WEFT_POLL_ROUNDS && !empty && weft_link_usable(link); i++)
-		empty = weft_link_poll_batch(link);
+	/* Before we look, so that whatever we miss fires it again. */
+	smp_store_mb(link->fired, false);
+	weft_for_each_rail(rail, link, link->rails_up)
+		empty |= weft_rail_poll(rail) ? BIT(rail->slot) : 0;
 	weft_link_flush(link);
 
-	if (weft_link_usable(link) && (!empty || (READ_ONCE(link->fired) && !weft_link_arm(link))))
-		WRITE_ONCE(link->fired, true);
+	weft_for_each_rail(rail, link, weft_rails_usable(link)) {
+		if (!(empty & BIT(rail->slot)) || !weft_rail_arm(rail))
+			WRITE_ONCE(link->fired, true);
+	}
 	link->cpu_time += local_clock() - began;
+unlock:
 	mutex_unlock(&link->lock);
 }
 

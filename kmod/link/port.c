@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The node's one rdma_cm port: vetting connect requests, and finding each its link. */
+/* The node's one rdma_cm port: vetting connect requests, and finding each its rail. */
 #include <crypto/algapi.h>
 #include <linux/moduleparam.h>
 #include <net/ipv6.h>
@@ -17,21 +17,6 @@ static DEFINE_MUTEX(weft_port_lock);
 static unsigned int weft_port_users;
 static struct rdma_cm_id *weft_listener4, *weft_listener6;
 
-static void weft_caller_address(const struct rdma_cm_id *id, struct weft_node_address *address)
-{
-	const struct sockaddr_storage *from = &id->route.addr.dst_addr;
-
-	address->scope_id = 0;
-	if (from->ss_family == AF_INET) {
-		ipv6_addr_set_v4mapped(((const struct sockaddr_in *)from)->sin_addr.s_addr,
-				       &address->ip);
-		return;
-	}
-	address->ip = ((const struct sockaddr_in6 *)from)->sin6_addr;
-	if (ipv6_addr_type(&address->ip) & IPV6_ADDR_LINKLOCAL)
-		address->scope_id = id->route.addr.dev_addr.bound_dev_if;
-}
-
 static enum weft_refusal weft_greeting_check(const struct weft_greeting *greeting)
 {
 	if (le32_to_cpu(greeting->magic) != WEFT_GREETING_MAGIC)
@@ -39,7 +24,8 @@ static enum weft_refusal weft_greeting_check(const struct weft_greeting *greetin
 	if (le16_to_cpu(greeting->version) != WEFT_WIRE_VERSION)
 		return WEFT_REFUSE_VERSION;
 	if (greeting->lanes > WEFT_MAX_LANES || greeting->lane >= greeting->lanes ||
-	    le32_to_cpu(greeting->timeout_ms) < WEFT_MIN_TIMEOUT_MS)
+	    le32_to_cpu(greeting->timeout_ms) < WEFT_MIN_TIMEOUT_MS || greeting->resume > 1 ||
+	    (!greeting->resume && le32_to_cpu(greeting->rail) & 1))
 		return WEFT_REFUSE_MALFORMED;
 	return 0;
 }
@@ -60,44 +46,105 @@ static enum weft_refusal weft_mtu_check(struct rdma_cm_id *id, const struct weft
 	return le16_to_cpu(greeting->mtu) > mtu ? WEFT_REFUSE_MTU : 0;
 }
 
-static enum weft_refusal weft_link_for_first_lane(const struct weft_offer *offer,
-						  struct weft_link **found)
+/* The caller's call wins over the link's own. */
+static void weft_link_yield(struct weft_link *link)
 {
+	link->dialling = false;
+	WRITE_ONCE(link->founder, false);
+	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
+		if (!link->rails[i])
+			continue;
+		/* The even numbers are the caller's now. */
+		link->rails[i]->id |= 1;
+		weft_rail_fail(link->rails[i], WEFT_R_DISCONNECTED);
+	}
+}
+
+static enum weft_refusal weft_link_to_found(const struct weft_offer *offer,
+					    struct weft_link **found)
+{
+	const struct rdma_addr *ends = &offer->id->route.addr;
 	u64 incarnation = le64_to_cpu(offer->greeting.incarnation);
 	struct weft_node_address address;
 	unsigned int half_open = 0;
 	struct weft_link *link;
 
-	weft_caller_address(offer->id, &address);
+	address = weft_address_from(&ends->dst_addr, ends->dev_addr.bound_dev_if);
 	list_for_each_entry(link, &weft_links, node) {
-		half_open += link->answering;
+		half_open += !link->founder && !link->established;
 		/* A node that dials itself needs both ends. Their call may use another device. */
 		if (!link->dialling || link->wish[0] || !weft_link_leads_to(link, &address) ||
 		    incarnation == weft_incarnation)
 			continue;
 		if (incarnation < weft_incarnation)
 			return WEFT_REFUSE_CROSSED;
-		/* Theirs wins: our worker drops its own call, and answers. */
-		link->dialling = false;
-		WRITE_ONCE(link->answering, true);
-		*found = link;
-		return 0;
+		weft_link_yield(link);
+		goto adopt;
 	}
-	*found = half_open < WEFT_MAX_HALF_OPEN ? weft_link_answer(&address) : NULL;
-	return *found ? 0 : WEFT_REFUSE_BUSY;
+	link = half_open < WEFT_MAX_HALF_OPEN ? weft_link_answer(&address) : NULL;
+	if (!link)
+		return WEFT_REFUSE_BUSY;
+adopt:
+	memcpy(link->secret, offer->greeting.secret, WEFT_SECRET_SIZE);
+	link->peer_incarnation = incarnation;
+	*found = link;
+	return 0;
 }
 
-static enum weft_refusal weft_link_for_next_lane(const struct weft_offer *offer,
-						 struct weft_link **found)
+/* A node that has dialled itself has both ends, which the rail's number tells apart. */
+static bool weft_link_knows(const struct weft_link *link, const struct weft_greeting *greeting)
 {
-	const struct weft_greeting *greeting = &offer->greeting;
+	return !link->loop && !weft_link_failed(link) &&
+	       link->peer_incarnation == le64_to_cpu(greeting->incarnation) &&
+	       link->founder == (le32_to_cpu(greeting->rail) & 1) &&
+	       !crypto_memneq(link->secret, greeting->secret, WEFT_SECRET_SIZE);
+}
+
+static enum weft_refusal weft_link_to_resume(const struct weft_greeting *greeting,
+					     struct weft_link **found)
+{
 	struct weft_link *link;
 
 	list_for_each_entry(link, &weft_links, node) {
-		if (link->answering && !link->offer.id && link->next_lane == greeting->lane &&
-		    link->caller.lanes == greeting->lanes &&
-		    !crypto_memneq(link->caller.secret, greeting->secret, WEFT_SECRET_SIZE)) {
-			*found = link;
+		if (!weft_link_knows(link, greeting))
+			continue;
+		if (weft_rail_find(link, le32_to_cpu(greeting->rail)))
+			return WEFT_REFUSE_MALFORMED;
+		*found = link;
+		return link->established ? 0 : WEFT_REFUSE_BUSY;
+	}
+	return WEFT_REFUSE_UNKNOWN;
+}
+
+static enum weft_refusal weft_rail_for_first_lane(const struct weft_offer *offer,
+						  struct weft_rail **found)
+{
+	enum weft_refusal refusal;
+	struct weft_link *link;
+
+	refusal = offer->greeting.resume ? weft_link_to_resume(&offer->greeting, &link) :
+					   weft_link_to_found(offer, &link);
+	if (refusal)
+		return refusal;
+	*found = weft_rail_create(link, &offer->greeting, NULL);
+	if (!*found && !link->established)
+		weft_link_fail(link, WEFT_R_UNREACHABLE, WEFT_STAGE_HANDSHAKE);
+	return *found ? 0 : WEFT_REFUSE_BUSY;
+}
+
+static enum weft_refusal weft_rail_for_next_lane(const struct weft_greeting *greeting,
+						 struct weft_rail **found)
+{
+	struct weft_link *link;
+	struct weft_rail *rail;
+
+	list_for_each_entry(link, &weft_links, node) {
+		if (!weft_link_knows(link, greeting))
+			continue;
+		rail = weft_rail_find(link, le32_to_cpu(greeting->rail));
+		if (rail && !weft_rail_failed(rail) && !rail->offer.id &&
+		    rail->next_lane == greeting->lane && rail->nr_lanes == greeting->lanes) {
+			*found = rail;
 			return 0;
 		}
 	}
@@ -107,21 +154,19 @@ static enum weft_refusal weft_link_for_next_lane(const struct weft_offer *offer,
 static enum weft_refusal weft_offer_hand_over(const struct weft_offer *offer)
 {
 	enum weft_refusal refusal;
-	struct weft_link *link;
+	struct weft_rail *rail;
 
 	mutex_lock(&weft_links_lock);
 	if (offer->greeting.lane)
-		refusal = weft_link_for_next_lane(offer, &link);
+		refusal = weft_rail_for_next_lane(&offer->greeting, &rail);
 	else
-		refusal = weft_link_for_first_lane(offer, &link);
+		refusal = weft_rail_for_first_lane(offer, &rail);
 	if (!refusal) {
-		offer->id->context = link;
+		offer->id->context = rail;
 		offer->id->event_handler = weft_cm_event;
-		if (!offer->greeting.lane)
-			link->caller = offer->greeting;
-		link->next_lane = offer->greeting.lane + 1;
-		link->offer = *offer;
-		wake_up(&link->event_wait);
+		rail->next_lane = offer->greeting.lane + 1;
+		rail->offer = *offer;
+		wake_up(&rail->link->event_wait);
 	}
 	mutex_unlock(&weft_links_lock);
 	return refusal;
@@ -186,7 +231,7 @@ static int weft_port_open(void)
 	return err;
 }
 
-/* The port is open only while somebody wants to be reached. */
+/* The port is open only while a context wants to be reached, or a link may have to resume. */
 int weft_port_get(struct weft_status *status)
 {
 	int err = 0;

@@ -18,7 +18,9 @@
 #define WEFT_BLOB_ADDRESSES	12
 #define WEFT_SECRET_SIZE	16
 
+#define WEFT_MAX_RAILS		16
 #define WEFT_MAX_LANES		9
+#define WEFT_MAX_ADVERTISED	32
 #define WEFT_MIN_TIMEOUT_MS	1000U
 #define WEFT_PACKET_SIZE	8192
 #define WEFT_LINK_CREDITS	64
@@ -41,6 +43,7 @@ enum weft_refusal {
 	WEFT_REFUSE_MTU,
 	WEFT_REFUSE_CROSSED,
 	WEFT_REFUSE_BUSY,
+	WEFT_REFUSE_UNKNOWN,
 };
 
 struct weft_greeting {
@@ -53,15 +56,22 @@ struct weft_greeting {
 	__le32 timeout_ms;
 	__le16 mtu;
 	u8 refusal;
-	u8 reserved;
+	u8 resume;
+	__le32 rail;
+	__le32 reserved;
 };
+
+#define WEFT_PACKET_ASK		0x1
+#define WEFT_PACKET_LAST	0x2
+#define WEFT_PACKET_URGENT	0x4
 
 struct weft_packet_header {
 	__le64 seq;
 	__le64 ack;
 	__le16 credits;
 	__le16 version;
-	__le32 reserved;
+	__le16 heard;
+	__le16 flags;
 };
 
 enum weft_frame_type {
@@ -84,7 +94,7 @@ enum weft_frame_type {
 	WEFT_FRAME_RELEASE,
 	WEFT_FRAME_ATOMIC,
 	WEFT_FRAME_RESULT,
-	WEFT_FRAME_FLUSH,
+	WEFT_FRAME_DROPPED,
 	WEFT_FRAME_JOIN,
 	WEFT_FRAME_TRIM,
 	WEFT_FRAME_LOOKUP,
@@ -98,6 +108,7 @@ enum weft_frame_type {
 	WEFT_FRAME_ROLL,
 	WEFT_FRAME_PRESENT,
 	WEFT_FRAME_FAREWELL,
+	WEFT_FRAME_ADDRESSES,
 };
 
 struct weft_frame {
@@ -112,6 +123,12 @@ struct weft_frame {
 struct weft_wire_pair {
 	__le32 first;
 	__le32 second;
+};
+
+struct weft_wire_address {
+	struct in6_addr ip;
+	__le32 port;
+	__le32 reserved;
 };
 
 struct weft_wire_connect {
@@ -138,7 +155,7 @@ struct weft_wire_blob {
 	__le32 crc;
 };
 
-/* The body of TRIM, DENY, RETURN and PRESENT. */
+/* The body of PUSHED, TRIM, DENY, RETURN and PRESENT. */
 struct weft_wire_note {
 	__le32 id;
 	__le32 reason;
@@ -157,7 +174,7 @@ struct weft_wire_immediate {
 
 struct weft_wire_announce {
 	__le32 id;
-	__le32 reserved;
+	__le32 priority;
 	__le64 tag;
 	__le64 len;
 };
@@ -167,7 +184,8 @@ struct weft_wire_pull {
 	__le32 rkey;
 	__le64 iova;
 	__le32 len;
-	__le32 reserved;
+	__le32 rail;
+	__le64 offset;
 };
 
 struct weft_wire_token {
@@ -215,6 +233,8 @@ struct weft_wire_keys {
 	__le64 len;
 	__le32 head;
 	__le32 key_size;
+	__le32 rail;
+	__le32 reserved;
 	struct weft_wire_key keys[];
 };
 
@@ -247,7 +267,7 @@ struct weft_wire_farewell {
 	__le64 detail[3];
 };
 
-static_assert(sizeof(struct weft_greeting) == 40);
+static_assert(sizeof(struct weft_greeting) == 48);
 static_assert(sizeof(struct weft_packet_header) == 24);
 static_assert(sizeof(struct weft_wire_token) == WEFT_TOKEN_SIZE);
 static_assert(sizeof(struct weft_wire_blob) == WEFT_BLOB_SIZE);

@@ -120,7 +120,8 @@ void weft_region_copy(const struct weft_region *region, u64 offset, void *data, 
 void weft_extent_copy(const struct weft_extent *to, const struct weft_extent *from);
 
 /* user.c */
-int weft_region_pin(struct weft_region *region, u64 addr, unsigned int flags);
+struct weft_region *weft_pointer_pin(struct weft_context *ctx, u64 addr, u64 len, u32 rights,
+				     struct weft_status *status);
 void weft_region_unpin(struct weft_region *region);
 int weft_fail_pin(struct weft_status *status, int err, u64 addr, u64 len);
 int weft_register_ioctl(struct weft_context *ctx, struct weft_arg *arg);

@@ -8,7 +8,7 @@
 #define WEFT_PIN_BATCH		4096UL
 
 /* Fill in the pages, from the current address space. @flags are FOLL_*. */
-int weft_region_pin(struct weft_region *region, u64 addr, unsigned int flags)
+static int weft_region_pin(struct weft_region *region, u64 addr, unsigned int flags)
 {
 	unsigned long done = 0;
 	int got;
@@ -43,6 +43,27 @@ int weft_fail_pin(struct weft_status *status, int err, u64 addr, u64 len)
 	if (err == -ENOMEM)
 		return weft_fail(status, WEFT_R_NO_MEMORY);
 	return weft_fail(status, WEFT_R_FAULT, addr, len);
+}
+
+/*
+ * Pin as briefly as direct I/O does, so that any mapping will do. The caller charges for
+ * it. The result is no object yet, and weft_region_unpin() and kvfree() undo it.
+ */
+struct weft_region *weft_pointer_pin(struct weft_context *ctx, u64 addr, u64 len, u32 rights,
+				     struct weft_status *status)
+{
+	struct weft_region *region = weft_region_alloc(offset_in_page(addr), len, rights);
+	int err = -ENOMEM;
+
+	if (!weft_pointers_valid(ctx))
+		err = -EFAULT;
+	else if (region)
+		err = weft_region_pin(region, addr, rights ? FOLL_WRITE : 0);
+	if (!err)
+		return region;
+	kvfree(region);
+	weft_fail_pin(status, err, addr, len);
+	return NULL;
 }
 
 static void weft_user_region_free(struct weft_object *object)

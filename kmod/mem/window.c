@@ -143,12 +143,11 @@ static void weft_window_free(struct weft_object *object)
 
 static const struct weft_object_type weft_window_type = { .free = weft_window_free };
 
-/* For the claim's chore. The pin is brief, like that of direct I/O, so any mapping will do. */
+/* For the claim's chore. */
 struct weft_region *weft_claim_pin(struct weft_claim *claim, u32 rights, struct weft_status *status)
 {
 	struct weft_context *ctx = claim->ctx;
 	struct weft_region *window;
-	int err = -ENOMEM;
 
 	if (!claim->pages) {
 		weft_fail(status, WEFT_R_MEMLOCK, 2 * PAGE_SIZE,
@@ -156,15 +155,9 @@ struct weft_region *weft_claim_pin(struct weft_claim *claim, u32 rights, struct 
 			  atomic64_read(&ctx->mm->pinned_vm) << PAGE_SHIFT);
 		return NULL;
 	}
-	window = weft_region_alloc(offset_in_page(claim->addr), claim->len, rights);
-	if (!weft_pointers_valid(ctx))
-		err = -EFAULT;
-	else if (window)
-		err = weft_region_pin(window, claim->addr, rights ? FOLL_WRITE : 0);
-	if (err) {
-		kvfree(window);
+	window = weft_pointer_pin(ctx, claim->addr, claim->len, rights, status);
+	if (!window) {
 		weft_space_refund(ctx, claim->lent, claim->pages);
-		weft_fail_pin(status, err, claim->addr, claim->len);
 		return NULL;
 	}
 	window->window = true;

@@ -31,7 +31,7 @@ static enum weft_step weft_atomic_step(struct weft_job *job)
 
 static void weft_atomic_start(struct weft_op *op)
 {
-	weft_sched_add(op->ep, WEFT_Q_QUESTIONS, &op->job, weft_atomic_step);
+	weft_op_queue(op, WEFT_Q_QUESTIONS, weft_atomic_step);
 }
 
 static const struct weft_op_type weft_atomic_type = {

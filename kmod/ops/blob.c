@@ -90,7 +90,7 @@ int weft_blob_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	if (out->reserved)
 		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*out), reserved));
 	memset(blob, 0, sizeof(*blob));
-	count = weft_addresses_list(ctx->device, blob->addresses, WEFT_BLOB_ADDRESSES);
+	count = weft_addresses_list(ctx->device, blob->addresses, NULL, WEFT_BLOB_ADDRESSES);
 	if (count < 0)
 		return weft_fail_errno(&arg->status, count);
 	if (weft_blob_listen(to_owner(ctx), out))

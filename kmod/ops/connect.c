@@ -168,7 +168,7 @@ static int weft_connect_dial(struct weft_endpoint *ep, struct weft_status *statu
 		return status->error;
 	err = weft_endpoint_attach(ep, link, status);
 	if (!err)
-		weft_sched_add(ep, WEFT_Q_CALLS, &ep->connect->job, weft_connect_step);
+		weft_op_queue(ep->connect, WEFT_Q_CALLS, weft_connect_step);
 	/* From here on the connect can complete, and take the endpoint with it. */
 	weft_link_unlock_lazily(link);
 	weft_context_use_link(ctx, link);

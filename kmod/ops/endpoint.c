@@ -36,10 +36,7 @@ struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx)
 	INIT_LIST_HEAD(&ep->ops);
 	INIT_LIST_HEAD(&ep->held);
 	INIT_LIST_HEAD(&ep->questions);
-	for (int i = 0; i < WEFT_NR_QUEUES; i++) {
-		INIT_LIST_HEAD(&ep->flows[i].node);
-		INIT_LIST_HEAD(&ep->flows[i].jobs);
-	}
+	weft_sched_init(ep);
 	weft_channels_init(ep);
 	weft_stream_init(&ep->stream);
 	weft_meter_init(&ep->meter);
@@ -61,9 +58,13 @@ int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
 
 	if (link->users == WEFT_MAX_ENDPOINTS)
 		return weft_fail(status, WEFT_R_LIMIT, WEFT_LIMIT_ENDPOINTS, WEFT_MAX_ENDPOINTS);
-	if (xa_alloc_cyclic(&peer->endpoints, &id, ep, xa_limit_32b, &peer->next_endpoint,
-			    GFP_KERNEL) < 0)
+	if (weft_sched_attach(ep))
 		return weft_fail(status, WEFT_R_NO_MEMORY);
+	if (xa_alloc_cyclic(&peer->endpoints, &id, ep, xa_limit_32b, &peer->next_endpoint,
+			    GFP_KERNEL) < 0) {
+		weft_sched_detach(ep);
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	}
 	ep->id = id;
 	weft_object_get(&ep->object);
 	weft_link_add_user(link);
@@ -87,8 +88,7 @@ void weft_endpoint_detach(struct weft_endpoint *ep)
 {
 	xa_erase(&to_peer(ep->link)->endpoints, ep->id);
 	ep->id = 0;
-	for (int i = 0; i < WEFT_NR_QUEUES; i++)
-		list_del_init(&ep->flows[i].node);
+	weft_sched_detach(ep);
 	weft_promise_kept(&ep->promise);
 	weft_link_drop_user(ep->link);
 	weft_object_put(&ep->object);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Exports: one for each import of a grant, with the keys that serve it.
+ * Exports: one for each import of a grant, with the keys that serve it on each rail.
  *
  * One ends with the importer's RELEASE, with its CLOSE, or with the link, which
  * silence brings down. Only then are its keys destroyed.
@@ -26,7 +26,7 @@ static void weft_export_key_gone(struct weft_key *key)
 {
 	struct weft_export *export = key->owner;
 
-	if (!--export->live_keys)
+	if (!--export->live_keys && export->ended)
 		weft_export_free(export);
 }
 
@@ -38,11 +38,12 @@ static void weft_export_end(struct weft_export *export)
 
 	if (type->released)
 		type->released(export->grant);
+	export->ended = true;
 	xa_erase(&export->ep->exports, export->id);
 	weft_sched_remove(&export->job);
 	weft_promise_kept(&export->promise);
 	list_for_each_entry_safe(key, next, &export->keys, node)
-		weft_key_retire(export->ep->link, key);
+		weft_key_retire(key);
 	if (!export->live_keys)
 		weft_export_free(export);
 }
@@ -82,8 +83,7 @@ void weft_export_revoke(struct weft_export *export, u16 reason)
 static u16 weft_export_add_key(struct weft_export *export, struct weft_wire_key *wire)
 {
 	const struct weft_grant *grant = export->grant;
-	struct weft_link *link = export->ep->link;
-	u32 room = weft_key_size(link) - (export->covered ? 0 : grant->head);
+	u32 room = export->key_size - (export->covered ? 0 : grant->head);
 	struct weft_extent extent = {
 		.region	= grant->region,
 		.offset	= grant->offset + export->covered,
@@ -92,7 +92,7 @@ static u16 weft_export_add_key(struct weft_export *export, struct weft_wire_key 
 	struct weft_status status;
 	struct weft_key *key;
 
-	key = weft_key_grant(link, &extent, grant->rights, &status);
+	key = weft_key_grant(export->rail, &extent, grant->rights, &status);
 	if (!key)
 		return status.reason == WEFT_R_NO_CPU ? WEFT_R_NO_CPU : WEFT_R_PEER_RESOURCES;
 
@@ -108,48 +108,110 @@ static u16 weft_export_add_key(struct weft_export *export, struct weft_wire_key 
 	return 0;
 }
 
-/* Register one frame's worth of keys, and send them. */
+static u64 weft_export_keys_left(const struct weft_export *export)
+{
+	const struct weft_grant *grant = export->grant;
+	u64 bytes = grant->len - export->covered + (export->covered ? 0 : grant->head);
+
+	return DIV_ROUND_UP_ULL(bytes, export->key_size);
+}
+
+static void weft_export_send(struct weft_export *export, const struct weft_wire_key *keys,
+			     u32 count)
+{
+	const struct weft_grant *grant = export->grant;
+	struct weft_wire_keys *frame;
+
+	frame = weft_endpoint_frame(export->ep, WEFT_FRAME_KEYS, struct_size(frame, keys, count));
+	*frame = (struct weft_wire_keys){
+		.id		= cpu_to_le32(export->id),
+		.rights		= cpu_to_le32(grant->rights),
+		.len		= cpu_to_le64(grant->len),
+		.head		= cpu_to_le32(grant->head),
+		.key_size	= cpu_to_le32(export->key_size),
+		.rail		= cpu_to_le32(export->rail->id),
+	};
+	memcpy(frame->keys, keys, flex_array_size(frame, keys, count));
+}
+
+/* Register one frame's worth of keys, and send them. Returns why not, or zero. */
+static u16 weft_export_add_keys(struct weft_export *export)
+{
+	struct weft_wire_key keys[WEFT_KEYS_PER_FRAME];
+	u64 left = weft_export_keys_left(export);
+	u32 count = min3(left, (u64)weft_key_room(export->rail), (u64)WEFT_KEYS_PER_FRAME);
+	u16 reason = left > WEFT_MAX_KEYS ? WEFT_R_PEER_RESOURCES : 0;
+
+	for (u32 i = 0; !reason && i < count; i++)
+		reason = weft_export_add_key(export, &keys[i]);
+	if (reason)
+		return reason;
+	weft_export_send(export, keys, count);
+	if (count == left) {
+		export->keyed |= BIT(export->rail->slot);
+		export->rail = NULL;
+	}
+	return 0;
+}
+
 static enum weft_step weft_export_step(struct weft_job *job)
 {
 	struct weft_export *export = container_of(job, struct weft_export, job);
-	u32 count = min_t(u32, export->nr_keys - export->live_keys, WEFT_KEYS_PER_FRAME);
-	struct weft_wire_key keys[WEFT_KEYS_PER_FRAME];
-	const struct weft_grant *grant = export->grant;
-	struct weft_endpoint *ep = export->ep;
-	struct weft_wire_keys *frame;
+	struct weft_link *link = export->ep->link;
 	u16 reason;
 
-	if (ep->ended.reason)
-		return WEFT_STEP_NO_CREDIT;
-	count = min(count, weft_key_room(ep->link));
-	if (!count || !weft_frame_room(ep->link))
-		return WEFT_STEP_NO_ROOM;
-	for (u32 i = 0; i < count; i++) {
-		reason = weft_export_add_key(export, &keys[i]);
-		if (reason) {
-			weft_export_revoke(export, reason);
-			return WEFT_STEP_MADE;
-		}
+	if (!export->rail) {
+		export->rail = weft_rail_prefer(link, link->rails_up & ~export->keyed);
+		export->key_size = link->key_size;
+		export->covered = 0;
 	}
-
-	frame = weft_endpoint_frame(ep, WEFT_FRAME_KEYS, struct_size(frame, keys, count));
-	frame->id = cpu_to_le32(export->id);
-	frame->rights = cpu_to_le32(grant->rights);
-	frame->len = cpu_to_le64(grant->len);
-	frame->head = cpu_to_le32(grant->head);
-	frame->key_size = cpu_to_le32(weft_key_size(ep->link));
-	memcpy(frame->keys, keys, flex_array_size(frame, keys, count));
-	if (export->live_keys == export->nr_keys)
+	if (!export->rail || export->ep->ended.reason) {
 		weft_sched_remove(job);
+		return WEFT_STEP_MADE;
+	}
+	if (weft_rail_failed(export->rail) || !weft_key_room(export->rail) || !weft_frame_room(link))
+		return WEFT_STEP_NO_ROOM;
+	reason = weft_export_add_keys(export);
+	if (reason)
+		weft_export_revoke(export, reason);
 	return WEFT_STEP_MADE;
 }
 
+/* See to it that every rail gets its keys. */
 void weft_export_start(struct weft_export *export)
 {
-	weft_sched_add(export->ep, WEFT_Q_KEYS, &export->job, weft_export_step);
+	if (export->grant->region && !export->revoked && !export->job.flow)
+		weft_sched_add(export->ep, WEFT_Q_KEYS, &export->job, weft_export_step);
 }
 
-/* Returns why not, or zero. If the grant has no region yet, the caller starts it later. */
+static void weft_export_lose_rail(struct weft_export *export, const struct weft_rail *rail)
+{
+	struct weft_key *key, *next;
+
+	list_for_each_entry_safe(key, next, &export->keys, node) {
+		if (key->rail == rail)
+			weft_key_retire(key);
+	}
+	export->keyed &= ~BIT(rail->slot);
+	if (export->rail == rail)
+		export->rail = NULL;
+}
+
+/* The rail has come up, or gone down. */
+void weft_exports_follow(struct weft_endpoint *ep, const struct weft_rail *rail)
+{
+	struct weft_export *export;
+	unsigned long id;
+
+	xa_for_each(&ep->exports, id, export) {
+		if (rail->down)
+			weft_export_lose_rail(export, rail);
+		else
+			weft_export_start(export);
+	}
+}
+
+/* Returns why not, or zero. If the grant has no region yet, the caller starts it again. */
 u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 id)
 {
 	struct weft_export *export = kzalloc(sizeof(*export), GFP_KERNEL);
@@ -179,14 +241,13 @@ u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 i
 
 	weft_object_get(&grant->object);
 	weft_object_get(&ep->object);
-	export->nr_keys = DIV_ROUND_UP_ULL(grant->head + grant->len, weft_key_size(ep->link));
+	export->nr_keys = DIV_ROUND_UP_ULL(grant->head + grant->len, ep->link->key_size);
 	peer->keys += export->nr_keys;
 	if (peer->keys > WEFT_MAX_KEYS || xa_insert(&ep->exports, id, export, GFP_KERNEL)) {
 		weft_export_free(export);
 		return WEFT_R_PEER_RESOURCES;
 	}
-	if (grant->region)
-		weft_export_start(export);
+	weft_export_start(export);
 	return 0;
 }
 

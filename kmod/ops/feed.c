@@ -3,8 +3,8 @@
  * Feeding a link from an operation's local buffer. A region is always at hand.
  * A plain pointer takes errands, which pin or copy its next part.
  *
- * Meanwhile the operation stays at the head of its queue. So whoever holds a
- * window is next to move, and nobody holds one behind another who waits for one.
+ * Meanwhile the operation stays at the head of its flow. So whoever holds a
+ * window can move, and nobody holds one behind another who waits for one.
  */
 #include "internal.h"
 
@@ -45,7 +45,7 @@ void weft_op_run_errand(struct weft_op *op, const struct weft_errand *errand)
 static void weft_op_fed(struct weft_op *op, bool ok)
 {
 	if (!op->req.status.reason) {
-		weft_sched_wake(op->ep, op->job.queue);
+		weft_sched_wake_job(&op->job);
 		return;
 	}
 	weft_op_stop_feeding(op);
@@ -78,7 +78,7 @@ void weft_op_stop_feeding(struct weft_op *op)
 
 /*
  * Find up to @most of the next bytes in one region, pinning no further than
- * @end. Returns false if that takes an errand, which wakes the job's queue.
+ * @end. Returns false if that takes an errand, which wakes the job.
  */
 bool weft_op_reach(struct weft_op *op, u64 end, u32 most, struct weft_extent *extent)
 {
@@ -109,11 +109,10 @@ bool weft_op_reach(struct weft_op *op, u64 end, u32 most, struct weft_extent *ex
 	return false;
 }
 
-/* A piece or a key has taken the extent. It holds that, and the operation. */
+/* A piece or a loan has taken the next bytes. */
 void weft_op_pass(struct weft_op *op, const struct weft_extent *extent)
 {
-	weft_extent_hold(extent);
-	op->pending++;
+	weft_op_hold(op, extent);
 	op->posted += extent->len;
 	if (op->posted == op->fed_end)
 		weft_op_stop_feeding(op);
@@ -151,7 +150,7 @@ int weft_op_stage_early(struct weft_op *op)
 	return req->status.error;
 }
 
-/* How many of the next bytes can be copied. Zero means an errand, which wakes the job's queue. */
+/* How many of the next bytes can be copied. Zero means an errand, which wakes the job. */
 u64 weft_op_staged(struct weft_op *op)
 {
 	if (!op->req.buffer.plain)

@@ -43,9 +43,15 @@ struct weft_export {
 	struct weft_job job;
 	struct weft_promise promise;
 	struct list_head keys;
-	u32 nr_keys;			/* once all are made */
+	u32 nr_keys;			/* that it counts for on the link */
 	u32 live_keys;
-	u64 covered;			/* by the keys made so far */
+	bool ended;
+	unsigned long keyed;		/* the slots of the rails that have all their keys */
+
+	/* The series that is being sent. */
+	struct weft_rail *rail;
+	u32 key_size;
+	u64 covered;
 };
 
 static inline const struct weft_grant_type *weft_grant_type(const struct weft_grant *grant)

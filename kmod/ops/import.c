@@ -2,6 +2,22 @@
 /* Imports: asking for a grant or a lease, collecting its keys, and giving them back. */
 #include "internal.h"
 
+static void weft_import_drop_keys(struct weft_import *import, u8 slot)
+{
+	kvfree(import->rings[slot]);
+	import->rings[slot] = NULL;
+	import->keyed &= ~BIT(slot);
+}
+
+void weft_imports_lose_rail(struct weft_endpoint *ep, const struct weft_rail *rail)
+{
+	struct weft_import *import;
+	unsigned long id;
+
+	xa_for_each(&ep->imports, id, import)
+		weft_import_drop_keys(import, rail->slot);
+}
+
 /* Release an ended import once no piece uses its keys. This may free it. */
 void weft_import_advance(struct weft_import *import)
 {
@@ -11,6 +27,8 @@ void weft_import_advance(struct weft_import *import)
 		return;
 	if (!ep->ended.reason)
 		weft_send_pair(ep, WEFT_FRAME_RELEASE, import->id, 0);
+	for (u8 slot = 0; slot < WEFT_MAX_RAILS; slot++)
+		weft_import_drop_keys(import, slot);
 	xa_erase(&ep->imports, import->id);
 	import->id = 0;
 	weft_object_put(&import->object);
@@ -35,7 +53,6 @@ static void weft_import_free(struct weft_object *object)
 	struct weft_import *import = container_of(object, struct weft_import, object);
 
 	weft_object_put(&import->ep->object);
-	kvfree(import->keys);
 	kvfree(import);
 }
 
@@ -90,7 +107,7 @@ static enum weft_step weft_import_step(struct weft_job *job)
 
 static void weft_import_start(struct weft_op *op)
 {
-	weft_sched_add(op->ep, WEFT_Q_CALLS, &op->job, weft_import_step);
+	weft_op_queue(op, WEFT_Q_CALLS, weft_import_step);
 }
 
 /* It need not wait: the RELEASE undoes whatever the owner does meanwhile. */
@@ -170,24 +187,71 @@ static void weft_import_finish(struct weft_import *import)
 	weft_op_finish(op);
 }
 
-/* The first KEYS frame gives the grant's shape. Returns whether that is possible. */
+static void weft_import_wake(struct weft_import *import)
+{
+	struct weft_op *op;
+
+	list_for_each_entry(op, &import->ops, import_node)
+		weft_sched_wake_job(&op->job);
+}
+
+/* The first KEYS frame gives the grant's shape. Returns whether this one agrees, and is possible. */
 static bool weft_import_shape(struct weft_import *import, const struct weft_wire_keys *keys)
 {
-	u64 most;
+	u32 rights = le32_to_cpu(keys->rights) & WEFT_RIGHTS;
+	u32 key_size = le32_to_cpu(keys->key_size);
 
-	import->len = le64_to_cpu(keys->len);
-	import->rights = le32_to_cpu(keys->rights) & WEFT_RIGHTS;
-	import->head = le32_to_cpu(keys->head);
-	import->key_size = le32_to_cpu(keys->key_size);
-	most = (u64)import->key_size * WEFT_MAX_KEYS;
-	if (!is_power_of_2(import->key_size) || import->key_size < SZ_4K ||
-	    import->head >= import->key_size || !import->len ||
-	    !weft_range_fits(import->head, import->len, most))
+	if (!import->len) {
+		import->len = le64_to_cpu(keys->len);
+		import->rights = rights;
+		import->head = le32_to_cpu(keys->head);
+	}
+	return import->len && import->len == le64_to_cpu(keys->len) && import->rights == rights &&
+	       import->head == le32_to_cpu(keys->head) && is_power_of_2(key_size) &&
+	       key_size >= SZ_4K && import->head < key_size &&
+	       weft_range_fits(import->head, import->len, (u64)key_size * WEFT_MAX_KEYS);
+}
+
+static struct weft_keyring *weft_keyring_alloc(const struct weft_import *import, u32 key_size)
+{
+	u32 count = DIV_ROUND_UP_ULL(import->head + import->len, key_size);
+	struct weft_keyring *ring;
+
+	ring = weft_context_zalloc(import->object.ctx, struct_size(ring, keys, count));
+	if (ring) {
+		ring->key_size = key_size;
+		ring->count = count;
+	}
+	return ring;
+}
+
+/* Returns false on a breach. */
+static bool weft_import_take_keys(struct weft_import *import, u8 slot,
+				  const struct weft_wire_keys *keys, u32 count)
+{
+	struct weft_keyring *ring = import->rings[slot];
+
+	ring = ring ?: weft_keyring_alloc(import, le32_to_cpu(keys->key_size));
+	if (!ring) {
+		weft_import_end(import, weft_local_status(WEFT_R_NO_MEMORY));
+		return true;
+	}
+	import->rings[slot] = ring;
+	if (count > ring->count - ring->known)
 		return false;
+	for (u32 i = 0; i < count; i++)
+		ring->keys[ring->known++] = (struct weft_remote_key){
+			.iova = le64_to_cpu(keys->keys[i].iova),
+			.rkey = le32_to_cpu(keys->keys[i].rkey),
+		};
+	if (ring->known < ring->count)
+		return true;
 
-	import->nr_keys = DIV_ROUND_UP_ULL(import->head + import->len, import->key_size);
-	import->keys = weft_context_zalloc(import->object.ctx,
-					   import->nr_keys * sizeof(*import->keys));
+	import->keyed |= BIT(slot);
+	if (import->op)
+		weft_import_finish(import);
+	else
+		weft_import_wake(import);
 	return true;
 }
 
@@ -195,30 +259,18 @@ bool weft_on_keys(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	const struct weft_wire_keys *keys = body;
 	struct weft_import *import = xa_load(&ep->imports, le32_to_cpu(keys->id));
+	const struct weft_rail *rail = weft_rail_find(ep->link, le32_to_cpu(keys->rail));
 	u32 count = (len - sizeof(*keys)) / sizeof(keys->keys[0]);
 
 	if (!count || len != struct_size(keys, keys, count))
 		return false;
-	if (!import)
+	if (!import || import->ended.reason)
 		return true;
-	if (!import->op || (!import->keys && !weft_import_shape(import, keys)) ||
-	    count > import->nr_keys - import->keys_known)
+	if (!weft_import_shape(import, keys))
 		return false;
-	if (!import->keys) {
-		weft_import_end(import, weft_local_status(WEFT_R_NO_MEMORY));
-		return true;
-	}
-
-	for (u32 i = 0; i < count; i++)
-		import->keys[import->keys_known++] = (struct weft_remote_key){
-			.iova = le64_to_cpu(keys->keys[i].iova),
-			.rkey = le32_to_cpu(keys->keys[i].rkey),
-		};
-	if (import->keys_known == import->nr_keys)
-		weft_import_finish(import);
-	else
+	if (import->op)
 		weft_promise_expect(ep->link, &import->op->promise);
-	return true;
+	return !rail || rail->down || weft_import_take_keys(import, rail->slot, keys, count);
 }
 
 static struct weft_status weft_revoke_status(const struct weft_endpoint *ep, u32 reason)
@@ -257,7 +309,7 @@ bool weft_on_deny(struct weft_endpoint *ep, const void *body, u32 len)
 
 	if (!import)
 		return true;
-	if (!import->lease || import->keys)
+	if (!import->lease || import->len)
 		return false;
 	if (reason == WEFT_R_QUOTA || reason == WEFT_R_LEASE_TIME)
 		weft_address_status(&ep->link->address, &status, reason, le64_to_cpu(deny->value));

@@ -14,18 +14,28 @@
 struct weft_listener;
 struct weft_tenant;
 
-/* Jobs that wait for the same thing, in the order in which they are served. */
+/* Kinds of job. Those of one endpoint and priority form a flow, and go in order. */
 enum weft_queue {
 	WEFT_Q_MESSAGES,
 	WEFT_Q_IMMEDIATES,
 	WEFT_Q_CALLS,		/* connects and imports */
 	WEFT_Q_QUESTIONS,	/* atomics, and whatever else a RESULT answers */
-	WEFT_Q_STREAM,
+	WEFT_Q_STREAM,		/* which is one flow, whatever the priorities */
 	WEFT_Q_SMALL,		/* reads and writes on lane 0 */
 	WEFT_Q_KEYS,
 	WEFT_Q_PULLS,
 	WEFT_Q_BULK,
 	WEFT_NR_QUEUES,
+};
+
+/* What of the link a job waits for. Each has a line. */
+enum weft_need {
+	WEFT_NEED_PACKET,
+	WEFT_NEED_QUESTION,
+	WEFT_NEED_LANE,
+	WEFT_NEED_KEY,
+	WEFT_NEED_WINDOW,
+	WEFT_NR_NEEDS,
 };
 
 /* The first two queues are those under the endpoint's own credits. */
@@ -54,8 +64,11 @@ struct weft_peer {
 	struct weft_link link;
 	struct xarray endpoints;
 	u32 next_endpoint;
-	struct list_head ready[WEFT_NR_QUEUES];	/* flows */
-	unsigned long ready_mask;
+	struct weft_line lines[WEFT_NR_NEEDS];
+	unsigned long ready_mask;	/* of those that may not be empty */
+	struct xarray stakes;		/* by context */
+	struct list_head loans;
+	u32 keyless;		/* loans whose rail has failed */
 	u32 questions;		/* whose RESULT we await */
 	u32 pulls_out;
 	u32 pulls_in;
@@ -64,10 +77,10 @@ struct weft_peer {
 	struct weft_meter meter;
 };
 
-/* One endpoint's jobs in one queue. */
-struct weft_flow {
-	struct list_head node;
-	struct list_head jobs;
+/* One context's shares on one link. */
+struct weft_stake {
+	u32 endpoints;
+	struct weft_share shares[WEFT_NR_NEEDS];
 };
 
 /* For messages, or for immediates. */
@@ -128,7 +141,9 @@ struct weft_endpoint {
 	u32 pieces;
 	u32 pulls_out;
 	u32 pulls_in;
-	struct weft_flow flows[WEFT_NR_QUEUES];
+	struct weft_stake *stake;
+	struct list_head flows[WEFT_NR_QUEUES][WEFT_PRIORITIES];
+	struct list_head loners;	/* jobs that keep no order with the others */
 	struct weft_credits credits[WEFT_NR_CREDITS];
 	struct weft_inbox inbox;	/* under the matcher's lock as well */
 	struct weft_stream stream;
@@ -144,9 +159,15 @@ struct weft_endpoint {
 	struct weft_meter meter;
 };
 
-struct weft_remote_key {
-	u64 iova;
-	u32 rkey;
+/* An import's keys on one rail. */
+struct weft_keyring {
+	u32 key_size;
+	u32 count;
+	u32 known;
+	struct weft_remote_key {
+		u64 iova;
+		u32 rkey;
+	} keys[];
 };
 
 /* An imported grant or lease. Until it is released its endpoint holds a reference. */
@@ -159,16 +180,14 @@ struct weft_import {
 	struct list_head ops;
 	u32 pieces;
 	u32 remotes;			/* with a handle */
+	unsigned long keyed;		/* the slots whose rings are complete */
+	struct weft_keyring *rings[WEFT_MAX_RAILS];
 
 	/* Fixed once it has a remote. */
 	bool lease;
 	u64 len;
 	u32 rights;
 	u32 head;
-	u32 key_size;
-	u32 nr_keys;
-	u32 keys_known;
-	struct weft_remote_key *keys;
 };
 
 /* What a handle sees of an import: all of it, or a slice. It never changes. */
@@ -276,15 +295,19 @@ weft_frame_fn weft_on_accept, weft_on_refuse, weft_on_close, weft_on_credit, wef
 	weft_on_shutdown, weft_on_roll, weft_on_present, weft_on_farewell;
 
 /* sched.c */
+void weft_sched_init(struct weft_endpoint *ep);
+int weft_sched_attach(struct weft_endpoint *ep);
+void weft_sched_detach(struct weft_endpoint *ep);
 void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft_job *job,
 		    enum weft_step (*step)(struct weft_job *job));
+void weft_op_queue(struct weft_op *op, enum weft_queue queue,
+		   enum weft_step (*step)(struct weft_job *job));
+void weft_op_queue_alone(struct weft_op *op, enum weft_queue queue);
+void weft_sched_remove(struct weft_job *job);
+void weft_sched_wake_job(struct weft_job *job);
 void weft_sched_wake(struct weft_endpoint *ep, enum weft_queue queue);
+void weft_sched_wake_transfers(struct weft_endpoint *ep);
 void weft_sched_run(struct weft_link *link);
-
-static inline void weft_sched_remove(struct weft_job *job)
-{
-	list_del_init(&job->node);
-}
 
 /* op.c; the first three are called without the lock. */
 struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type *type,
@@ -298,6 +321,13 @@ void weft_op_finish(struct weft_op *op);
 void weft_op_abort(struct weft_op *op, struct weft_status status);
 void weft_op_answered(struct weft_op *op);
 
+/* For something that uses part of the local buffer. It holds that, and the operation. */
+static inline void weft_op_hold(struct weft_op *op, const struct weft_extent *extent)
+{
+	weft_extent_hold(extent);
+	op->pending++;
+}
+
 /* feed.c; the first is called without the lock. */
 int weft_op_stage_early(struct weft_op *op);
 void weft_op_run_errand(struct weft_op *op, const struct weft_errand *errand);
@@ -307,9 +337,11 @@ void weft_op_pass(struct weft_op *op, const struct weft_extent *extent);
 u64 weft_op_staged(struct weft_op *op);
 void weft_op_copy_out(struct weft_op *op, void *to, u32 len);
 
-/* rw.c */
-enum weft_step weft_op_post_piece(struct weft_op *op, struct weft_piece *next, u64 end, u32 most);
-void weft_op_piece_done(struct weft_op *op, struct weft_piece *piece);
+/* transfer.c */
+void weft_op_next_piece(struct weft_op *op, struct weft_piece *next, u64 end);
+enum weft_step weft_op_place_piece(struct weft_op *op, struct weft_piece *next, unsigned long slots);
+enum weft_step weft_op_post_piece(struct weft_op *op, struct weft_piece *next, u64 end);
+void weft_op_drop_lost(struct weft_op *op);
 
 /* endpoint.c */
 struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx);
@@ -336,10 +368,12 @@ enum weft_step weft_channel_spend(struct weft_endpoint *ep, enum weft_channel ch
 bool weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 size);
 bool weft_channel_withdraw(struct weft_endpoint *ep, u32 id);
 
-/* message.c and rendezvous.c */
+/* message.c, push.c and pull.c */
 bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival, const void *data);
 extern const struct weft_op_type weft_eager_type, weft_long_send_type, weft_recv_type;
 void weft_long_recv_start(struct weft_op *op, const struct weft_arrival *arrival);
+void weft_loans_lose_rail(const struct weft_rail *rail);
+void weft_loans_renew(struct weft_peer *peer);
 
 /* stream.c */
 void weft_stream_init(struct weft_stream *stream);
@@ -354,6 +388,7 @@ void weft_send_result(struct weft_endpoint *ep, u16 reason, u64 value);
 /* import.c and remote.c */
 void weft_import_end(struct weft_import *import, struct weft_status status);
 void weft_import_advance(struct weft_import *import);
+void weft_imports_lose_rail(struct weft_endpoint *ep, const struct weft_rail *rail);
 int weft_remote_create(struct weft_import *import, u64 offset, u64 len, u32 rights,
 		       struct weft_request *req, struct weft_status *status);
 struct weft_op *weft_remote_op(struct weft_request *req, const struct weft_op_type *type);
@@ -361,6 +396,7 @@ int weft_remote_aim(struct weft_request *req, u64 len, u32 rights);
 
 /* export.c and lease.c */
 void weft_exports_drop(struct weft_endpoint *ep);
+void weft_exports_follow(struct weft_endpoint *ep, const struct weft_rail *rail);
 void weft_lease_deliver(struct weft_lease *lease, struct weft_op *op);
 void weft_lease_discard(struct weft_lease *lease);
 

@@ -43,6 +43,7 @@ struct weft_arrival {
 	u32 id;
 	u16 cost;
 	u8 channel;
+	u8 priority;			/* the sender's, if it is announced */
 	bool announced;
 	bool small;
 };

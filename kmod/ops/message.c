@@ -28,8 +28,12 @@ bool weft_on_announce(struct weft_endpoint *ep, const void *body, u32 len)
 		.id		= le32_to_cpu(announce->id),
 		.cost		= WEFT_MESSAGE_COST,
 		.announced	= true,
+		.priority	= WEFT_PRIORITY_NORMAL,
 	};
+	u32 priority = le32_to_cpu(announce->priority);
 
+	if (priority >= WEFT_PRIORITY_LOW && priority <= WEFT_PRIORITY_CRITICAL)
+		arrival.priority = priority;
 	return weft_channel_arrive(&arrival, body, 0);
 }
 
@@ -154,7 +158,7 @@ static enum weft_step weft_eager_step(struct weft_job *job)
 
 static void weft_eager_start(struct weft_op *op)
 {
-	weft_sched_add(op->ep, WEFT_Q_MESSAGES, &op->job, weft_eager_step);
+	weft_op_queue(op, WEFT_Q_MESSAGES, weft_eager_step);
 }
 
 const struct weft_op_type weft_eager_type = {

@@ -19,6 +19,7 @@ struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type
 	INIT_LIST_HEAD(&op->import_node);
 	INIT_LIST_HEAD(&op->job.node);
 	INIT_LIST_HEAD(&op->queue);
+	INIT_LIST_HEAD(&op->lost);
 	weft_promise_init(&op->promise);
 	return op;
 }
@@ -59,6 +60,8 @@ int weft_op_start(struct weft_op *op)
 	}
 	if (op->req.buffer.no_cpu && ep->link->loop)
 		return weft_fail(&op->req.status, WEFT_R_NO_CPU);
+	if (op->req.sqe.priority >= WEFT_PRIORITY_HIGH)
+		weft_link_hurry(ep->link);
 	if (op->type->shortcut && op->type->shortcut(op)) {
 		weft_op_complete(op);
 		return 0;
@@ -140,10 +143,8 @@ void weft_op_abort(struct weft_op *op, struct weft_status status)
 	if (op->req.status.reason)
 		return;
 	op->req.status = status;
-	/* What it was waiting for, the next in its queue may not need. */
-	if (op->job.step)
-		weft_sched_wake(op->ep, op->job.queue);
 	weft_sched_remove(&op->job);
+	weft_op_drop_lost(op);
 	weft_op_stop_feeding(op);
 
 	/* The hook may end other things, but leaves the completion to us. */

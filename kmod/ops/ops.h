@@ -7,11 +7,12 @@
 #include "link/link.h"
 #include "mem/window.h"
 
+struct weft_endpoint;
 struct weft_op;
 
 enum weft_step {
 	WEFT_STEP_MADE,
-	WEFT_STEP_NO_CREDIT,	/* the endpoint must wait */
+	WEFT_STEP_NO_CREDIT,	/* the job must wait until it is woken */
 	WEFT_STEP_NO_ROOM,	/* the link must */
 };
 
@@ -19,6 +20,9 @@ enum weft_step {
 struct weft_job {
 	struct list_head node;
 	enum weft_step (*step)(struct weft_job *job);
+	struct weft_endpoint *ep;
+	struct list_head *flow;		/* that it is in; NULL unless it is queued */
+	struct weft_ticket ticket;
 	u8 queue;
 };
 
@@ -30,8 +34,11 @@ struct weft_op_type {
 	bool (*shortcut)(struct weft_op *op);
 	/* For ordered operations this only queues. */
 	void (*start)(struct weft_op *op);
-	/* It is to end early, and its job is off the queue. */
+	/* It is to end early, and its job is off the queue. It runs again after its last piece. */
 	void (*abort)(struct weft_op *op);
+	/* For those with pieces: the step that posts the next, and that one has arrived. */
+	enum weft_step (*step)(struct weft_job *job);
+	void (*moved)(struct weft_op *op, const struct weft_piece *piece);
 	/* The answer that it awaits will never come. */
 	void (*forget)(struct weft_op *op);
 };
@@ -53,6 +60,7 @@ struct weft_op {
 	struct list_head import_node;
 	struct weft_job job;
 	struct list_head queue;		/* a send's pulls; any other's place in some line */
+	struct list_head lost;		/* pieces, to be posted again */
 	struct weft_promise promise;
 
 	/* While there is one, the local buffer and what is fed from it are the errand's. */
@@ -69,15 +77,17 @@ struct weft_op {
 	u64 moved;
 	u64 order;			/* of a receive, among those that wait */
 	u32 id;				/* of a rendezvous */
+	u32 pieces;			/* on the wire */
+	u8 losses;			/* since one last arrived */
 
 	/* It completes when it is finished or aborted, and none of the last two holds it. */
 	bool finished;
 	bool awaiting;			/* the peer's answer */
-	u32 pending;			/* pieces, keys and the errand */
+	u32 pending;			/* pieces, loans, keys and the errand */
 
 	bool started;
 	bool took_effect;
-	bool notified;			/* its IMMEDIATE or its ABORT is queued */
+	bool notified;			/* its ABORT is queued */
 	bool done;
 };
 

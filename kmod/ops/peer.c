@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a link tells the operations: frames, room for more, and its end. */
+/* What a link tells the operations: frames, room for more, its rails, and its end. */
 #include <linux/nospec.h>
 
 #include "service.h"
@@ -24,7 +24,7 @@ static const struct weft_frame_def {
 	[WEFT_FRAME_IMMEDIATE]	= FIXED(weft_on_immediate, weft_wire_immediate),
 	[WEFT_FRAME_ANNOUNCE]	= FIXED(weft_on_announce, weft_wire_announce),
 	[WEFT_FRAME_PULL]	= LATE(weft_on_pull, weft_wire_pull),
-	[WEFT_FRAME_PUSHED]	= FIXED(weft_on_pushed, weft_wire_pair),
+	[WEFT_FRAME_PUSHED]	= FIXED(weft_on_pushed, weft_wire_note),
 	[WEFT_FRAME_STOP]	= LATE(weft_on_stop, weft_wire_pair),
 	[WEFT_FRAME_ABORT]	= FIXED(weft_on_abort, weft_wire_pair),
 	[WEFT_FRAME_ABORTED]	= FIXED(weft_on_aborted, weft_wire_pair),
@@ -78,6 +78,30 @@ static bool weft_peer_frame(struct weft_link *link, const struct weft_frame *fra
 	return def->handler(ep, frame->body, len);
 }
 
+static void weft_peer_pump(struct weft_link *link)
+{
+	if (to_peer(link)->keyless)
+		weft_loans_renew(to_peer(link));
+	weft_sched_run(link);
+}
+
+static void weft_peer_rail(struct weft_rail *rail)
+{
+	struct weft_endpoint *ep;
+	unsigned long id;
+
+	if (rail->down)
+		weft_loans_lose_rail(rail);
+	xa_for_each(&to_peer(rail->link)->endpoints, id, ep) {
+		weft_exports_follow(ep, rail);
+		if (rail->down)
+			weft_imports_lose_rail(ep, rail);
+		else
+			weft_sched_wake_transfers(ep);
+		cond_resched();
+	}
+}
+
 static void weft_peer_down(struct weft_link *link)
 {
 	struct weft_status failure;
@@ -98,45 +122,57 @@ static void weft_peer_init(struct weft_link *link)
 
 	xa_init_flags(&peer->endpoints, XA_FLAGS_ALLOC1);
 	weft_meter_init(&peer->meter);
-	for (int i = 0; i < WEFT_NR_QUEUES; i++)
-		INIT_LIST_HEAD(&peer->ready[i]);
+	xa_init(&peer->stakes);
+	INIT_LIST_HEAD(&peer->loans);
+	for (int i = 0; i < WEFT_NR_NEEDS; i++)
+		weft_line_init(&peer->lines[i]);
 }
 
 const struct weft_link_handlers weft_peer_handlers = {
 	.size	= sizeof(struct weft_peer),
 	.init	= weft_peer_init,
 	.frame	= weft_peer_frame,
-	.pump	= weft_sched_run,
+	.pump	= weft_peer_pump,
+	.rail	= weft_peer_rail,
 	.down	= weft_peer_down,
 };
 
 void weft_link_describe(const struct weft_link *link, u32 *path, char *device)
 {
 	*path = link->loop ? WEFT_PATH_LOCAL : WEFT_PATH_RDMA;
-	strscpy_pad(device, link->up && !link->loop ? weft_device_name(link->device) : "",
-		    WEFT_NAME_SIZE);
+	strscpy_pad(device, link->up && link->lead ? link->lead->way->device : "", WEFT_NAME_SIZE);
 }
 
-/* Takes the lock. Returns whether there is such a link. */
+static void weft_link_stats(struct weft_link *link, struct weft_stats_arg *info)
+{
+	memcpy(info->peer.ip, &link->address.ip, sizeof(info->peer.ip));
+	info->peer.scope_id = link->address.scope_id;
+	weft_link_describe(link, &info->path, info->device);
+	weft_meter_read(&to_peer(link)->meter, &info->stats);
+	info->stats.retries = link->dials - (link->dials && READ_ONCE(link->founder));
+	info->stats.cpu_time = link->cpu_time;
+}
+
+/* For a link or a rail. Takes the lock. Returns whether there is such a thing. */
 bool weft_peer_stats(struct weft_stats_arg *info, bool next)
 {
+	bool rail = info->scope == WEFT_SCOPE_RAIL, next_link = next && !rail, found = true;
 	struct weft_link *link;
 
-	link = weft_link_by_number(info->link + (u64)next, next ? U32_MAX : info->link);
+	link = weft_link_by_number(info->link + (u64)next_link, next_link ? U32_MAX : info->link);
 	if (!link)
 		return false;
 	info->context = 0;
 	info->endpoint = 0;
 	info->link = link->number;
-	memcpy(info->peer.ip, &link->address.ip, sizeof(info->peer.ip));
-	info->peer.scope_id = link->address.scope_id;
+	info->path = WEFT_PATH_RDMA;
 
 	weft_link_lock(link);
-	weft_link_describe(link, &info->path, info->device);
-	weft_meter_read(&to_peer(link)->meter, &info->stats);
-	info->stats.retries = READ_ONCE(link->redials);
-	info->stats.cpu_time = link->cpu_time;
+	if (rail)
+		found = weft_way_stats(link, info, next);
+	else
+		weft_link_stats(link, info);
 	weft_link_unlock(link);
 	weft_link_put(link);
-	return true;
+	return found;
 }

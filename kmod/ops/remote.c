@@ -128,7 +128,7 @@ static enum weft_step weft_renew_step(struct weft_job *job)
 
 static void weft_renew_start(struct weft_op *op)
 {
-	weft_sched_add(op->ep, WEFT_Q_QUESTIONS, &op->job, weft_renew_step);
+	weft_op_queue(op, WEFT_Q_QUESTIONS, weft_renew_step);
 }
 
 /* No fence holds it up, since the lease would lapse meanwhile. */
@@ -153,7 +153,7 @@ static enum weft_step weft_return_step(struct weft_job *job)
 
 static void weft_return_start(struct weft_op *op)
 {
-	weft_sched_add(op->ep, WEFT_Q_QUESTIONS, &op->job, weft_return_step);
+	weft_op_queue(op, WEFT_Q_QUESTIONS, weft_return_step);
 }
 
 static const struct weft_op_type weft_return_type = {

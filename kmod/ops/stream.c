@@ -59,8 +59,7 @@ static void weft_stream_send_start(struct weft_op *op)
 {
 	bool last = op->req.sqe.opcode == WEFT_OP_SHUTDOWN;
 
-	weft_sched_add(op->ep, WEFT_Q_STREAM, &op->job,
-		       last ? weft_shutdown_step : weft_stream_step);
+	weft_op_queue(op, WEFT_Q_STREAM, last ? weft_shutdown_step : weft_stream_step);
 }
 
 static const struct weft_op_type weft_stream_send_type = {

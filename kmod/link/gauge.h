@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef WEFT_GAUGE_H
+#define WEFT_GAUGE_H
+
+#include <linux/types.h>
+
+/* Measures bulk on a way or a device. Times are in nanoseconds. Its owner does the locking. */
+struct weft_gauge {
+	u32 bytes;		/* on the wire */
+	u64 bandwidth;		/* bytes a second, while there are any */
+	u64 delay;
+	u64 delay_at;		/* when that was last measured */
+
+	u64 counted;		/* until when the busy time has been added up */
+	u64 sample_time;
+	u64 sample_bytes;
+	u64 second;		/* in which it was last busy */
+	u32 busy[2];		/* in that, and in the one before */
+};
+
+void weft_gauge_begin(struct weft_gauge *gauge, u32 len, u64 now);
+void weft_gauge_end(struct weft_gauge *gauge, u32 len, bool ok, u64 now);
+void weft_gauge_time(struct weft_gauge *gauge, u32 len, u64 began, u64 now);
+u64 weft_gauge_bandwidth(const struct weft_gauge *gauge);
+u64 weft_gauge_wait(const struct weft_gauge *gauge);
+u32 weft_gauge_utilization(const struct weft_gauge *gauge);
+
+#endif

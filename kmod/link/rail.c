@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A rail's life: it is connected, is up, fails, is closed, and is released.
+ *
+ * Closed, it can reach none of our memory. But a write that it had posted may
+ * still reach the peer's, until the peer has closed its end too. Each side says
+ * when it has, with DROPPED, and only then are those writes given back as lost.
+ */
+#include "internal.h"
+#include "trace.h"
+
+/* What they leave in the queue is as good as lost with the rail. */
+#define WEFT_LAST_POLLS	4
+
+/* From any context, until the rail is closed; after that under one of the two locks. */
+void weft_rail_fail(struct weft_rail *rail, u16 reason)
+{
+	struct weft_link *link = rail->link;
+	unsigned long flags;
+
+	spin_lock_irqsave(&link->event_lock, flags);
+	if (!rail->fault) {
+		WRITE_ONCE(rail->fault, reason);
+		wake_up(&link->event_wait);
+		queue_work(weft_rail_wq, &rail->teardown_work);
+	}
+	spin_unlock_irqrestore(&link->event_lock, flags);
+}
+
+/* Under either lock. It may be in any state. */
+struct weft_rail *weft_rail_find(const struct weft_link *link, u32 id)
+{
+	struct weft_rail *rail;
+
+	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
+		/* Pairs with the release in weft_rail_create(). */
+		rail = smp_load_acquire(&link->rails[i]);
+		if (rail && rail->id == id)
+			return rail;
+	}
+	return NULL;
+}
+
+static void weft_rail_release(struct weft_rail *rail)
+{
+	struct weft_link *link = rail->link;
+
+	weft_pieces_confirm(rail, false);
+	weft_promise_kept(&rail->promise);
+
+	mutex_lock(&weft_links_lock);
+	WRITE_ONCE(link->rails[rail->slot], NULL);
+	mutex_unlock(&weft_links_lock);
+	kfree_sensitive(rail);
+	wake_up(&link->event_wait);
+}
+
+static void weft_send_dropped(struct weft_link *link, u32 id, bool ask)
+{
+	struct weft_wire_pair *pair = weft_frame_add(link, WEFT_FRAME_DROPPED, 0, sizeof(*pair));
+
+	*pair = (struct weft_wire_pair){ cpu_to_le32(id), cpu_to_le32(ask) };
+}
+
+bool weft_on_dropped(struct weft_link *link, const void *body, u32 len)
+{
+	const struct weft_wire_pair *dropped = body;
+	struct weft_rail *rail;
+
+	if (link->loop || len != sizeof(*dropped))
+		return false;
+	rail = weft_rail_find(link, le32_to_cpu(dropped->first));
+	if (rail && rail->closed) {
+		weft_rail_release(rail);
+	} else if (rail) {
+		rail->dropped = true;
+		weft_rail_fail(rail, WEFT_R_DISCONNECTED);
+	} else if (dropped->second) {
+		weft_send_dropped(link, le32_to_cpu(dropped->first), false);
+	}
+	return true;
+}
+
+/* Nobody posts on it or polls it after this. */
+static void weft_rail_stop(struct weft_rail *rail)
+{
+	struct weft_link *link = rail->link;
+
+	trace_weft_rail_state(rail, "down");
+	if (rail->up) {
+		/* What came before the fault counts: it may be the peer's last packet. */
+		for (int i = 0; i < WEFT_LAST_POLLS && weft_link_usable(link); i++)
+			weft_rail_poll(rail);
+		WRITE_ONCE(rail->up, false);
+		WRITE_ONCE(link->rails_up, link->rails_up & ~BIT(rail->slot));
+		wake_up(&link->event_wait);
+		weft_gate_leave(rail);
+		weft_way_lose(rail);
+		weft_link_tick_now(link);
+	}
+	rail->down = true;
+	weft_handlers->rail(rail);
+}
+
+/* Its queue pairs are gone. Finish what was in flight, and let go of the device. */
+static void weft_rail_close(struct weft_rail *rail)
+{
+	struct weft_device *device = rail->device;
+
+	rail->closed = true;
+	if (!device)
+		return;
+	weft_lanes_flush(rail);
+	weft_keys_free(rail);
+	weft_packets_recall(rail);
+	weft_receives_free(rail);
+	if (rail->pd)
+		ib_dealloc_pd(rail->pd);
+
+	mutex_lock(&weft_links_lock);
+	rail->device = NULL;
+	mutex_unlock(&weft_links_lock);
+	weft_device_put(device);
+}
+
+static void weft_rail_settle(struct weft_rail *rail)
+{
+	struct weft_link *link = rail->link;
+
+	if (!rail->was_up)
+		weft_way_judge(rail);
+	if (rail->was_up || rail->dropped)
+		weft_send_dropped(link, rail->id, !rail->dropped);
+	if (rail->was_up && !rail->dropped && !link->down)
+		weft_promise_expect(link, &rail->promise);
+	else
+		weft_rail_release(rail);
+}
+
+static void weft_rail_teardown(struct work_struct *work)
+{
+	struct weft_rail *rail = container_of(work, struct weft_rail, teardown_work);
+	struct weft_link *link = weft_link_get(rail->link);
+	struct rdma_cm_id *offered;
+
+	/* Whoever created it has finished by now, and no lane is offered to a failed rail. */
+	mutex_lock(&weft_links_lock);
+	offered = rail->offer.id;
+	rail->offer.id = NULL;
+	mutex_unlock(&weft_links_lock);
+	cancel_work_sync(&rail->setup_work);
+
+	weft_link_lock(link);
+	weft_rail_stop(rail);
+	weft_link_unlock(link);
+
+	if (offered)
+		rdma_destroy_id(offered);
+	weft_lanes_close(rail);
+
+	weft_link_lock(link);
+	weft_rail_close(rail);
+	weft_rail_settle(rail);
+	weft_link_unlock(link);
+	weft_link_put(link);
+}
+
+struct weft_rail *weft_rail_alloc(struct weft_link *link)
+{
+	struct weft_rail *rail = kzalloc(sizeof(*rail), GFP_KERNEL);
+
+	if (!rail)
+		return NULL;
+	rail->link = link;
+	INIT_WORK(&rail->setup_work, weft_rail_setup);
+	INIT_WORK(&rail->teardown_work, weft_rail_teardown);
+	weft_promise_init(&rail->promise);
+	INIT_LIST_HEAD(&rail->pass.node);
+	INIT_LIST_HEAD(&rail->unconfirmed);
+	INIT_LIST_HEAD(&rail->loans);
+	INIT_LIST_HEAD(&rail->retired_keys);
+	INIT_LIST_HEAD(&rail->spare_keys);
+	for (int i = 0; i < WEFT_MAX_LANES; i++) {
+		INIT_LIST_HEAD(&rail->lanes[i].work);
+		weft_promise_init(&rail->lanes[i].promise);
+	}
+	return rail;
+}
+
+/* One that dials @way, or without that answers. It lasts at least while the list is locked. */
+struct weft_rail *weft_rail_create(struct weft_link *link, const struct weft_greeting *greeting,
+				   struct weft_way *way)
+{
+	struct weft_rail *rail;
+	u8 slot = 0;
+
+	lockdep_assert_held(&weft_links_lock);
+
+	while (slot < WEFT_MAX_RAILS && link->rails[slot])
+		slot++;
+	rail = slot < WEFT_MAX_RAILS ? weft_rail_alloc(link) : NULL;
+	if (!rail)
+		return NULL;
+	rail->slot = slot;
+	rail->way = way;
+	rail->dialled = way;
+	rail->max_mtu = way ? way->max_mtu : 0;
+	rail->greeting = *greeting;
+	rail->id = le32_to_cpu(greeting->rail);
+	rail->nr_lanes = greeting->lanes;
+
+	trace_weft_rail_state(rail, way ? "dialling" : "answering");
+	/* For those who hold only the link's lock. */
+	smp_store_release(&link->rails[slot], rail);
+	queue_work(way ? weft_dial_wq : weft_answer_wq, &rail->setup_work);
+	return rail;
+}
+
+static void weft_rail_bring_up(struct weft_rail *rail)
+{
+	struct weft_link *link = rail->link;
+
+	if (!link->up)
+		weft_link_start(link);
+	link->peer_timeout_ms = max(rail->peer_timeout_ms, WEFT_MIN_TIMEOUT_MS);
+	link->key_size = min_t(u32, link->key_size, rail->device->key_pages << PAGE_SHIFT);
+	link->lead = link->lead ?: rail;
+	WRITE_ONCE(link->rails_up, link->rails_up | BIT(rail->slot));
+
+	WRITE_ONCE(rail->up, true);
+	rail->was_up = true;
+	rail->up_since = jiffies;
+	rail->last_heard = jiffies;
+	/* The other side waits for the dialler's first packet. */
+	rail->must_ask = rail->dialled;
+	trace_weft_rail_state(rail, "up");
+	weft_handlers->rail(rail);
+	weft_link_tick_now(link);
+}
+
+/* The handshake is over: hand the queues to whoever holds the lock. Returns false if too late. */
+bool weft_rail_start(struct weft_rail *rail)
+{
+	struct weft_link *link = rail->link;
+	struct weft_status ignored;
+	/* Without the port the link works, but only this side can resume it. */
+	bool has_port = !rail->greeting.resume && !weft_port_get(&ignored);
+	bool started;
+
+	weft_link_lock(link);
+	started = !weft_link_failed(link) && !weft_rail_failed(rail) && weft_way_prove(rail);
+	if (started) {
+		link->holds_port |= has_port;
+		weft_rail_bring_up(rail);
+	}
+	weft_link_unlock(link);
+
+	if (has_port && !started)
+		weft_port_put();
+	weft_link_poll_work(&link->poll_work);
+	return started;
+}
+
+/* The device is being removed. */
+void weft_rails_fail(const struct weft_device *device)
+{
+	struct weft_link *link;
+
+	mutex_lock(&weft_links_lock);
+	list_for_each_entry(link, &weft_links, node) {
+		for (int i = 0; !link->loop && i < WEFT_MAX_RAILS; i++) {
+			if (link->rails[i] && link->rails[i]->device == device)
+				weft_rail_fail(link->rails[i], WEFT_R_DEVICE_REMOVED);
+		}
+	}
+	mutex_unlock(&weft_links_lock);
+}
+
+static bool weft_rails_gone(const struct weft_link *link)
+{
+	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
+		if (READ_ONCE(link->rails[i]))
+			return false;
+	}
+	return true;
+}
+
+/* The link is down, so no DROPPED will come. Takes the lock. */
+void weft_rails_end(struct weft_link *link)
+{
+	struct weft_rail *rail;
+
+	mutex_lock(&link->lock);
+	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
+		rail = link->rails[i];
+		if (rail && rail->closed)
+			weft_rail_release(rail);
+		else if (rail)
+			weft_rail_fail(rail, WEFT_R_DISCONNECTED);
+	}
+	mutex_unlock(&link->lock);
+	wait_event_idle(link->event_wait, weft_rails_gone(link));
+}

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Ways: when to dial which pair of addresses, and what to make of a failure.
+ *
+ * The founder keeps a rail on each. The other side dials only when no rail
+ * answers, and gives the founder a head start.
+ */
+#include <linux/nospec.h>
+#include <net/ipv6.h>
+#include <rdma/ib_cm.h>
+
+#include "internal.h"
+
+#define WEFT_REDIALS		8
+#define WEFT_VACANCIES		5
+#define WEFT_REDIAL_PAUSE	(HZ / 10)
+#define WEFT_HEAD_START		(HZ / 2)
+
+#define weft_for_each_way(way, link) \
+	for (way = (link)->ways; way < (link)->ways + WEFT_MAX_WAYS; way++)
+
+/* Without a @source, routing chooses one. Returns NULL if the link has all that it can. */
+struct weft_way *weft_way_add(struct weft_link *link, const struct weft_node_address *source,
+			      const struct weft_node_address *peer)
+{
+	struct weft_way *way;
+
+	weft_for_each_way(way, link) {
+		if (way->used)
+			continue;
+		*way = (struct weft_way){
+			.used = true, .peer = *peer, .max_mtu = weft_mtu_cap(), .due = jiffies,
+		};
+		if (source)
+			way->source = *source;
+		link->nr_ways++;
+		return way;
+	}
+	return NULL;
+}
+
+/* The best that any of its rails is. A rail that is being connected counts as up for @dialling. */
+static enum weft_rail_state weft_way_state(const struct weft_link *link, const struct weft_way *way,
+					   bool dialling)
+{
+	enum weft_rail_state state = WEFT_RAIL_DOWN;
+	const struct weft_rail *rail;
+
+	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
+		/* Pairs with the release in weft_rail_create(). */
+		rail = smp_load_acquire(&link->rails[i]);
+		if (!rail || rail->way != way)
+			continue;
+		if (rail->up ? !rail->silent : dialling && !rail->was_up)
+			return WEFT_RAIL_UP;
+		if (rail->up)
+			state = WEFT_RAIL_SILENT;
+	}
+	return state;
+}
+
+/* Forget the guesses that have come to nothing. */
+void weft_ways_prune(struct weft_link *link)
+{
+	struct weft_way *way;
+
+	weft_for_each_way(way, link) {
+		if (way->used && !way->proven && weft_way_state(link, way, true) == WEFT_RAIL_DOWN) {
+			way->used = false;
+			link->nr_ways--;
+		}
+	}
+}
+
+static struct weft_way *weft_way_find(struct weft_link *link, const struct weft_node_address *source,
+				      const struct weft_node_address *peer)
+{
+	struct weft_way *way;
+
+	weft_for_each_way(way, link) {
+		if (!way->used || !ipv6_addr_equal(&way->peer.ip, &peer->ip))
+			continue;
+		/* Or it is the first, which the link would have dialled itself. */
+		if (ipv6_addr_equal(&way->source.ip, &source->ip) || !link->up)
+			return way;
+	}
+	return weft_way_add(link, source, peer);
+}
+
+/* The rail is connected. Returns false if there is no room for its way. */
+bool weft_way_prove(struct weft_rail *rail)
+{
+	const struct rdma_addr *ends = &rail->lanes->id->route.addr;
+	struct weft_node_address source, peer;
+	struct weft_way *way;
+
+	source = weft_address_from(&ends->src_addr, ends->dev_addr.bound_dev_if);
+	peer = weft_address_from(&ends->dst_addr, ends->dev_addr.bound_dev_if);
+	way = rail->way ?: weft_way_find(rail->link, &source, &peer);
+	if (!way)
+		return false;
+	if (!rail->link->up)
+		way->source = source;
+	strscpy_pad(way->device, weft_device_name(rail->device), sizeof(way->device));
+	way->proven = true;
+	way->failures = 0;
+	way->vacancies = 0;
+	way->max_mtu = weft_mtu_cap();
+	rail->way = way;
+	return true;
+}
+
+/* Its rail has fallen silent, or gone down. */
+void weft_way_lose(struct weft_rail *rail)
+{
+	rail->way->faults += !rail->up;
+	rail->way->due = jiffies + (rail->link->founder ? 0 : WEFT_HEAD_START);
+}
+
+/* InfiniBand and siw say so. iWARP hardware reports a reset, which may also be a passing one. */
+static bool weft_nobody_there(const struct weft_way *way, int code)
+{
+	return code == IB_CM_REJ_INVALID_SERVICE_ID || code == -ECONNREFUSED ||
+	       (code == -ECONNRESET && way->failures == WEFT_REDIALS);
+}
+
+static u8 weft_rail_refusal(const struct weft_rail *rail)
+{
+	const struct weft_attempt *attempt = &rail->attempt;
+
+	if (attempt->reached != RDMA_CM_EVENT_REJECTED ||
+	    le32_to_cpu(attempt->reply.magic) != WEFT_GREETING_MAGIC)
+		return 0;
+	return attempt->reply.refusal;
+}
+
+/* A link's first rail has failed. So does the link, unless another attempt may do better. */
+static void weft_founding_judge(struct weft_rail *rail, u8 refusal)
+{
+	const struct weft_attempt *attempt = &rail->attempt;
+	bool rejected = attempt->reached == RDMA_CM_EVENT_REJECTED;
+	struct weft_link *link = rail->link;
+	struct weft_status status;
+
+	if (refusal == WEFT_REFUSE_CROSSED || refusal == WEFT_REFUSE_BUSY)
+		return;
+	if (rail->fault == WEFT_R_DEVICE) {
+		weft_fail_errno(&status, rail->error);
+		weft_link_fail_with(link, &status);
+	} else if (rail->fault == WEFT_R_DEVICE_REMOVED) {
+		weft_link_fail(link, WEFT_R_DEVICE_REMOVED, 0);
+	} else if (!rail->dialled) {
+		weft_link_fail(link, WEFT_R_UNREACHABLE, WEFT_STAGE_HANDSHAKE);
+	} else if (rail->error == -EPROTO) {
+		weft_link_fail(link, WEFT_R_PROTOCOL, 0);
+	} else if (refusal == WEFT_REFUSE_VERSION) {
+		weft_link_fail(link, WEFT_R_PEER_VERSION, le16_to_cpu(attempt->reply.version));
+	} else if (rail->error == -ECONNREFUSED ||
+		   (rejected && !refusal && weft_nobody_there(rail->way, attempt->code))) {
+		weft_link_fail(link, WEFT_R_NO_LISTENER, weft_port);
+	} else if (rail->stage != WEFT_STAGE_HANDSHAKE ||
+		   attempt->reached == RDMA_CM_EVENT_UNREACHABLE ||
+		   ++rail->way->failures > WEFT_REDIALS) {
+		/* A stale connection, or a listener that closed as we came, is gone next time. */
+		weft_link_fail(link, WEFT_R_UNREACHABLE, rail->stage);
+	}
+}
+
+/*
+ * A peer that has the link listens, so an empty port says that it has not. But
+ * it is briefly so on a device just added, and on iWARP while there is none.
+ */
+static void weft_resuming_judge(struct weft_rail *rail, u8 refusal)
+{
+	const struct weft_attempt *attempt = &rail->attempt;
+	struct weft_link *link = rail->link;
+	struct weft_way *way = rail->way;
+	bool vacant = attempt->reached == RDMA_CM_EVENT_REJECTED &&
+		      attempt->code == IB_CM_REJ_INVALID_SERVICE_ID;
+
+	way->failures = min(way->failures + 1, WEFT_REDIALS);
+	way->vacancies = vacant ? min(way->vacancies + 1, WEFT_VACANCIES) : 0;
+	/* Otherwise the address may just be some other node's. */
+	if (!way->proven || weft_rails_answering(link))
+		return;
+	if ((refusal == WEFT_REFUSE_UNKNOWN || refusal == WEFT_REFUSE_VERSION) &&
+	    le64_to_cpu(attempt->reply.incarnation) != link->peer_incarnation)
+		weft_link_fail(link, WEFT_R_PEER_RESTARTED, 0);
+	else if (refusal == WEFT_REFUSE_UNKNOWN || way->vacancies == WEFT_VACANCIES)
+		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
+}
+
+static unsigned long weft_way_pause(const struct weft_link *link, const struct weft_way *way)
+{
+	if (!link->up)
+		return WEFT_REDIAL_PAUSE;
+	return min(WEFT_REDIAL_PAUSE << (way->failures - 1), way->proven ? HZ : 30 * HZ);
+}
+
+/* The rail is closed, and was never up. */
+void weft_way_judge(struct weft_rail *rail)
+{
+	u8 refusal = rail->dialled ? weft_rail_refusal(rail) : 0;
+	struct weft_link *link = rail->link;
+	struct weft_way *way = rail->way;
+	bool founder;
+
+	mutex_lock(&weft_links_lock);
+	founder = link->founder;
+	link->dialling = founder && !link->established;
+	mutex_unlock(&weft_links_lock);
+
+	/* A call that has yielded to the peer's says nothing. Nor does the peer's own failure. */
+	if (rail->greeting.resume ? !rail->dialled : rail->dialled != founder)
+		return;
+	link->worth_redial |= !rail->dialled;
+	if (rail->greeting.resume)
+		weft_resuming_judge(rail, refusal);
+	else
+		weft_founding_judge(rail, refusal);
+	if (!rail->dialled)
+		return;
+
+	way->due = jiffies + weft_way_pause(link, way);
+	if (refusal == WEFT_REFUSE_MTU && le16_to_cpu(rail->attempt.reply.mtu) < way->max_mtu) {
+		way->max_mtu = le16_to_cpu(rail->attempt.reply.mtu);
+		way->due = jiffies;
+	}
+	weft_link_tick_now(link);
+}
+
+static void weft_way_dial(struct weft_link *link, struct weft_way *way)
+{
+	struct weft_greeting greeting;
+
+	mutex_lock(&weft_links_lock);
+	if (link->established || link->founder) {
+		weft_greeting_call(&greeting, link);
+		weft_rail_create(link, &greeting, way);
+	}
+	mutex_unlock(&weft_links_lock);
+}
+
+/* Dial those that are due. Returns when to look again: after @delay at the latest. */
+unsigned long weft_ways_dial(struct weft_link *link, unsigned long delay)
+{
+	struct weft_way *way;
+	long left;
+
+	if (!READ_ONCE(link->founder) && weft_rails_answering(link))
+		return delay;
+	weft_for_each_way(way, link) {
+		if (!way->used || weft_way_state(link, way, true) == WEFT_RAIL_UP)
+			continue;
+		left = way->due - jiffies;
+		if (left > 0)
+			delay = min_t(unsigned long, delay, left);
+		else
+			weft_way_dial(link, way);
+	}
+	return delay;
+}
+
+/* Returns whether there is such a way. */
+bool weft_way_stats(const struct weft_link *link, struct weft_stats_arg *info, bool next)
+{
+	u64 number = info->rail + (u64)next;
+	const struct weft_rail *rail;
+	const struct weft_way *way;
+
+	while (next && number <= WEFT_MAX_WAYS && !link->ways[number - 1].used)
+		number++;
+	if (!number || number > WEFT_MAX_WAYS)
+		return false;
+	way = &link->ways[array_index_nospec(number - 1, WEFT_MAX_WAYS)];
+	if (!way->used)
+		return false;
+
+	info->rail = number;
+	memcpy(info->peer.ip, &way->peer.ip, sizeof(info->peer.ip));
+	info->peer.scope_id = way->peer.scope_id;
+	memcpy(info->device, way->device, sizeof(info->device));
+	info->rail_stats = (struct weft_rail_stats){
+		.state		= weft_way_state(link, way, false),
+		.utilization	= weft_gauge_utilization(&way->gauge),
+		.bandwidth	= way->gauge.bandwidth,
+		.delay		= way->gauge.delay,
+		.bytes		= way->bytes,
+		.faults		= way->faults,
+	};
+	memcpy(info->rail_stats.source, &way->source.ip, sizeof(info->rail_stats.source));
+	weft_for_each_rail(rail, link, link->rails_up) {
+		if (rail->way == way)
+			info->rail_stats.window = min(weft_pace(rail).window, weft_pace(rail).gate);
+	}
+	return true;
+}
