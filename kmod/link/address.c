@@ -114,8 +114,9 @@ static int weft_probe_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 }
 
 /*
- * A number for the RDMA port that has the address, or zero. Unless @device is empty the
- * port must be its. Binding is the one test that sees through VLANs, bonds and IPoIB.
+ * A number for the RDMA port that has the address, with its driver in the top byte, or
+ * zero. Unless @device is empty the port must be its.
+ * Binding is the one test that sees through VLANs, bonds and IPoIB.
  */
 static u32 weft_address_port(const struct in6_addr *ip, const char *device)
 {
@@ -131,7 +132,8 @@ static u32 weft_address_port(const struct in6_addr *ip, const char *device)
 	if (!rdma_bind_addr(id, (struct sockaddr *)&storage) && id->device &&
 	    (device[0] ? !strcmp(dev_name(&id->device->dev), device) :
 			 weft_device_exists(dev_name(&id->device->dev))))
-		port = id->device->index << 8 | id->port_num;
+		port = id->device->ops.driver_id << 24 | (u16)id->device->index << 8 |
+		       (u8)id->port_num;
 	rdma_destroy_id(id);
 	return port;
 }

@@ -69,7 +69,7 @@ static void weft_gate_keep(struct work_struct *work)
 	gate->moved = false;
 	weft_gate_call(gate);
 	if (!weft_line_empty(&gate->line))
-		queue_delayed_work(weft_poll_wq, &gate->keeper, WEFT_KEEPER_PERIOD);
+		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &gate->keeper, WEFT_KEEPER_PERIOD);
 	spin_unlock(&gate->lock);
 }
 
@@ -112,7 +112,7 @@ bool weft_gate_ask(struct weft_rail *rail, const struct weft_pace *pace,
 	open = weft_gate_next(gate, &pass->turn) == rail;
 	/* A rail that waits only for its own pieces needs no keeper. */
 	if (!open && (gate->gauge.bytes != pass->bytes || pass->turn.ticket != ticket))
-		queue_delayed_work(weft_poll_wq, &gate->keeper, WEFT_KEEPER_PERIOD);
+		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &gate->keeper, WEFT_KEEPER_PERIOD);
 	pass->asked = true;
 	pass->refused = !open;
 unlock:

@@ -235,7 +235,7 @@ static int weft_lane_dial(struct weft_rail *rail, u8 number, struct sockaddr_sto
 	struct sa_path_rec *path;
 	int err;
 
-	rail->greeting.lane = number;
+	WRITE_ONCE(rail->greeting.lane, number);
 	weft_attempt_take(rail);
 	err = weft_lane_resolve(rail, lane, from);
 	if (err)

@@ -12,12 +12,21 @@
 /* A wr_id is a lane and its count of work requests, or this. It is never a pointer. */
 #define WEFT_WR_RECEIVE		U64_MAX
 
+/* Most of these block, so none may be able to use up another's workers. */
+enum weft_wq {
+	WEFT_WQ_TEARDOWN,
+	WEFT_WQ_RAIL,
+	WEFT_WQ_DIAL,
+	WEFT_WQ_ANSWER,
+	WEFT_WQ_REDIAL,
+	WEFT_WQ_REANSWER,
+	WEFT_WQ_COPY,
+	WEFT_WQ_POLL,
+	WEFT_NR_WQS,
+};
+
 extern const struct weft_link_handlers *weft_handlers;
-extern struct workqueue_struct *weft_poll_wq;
-extern struct workqueue_struct *weft_copy_wq;
-extern struct workqueue_struct *weft_dial_wq;
-extern struct workqueue_struct *weft_answer_wq;
-extern struct workqueue_struct *weft_rail_wq;
+extern struct workqueue_struct *weft_wqs[WEFT_NR_WQS];
 extern struct mutex weft_links_lock;
 extern struct list_head weft_links;
 

@@ -48,19 +48,7 @@ MODULE_PARM_DESC(linger_ms, "How long an unused link is kept (default 10000)");
 
 u64 weft_incarnation;
 const struct weft_link_handlers *weft_handlers;
-struct workqueue_struct *weft_poll_wq;
-struct workqueue_struct *weft_copy_wq;
-
-/* These all block, so none may be able to use up the others' workers. */
-struct workqueue_struct *weft_dial_wq;
-struct workqueue_struct *weft_answer_wq;
-struct workqueue_struct *weft_rail_wq;
-static struct workqueue_struct *weft_teardown_wq;
-
-static struct workqueue_struct **const weft_queues[] = {
-	&weft_teardown_wq, &weft_rail_wq, &weft_answer_wq, &weft_dial_wq, &weft_copy_wq,
-	&weft_poll_wq,
-};
+struct workqueue_struct *weft_wqs[WEFT_NR_WQS];
 
 /* Guards the list, newest first, and how each link and rail is being set up. */
 DEFINE_MUTEX(weft_links_lock);
@@ -104,7 +92,7 @@ void weft_link_fail_with(struct weft_link *link, const struct weft_status *statu
 	if (!link->failure.reason) {
 		link->failure = *status;
 		wake_up(&link->event_wait);
-		queue_work(weft_teardown_wq, &link->teardown_work);
+		queue_work(weft_wqs[WEFT_WQ_TEARDOWN], &link->teardown_work);
 	}
 	spin_unlock_irqrestore(&link->event_lock, flags);
 }
@@ -241,7 +229,7 @@ static void weft_link_tick(struct work_struct *work)
 		delay = min_t(long, weft_link_period(link), left);
 		weft_rails_watch(link);
 		weft_survey_keep_up(link);
-		queue_delayed_work(weft_poll_wq, &link->tick, weft_ways_dial(link, delay));
+		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->tick, weft_ways_dial(link, delay));
 	}
 	weft_link_unlock(link);
 }
@@ -250,7 +238,7 @@ static void weft_link_tick(struct work_struct *work)
 void weft_link_tick_now(struct weft_link *link)
 {
 	if (!weft_link_failed(link))
-		mod_delayed_work(weft_poll_wq, &link->tick, 0);
+		mod_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->tick, 0);
 }
 
 void weft_links_tick(void)
@@ -458,27 +446,24 @@ struct weft_link *weft_link_by_number(u64 first, u64 last)
 
 static void weft_links_destroy_queues(void)
 {
-	for (int i = 0; i < ARRAY_SIZE(weft_queues); i++) {
-		if (*weft_queues[i])
-			destroy_workqueue(*weft_queues[i]);
-	}
+	for (int i = 0; i < WEFT_NR_WQS && weft_wqs[i]; i++)
+		destroy_workqueue(weft_wqs[i]);
 }
 
 int weft_links_init(const struct weft_link_handlers *handlers)
 {
+	static const char *const names[WEFT_NR_WQS] = {
+		"teardown", "rail", "dial", "answer", "redial", "reanswer", "copy", "poll",
+	};
 	int err = 0;
 
 	weft_handlers = handlers;
 	weft_incarnation = get_random_u64();
-	weft_poll_wq = alloc_workqueue("weft_poll", WQ_HIGHPRI, 0);
-	weft_copy_wq = alloc_workqueue("weft_copy", WQ_UNBOUND, 0);
-	weft_dial_wq = alloc_workqueue("weft_dial", WQ_UNBOUND, 0);
-	weft_answer_wq = alloc_workqueue("weft_answer", WQ_UNBOUND, 0);
-	weft_rail_wq = alloc_workqueue("weft_rail", WQ_UNBOUND, 0);
-	weft_teardown_wq = alloc_workqueue("weft_teardown", WQ_UNBOUND, 0);
-	for (int i = 0; i < ARRAY_SIZE(weft_queues); i++)
-		err = *weft_queues[i] ? err : -ENOMEM;
-
+	for (int i = 0; !err && i < WEFT_NR_WQS; i++) {
+		weft_wqs[i] = alloc_workqueue("weft_%s", i == WEFT_WQ_POLL ? WQ_HIGHPRI : WQ_UNBOUND,
+					      0, names[i]);
+		err = weft_wqs[i] ? 0 : -ENOMEM;
+	}
 	err = err ?: weft_devices_init();
 	if (err)
 		weft_links_destroy_queues();

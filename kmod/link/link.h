@@ -90,6 +90,9 @@ struct weft_link {
 	struct weft_way ways[WEFT_MAX_WAYS];
 	struct weft_survey *peer_survey;
 	u32 surveyed;			/* the edition of ours that the peer has */
+	bool unpaired;			/* either has changed since they were compared */
+	unsigned long paired_at;
+	enum rdma_driver_id driver;	/* of its first rail */
 
 	struct list_head backlog;	/* packets not posted yet */
 	struct list_head unacked;

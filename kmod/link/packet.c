@@ -312,6 +312,7 @@ void weft_packets_acked(struct weft_link *link, u64 ack)
 			break;
 		list_del(&packet->node);
 		link->nr_unacked--;
+		link->lead->useful = true;
 		packet->needed = false;
 		weft_packet_put(link, packet);
 	}

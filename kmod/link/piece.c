@@ -13,7 +13,7 @@ static bool weft_piece_needs_echo(const struct weft_piece *piece)
 }
 
 /* For bulk, the least loaded of its class's. What is urgent has the express lane to itself. */
-static struct weft_lane *weft_piece_lane(const struct weft_piece *piece, bool urgent)
+static struct weft_lane *weft_piece_lane(const struct weft_piece *piece)
 {
 	struct weft_rail *rail = piece->rail;
 	struct weft_lane *best = rail->lanes;
@@ -23,7 +23,7 @@ static struct weft_lane *weft_piece_lane(const struct weft_piece *piece, bool ur
 	if (!piece->bulk || weft_piece_needs_echo(piece))
 		return best;
 	lanes = rail->class_lanes[piece->ctx->service_class] ?: BIT(rail->nr_lanes) - 2;
-	lanes = lanes & (urgent ? BIT(WEFT_EXPRESS_LANE) : ~BIT(WEFT_EXPRESS_LANE)) ?: lanes;
+	lanes = lanes & (piece->urgent ? BIT(WEFT_EXPRESS_LANE) : ~BIT(WEFT_EXPRESS_LANE)) ?: lanes;
 	for_each_set_bit(i, &lanes, WEFT_MAX_LANES) {
 		if (best == rail->lanes || rail->lanes[i].bytes < best->bytes)
 			best = &rail->lanes[i];
@@ -43,6 +43,12 @@ static bool weft_lane_takes(const struct weft_piece *piece, u32 len)
 	return weft_lane_room(piece->rail, lane) >= max_t(u32, DIV_ROUND_UP(PFN_UP(len) + 1, sge), 2);
 }
 
+/* Short transfers pass no gate, but frames wait behind them. */
+static bool weft_lane_crowded(const struct weft_rail *rail)
+{
+	return rail->lanes->bytes >= SZ_64K && rail->lanes->bytes >= weft_pace(rail).window;
+}
+
 static bool weft_piece_try(struct weft_piece *piece, struct weft_rail *rail,
 			   const struct weft_urgency *urgency)
 {
@@ -51,9 +57,10 @@ static bool weft_piece_try(struct weft_piece *piece, struct weft_rail *rail,
 	struct weft_pace pace;
 
 	piece->rail = rail;
-	piece->lane = rail->link->loop ? rail->lanes : weft_piece_lane(piece, urgent);
+	piece->lane = rail->link->loop ? rail->lanes : weft_piece_lane(piece);
 	if (!piece->bulk)
-		return rail->link->loop || weft_lane_takes(piece, len);
+		return rail->link->loop ||
+		       (weft_lane_takes(piece, len) && (urgent || !weft_lane_crowded(rail)));
 
 	pace = weft_pace(rail);
 	len = min(len, pace.piece);
@@ -126,6 +133,7 @@ void weft_piece_end(struct weft_piece *piece, bool ok)
 	if (ok) {
 		rail->way->bytes += piece->local.len;
 		rail->asked_at = jiffies;
+		rail->useful = true;
 	}
 	if (piece->sink) {
 		/* The READ has invalidated it, or there is no queue pair left to use it. */

@@ -22,7 +22,7 @@ void weft_rail_fail(struct weft_rail *rail, u16 reason)
 	if (!rail->fault) {
 		WRITE_ONCE(rail->fault, reason);
 		wake_up(&link->event_wait);
-		queue_work(weft_rail_wq, &rail->teardown_work);
+		queue_work(weft_wqs[WEFT_WQ_RAIL], &rail->teardown_work);
 	}
 	spin_unlock_irqrestore(&link->event_lock, flags);
 }
@@ -187,6 +187,12 @@ struct weft_rail *weft_rail_alloc(struct weft_link *link)
 	return rail;
 }
 
+/* Founding calls to dead addresses, or from stalled nodes, must not hold up a resume. */
+static const u8 weft_setup_queues[2][2] = {
+	{ WEFT_WQ_DIAL, WEFT_WQ_ANSWER },
+	{ WEFT_WQ_REDIAL, WEFT_WQ_REANSWER },
+};
+
 /* One that dials @way, or without that answers. It lasts at least while the list is locked. */
 struct weft_rail *weft_rail_create(struct weft_link *link, const struct weft_greeting *greeting,
 				   struct weft_way *way)
@@ -202,6 +208,7 @@ struct weft_rail *weft_rail_create(struct weft_link *link, const struct weft_gre
 	if (!rail)
 		return NULL;
 	rail->slot = slot;
+	rail->since = jiffies;
 	rail->way = way;
 	rail->dialled = way;
 	rail->max_mtu = way ? way->max_mtu : 0;
@@ -212,7 +219,7 @@ struct weft_rail *weft_rail_create(struct weft_link *link, const struct weft_gre
 	trace_weft_rail_state(rail, way ? "dialling" : "answering");
 	/* For those who hold only the link's lock. */
 	smp_store_release(&link->rails[slot], rail);
-	queue_work(way ? weft_dial_wq : weft_answer_wq, &rail->setup_work);
+	queue_work(weft_wqs[weft_setup_queues[greeting->resume][!way]], &rail->setup_work);
 	return rail;
 }
 
@@ -220,8 +227,10 @@ static void weft_rail_bring_up(struct weft_rail *rail)
 {
 	struct weft_link *link = rail->link;
 
-	if (!link->up)
+	if (!link->up) {
+		link->driver = rail->device->ib->ops.driver_id;
 		weft_link_start(link);
+	}
 	link->peer_timeout_ms = max(rail->peer_timeout_ms, WEFT_MIN_TIMEOUT_MS);
 	link->key_size = min_t(u32, link->key_size, rail->device->key_pages << PAGE_SHIFT);
 	link->lead = link->lead ?: rail;
@@ -229,7 +238,7 @@ static void weft_rail_bring_up(struct weft_rail *rail)
 
 	WRITE_ONCE(rail->up, true);
 	rail->was_up = true;
-	rail->up_since = jiffies;
+	rail->since = jiffies;
 	rail->last_heard = jiffies;
 	/* The other side waits for the dialler's first packet. */
 	rail->must_ask = rail->dialled;

@@ -85,6 +85,7 @@ struct weft_piece {
 	u64 cpu_time;			/* that copying it took */
 	bool read;
 	bool bulk;
+	bool urgent;
 	const struct weft_context *ctx;
 	void *owner;
 	u64 at;				/* for the owner: where in its transfer */
@@ -119,7 +120,7 @@ struct weft_way {
 	bool used;
 	bool proven;			/* it has had a rail */
 	bool full;			/* its window is draining */
-	u8 failures;			/* dials in a row that failed */
+	u8 failures;			/* in a row: dials, and rails that did nothing */
 	u8 vacancies;			/* and of those, the last that found nobody listening */
 	int max_mtu;
 	unsigned long due;		/* when it may be dialled */
@@ -165,11 +166,12 @@ struct weft_rail {
 
 	bool up;
 	bool was_up;
+	bool useful;			/* it has delivered something */
 	bool down;
 	bool closed;			/* our queue pairs are gone */
 	bool dropped;			/* so are the peer's */
 	bool deaf;			/* a completion is missing, so later ones do not count */
-	unsigned long up_since;
+	unsigned long since;		/* when it was created, and then when it came up */
 	struct weft_promise promise;	/* that the peer drops it too */
 	struct weft_pass pass;		/* under the gate's lock */
 

@@ -146,8 +146,11 @@ static bool weft_packet_check(struct weft_rail *rail, const struct ib_wc *wc,
 		return false;
 	if (wc->byte_len > sizeof(*header) && !weft_packet_in_turn(rail, le64_to_cpu(header->seq)))
 		return false;
+	/* A copy that came by another rail may have ended the loan already. */
 	return !(wc->wc_flags & IB_WC_WITH_INVALIDATE) ||
-	       weft_key_invalidated(rail, wc->ex.invalidate_rkey);
+	       weft_key_invalidated(rail, wc->ex.invalidate_rkey) ||
+	       (wc->byte_len > sizeof(*header) &&
+		le64_to_cpu(header->seq) < rail->link->frames_received);
 }
 
 void weft_packet_receive(struct weft_rail *rail, const struct ib_wc *wc)

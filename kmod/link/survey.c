@@ -91,7 +91,10 @@ static bool weft_survey_pair(struct weft_link *link)
 		far_taken |= weft_survey_port(far, &link->ways[i].peer.ip);
 	}
 	for (u32 i = 0; i < weft_own.count; i++) {
-		for (u32 j = 0; j < far->count && !(own_taken & BIT(i)); j++) {
+		/* Another driver may not reach the same memory: rxe beside a real NIC, say. */
+		if (own_taken & BIT(i) || le32_to_cpu(weft_own.addresses[i].port) >> 24 != link->driver)
+			continue;
+		for (u32 j = 0; j < far->count; j++) {
 			merit = weft_pair_merit(link, &weft_own.addresses[i].ip,
 						&far->addresses[j].ip);
 			if (merit <= best || far_taken & BIT(j))
@@ -111,10 +114,14 @@ static bool weft_link_spreads(const struct weft_link *link)
 	       link->peer_incarnation != weft_incarnation;
 }
 
+/* Not so often that a peer could have us dial, or hold the list's lock, without a pause. */
 static void weft_survey_apply(struct weft_link *link)
 {
-	if (!link->peer_survey)
+	if (!link->peer_survey || !link->unpaired ||
+	    (link->paired_at && jiffies - link->paired_at < WEFT_SURVEY_PERIOD))
 		return;
+	link->unpaired = false;
+	link->paired_at = jiffies;
 	weft_ways_prune(link);
 	mutex_lock(&weft_links_lock);
 	while (weft_survey_pair(link))
@@ -122,17 +129,10 @@ static void weft_survey_apply(struct weft_link *link)
 	mutex_unlock(&weft_links_lock);
 }
 
-void weft_survey_keep_up(struct weft_link *link)
+static void weft_survey_send(struct weft_link *link)
 {
 	struct weft_survey own;
 	size_t len;
-
-	if (!link->up || !weft_several_ports())
-		return;
-	if (time_after_eq(jiffies, READ_ONCE(weft_surveyed_at) + WEFT_SURVEY_PERIOD))
-		queue_work(weft_dial_wq, &weft_survey_work);
-	if (link->surveyed == READ_ONCE(weft_edition))
-		return;
 
 	mutex_lock(&weft_links_lock);
 	own = weft_own;
@@ -140,7 +140,19 @@ void weft_survey_keep_up(struct weft_link *link)
 	mutex_unlock(&weft_links_lock);
 	len = own.count * sizeof(*own.addresses);
 	memcpy(weft_frame_add(link, WEFT_FRAME_ADDRESSES, 0, len), own.addresses, len);
-	weft_survey_apply(link);
+	link->unpaired = true;
+}
+
+void weft_survey_keep_up(struct weft_link *link)
+{
+	if (!link->up || !weft_several_ports())
+		return;
+	if (jiffies - READ_ONCE(weft_surveyed_at) >= WEFT_SURVEY_PERIOD)
+		queue_work(weft_wqs[WEFT_WQ_REDIAL], &weft_survey_work);
+	if (link->surveyed != READ_ONCE(weft_edition))
+		weft_survey_send(link);
+	if (link->surveyed)
+		weft_survey_apply(link);
 }
 
 bool weft_on_addresses(struct weft_link *link, const void *body, u32 len)
@@ -158,7 +170,7 @@ bool weft_on_addresses(struct weft_link *link, const void *body, u32 len)
 	far->count = len / sizeof(*far->addresses);
 	memcpy(far->addresses, body, len);
 	link->peer_survey = far;
-	weft_survey_apply(link);
+	link->unpaired = true;
 	weft_link_tick_now(link);
 	return true;
 }

@@ -44,11 +44,20 @@ static bool weft_rail_stuck(const struct weft_rail *rail)
 	return false;
 }
 
+/* With another rail at hand there must be time left to move to it, however short the timeout. */
+static unsigned long weft_rail_grace(const struct weft_rail *rail)
+{
+	const struct weft_link *link = rail->link;
+
+	if (link->rails_up == BIT(rail->slot))
+		return weft_link_patience(link);
+	return min(weft_link_patience(link), msecs_to_jiffies(link->timeout_ms / 4));
+}
+
 static void weft_rail_watch(struct weft_rail *rail)
 {
 	bool doubted = READ_ONCE(rail->doubted);
-	bool late = rail->asking &&
-		    time_after(jiffies, rail->asked_at + weft_link_patience(rail->link));
+	bool late = rail->asking && time_after(jiffies, rail->asked_at + weft_rail_grace(rail));
 
 	WRITE_ONCE(rail->doubted, false);
 	if (!rail->silent && (late || doubted)) {
@@ -71,7 +80,7 @@ static bool weft_rail_superseded(const struct weft_rail *rail, unsigned long ans
 	const struct weft_rail *other;
 
 	weft_for_each_rail(other, rail->link, rail->link->founder ? answering : 0) {
-		if (other->way == rail->way && time_after(other->up_since, rail->up_since))
+		if (other->way == rail->way && time_after(other->since, rail->since))
 			return true;
 	}
 	return false;

@@ -13,6 +13,7 @@
 
 #define WEFT_REDIALS		8
 #define WEFT_VACANCIES		5
+#define WEFT_MAX_STALE		4
 #define WEFT_REDIAL_PAUSE	(HZ / 10)
 #define WEFT_HEAD_START		(HZ / 2)
 
@@ -39,11 +40,18 @@ struct weft_way *weft_way_add(struct weft_link *link, const struct weft_node_add
 	return NULL;
 }
 
-/* The best that any of its rails is. A rail that is being connected counts as up for @dialling. */
-static enum weft_rail_state weft_way_state(const struct weft_link *link, const struct weft_way *way,
-					   bool dialling)
+/* What a way has on it. */
+struct weft_census {
+	u8 answering;
+	u8 silent;
+	u8 connecting;
+	u8 stale;	/* of those: resuming, and long without an answer to the first lane */
+};
+
+static struct weft_census weft_way_census(const struct weft_link *link, const struct weft_way *way)
 {
-	enum weft_rail_state state = WEFT_RAIL_DOWN;
+	unsigned long limit = jiffies - 2 * weft_link_patience(link);
+	struct weft_census census = {};
 	const struct weft_rail *rail;
 
 	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
@@ -51,12 +59,22 @@ static enum weft_rail_state weft_way_state(const struct weft_link *link, const s
 		rail = smp_load_acquire(&link->rails[i]);
 		if (!rail || rail->way != way)
 			continue;
-		if (rail->up ? !rail->silent : dialling && !rail->was_up)
-			return WEFT_RAIL_UP;
-		if (rail->up)
-			state = WEFT_RAIL_SILENT;
+		census.answering += rail->up && !rail->silent;
+		census.silent += rail->up && rail->silent;
+		census.connecting += !rail->was_up;
+		census.stale += !rail->was_up && link->up && !READ_ONCE(rail->greeting.lane) &&
+				time_before(rail->since, limit);
 	}
-	return state;
+	return census;
+}
+
+/* iWARP cannot give up a connect, and TCP repeats it ever more rarely. So another joins it. */
+static bool weft_way_vacant(const struct weft_link *link, const struct weft_way *way)
+{
+	struct weft_census census = weft_way_census(link, way);
+
+	return !census.answering && census.connecting == census.stale &&
+	       census.stale < WEFT_MAX_STALE;
 }
 
 /* Forget the guesses that have come to nothing. */
@@ -65,7 +83,7 @@ void weft_ways_prune(struct weft_link *link)
 	struct weft_way *way;
 
 	weft_for_each_way(way, link) {
-		if (way->used && !way->proven && weft_way_state(link, way, true) == WEFT_RAIL_DOWN) {
+		if (way->used && !way->proven && !weft_way_census(link, way).connecting) {
 			way->used = false;
 			link->nr_ways--;
 		}
@@ -99,22 +117,44 @@ bool weft_way_prove(struct weft_rail *rail)
 	way = rail->way ?: weft_way_find(rail->link, &source, &peer);
 	if (!way)
 		return false;
-	if (!rail->link->up)
+	if (!rail->link->up) {
 		way->source = source;
+		way->failures = 0;
+	}
 	strscpy_pad(way->device, weft_device_name(rail->device), sizeof(way->device));
 	way->proven = true;
-	way->failures = 0;
 	way->vacancies = 0;
 	way->max_mtu = weft_mtu_cap();
 	rail->way = way;
 	return true;
 }
 
-/* Its rail has fallen silent, or gone down. */
+static void weft_way_count_failure(struct weft_way *way)
+{
+	way->failures = min(way->failures + 1, WEFT_REDIALS);
+}
+
+static unsigned long weft_way_pause(const struct weft_link *link, const struct weft_way *way)
+{
+	if (!link->up)
+		return WEFT_REDIAL_PAUSE;
+	if (!way->failures)
+		return 0;
+	return min(WEFT_REDIAL_PAUSE << (way->failures - 1), way->proven ? HZ : 30 * HZ);
+}
+
+/* Its rail has fallen silent, or gone down. One that dies of its first work is a failed dial. */
 void weft_way_lose(struct weft_rail *rail)
 {
-	rail->way->faults += !rail->up;
-	rail->way->due = jiffies + (rail->link->founder ? 0 : WEFT_HEAD_START);
+	const struct weft_link *link = rail->link;
+	struct weft_way *way = rail->way;
+
+	if (rail->useful || time_after(jiffies, rail->since + weft_link_patience(link)))
+		way->failures = 0;
+	else
+		weft_way_count_failure(way);
+	way->faults += !rail->up;
+	way->due = jiffies + weft_way_pause(link, way) + (link->founder ? 0 : WEFT_HEAD_START);
 }
 
 /* InfiniBand and siw say so. iWARP hardware reports a reset, which may also be a passing one. */
@@ -178,7 +218,7 @@ static void weft_resuming_judge(struct weft_rail *rail, u8 refusal)
 	bool vacant = attempt->reached == RDMA_CM_EVENT_REJECTED &&
 		      attempt->code == IB_CM_REJ_INVALID_SERVICE_ID;
 
-	way->failures = min(way->failures + 1, WEFT_REDIALS);
+	weft_way_count_failure(way);
 	way->vacancies = vacant ? min(way->vacancies + 1, WEFT_VACANCIES) : 0;
 	/* Otherwise the address may just be some other node's. */
 	if (!way->proven || weft_rails_answering(link))
@@ -188,13 +228,6 @@ static void weft_resuming_judge(struct weft_rail *rail, u8 refusal)
 		weft_link_fail(link, WEFT_R_PEER_RESTARTED, 0);
 	else if (refusal == WEFT_REFUSE_UNKNOWN || way->vacancies == WEFT_VACANCIES)
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
-}
-
-static unsigned long weft_way_pause(const struct weft_link *link, const struct weft_way *way)
-{
-	if (!link->up)
-		return WEFT_REDIAL_PAUSE;
-	return min(WEFT_REDIAL_PAUSE << (way->failures - 1), way->proven ? HZ : 30 * HZ);
 }
 
 /* The rail is closed, and was never up. */
@@ -250,7 +283,7 @@ unsigned long weft_ways_dial(struct weft_link *link, unsigned long delay)
 	if (!READ_ONCE(link->founder) && weft_rails_answering(link))
 		return delay;
 	weft_for_each_way(way, link) {
-		if (!way->used || weft_way_state(link, way, true) == WEFT_RAIL_UP)
+		if (!way->used || !weft_way_vacant(link, way))
 			continue;
 		left = way->due - jiffies;
 		if (left > 0)
@@ -267,6 +300,7 @@ bool weft_way_stats(const struct weft_link *link, struct weft_stats_arg *info, b
 	u64 number = info->rail + (u64)next;
 	const struct weft_rail *rail;
 	const struct weft_way *way;
+	struct weft_census census;
 
 	while (next && number <= WEFT_MAX_WAYS && !link->ways[number - 1].used)
 		number++;
@@ -276,12 +310,14 @@ bool weft_way_stats(const struct weft_link *link, struct weft_stats_arg *info, b
 	if (!way->used)
 		return false;
 
+	census = weft_way_census(link, way);
 	info->rail = number;
 	memcpy(info->peer.ip, &way->peer.ip, sizeof(info->peer.ip));
 	info->peer.scope_id = way->peer.scope_id;
 	memcpy(info->device, way->device, sizeof(info->device));
 	info->rail_stats = (struct weft_rail_stats){
-		.state		= weft_way_state(link, way, false),
+		.state		= census.answering ? WEFT_RAIL_UP :
+				  census.silent ? WEFT_RAIL_SILENT : WEFT_RAIL_DOWN,
 		.utilization	= weft_gauge_utilization(&way->gauge),
 		.bandwidth	= way->gauge.bandwidth,
 		.delay		= way->gauge.delay,

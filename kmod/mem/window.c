@@ -12,6 +12,7 @@
 #include "window.h"
 
 #define WEFT_WINDOW_PAGES	(PFN_UP(SZ_1M) + 1)
+#define WEFT_MAX_PASSED		8
 
 /* Found by its notifier, which hears nothing. */
 struct weft_space {
@@ -97,12 +98,21 @@ static void weft_claims_serve(struct weft_space *space, bool lent)
 	}
 }
 
+/* It goes ahead of lower priorities, but none is passed for ever. */
 void weft_claim_enter(struct weft_claim *claim)
 {
 	struct weft_space *space = claim->ctx->space;
+	struct list_head *behind = &space->claims[claim->lent];
+	struct weft_claim *ahead;
 
 	spin_lock(&space->lock);
-	list_add_tail(&claim->node, &space->claims[claim->lent]);
+	list_for_each_entry_reverse(ahead, &space->claims[claim->lent], node) {
+		if (ahead->priority >= claim->priority || ahead->passed == WEFT_MAX_PASSED)
+			break;
+		ahead->passed++;
+		behind = &ahead->node;
+	}
+	list_add_tail(&claim->node, behind);
 	weft_claims_serve(space, claim->lent);
 	spin_unlock(&space->lock);
 }

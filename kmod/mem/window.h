@@ -4,13 +4,15 @@
 
 #include "region.h"
 
-/* A place in line for a window. The claimant fills in the first five. */
+/* A place in line for a window. The claimant fills in the first six. */
 struct weft_claim {
 	struct weft_context *ctx;
 	struct weft_chore *chore;	/* added when its turn has come */
 	u64 addr;
 	u64 len;			/* cut to what it gets */
 	bool lent;
+	u8 priority;
+	u8 passed;			/* by so many of a higher one */
 	u32 pages;			/* charged for it; zero if the limit leaves none */
 	struct list_head node;
 };

@@ -7,6 +7,8 @@
  */
 #include "internal.h"
 
+#define WEFT_DEAREST	(WEFT_MESSAGE_COST + WEFT_MAX_EAGER)
+
 static const u32 weft_credit_window[WEFT_NR_CREDITS] = {
 	[WEFT_MESSAGES]		= WEFT_MESSAGE_CREDITS,
 	[WEFT_IMMEDIATES]	= WEFT_IMMEDIATE_CREDITS,
@@ -25,10 +27,22 @@ void weft_channels_init(struct weft_endpoint *ep)
 		ep->credits[i].left = weft_credit_window[i];
 }
 
+/* Or short messages would take each credit as it came, whatever the priority of a long one. */
+static u32 weft_channel_least(const struct weft_endpoint *ep, enum weft_channel channel)
+{
+	int waiting = 0;
+
+	for (int i = 0; channel == WEFT_MESSAGES && i < WEFT_PRIORITIES; i++)
+		waiting += !list_empty(&ep->flows[WEFT_Q_MESSAGES][i]);
+	return waiting > 1 ? WEFT_DEAREST : 0;
+}
+
 /* Pay for a frame that the caller then sends. */
 enum weft_step weft_channel_spend(struct weft_endpoint *ep, enum weft_channel channel, u32 cost)
 {
-	if (ep->credits[channel].left < cost)
+	u32 left = ep->credits[channel].left;
+
+	if (left < WEFT_DEAREST && left < max(cost, weft_channel_least(ep, channel)))
 		return WEFT_STEP_NO_CREDIT;
 	if (!weft_frame_room(ep->link))
 		return WEFT_STEP_NO_ROOM;
@@ -57,7 +71,7 @@ static void weft_channel_repay(struct weft_endpoint *ep, enum weft_channel chann
 }
 
 /* So a sender that is short of credits is repaid all that it is owed. */
-static_assert(WEFT_MESSAGE_CREDITS / 32 >= WEFT_MESSAGE_COST + WEFT_MAX_EAGER);
+static_assert(WEFT_MESSAGE_CREDITS / 32 >= WEFT_DEAREST);
 
 bool weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len)
 {

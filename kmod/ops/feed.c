@@ -103,6 +103,7 @@ bool weft_op_reach(struct weft_op *op, u64 end, u32 most, struct weft_extent *ex
 		.addr	= at.addr,
 		.len	= at.len,
 		.lent	= op->req.sqe.opcode == WEFT_OP_RECV,
+		.priority = op->req.sqe.priority,
 	};
 	weft_errand_prepare(op, &weft_pin_errand);
 	weft_claim_enter(&op->claim);

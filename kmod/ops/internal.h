@@ -66,6 +66,7 @@ struct weft_peer {
 	u32 next_endpoint;
 	struct weft_line lines[WEFT_NR_NEEDS];
 	unsigned long ready_mask;	/* of those that may not be empty */
+	const struct weft_urgency *pressing;	/* in a step: the most that waits in its line */
 	struct xarray stakes;		/* by context */
 	struct list_head loans;
 	u32 keyless;		/* loans whose rail has failed */
@@ -140,6 +141,7 @@ struct weft_endpoint {
 	u32 ordered;			/* operations started that a fence waits for */
 	u32 pieces;
 	u32 pulls_out;
+	u32 calm_pulls;			/* those of them that are not urgent */
 	u32 pulls_in;
 	struct weft_stake *stake;
 	struct list_head flows[WEFT_NR_QUEUES][WEFT_PRIORITIES];
@@ -227,6 +229,11 @@ static inline struct weft_op *job_to_op(struct weft_job *job)
 static inline struct weft_op *weft_first_op(struct list_head *jobs)
 {
 	return list_first_entry_or_null(jobs, struct weft_op, job.node);
+}
+
+static inline bool weft_op_urgent(const struct weft_op *op)
+{
+	return op->req.sqe.priority >= WEFT_PRIORITY_HIGH;
 }
 
 /* An endpoint that has ended sends nothing but its CLOSE, so callers test that first. */

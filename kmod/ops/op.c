@@ -60,7 +60,7 @@ int weft_op_start(struct weft_op *op)
 	}
 	if (op->req.buffer.no_cpu && ep->link->loop)
 		return weft_fail(&op->req.status, WEFT_R_NO_CPU);
-	if (op->req.sqe.priority >= WEFT_PRIORITY_HIGH)
+	if (weft_op_urgent(op))
 		weft_link_hurry(ep->link);
 	if (op->type->shortcut && op->type->shortcut(op)) {
 		weft_op_complete(op);
@@ -144,6 +144,8 @@ void weft_op_abort(struct weft_op *op, struct weft_status status)
 		return;
 	op->req.status = status;
 	weft_sched_remove(&op->job);
+	/* Messages of other priorities may have been saving credits for it. */
+	weft_sched_wake(op->ep, WEFT_Q_MESSAGES);
 	weft_op_drop_lost(op);
 	weft_op_stop_feeding(op);
 

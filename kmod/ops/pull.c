@@ -5,6 +5,8 @@
  */
 #include "internal.h"
 
+#define WEFT_CALM_PULLS	(WEFT_MAX_PULLS - 4)
+
 /* It holds its extent and its receive, and so does each of its keys until it has gone. */
 struct weft_loan {
 	struct list_head node;
@@ -58,6 +60,7 @@ static void weft_loan_end(struct weft_loan *loan)
 
 	peer->pulls_out--;
 	peer->pullers -= !--ep->pulls_out;
+	ep->calm_pulls -= !weft_op_urgent(loan->op);
 	weft_sched_wake(ep, WEFT_Q_PULLS);
 	if (loan->key)
 		weft_key_retire(loan->key);
@@ -103,13 +106,19 @@ void weft_loans_renew(struct weft_peer *peer)
 	}
 }
 
-/* Endpoints share the link's pulls. Each can always have one, so a stuck sender stops no other. */
-static bool weft_may_pull(struct weft_endpoint *ep)
+/*
+ * Endpoints share the link's pulls, and leave some for what is urgent. Each can
+ * always have one, so a stuck sender stops no other.
+ */
+static bool weft_may_pull(const struct weft_op *op)
 {
+	const struct weft_endpoint *ep = op->ep;
 	const struct weft_peer *peer = to_peer(ep->link);
 
-	return !ep->pulls_out ||
-	       max(peer->pulls_out, ep->pulls_out * peer->pullers) < WEFT_MAX_PULLS;
+	if (!ep->pulls_out)
+		return true;
+	return peer->pulls_out < WEFT_MAX_PULLS &&
+	       (weft_op_urgent(op) || ep->calm_pulls * peer->pullers < WEFT_CALM_PULLS);
 }
 
 static int weft_loan_create(struct weft_op *op, const struct weft_extent *extent,
@@ -128,6 +137,7 @@ static int weft_loan_create(struct weft_op *op, const struct weft_extent *extent
 	list_add_tail(&loan->node, &peer->loans);
 	peer->pulls_out++;
 	peer->pullers += !op->ep->pulls_out++;
+	op->ep->calm_pulls += !weft_op_urgent(op);
 	weft_op_pass(op, extent);
 	return 0;
 }
@@ -142,7 +152,7 @@ static enum weft_step weft_pull_step(struct weft_job *job)
 
 	if (!rail)
 		return WEFT_STEP_NO_ROOM;
-	if (!weft_may_pull(op->ep) ||
+	if (!weft_may_pull(op) ||
 	    !weft_op_reach(op, op->req.len, weft_loan_size(link), &extent))
 		return WEFT_STEP_NO_CREDIT;
 	if (weft_loan_create(op, &extent, rail, &status))

@@ -139,6 +139,9 @@ static enum weft_step weft_push_step(struct weft_job *job)
 	next.bulk = true;
 
 	rail = weft_rail_find(op->ep->link, pull->rail);
+	/* The receiver owes a new key, and meanwhile we may hold a window. */
+	if ((!rail || rail->down) && list_empty(&op->promise.node))
+		weft_promise_expect(op->ep->link, &op->promise);
 	step = weft_op_place_piece(op, &next, rail ? BIT(rail->slot) : 0);
 	return step == WEFT_STEP_MADE ? weft_op_post_piece(op, &next, op->pulled) : step;
 }
@@ -179,6 +182,7 @@ static bool weft_pull_repeat(struct weft_op *op, const struct weft_wire_pull *wi
 
 	if (!pull || pull->offset != le64_to_cpu(wire->offset))
 		return true;
+	weft_promise_kept(&op->promise);
 	weft_pull_aim(op, pull, wire);
 	return pull->len == le32_to_cpu(wire->len);
 }

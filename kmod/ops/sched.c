@@ -180,6 +180,7 @@ static bool weft_sched_step(struct weft_peer *peer, enum weft_need need)
 		return true;
 	}
 	job = container_of(turn.ticket, struct weft_job, ticket);
+	peer->pressing = &turn.best;
 	switch (job->step(job)) {
 	case WEFT_STEP_NO_ROOM:
 		return false;

@@ -91,6 +91,7 @@ void weft_op_next_piece(struct weft_op *op, struct weft_piece *next, u64 end)
 	*next = (struct weft_piece){
 		.at		= lost ? lost->at : op->posted,
 		.local.len	= lost ? lost->local.len : min_t(u64, end - op->posted, WEFT_MAX_PIECE),
+		.urgent		= weft_op_urgent(op),
 		.ctx		= op->req.ctx,
 		.owner		= op,
 		.done		= weft_op_piece_done,
@@ -105,7 +106,8 @@ enum weft_step weft_op_place_piece(struct weft_op *op, struct weft_piece *next, 
 	slots &= weft_rails_usable(link);
 	if (!slots)
 		return WEFT_STEP_NO_CREDIT;
-	return weft_piece_place(link, next, slots, &op->job.ticket.urgency) ? WEFT_STEP_MADE :
+	/* On a floor's turn, more urgent jobs wait behind this one. */
+	return weft_piece_place(link, next, slots, to_peer(link)->pressing) ? WEFT_STEP_MADE :
 									      WEFT_STEP_NO_ROOM;
 }
 
