@@ -154,12 +154,30 @@ u32 weft_key_room(const struct weft_rail *rail)
 	return rail->link->loop ? U32_MAX : weft_lane_room(rail, rail->lanes) / 2;
 }
 
+static bool weft_rail_speed_known(const struct weft_rail *rail)
+{
+	return rail->peer_speed && time_before(jiffies, rail->peer_speed_at + WEFT_SPEED_LASTS);
+}
+
+/* The most that one endpoint should have. A loan stays on its rail, so a guess must stay small. */
+u32 weft_loans_advised(const struct weft_link *link)
+{
+	u32 rails = hweight_long(link->rails_up);
+	const struct weft_rail *rail;
+
+	weft_for_each_rail(rail, link, rails > 1 ? link->rails_up : 0) {
+		if (!weft_rail_speed_known(rail))
+			return 2 * rails;
+	}
+	return WEFT_MAX_PULLS;
+}
+
 /* When a further loan would be filled. A rail of unknown speed is tried with one at a time. */
 static u64 weft_loan_wait(const struct weft_rail *rail)
 {
 	u64 bytes = (u64)rail->lent + WEFT_MAX_PIECE;
 
-	if (rail->peer_speed && time_before(jiffies, rail->peer_speed_at + WEFT_SPEED_LASTS))
+	if (weft_rail_speed_known(rail))
 		return div_u64(bytes << 16, rail->peer_speed);
 	return rail->lent ? BIT_ULL(62) + bytes : 0;
 }

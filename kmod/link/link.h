@@ -265,6 +265,7 @@ static inline bool weft_frame_room(const struct weft_link *link)
 /* key.c */
 u32 weft_key_room(const struct weft_rail *rail);
 u32 weft_loan_size(const struct weft_link *link);
+u32 weft_loans_advised(const struct weft_link *link);
 struct weft_rail *weft_loan_rail(const struct weft_link *link);
 struct weft_key *weft_key_grant(struct weft_rail *rail, const struct weft_extent *extent,
 				u32 rights, struct weft_status *status);

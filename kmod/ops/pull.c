@@ -117,7 +117,7 @@ static bool weft_may_pull(const struct weft_op *op)
 
 	if (!ep->pulls_out)
 		return true;
-	return peer->pulls_out < WEFT_MAX_PULLS &&
+	return peer->pulls_out < WEFT_MAX_PULLS && ep->pulls_out < weft_loans_advised(ep->link) &&
 	       (weft_op_urgent(op) || ep->calm_pulls * peer->pullers < WEFT_CALM_PULLS);
 }
 
