@@ -220,7 +220,8 @@ PEER_SIDE(only_the_peer_may_resume)
 	rail_drop(peer);
 	expect_refusal(SPOILT(secret[15] ^= 1), REFUSAL_UNKNOWN, 0);
 	expect_refusal(SPOILT(incarnation ^= 1ULL << 63), REFUSAL_UNKNOWN, 0);
-	expect_refusal(SPOILT(rail++), REFUSAL_MALFORMED, 0);
+	/* A node that dials itself tells its two ends apart by parity. */
+	expect_refusal(SPOILT(rail++), REFUSAL_UNKNOWN, 0);
 	expect_refusal(SPOILT(rail = old), REFUSAL_MALFORMED, 0);
 	peer_connects_rail();
 	peer_settles(old);
