@@ -11,6 +11,7 @@
 #define WEFT_SAMPLE_TIME	(2 * NSEC_PER_MSEC)
 #define WEFT_SAMPLE_BYTES	SZ_1M
 #define WEFT_LONG_SAMPLE	(100 * NSEC_PER_MSEC)
+#define WEFT_DELAY_LASTS	NSEC_PER_SEC
 #define WEFT_FIRST_GUESS	SZ_16M
 /* Near enough to one. */
 #define WEFT_SECOND_SHIFT	30
@@ -30,6 +31,7 @@ static void weft_gauge_advance(struct weft_gauge *gauge, u64 now)
 	}
 	gauge->busy[0] += recent;
 	gauge->sample_time += time;
+	gauge->untimed += time;
 	gauge->counted = max(gauge->counted, now);
 }
 
@@ -41,6 +43,7 @@ static u64 weft_blend(u64 estimate, u64 sample)
 void weft_gauge_begin(struct weft_gauge *gauge, u32 len, u64 now)
 {
 	weft_gauge_advance(gauge, now);
+	gauge->alone = !gauge->bytes;
 	gauge->bytes += len;
 }
 
@@ -72,14 +75,27 @@ static u64 weft_gauge_takes(const struct weft_gauge *gauge, u64 bytes)
 	return div64_u64(bytes * NSEC_PER_SEC, weft_gauge_bandwidth(gauge));
 }
 
-/* A piece with nothing ahead of it has ended. One that was held up counts for little. */
+/*
+ * A piece with nothing ahead of it has ended. Those behind it can slow it too, on a
+ * software device. So unless it stayed alone, it only shows that the delay is no longer.
+ */
 void weft_gauge_time(struct weft_gauge *gauge, u32 len, u64 began, u64 now)
 {
 	u64 latency = now - began;
 	u64 sample = latency - min(weft_gauge_takes(gauge, len), latency - latency / 16);
 
-	gauge->delay = sample < gauge->delay ? (gauge->delay + sample) / 2 :
-		       weft_blend(gauge->delay, gauge->delay ? min(sample, 5 * gauge->delay) : sample);
+	if (!gauge->delay || sample < gauge->delay)
+		gauge->delay = gauge->delay ? (gauge->delay + 3 * sample) / 4 : sample;
+	else if (gauge->alone)
+		gauge->delay = weft_blend(gauge->delay, min(sample, 13 * gauge->delay));
+	if (gauge->alone)
+		gauge->untimed = 0;
+}
+
+/* Whether it is time to measure the delay again. That costs two round trips. */
+bool weft_gauge_stale(const struct weft_gauge *gauge)
+{
+	return gauge->untimed > WEFT_DELAY_LASTS + 32 * gauge->delay;
 }
 
 /* About how long until a further piece would have ended. */

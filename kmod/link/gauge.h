@@ -9,7 +9,8 @@ struct weft_gauge {
 	u32 bytes;		/* on the wire */
 	u64 bandwidth;		/* bytes a second, while there are any */
 	u64 delay;
-	u64 delay_at;		/* when that was last measured */
+	u64 untimed;		/* how long it has been busy since that was measured */
+	bool alone;		/* nothing has joined the piece that found it empty */
 
 	u64 counted;		/* until when the busy time has been added up */
 	u64 sample_time;
@@ -21,6 +22,7 @@ struct weft_gauge {
 void weft_gauge_begin(struct weft_gauge *gauge, u32 len, u64 now);
 void weft_gauge_end(struct weft_gauge *gauge, u32 len, bool ok, u64 now);
 void weft_gauge_time(struct weft_gauge *gauge, u32 len, u64 began, u64 now);
+bool weft_gauge_stale(const struct weft_gauge *gauge);
 u64 weft_gauge_bandwidth(const struct weft_gauge *gauge);
 u64 weft_gauge_wait(const struct weft_gauge *gauge);
 u32 weft_gauge_utilization(const struct weft_gauge *gauge);

@@ -14,7 +14,6 @@
 #define WEFT_SLACK		(100 * NSEC_PER_MSEC)
 #define WEFT_TIGHT_SLACK	(4 * NSEC_PER_MSEC)
 #define WEFT_URGENCY_LASTS	HZ
-#define WEFT_DELAY_LASTS	NSEC_PER_SEC
 
 enum weft_strategy {
 	WEFT_ADAPTIVE,
@@ -65,7 +64,8 @@ static unsigned int window_kib = 4096;
 module_param(window_kib, uint, 0644);
 MODULE_PARM_DESC(window_kib, "The most bulk that a device keeps on the wire (default 4096)");
 
-static unsigned int t_slack = 4000, t_piece = 4, t_min = 32;
+static unsigned int t_slack = 4000, t_piece = 4, t_min = 32, t_win;
+module_param(t_win, uint, 0644);
 module_param(t_slack, uint, 0644);
 module_param(t_piece, uint, 0644);
 module_param(t_min, uint, 0644);
@@ -91,6 +91,8 @@ static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
 	u32 piece = clamp_t(u32, weft_bytes_in(way, slack / (tight ? t_piece : 4)), t_min * 1024, WEFT_MAX_PIECE);
 
 	piece = rounddown_pow_of_two(piece);
+	if (tight && t_win)
+		return (struct weft_pace){ t_min * 1024, t_win * 1024, t_win * 1024, t_piece == 1 };
 	return (struct weft_pace){
 		.piece	= piece,
 		.window	= max(weft_bytes_in(way, time + time / 2), 2 * piece),
@@ -116,16 +118,14 @@ struct weft_pace weft_pace(const struct weft_rail *rail)
 	return pace;
 }
 
-/* Whether the rail's way has room. Now and then it runs dry, so that its delay can be measured. */
+/* Whether the rail's way has room. Now and then it runs dry, and one piece has it to itself. */
 bool weft_pace_allows(struct weft_rail *rail, const struct weft_pace *pace, bool urgent)
 {
 	struct weft_way *way = rail->way;
-	struct weft_gauge *gauge = &way->gauge;
 
-	if (gauge->bytes && !urgent && !rail->link->loop &&
-	    gauge->counted > gauge->delay_at + WEFT_DELAY_LASTS + 16 * gauge->delay)
+	if (way->gauge.bytes && !urgent && !rail->link->loop && weft_gauge_stale(&way->gauge))
 		return false;
-	return weft_window_open(&way->full, gauge->bytes, pace->window, pace, urgent);
+	return weft_window_open(&way->full, way->gauge.bytes, pace->window, pace, urgent);
 }
 
 void weft_pace_begin(struct weft_piece *piece)
@@ -135,8 +135,6 @@ void weft_pace_begin(struct weft_piece *piece)
 	u64 now = ktime_get_ns();
 
 	piece->began = gauge->bytes ? 0 : now;
-	if (piece->began)
-		gauge->delay_at = now;
 	weft_gauge_begin(gauge, piece->local.len, now);
 	if (!rail->link->loop)
 		weft_gate_pass(rail, piece->local.len, now);
