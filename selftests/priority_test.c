@@ -231,6 +231,41 @@ NODE_TEST(ordinary_user_who_calls_everything_critical_leaves_another_a_good_shar
 	ASSERT_LE(30, flow_share(modest, greedy));
 }
 
+#define SHORT_WRITES 150
+
+NODE_TEST(urgent_message_overtakes_most_short_writes)
+{
+	unsigned int ahead = 0;
+	struct weft_sqe *message;
+	struct area area;
+
+	make_a_bottleneck();
+	ep = connect_pair();
+	if (!pair_rank())
+		START(1, recv, ep, NOTHING);
+	area = share(8 * KIB, ALL_RIGHTS);
+	if (!pair_rank()) {
+		SUCCEEDS(1);
+		return;
+	}
+	limit_rate(0, scaled(2 * MIB, MIB / 2));
+	for (unsigned int i = 0; i < SHORT_WRITES; i++)
+		queue_write(&area, 2, LOW);
+	OK(weft_submit(ctx));
+	/* It completes only once it has been received. */
+	message = QUEUE(1, send, ep, NOTHING);
+	message->flags |= WEFT_SQE_SYNC;
+	message->priority = HIGH;
+
+	for (unsigned int i = 0; i <= SHORT_WRITES; i++) {
+		struct weft_cqe cqe = finish_any();
+
+		STATUS_IS(&cqe.status, WEFT_OK, WEFT_DONE);
+		ahead = cqe.user_data == 1 ? i : ahead;
+	}
+	ASSERT_GT(SHORT_WRITES / 2, ahead);
+}
+
 /* Both nodes. On node 1, gives whether a broadcast from there ended before a normal flow. */
 static bool broadcast_wins(struct flow *flow, enum weft_priority priority, size_t len)
 {

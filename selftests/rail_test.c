@@ -247,4 +247,32 @@ NODE_TEST(context_that_chose_a_device_stays_on_it)
 	check_clean();
 }
 
+static void lose_every_packet(unsigned int port)
+{
+	load_until_it_uses(port);
+	set_netem(port, "loss 100%");
+	EVENTUALLY((load_round(), rail_on(ep, port).state != WEFT_RAIL_UP));
+	load_until_it_uses(!port);
+	ASSERT_LT(0, packets_dropped(port));
+	set_netem(port, "");
+}
+
+NODE_TEST(shortest_timeout_leaves_time_to_move_to_the_other_rail)
+{
+	start();
+	for (int port = 0; pair_rank() && port < PORTS; port++)
+		add_netem(port);
+	set_parameter("peer_timeout_ms", scaled(1000, 8000));
+	connect_on_both_rails();
+	load_begin();
+	if (pair_rank()) {
+		lose_every_packet(port_of_the_frames());
+		load_stop();
+	} else {
+		load_follow();
+	}
+	load_end();
+	check_clean();
+}
+
 TEST_HARNESS_MAIN

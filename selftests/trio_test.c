@@ -134,11 +134,17 @@ static void send_to_both(void (*send)(struct flow *first, struct flow *second))
 	cluster_barrier();
 }
 
-static void overtake(struct flow *normal, struct flow *high)
+/* undo_last() opens it again. */
+static void make_a_bottleneck(void)
 {
 	set_parameter_text("strategy", "latency");
 	add_netem(0);
 	limit_rate(0, FLOW_RATE);
+}
+
+static void overtake(struct flow *normal, struct flow *high)
+{
+	make_a_bottleneck();
 	flow_start(normal, WEFT_PRIORITY_NORMAL, 5 * MIB);
 	flow_start(high, WEFT_PRIORITY_HIGH, 5 * MIB);
 	flow_finish(high);
@@ -150,6 +156,28 @@ static void overtake(struct flow *normal, struct flow *high)
 SOLO_TEST(priority_holds_between_links_to_different_nodes)
 {
 	send_to_both(overtake);
+}
+
+/* On the low flow's turns its link must not lose its place to the normal one's. */
+static void overtake_beside_a_low_flow(struct flow *critical, struct flow *normal)
+{
+	struct flow *low = flow_to(1);
+
+	make_a_bottleneck();
+	flow_start(critical, WEFT_PRIORITY_CRITICAL, 10 * MIB);
+	flow_start(low, WEFT_PRIORITY_LOW, 2 * MIB);
+	flow_start(normal, WEFT_PRIORITY_NORMAL, 5 * MIB);
+	flow_finish(critical);
+	flow_finish(low);
+	flow_finish(normal);
+	ASSERT_LE(75, flow_share(critical, normal));
+	ASSERT_LE(75, flow_share(critical, low));
+	undo_last();
+}
+
+SOLO_TEST(low_flow_does_not_drag_down_a_critical_one_on_its_link)
+{
+	send_to_both(overtake_beside_a_low_flow);
 }
 
 static void pass_a_frozen_node(struct flow *stuck, struct flow *other)

@@ -181,10 +181,12 @@ static void take_header(struct peer *peer, const struct packet_header *header)
 	CHECK(header->version == WIRE_VERSION, "a packet has version %u", header->version);
 	CHECK(!(header->flags & ~(PACKET_ASK | PACKET_LAST | PACKET_URGENT)),
 	      "a packet has flags %#x", header->flags);
-	CHECK(header->ack >= peer->frames_acked && header->ack <= peer->frames_sent,
-	      "ack is %" PRIu64 ", not from %" PRIu64 " to %" PRIu64, header->ack,
-	      peer->frames_acked, peer->frames_sent);
-	peer->frames_acked = header->ack;
+	CHECK(header->ack >= rail->least_ack && header->ack <= peer->frames_sent,
+	      "ack is %" PRIu64 ", not from %" PRIu64 " to %" PRIu64, header->ack, rail->least_ack,
+	      peer->frames_sent);
+	rail->least_ack = header->ack;
+	if (header->ack > peer->frames_acked)
+		peer->frames_acked = header->ack;
 	rail->packets_heard += (uint16_t)(header->heard - rail->packets_heard);
 	CHECK(rail->packets_heard <= rail->packets_sent, "heard is %u after %" PRIu64 " packets",
 	      header->heard, rail->packets_sent);

@@ -69,6 +69,7 @@ struct rail {
 	/* The numbers of the next frame each way, and of the first that came */
 	uint64_t seq_out, seq_in, first_seq_in;
 	bool has_brought_frames;
+	uint64_t least_ack; /* another rail's may be ahead */
 	uint64_t packets_sent, packets_heard, packets_received, empty_packets, asks;
 	unsigned int our_credits, their_credits, owed_credits;
 	unsigned int sends_in_flight;

@@ -18,6 +18,7 @@ struct rail *rail_create(struct peer *peer)
 	CHECK(rail->pd && rail->cq && rail->buffers, "allocating: %m");
 	rail->mr = ibv_reg_mr(rail->pd, rail->buffers, sizeof(*rail->buffers), access);
 	CHECK(rail->mr, "ibv_reg_mr: %m");
+	rail->least_ack = peer->frames_acked;
 	rail->our_credits = LINK_CREDITS;
 	rail->their_credits = LINK_CREDITS;
 	for (unsigned int index = 0; index < MAX_LANES; index++)

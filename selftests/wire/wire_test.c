@@ -10,6 +10,7 @@
 #include "tests/messages.h"
 #include "tests/rendezvous.h"
 #include "tests/trims.h"
+#include "tests/urgency.h"
 #include "tests/streams.h"
 #include "tests/grants.h"
 #include "tests/windows.h"

@@ -103,6 +103,80 @@ PEER_SIDE(peer_repeats_a_pull)
 	ASSERT_TRUE(all_bytes(late, SHORT_LENGTH, 0));
 }
 
+MODULE_SIDE(link_ends_if_a_pull_without_a_rail_is_never_repeated)
+{
+	set_parameter("peer_timeout_ms", SHORT_TIMEOUT_MS);
+	module_accepts();
+	module_starts_long(SHORT_LENGTH, 1);
+	ENDS(1, WEFT_R_PEER_TIMEOUT, EITHER_EFFECT);
+	module_loses_the_link(WEFT_R_PEER_TIMEOUT);
+}
+
+PEER_SIDE(link_ends_if_a_pull_without_a_rail_is_never_repeated)
+{
+	uint32_t id;
+
+	peer_dials(1);
+	id = peer_takes_announce(SHORT_LENGTH, 1);
+	PUT(far, PULL, .pull = { .id = id, .length = SHORT_LENGTH, .rail = UNKNOWN_RAIL });
+	peer_flush(peer);
+	/* It answers every heartbeat meanwhile. */
+	PEER_WAIT(peer, peer->rail->lost);
+}
+
+MODULE_SIDE(pushed_may_invalidate_after_its_copy_has_come)
+{
+	module_accepts();
+	module_receives_long(SHORT_LENGTH, 1);
+	module_pongs(ep);
+}
+
+/* Returns the new one, and stays on the old. */
+static struct rail *peer_adds_a_rail(void)
+{
+	struct rail *old, *added;
+
+	peer_ask(peer);
+	old = rail_replace(peer);
+	peer_connects_rail();
+	peer_ask(peer);
+	added = peer->rail;
+	peer->rail = old;
+	return added;
+}
+
+/*
+ * The race is that the device has invalidated the key, but the module finds the copy
+ * first. No peer can arrange that, so here an empty packet invalidates it beforehand.
+ * The module then keeps the registration, which rxe and siw let be invalidated again.
+ */
+PEER_SIDE(pushed_may_invalidate_after_its_copy_has_come)
+{
+	uint8_t *data = map_memory(SHORT_LENGTH);
+	struct rail *first = peer->rail, *second;
+	struct pull pull;
+
+	fill(data, SHORT_LENGTH, 1);
+	peer_dials(1);
+	second = peer_adds_a_rail();
+	endpoint_announce(far, MESSAGE_ID, 1, SHORT_LENGTH);
+	pull = peer_takes_pull(0, SHORT_LENGTH);
+	ASSERT_EQ(SHORT_LENGTH, pull.length);
+	memory_write(peer, 0, (struct key){ pull.iova, pull.rkey, 0 }, data, SHORT_LENGTH);
+	peer_flush_invalidating(peer, pull.rkey);
+	peer_ask(peer);
+
+	peer->rail = second;
+	second->seq_out = first->seq_out;
+	PUT(far, PUSHED, .pushed = { .id = pull.id });
+	peer_ask(peer);
+
+	peer->rail = first;
+	history_replay(peer, first->seq_out);
+	peer_flush_invalidating(peer, pull.rkey);
+	peer_pings(far);
+}
+
 static void module_starts_write(uint64_t id, weft_handle remote, uint64_t offset)
 {
 	struct area area = new_area(PAGE);

@@ -131,6 +131,56 @@ PEER_SIDE(module_resumes_the_peers_link)
 	peer_is_redialled();
 }
 
+/* The pauses double from 0.1 s up to 1 s, so a sixth dial takes 2.5 s. */
+#define FLAPPING_MS 2400
+#define MOST_DIALS 5
+
+MODULE_SIDE(module_backs_off_from_rails_that_fail_at_once)
+{
+	module_dials();
+	module_pongs_times(2);
+}
+
+/* Returns how many rails it has dropped. The last call is left unanswered. */
+static unsigned int peer_flaps(uint32_t dropped[MOST_DIALS + 1])
+{
+	uint64_t end = now_ms() + FLAPPING_MS;
+
+	for (unsigned int dials = 0;; dials++) {
+		ASSERT_LE(dials, MOST_DIALS);
+		dropped[dials] = peer->rail->number;
+		rail_drop(peer);
+		link_await_call(peer);
+		if (now_ms() >= end)
+			return dials + 1;
+		link_answer(peer);
+	}
+}
+
+PEER_SIDE(module_backs_off_from_rails_that_fail_at_once)
+{
+	uint32_t dropped[MOST_DIALS + 1];
+	unsigned int count;
+
+	peer_answers();
+	peer_pings(far);
+	peer_ask(peer);
+	peer->resume_refusal = REFUSAL_NONE;
+	/* A rail that brings an ack has been of use. */
+	peer->mute = true;
+	count = peer_flaps(dropped);
+	peer->mute = false;
+	link_answer(peer);
+	peer->resume_refusal = REFUSAL_BUSY;
+
+	history_replay(peer, peer->frames_acked);
+	for (unsigned int i = 0; i < count; i++) {
+		ASSERT_TRUE(drop_await(peer, dropped[i]).ask);
+		drop_tell(peer, dropped[i], false);
+	}
+	peer_pings(far);
+}
+
 MODULE_SIDE(module_repeats_unacknowledged_frames)
 {
 	uint8_t data[LOST_MESSAGES][MAX_EAGER];
