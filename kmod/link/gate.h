@@ -19,6 +19,7 @@ struct weft_pace {
 	u32 window;		/* of its way */
 	u32 gate;		/* of its device */
 	bool bursts;		/* a full window is to drain by half before it is filled */
+	bool one_lane;		/* so that it takes only one turn among the queue pairs */
 };
 
 /* What all the rails of a device pass their bulk through. */

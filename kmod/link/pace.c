@@ -12,7 +12,6 @@
 #define WEFT_MIN_PIECE		SZ_32K
 /* Far below the time after which any device retransmits in vain. */
 #define WEFT_SLACK		(100 * NSEC_PER_MSEC)
-#define WEFT_TIGHT_SLACK	(4 * NSEC_PER_MSEC)
 #define WEFT_URGENCY_LASTS	HZ
 
 enum weft_strategy {
@@ -30,9 +29,9 @@ static const char *const weft_strategy_names[] = {
 };
 
 static const struct weft_pace weft_fixed_paces[] = {
-	[WEFT_LATENCY]		= { WEFT_MIN_PIECE, SZ_64K, SZ_64K },
+	[WEFT_LATENCY]		= { WEFT_MIN_PIECE, SZ_64K, SZ_64K, .one_lane = true },
 	[WEFT_BALANCED]		= { SZ_128K, SZ_1M, SZ_1M },
-	[WEFT_THROUGHPUT]	= { WEFT_MAX_PIECE, U32_MAX, U32_MAX, true },
+	[WEFT_THROUGHPUT]	= { WEFT_MAX_PIECE, U32_MAX, U32_MAX, .bursts = true },
 };
 
 static int weft_strategy;
@@ -64,11 +63,10 @@ static unsigned int window_kib = 4096;
 module_param(window_kib, uint, 0644);
 MODULE_PARM_DESC(window_kib, "The most bulk that a device keeps on the wire (default 4096)");
 
-static unsigned int t_slack = 4000, t_piece = 4, t_min = 32, t_win;
+static unsigned int t_min = 64, t_win = 192, t_lane = 1;
 module_param(t_win, uint, 0644);
-module_param(t_slack, uint, 0644);
-module_param(t_piece, uint, 0644);
 module_param(t_min, uint, 0644);
+module_param(t_lane, uint, 0644);
 
 static u32 weft_bytes_in(const struct weft_gauge *gauge, u64 time)
 {
@@ -77,8 +75,8 @@ static u32 weft_bytes_in(const struct weft_gauge *gauge, u64 time)
 }
 
 /*
- * A window that is too short measures too little bandwidth, but the slack then
- * makes the next one longer. A way may have more than its part of the device's,
+ * A window that is too short measures too little bandwidth, but two round trips of
+ * that make the next one longer. A way may have more than its part of the device's,
  * so that it is the gate that decides between links.
  */
 static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
@@ -86,18 +84,22 @@ static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
 	const struct weft_gate *gate = &rail->device->gate;
 	const struct weft_gauge *way = &rail->way->gauge;
 	bool tight = time_before(jiffies, READ_ONCE(gate->urgent_until));
-	u64 slack = tight ? t_slack * 1000ULL : WEFT_SLACK;
-	u64 time = slack + (tight ? 1 : 2) * way->delay;
-	u32 piece = clamp_t(u32, weft_bytes_in(way, slack / (tight ? t_piece : 4)), t_min * 1024, WEFT_MAX_PIECE);
+	u64 time = 2 * way->delay + (tight ? 0 : WEFT_SLACK);
+	u32 piece = clamp_t(u32, weft_bytes_in(way, WEFT_SLACK / 4), WEFT_MIN_PIECE, WEFT_MAX_PIECE);
+	u32 least;
 
+	if (tight)
+		piece = min_t(u32, piece, max_t(u32, weft_bytes_in(way, time / 4), SZ_64K));
 	piece = rounddown_pow_of_two(piece);
+	least = (tight ? 3 : 2) * piece;
 	if (tight && t_win)
-		return (struct weft_pace){ t_min * 1024, t_win * 1024, t_win * 1024, t_piece == 1 };
+		return (struct weft_pace){ t_min * 1024, t_win * 1024, t_win * 1024, false, t_lane };
 	return (struct weft_pace){
-		.piece	= piece,
-		.window	= max(weft_bytes_in(way, time + time / 2), 2 * piece),
-		.gate	= max(weft_bytes_in(&gate->gauge, time), 2 * piece),
-		.bursts	= !tight,
+		.piece		= piece,
+		.window		= max(weft_bytes_in(way, time + time / 2), least),
+		.gate		= max(weft_bytes_in(&gate->gauge, time), least),
+		.bursts		= !tight,
+		.one_lane	= tight,
 	};
 }
 

@@ -12,20 +12,20 @@ static bool weft_piece_needs_echo(const struct weft_piece *piece)
 	return piece->rail->device->iwarp && !piece->read;
 }
 
-/* For bulk, the least loaded of its class's. What is urgent has the express lane to itself. */
-static struct weft_lane *weft_piece_lane(const struct weft_piece *piece)
+/* For bulk: the least loaded of its class's, or the @first. The express lane is for the urgent. */
+static struct weft_lane *weft_piece_lane(const struct weft_piece *piece, bool first)
 {
 	struct weft_rail *rail = piece->rail;
 	struct weft_lane *best = rail->lanes;
 	unsigned long lanes;
 	unsigned int i;
 
-	if (!piece->bulk || weft_piece_needs_echo(piece))
+	if (weft_piece_needs_echo(piece))
 		return best;
 	lanes = rail->class_lanes[piece->ctx->service_class] ?: BIT(rail->nr_lanes) - 2;
 	lanes = lanes & (piece->urgent ? BIT(WEFT_EXPRESS_LANE) : ~BIT(WEFT_EXPRESS_LANE)) ?: lanes;
 	for_each_set_bit(i, &lanes, WEFT_MAX_LANES) {
-		if (best == rail->lanes || rail->lanes[i].bytes < best->bytes)
+		if (best == rail->lanes || (!first && rail->lanes[i].bytes < best->bytes))
 			best = &rail->lanes[i];
 	}
 	return best;
@@ -57,13 +57,15 @@ static bool weft_piece_try(struct weft_piece *piece, struct weft_rail *rail,
 	struct weft_pace pace;
 
 	piece->rail = rail;
-	piece->lane = rail->link->loop ? rail->lanes : weft_piece_lane(piece);
+	piece->lane = rail->lanes;
 	if (!piece->bulk)
 		return rail->link->loop ||
 		       (weft_lane_takes(piece, len) && (urgent || !weft_lane_crowded(rail)));
 
 	pace = weft_pace(rail);
 	len = min(len, pace.piece);
+	if (!rail->link->loop)
+		piece->lane = weft_piece_lane(piece, pace.one_lane);
 	if (!weft_pace_allows(rail, &pace, urgent))
 		return false;
 	if (!rail->link->loop &&
