@@ -71,6 +71,7 @@ struct weft_link {
 	bool worth_redial;		/* should it fail, a new one might well work */
 	bool dismissed;			/* by the peer's last packet */
 	bool holds_port;
+	bool hurried;			/* by an urgent request, since it was last pumped */
 	enum weft_stage stage;
 	u32 peer_timeout_ms;
 	unsigned int users;

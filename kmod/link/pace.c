@@ -93,7 +93,7 @@ static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
 	piece = rounddown_pow_of_two(piece);
 	least = (tight ? 3 : 2) * piece;
 	if (tight && t_win)
-		return (struct weft_pace){ t_min * 1024, t_win * 1024, t_win * 1024, false, t_lane };
+		return (struct weft_pace){ t_min * 1024, t_win * 1024, t_win * 1024, false, true };
 	return (struct weft_pace){
 		.piece		= piece,
 		.window		= max(weft_bytes_in(way, time + time / 2), least),
@@ -125,7 +125,8 @@ bool weft_pace_allows(struct weft_rail *rail, const struct weft_pace *pace, bool
 {
 	struct weft_way *way = rail->way;
 
-	if (way->gauge.bytes && !urgent && !rail->link->loop && weft_gauge_stale(&way->gauge))
+	if (way->gauge.bytes && !urgent && !rail->link->loop &&
+	    ((t_lane && rail->link->hurried) || weft_gauge_stale(&way->gauge)))
 		return false;
 	return weft_window_open(&way->full, way->gauge.bytes, pace->window, pace, urgent);
 }
@@ -172,6 +173,7 @@ void weft_link_hurry(struct weft_link *link)
 {
 	if (link->loop)
 		return;
+	link->hurried = true;
 	link->urgent_until = jiffies + WEFT_URGENCY_LASTS;
 	weft_pace_tighten(link);
 	if (link->lead && jiffies - link->urgency_told > WEFT_URGENCY_LASTS / 2)

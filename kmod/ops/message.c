@@ -139,7 +139,8 @@ static bool weft_eager_shortcut(struct weft_op *op)
 {
 	struct weft_endpoint *ep = op->ep;
 
-	return !ep->ordered && !to_peer(ep->link)->ready_mask && weft_link_usable(ep->link) &&
+	return !ep->ordered && weft_line_empty(&to_peer(ep->link)->lines[WEFT_NEED_PACKET]) &&
+	       weft_link_usable(ep->link) &&
 	       (!op->req.buffer.plain || op->fed_end) && weft_eager_send(op) == WEFT_STEP_MADE;
 }
 

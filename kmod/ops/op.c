@@ -95,6 +95,8 @@ int weft_op_submit(struct weft_op *op)
 /* For one that is on no list. */
 void weft_op_complete(struct weft_op *op)
 {
+	if (weft_op_urgent(op))
+		weft_link_hurry(op->ep->link);
 	op->done = true;
 	op->req.ended = ktime_get_ns();
 	weft_meter_count(&op->ep->meter, &op->req);
