@@ -10,6 +10,8 @@
 #include "internal.h"
 
 #define WEFT_MIN_PIECE		SZ_32K
+/* With smaller ones, their completions cost more than a fifth of the throughput. */
+#define WEFT_TIGHT_PIECE	(96 * SZ_1K)
 /* Far below the time after which any device retransmits in vain. */
 #define WEFT_SLACK		(100 * NSEC_PER_MSEC)
 #define WEFT_URGENCY_LASTS	HZ
@@ -63,11 +65,6 @@ static unsigned int window_kib = 4096;
 module_param(window_kib, uint, 0644);
 MODULE_PARM_DESC(window_kib, "The most bulk that a device keeps on the wire (default 4096)");
 
-static unsigned int t_min = 64, t_win = 192, t_lane = 1;
-module_param(t_win, uint, 0644);
-module_param(t_min, uint, 0644);
-module_param(t_lane, uint, 0644);
-
 static u32 weft_bytes_in(const struct weft_gauge *gauge, u64 time)
 {
 	return min_t(u64, mul_u64_u64_div_u64(weft_gauge_bandwidth(gauge), time, NSEC_PER_SEC),
@@ -86,18 +83,15 @@ static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
 	bool tight = time_before(jiffies, READ_ONCE(gate->urgent_until));
 	u64 time = 2 * way->delay + (tight ? 0 : WEFT_SLACK);
 	u32 piece = clamp_t(u32, weft_bytes_in(way, WEFT_SLACK / 4), WEFT_MIN_PIECE, WEFT_MAX_PIECE);
-	u32 least;
 
-	if (tight)
-		piece = min_t(u32, piece, max_t(u32, weft_bytes_in(way, time / 4), SZ_64K));
 	piece = rounddown_pow_of_two(piece);
-	least = (tight ? 3 : 2) * piece;
-	if (tight && t_win)
-		return (struct weft_pace){ t_min * 1024, t_win * 1024, t_win * 1024, false, true };
+	if (tight)
+		piece = min_t(u32, piece, max_t(u32, PAGE_ALIGN(weft_bytes_in(way, time / 4)),
+						WEFT_TIGHT_PIECE));
 	return (struct weft_pace){
 		.piece		= piece,
-		.window		= max(weft_bytes_in(way, time + time / 2), least),
-		.gate		= max(weft_bytes_in(&gate->gauge, time), least),
+		.window		= max(weft_bytes_in(way, time + time / 2), 2 * piece),
+		.gate		= max(weft_bytes_in(&gate->gauge, time), 2 * piece),
 		.bursts		= !tight,
 		.one_lane	= tight,
 	};
@@ -120,13 +114,16 @@ struct weft_pace weft_pace(const struct weft_rail *rail)
 	return pace;
 }
 
-/* Whether the rail's way has room. Now and then it runs dry, and one piece has it to itself. */
+/*
+ * Whether the rail's way has room. If it has bytes, their completion will ask again: so
+ * the next piece can leave the CPU to an urgent request, or wait to be timed by itself.
+ */
 bool weft_pace_allows(struct weft_rail *rail, const struct weft_pace *pace, bool urgent)
 {
 	struct weft_way *way = rail->way;
 
 	if (way->gauge.bytes && !urgent && !rail->link->loop &&
-	    ((t_lane && rail->link->hurried) || weft_gauge_stale(&way->gauge)))
+	    (rail->link->hurried || weft_gauge_stale(&way->gauge)))
 		return false;
 	return weft_window_open(&way->full, way->gauge.bytes, pace->window, pace, urgent);
 }

@@ -209,7 +209,7 @@ class Urgent(Program):
         return f"urgent_{self.transport} {self.options}".strip()
 
     def job(self, operations: int) -> Job:
-        # It goes by the clock.
+        # It takes the same number of pings on either side.
         argv = [str(BUILD / f"bench/urgent_{self.transport}"), *self.options.split()]
         return Job(argv, [*argv, SERVER], greeting="listening")
 

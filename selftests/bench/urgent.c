@@ -5,9 +5,13 @@
  *
  * The stream goes in three rounds: a warm-up, alone, and beside the ping-pong. Each runs from
  * its first write's start to its last one's completion, so its rate is exact.
+ *
+ * The pings pause. Back to back, the faster they were the more they would take of the one CPU
+ * that the stream needs, and the two sides would not be doing the same work.
  */
 #include <err.h>
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -24,17 +28,17 @@
 
 /* Also outlasts the second for which weft remembers the urgent requests of an earlier run. */
 #define WARM_UP_S 1.0
-#define ALONE_S 1.0
+#define ALONE_S 2.0
 #define WARM_UP_PINGS 10
-#define MAX_SAMPLES (1 << 20)
-#define GRACE_S 20
+#define MAX_SAMPLES 10000
+#define GRACE_S 30
 #define LAST_ROUND 3
 
 #define USAGE                                                                             \
 	"usage: %s [OPTION...] [HOST]\n"                                                  \
 	"Serve, or measure against the server on HOST. Give both the same options.\n"     \
-	"  -s SECONDS  of the ping-pong (3)\n"                                            \
-	"  -g MICROS   pause between pings (0)\n"                                         \
+	"  -n N        pings (200)\n"                                                     \
+	"  -g MICROS   pause between pings (20000)\n"                                     \
 	"  -t N        writes in flight, in all (8)\n"                                    \
 	"  -q N        queue pairs for them (1); only on libibverbs, like the next two\n" \
 	"  -p          the ping-pong polls instead of sleeping\n"                         \
@@ -44,14 +48,14 @@
 struct stream {
 	double alone;
 	double during;
-	atomic_bool ended;
+	atomic_bool stop;
 };
 
 static struct side sides[ROLES] = {
 	[ROLE_PING] = { .role = ROLE_PING, .depth = 1, .queue_pairs = 1 },
 	[ROLE_STREAM] = { .role = ROLE_STREAM, .depth = 8, .queue_pairs = 1 },
 };
-static unsigned int seconds = 3, gap_us;
+static unsigned int pings = 200, gap_us = 20000;
 static int sibling; /* a socket to this node's other process */
 
 static double now_s(void)
@@ -90,7 +94,8 @@ static void fill(uint8_t *data, size_t len, unsigned int round)
 		data[i] = pattern(i, round);
 }
 
-static double stream_round(const struct side *side, unsigned int round, double length_s)
+static double stream_round(const struct side *side, unsigned int round, double length_s,
+			   const struct stream *stream)
 {
 	unsigned int posted = 0;
 	double start;
@@ -106,7 +111,7 @@ static double stream_round(const struct side *side, unsigned int round, double l
 	for (unsigned int done = 0; done < posted; done++) {
 		unsigned int id = transport_await_write();
 
-		if (now_s() - start < length_s) {
+		if (now_s() - start < length_s && !stream->stop) {
 			transport_post_write(id);
 			posted++;
 		}
@@ -116,11 +121,9 @@ static double stream_round(const struct side *side, unsigned int round, double l
 
 static void stream_client(const struct side *side, struct stream *stream)
 {
-	stream_round(side, 1, WARM_UP_S);
-	stream->alone = stream_round(side, 2, ALONE_S);
-	stream->during = stream_round(side, LAST_ROUND, seconds);
-	stream->ended = true;
-	/* The server's check would get in the way of the last ping. */
+	stream_round(side, 1, WARM_UP_S, stream);
+	stream->alone = stream_round(side, 2, ALONE_S, stream);
+	stream->during = stream_round(side, LAST_ROUND, INFINITY, stream);
 	meet_sibling();
 }
 
@@ -173,25 +176,22 @@ static void report(double *samples, size_t count, const struct stream *stream)
 	       count, stream->alone, stream->during, stream->during / stream->alone);
 }
 
-static void ping_client(const struct side *side, const struct stream *stream)
+static void ping_client(const struct side *side, struct stream *stream)
 {
 	static double samples[MAX_SAMPLES];
-	size_t count = 0;
 
 	fill(side->memory, PING_SIZE, 0);
 	meet_sibling();
 	for (int i = 0; i < WARM_UP_PINGS; i++)
 		ping(side);
 	meet_sibling();
-	do {
-		if (count == MAX_SAMPLES)
-			errx(EXIT_FAILURE, "too many samples: lower -s, or raise -g");
-		if (gap_us)
-			usleep(gap_us);
-		samples[count++] = ping(side);
-	} while (!stream->ended);
+	for (unsigned int i = 0; i < pings; i++) {
+		usleep(gap_us);
+		samples[i] = ping(side);
+	}
+	stream->stop = true;
 	meet_sibling();
-	report(samples, count, stream);
+	report(samples, pings, stream);
 }
 
 static void ping_server(void)
@@ -243,7 +243,7 @@ static void give_up(int signal)
 static void run(struct side *side, const char *host, struct stream *stream)
 {
 	signal(SIGALRM, give_up);
-	alarm(seconds + GRACE_S);
+	alarm(pings * (gap_us / 1e6 + 0.1) + GRACE_S);
 	side->host = host;
 	/* The stream's server has nothing to do, and would only take the CPU from rxe. */
 	side->polls &= host || side->role == ROLE_PING;
@@ -270,9 +270,9 @@ static void parse_options(int argc, char **argv)
 	struct side *stream = &sides[ROLE_STREAM];
 	int option;
 
-	while ((option = getopt(argc, argv, "s:g:t:q:pP")) != -1) {
-		if (option == 's')
-			seconds = number(option, 1, 600);
+	while ((option = getopt(argc, argv, "n:g:t:q:pP")) != -1) {
+		if (option == 'n')
+			pings = number(option, 1, MAX_SAMPLES);
 		else if (option == 'g')
 			gap_us = number(option, 0, 999999);
 		else if (option == 't')
