@@ -4,6 +4,7 @@
 #define WEFT_COMPAT_H
 
 #include <linux/eventfd.h>
+#include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/version.h>
 
@@ -17,6 +18,15 @@
 
 #if KERNEL_VERSION(6, 13, 0) > LINUX_VERSION_CODE
 #define WEFT_IMPORT_DMA_BUF MODULE_IMPORT_NS(DMA_BUF)
+#define hrtimer_setup weft_hrtimer_setup
+
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *timer),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
 #else
 #define WEFT_IMPORT_DMA_BUF MODULE_IMPORT_NS("DMA_BUF")
 #endif

@@ -157,6 +157,10 @@ void weft_pace_begin(struct weft_piece *piece);
 void weft_pace_end(const struct weft_piece *piece, bool ok);
 void weft_pace_tighten(struct weft_link *link);
 
+/* pause.c */
+void weft_pause_init(struct weft_pause *pause);
+bool weft_link_paused(struct weft_link *link);
+
 /* key.c */
 struct weft_key *weft_key_prepare_sink(struct weft_rail *rail, const struct weft_span *span,
 				       struct ib_reg_wr *wr);

@@ -146,6 +146,7 @@ static void weft_link_teardown(struct work_struct *work)
 	rails_up = link->rails_up;
 	mutex_unlock(&link->lock);
 
+	hrtimer_cancel(&link->pause.timer);
 	cancel_delayed_work_sync(&link->tick);
 	cancel_delayed_work_sync(&link->rescue_work);
 	cancel_work_sync(&link->poll_work);
@@ -289,6 +290,7 @@ static struct weft_link *weft_link_alloc(const struct weft_node_address *address
 	INIT_DELAYED_WORK(&link->rescue_work, weft_link_rescue_work);
 	INIT_WORK(&link->teardown_work, weft_link_teardown);
 	INIT_DELAYED_WORK(&link->tick, weft_link_tick);
+	weft_pause_init(&link->pause);
 	INIT_LIST_HEAD(&link->pollers);
 	INIT_LIST_HEAD(&link->promises);
 	INIT_LIST_HEAD(&link->backlog);

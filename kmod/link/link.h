@@ -34,6 +34,13 @@ struct weft_poller {
 	struct task_struct *task;
 };
 
+/* Times are in nanoseconds. */
+struct weft_pause {
+	struct hrtimer timer;
+	u64 end;			/* zero unless there is one */
+	u64 next;			/* none begins before this */
+};
+
 struct weft_link {
 	struct kref ref;
 	struct weft_node_address address;
@@ -71,7 +78,6 @@ struct weft_link {
 	bool worth_redial;		/* should it fail, a new one might well work */
 	bool dismissed;			/* by the peer's last packet */
 	bool holds_port;
-	bool hurried;			/* by an urgent request, since it was last pumped */
 	enum weft_stage stage;
 	u32 peer_timeout_ms;
 	unsigned int users;
@@ -79,6 +85,7 @@ struct weft_link {
 	unsigned long last_heard;
 	unsigned long urgent_until;
 	unsigned long urgency_told;
+	struct weft_pause pause;
 	struct list_head promises;
 	u64 cpu_time;
 	u32 spent;			/* bytes of frames, pieces and loans; it wraps */
@@ -220,6 +227,10 @@ bool weft_way_stats(const struct weft_link *link, struct weft_stats_arg *info, b
 
 /* pace.c */
 void weft_link_hurry(struct weft_link *link);
+
+/* pause.c */
+void weft_link_pause(struct weft_link *link);
+void weft_link_unpause(struct weft_link *link);
 
 /* port.c */
 int weft_port_get(struct weft_status *status);

@@ -65,6 +65,10 @@ static unsigned int window_kib = 4096;
 module_param(window_kib, uint, 0644);
 MODULE_PARM_DESC(window_kib, "The most bulk that a device keeps on the wire (default 4096)");
 
+static unsigned int t_min, t_win;
+module_param(t_win, uint, 0644);
+module_param(t_min, uint, 0644);
+
 static u32 weft_bytes_in(const struct weft_gauge *gauge, u64 time)
 {
 	return min_t(u64, mul_u64_u64_div_u64(weft_gauge_bandwidth(gauge), time, NSEC_PER_SEC),
@@ -84,6 +88,8 @@ static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
 	u64 time = 2 * way->delay + (tight ? 0 : WEFT_SLACK);
 	u32 piece = clamp_t(u32, weft_bytes_in(way, WEFT_SLACK / 4), WEFT_MIN_PIECE, WEFT_MAX_PIECE);
 
+	if (tight && t_win)
+		return (struct weft_pace){ t_min * 1024, t_win * 1024, t_win * 1024, false, true };
 	piece = rounddown_pow_of_two(piece);
 	if (tight)
 		piece = min_t(u32, piece, max_t(u32, PAGE_ALIGN(weft_bytes_in(way, time / 4)),
@@ -114,16 +120,13 @@ struct weft_pace weft_pace(const struct weft_rail *rail)
 	return pace;
 }
 
-/*
- * Whether the rail's way has room. If it has bytes, their completion will ask again: so
- * the next piece can leave the CPU to an urgent request, or wait to be timed by itself.
- */
+/* Whether the rail's way has room. Now and then it runs dry, and one piece has it to itself. */
 bool weft_pace_allows(struct weft_rail *rail, const struct weft_pace *pace, bool urgent)
 {
 	struct weft_way *way = rail->way;
 
-	if (way->gauge.bytes && !urgent && !rail->link->loop &&
-	    (rail->link->hurried || weft_gauge_stale(&way->gauge)))
+	if (!urgent && !rail->link->loop &&
+	    (weft_link_paused(rail->link) || (way->gauge.bytes && weft_gauge_stale(&way->gauge))))
 		return false;
 	return weft_window_open(&way->full, way->gauge.bytes, pace->window, pace, urgent);
 }
@@ -170,7 +173,6 @@ void weft_link_hurry(struct weft_link *link)
 {
 	if (link->loop)
 		return;
-	link->hurried = true;
 	link->urgent_until = jiffies + WEFT_URGENCY_LASTS;
 	weft_pace_tighten(link);
 	if (link->lead && jiffies - link->urgency_told > WEFT_URGENCY_LASTS / 2)

@@ -97,9 +97,8 @@ static void weft_link_flush(struct weft_link *link)
 	}
 	weft_for_each_rail(rail, link, link->rails_up)
 		weft_keys_reap(rail);
-	weft_packets_send(link, link->hurried);
+	weft_packets_send(link, false);
 	weft_handlers->pump(link);
-	link->hurried = false;
 	weft_packets_send(link, true);
 	weft_for_each_rail(rail, link, link->rails_up) {
 		weft_packet_catch_up(rail);

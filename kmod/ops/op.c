@@ -62,6 +62,8 @@ int weft_op_start(struct weft_op *op)
 		return weft_fail(&op->req.status, WEFT_R_NO_CPU);
 	if (weft_op_urgent(op))
 		weft_link_hurry(ep->link);
+	if (weft_op_urgent(op) && op->type->ordered)
+		weft_link_pause(ep->link);
 	if (op->type->shortcut && op->type->shortcut(op)) {
 		weft_op_complete(op);
 		return 0;
@@ -95,8 +97,8 @@ int weft_op_submit(struct weft_op *op)
 /* For one that is on no list. */
 void weft_op_complete(struct weft_op *op)
 {
-	if (weft_op_urgent(op))
-		weft_link_hurry(op->ep->link);
+	if (weft_op_urgent(op) && op->req.stat != WEFT_STAT_SEND)
+		weft_link_unpause(op->ep->link);
 	op->done = true;
 	op->req.ended = ktime_get_ns();
 	weft_meter_count(&op->ep->meter, &op->req);
