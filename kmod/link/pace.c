@@ -65,10 +65,6 @@ static unsigned int window_kib = 4096;
 module_param(window_kib, uint, 0644);
 MODULE_PARM_DESC(window_kib, "The most bulk that a device keeps on the wire (default 4096)");
 
-static unsigned int t_min, t_win;
-module_param(t_win, uint, 0644);
-module_param(t_min, uint, 0644);
-
 static u32 weft_bytes_in(const struct weft_gauge *gauge, u64 time)
 {
 	return min_t(u64, mul_u64_u64_div_u64(weft_gauge_bandwidth(gauge), time, NSEC_PER_SEC),
@@ -87,17 +83,16 @@ static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
 	bool tight = time_before(jiffies, READ_ONCE(gate->urgent_until));
 	u64 time = 2 * way->delay + (tight ? 0 : WEFT_SLACK);
 	u32 piece = clamp_t(u32, weft_bytes_in(way, WEFT_SLACK / 4), WEFT_MIN_PIECE, WEFT_MAX_PIECE);
+	u32 pieces = tight ? 3 : 2;
 
-	if (tight && t_win)
-		return (struct weft_pace){ t_min * 1024, t_win * 1024, t_win * 1024, false, true };
 	piece = rounddown_pow_of_two(piece);
 	if (tight)
 		piece = min_t(u32, piece, max_t(u32, PAGE_ALIGN(weft_bytes_in(way, time / 4)),
 						WEFT_TIGHT_PIECE));
 	return (struct weft_pace){
 		.piece		= piece,
-		.window		= max(weft_bytes_in(way, time + time / 2), 2 * piece),
-		.gate		= max(weft_bytes_in(&gate->gauge, time), 2 * piece),
+		.window		= max(weft_bytes_in(way, time + time / 2), pieces * piece),
+		.gate		= max(weft_bytes_in(&gate->gauge, time), pieces * piece),
 		.bursts		= !tight,
 		.one_lane	= tight,
 	};

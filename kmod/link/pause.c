@@ -13,9 +13,6 @@
 #define WEFT_RUN_PER_IDLE	4
 #define WEFT_MAX_PAUSE		(50 * NSEC_PER_MSEC)
 
-static unsigned int t_pause = 1;
-module_param(t_pause, uint, 0644);
-
 static enum hrtimer_restart weft_pause_over(struct hrtimer *timer)
 {
 	weft_link_fire(container_of(timer, struct weft_link, pause.timer));
@@ -46,7 +43,7 @@ void weft_link_pause(struct weft_link *link)
 	struct weft_pause *pause = &link->pause;
 	u64 now;
 
-	if (!gauge || !gauge->bytes || pause->end || !t_pause)
+	if (!gauge || !gauge->bytes || pause->end)
 		return;
 	now = ktime_get_ns();
 	if (now >= pause->next)
