@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from control import Failed, Hung, Runner
-from programs import LATENCY, SECONDS, Details, Program, Weft
-from report import Samples, describe_stream, starved
+from programs import LATENCY, LEAST_SHARE, SECONDS, Details, Program, Weft
+from report import Samples, describe_stream
 from rows import Row, Setting
 
 TRIALS = 2
@@ -35,10 +35,6 @@ class Variant:
     @property
     def figures(self) -> list[float]:
         return [reading.figure for reading in self.readings]
-
-    @property
-    def starves(self) -> bool:
-        return starved([reading.details for reading in self.readings])
 
 
 def working(variants: list[Variant]) -> list[Variant]:
@@ -116,11 +112,17 @@ class Measurement:
             else:
                 self.say(f"{variant.program.name}: {self.describe(variant.readings[-1])}")
 
+    def starves(self, variant: Variant) -> bool:
+        """Against the variants' typical full rate, since one can be slow even alone."""
+        alone = [r.details["stream_alone"] for v in self.variants for r in v.readings if r.details]
+        during = [r.details["stream_during"] for r in variant.readings if r.details]
+        return bool(during) and median(during) < LEAST_SHARE * median(alone)
+
     def ranked(self, variants: list[Variant]) -> list[Variant]:
         """The best first, but any that starves its stream after all that do not."""
         sign = 1 if self.row.unit == LATENCY else -1
         return sorted(working(variants),
-                      key=lambda variant: (variant.starves, sign * median(variant.figures)))
+                      key=lambda variant: (self.starves(variant), sign * median(variant.figures)))
 
     def best(self, variants: list[Variant]) -> Variant:
         for _ in range(TRIALS):
@@ -162,6 +164,6 @@ class Measurement:
             self.say(f"FAILED: {error}")
         samples.variants = {v.program.name: [] if v.failure else v.figures
                             for v in self.variants + self.tcp}
-        samples.starving = [v.program.name for v in self.variants if v.starves]
+        samples.starving = [v.program.name for v in self.variants if self.starves(v)]
         samples.discarded = self.discarded
         return samples
