@@ -230,7 +230,8 @@ static void weft_link_tick(struct work_struct *work)
 		delay = min_t(long, weft_link_period(link), left);
 		weft_rails_watch(link);
 		weft_survey_keep_up(link);
-		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->tick, weft_ways_dial(link, delay));
+		delay = weft_ways_dial(link, delay);
+		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->tick, delay);
 	}
 	weft_link_unlock(link);
 }
@@ -310,7 +311,8 @@ static bool weft_link_publish(struct weft_link *link)
 
 	lockdep_assert_held(&weft_links_lock);
 
-	if (weft_links_closing || !atomic_add_unless(&weft_nr_links[!!link->loop], 1, WEFT_MAX_LINKS))
+	if (weft_links_closing ||
+	    !atomic_add_unless(&weft_nr_links[!!link->loop], 1, WEFT_MAX_LINKS))
 		return false;
 	link->number = ++last_number;
 	list_add(&link->node, &weft_links);
@@ -462,8 +464,9 @@ int weft_links_init(const struct weft_link_handlers *handlers)
 	weft_handlers = handlers;
 	weft_incarnation = get_random_u64();
 	for (int i = 0; !err && i < WEFT_NR_WQS; i++) {
-		weft_wqs[i] = alloc_workqueue("weft_%s", i == WEFT_WQ_POLL ? WQ_HIGHPRI : WQ_UNBOUND,
-					      0, names[i]);
+		weft_wqs[i] = alloc_workqueue("weft_%s",
+					      i == WEFT_WQ_POLL ? WQ_HIGHPRI : WQ_UNBOUND, 0,
+					      names[i]);
 		err = weft_wqs[i] ? 0 : -ENOMEM;
 	}
 	err = err ?: weft_devices_init();

@@ -82,10 +82,9 @@ static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
 	const struct weft_gauge *way = &rail->way->gauge;
 	bool tight = time_before(jiffies, READ_ONCE(gate->urgent_until));
 	u64 time = 2 * way->delay + (tight ? 0 : WEFT_SLACK);
-	u32 piece = clamp_t(u32, weft_bytes_in(way, WEFT_SLACK / 4), WEFT_MIN_PIECE, WEFT_MAX_PIECE);
-	u32 pieces = tight ? 3 : 2;
+	u32 piece = weft_bytes_in(way, WEFT_SLACK / 4), pieces = tight ? 3 : 2;
 
-	piece = rounddown_pow_of_two(piece);
+	piece = rounddown_pow_of_two(clamp_t(u32, piece, WEFT_MIN_PIECE, WEFT_MAX_PIECE));
 	if (tight)
 		piece = min_t(u32, piece, max_t(u32, PAGE_ALIGN(weft_bytes_in(way, time / 4)),
 						WEFT_TIGHT_PIECE));

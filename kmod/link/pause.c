@@ -47,7 +47,8 @@ void weft_link_pause(struct weft_link *link)
 		return;
 	now = ktime_get_ns();
 	if (now >= pause->next)
-		weft_pause_until(pause, now + min_t(u64, 2 * weft_gauge_wait(gauge), WEFT_MAX_PAUSE));
+		weft_pause_until(pause,
+				 now + min_t(u64, 2 * weft_gauge_wait(gauge), WEFT_MAX_PAUSE));
 }
 
 /* One has had its answer. A moment more lets the thread that waits for it go first. */

@@ -40,7 +40,8 @@ static bool weft_lane_takes(const struct weft_piece *piece, u32 len)
 	if (piece->read && device->driver->reads_block && lane->reads >= (lane->read_depth ?: 1))
 		return false;
 	/* At worst no two pages are adjacent. An iWARP READ takes two requests. */
-	return weft_lane_room(piece->rail, lane) >= max_t(u32, DIV_ROUND_UP(PFN_UP(len) + 1, sge), 2);
+	return weft_lane_room(piece->rail, lane) >=
+	       max_t(u32, DIV_ROUND_UP(PFN_UP(len) + 1, sge), 2);
 }
 
 /* Short transfers pass no gate, but frames wait behind them. */
@@ -69,7 +70,8 @@ static bool weft_piece_try(struct weft_piece *piece, struct weft_rail *rail,
 	if (!weft_pace_allows(rail, &pace, urgent))
 		return false;
 	if (!rail->link->loop &&
-	    (!weft_lane_takes(piece, len) || !weft_gate_ask(rail, &pace, urgency, piece->ctx->number)))
+	    (!weft_lane_takes(piece, len) ||
+	     !weft_gate_ask(rail, &pace, urgency, piece->ctx->number)))
 		return false;
 	piece->local.len = len;
 	return true;

@@ -37,7 +37,8 @@ static void weft_link_kick(struct weft_link *link)
 	if (!list_empty(&link->pollers)) {
 		weft_pollers_wake(link);
 		if (!delayed_work_pending(&link->rescue_work))
-			queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->rescue_work, WEFT_RESCUE_DELAY);
+			queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->rescue_work,
+					   WEFT_RESCUE_DELAY);
 	} else {
 		queue_work(weft_wqs[link->loop ? WEFT_WQ_COPY : WEFT_WQ_POLL], &link->poll_work);
 	}

@@ -67,7 +67,8 @@ static bool weft_frame_take(struct weft_link *link, const struct weft_frame *fra
 {
 	switch (frame->type) {
 	case WEFT_FRAME_DROPPED:
-		return !frame->endpoint && weft_on_dropped(link, frame->body, le16_to_cpu(frame->len));
+		return !frame->endpoint &&
+		       weft_on_dropped(link, frame->body, le16_to_cpu(frame->len));
 	case WEFT_FRAME_ADDRESSES:
 		return !frame->endpoint &&
 		       weft_on_addresses(link, frame->body, le16_to_cpu(frame->len));

@@ -73,7 +73,7 @@ static int weft_pair_merit(const struct weft_link *link, const struct in6_addr *
 {
 	int nearness = weft_address_nearness(own, far);
 
-	return nearness && weft_address_nearness(&link->address.ip, far) ? nearness + 256 : nearness;
+	return nearness + (nearness && weft_address_nearness(&link->address.ip, far) ? 256 : 0);
 }
 
 /* Add a way between the nearest two ports that have none. Returns whether there were any. */
@@ -92,7 +92,8 @@ static bool weft_survey_pair(struct weft_link *link)
 	}
 	for (u32 i = 0; i < weft_own.count; i++) {
 		/* Another driver may not reach the same memory: rxe beside a real NIC, say. */
-		if (own_taken & BIT(i) || le32_to_cpu(weft_own.addresses[i].port) >> 24 != link->driver)
+		if (own_taken & BIT(i) ||
+		    le32_to_cpu(weft_own.addresses[i].port) >> 24 != link->driver)
 			continue;
 		for (u32 j = 0; j < far->count; j++) {
 			merit = weft_pair_merit(link, &weft_own.addresses[i].ip,

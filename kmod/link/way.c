@@ -90,7 +90,8 @@ void weft_ways_prune(struct weft_link *link)
 	}
 }
 
-static struct weft_way *weft_way_find(struct weft_link *link, const struct weft_node_address *source,
+static struct weft_way *weft_way_find(struct weft_link *link,
+				      const struct weft_node_address *source,
 				      const struct weft_node_address *peer)
 {
 	struct weft_way *way;

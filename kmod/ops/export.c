@@ -169,7 +169,8 @@ static enum weft_step weft_export_step(struct weft_job *job)
 		weft_sched_remove(job);
 		return WEFT_STEP_MADE;
 	}
-	if (weft_rail_failed(export->rail) || !weft_key_room(export->rail) || !weft_frame_room(link))
+	if (weft_rail_failed(export->rail) || !weft_key_room(export->rail) ||
+	    !weft_frame_room(link))
 		return WEFT_STEP_NO_ROOM;
 	reason = weft_export_add_keys(export);
 	if (reason)

@@ -195,7 +195,7 @@ static void weft_import_wake(struct weft_import *import)
 		weft_sched_wake_job(&op->job);
 }
 
-/* The first KEYS frame gives the grant's shape. Returns whether this one agrees, and is possible. */
+/* The first KEYS frame gives the grant's shape. Returns whether this one fits it. */
 static bool weft_import_shape(struct weft_import *import, const struct weft_wire_keys *keys)
 {
 	u32 rights = le32_to_cpu(keys->rights) & WEFT_RIGHTS;

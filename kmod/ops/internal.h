@@ -346,7 +346,8 @@ void weft_op_copy_out(struct weft_op *op, void *to, u32 len);
 
 /* transfer.c */
 void weft_op_next_piece(struct weft_op *op, struct weft_piece *next, u64 end);
-enum weft_step weft_op_place_piece(struct weft_op *op, struct weft_piece *next, unsigned long slots);
+enum weft_step weft_op_place_piece(struct weft_op *op, struct weft_piece *next,
+				   unsigned long slots);
 enum weft_step weft_op_post_piece(struct weft_op *op, struct weft_piece *next, u64 end);
 void weft_op_drop_lost(struct weft_op *op);
 

@@ -90,7 +90,8 @@ void weft_op_next_piece(struct weft_op *op, struct weft_piece *next, u64 end)
 
 	*next = (struct weft_piece){
 		.at		= lost ? lost->at : op->posted,
-		.local.len	= lost ? lost->local.len : min_t(u64, end - op->posted, WEFT_MAX_PIECE),
+		.local.len	= lost ? lost->local.len :
+					 min_t(u64, end - op->posted, WEFT_MAX_PIECE),
 		.urgent		= weft_op_urgent(op),
 		.ctx		= op->req.ctx,
 		.owner		= op,
