@@ -37,6 +37,7 @@ struct weft_poller {
 /* Times are in nanoseconds. */
 struct weft_pause {
 	struct hrtimer timer;
+	u64 began;
 	u64 end;			/* zero unless there is one */
 	u64 next;			/* none begins before this */
 };

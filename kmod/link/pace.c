@@ -132,6 +132,9 @@ void weft_pace_begin(struct weft_piece *piece)
 	u64 now = ktime_get_ns();
 
 	piece->began = gauge->bytes ? 0 : now;
+	/* It does not wait for the way to run dry, so the others would wait in vain. */
+	if (piece->urgent && gauge->bytes && weft_gauge_stale(gauge))
+		gauge->untimed = 0;
 	weft_gauge_begin(gauge, piece->local.len, now);
 	if (!rail->link->loop)
 		weft_gate_pass(rail, piece->local.len, now);

@@ -43,38 +43,48 @@ void weft_link_pause(struct weft_link *link)
 	struct weft_pause *pause = &link->pause;
 	u64 now;
 
-	if (!gauge || !gauge->bytes || pause->end)
+	if (!gauge || !gauge->bytes || weft_link_paused(link))
 		return;
 	now = ktime_get_ns();
-	if (now >= pause->next)
-		weft_pause_until(pause,
-				 now + min_t(u64, 2 * weft_gauge_wait(gauge), WEFT_MAX_PAUSE));
+	if (now < pause->next)
+		return;
+	pause->began = now;
+	weft_pause_until(pause, now + min_t(u64, 2 * weft_gauge_wait(gauge), WEFT_MAX_PAUSE));
 }
 
 /* One has had its answer. A moment more lets the thread that waits for it go first. */
 void weft_link_unpause(struct weft_link *link)
 {
-	const struct weft_gauge *gauge = link->pause.end ? weft_pause_gauge(link) : NULL;
+	const struct weft_gauge *gauge = weft_link_paused(link) ? weft_pause_gauge(link) : NULL;
 
 	if (gauge)
 		weft_pause_until(&link->pause,
 				 min(link->pause.end, ktime_get_ns() + gauge->delay / 4));
 }
 
+/* The longest that it has left any rail with nothing to do. */
+static u64 weft_pause_idle(const struct weft_link *link)
+{
+	const struct weft_pause *pause = &link->pause;
+	const struct weft_rail *rail;
+	u64 dry = pause->end;
+
+	weft_for_each_rail(rail, link, link->rails_up) {
+		if (!rail->way->gauge.bytes && rail->way->gauge.counted > pause->began)
+			dry = min(dry, rail->way->gauge.counted);
+	}
+	return pause->end - dry;
+}
+
 bool weft_link_paused(struct weft_link *link)
 {
 	struct weft_pause *pause = &link->pause;
-	const struct weft_gauge *gauge;
-	u64 idle = 0;
 
 	if (!pause->end)
 		return false;
 	if (ktime_get_ns() < pause->end)
 		return true;
-	gauge = weft_pause_gauge(link);
-	if (gauge && !gauge->bytes && pause->end > gauge->counted)
-		idle = pause->end - gauge->counted;
-	pause->next = pause->end + WEFT_RUN_PER_IDLE * idle;
+	pause->next = pause->end + WEFT_RUN_PER_IDLE * weft_pause_idle(link);
 	pause->end = 0;
 	return false;
 }

@@ -44,6 +44,7 @@ struct weft_way *weft_way_add(struct weft_link *link, const struct weft_node_add
 struct weft_census {
 	u8 answering;
 	u8 silent;
+	u8 free_slots;	/* of the whole link */
 	u8 connecting;
 	u8 stale;	/* of those: resuming, and long without an answer to the first lane */
 };
@@ -57,6 +58,7 @@ static struct weft_census weft_way_census(const struct weft_link *link, const st
 	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
 		/* Pairs with the release in weft_rail_create(). */
 		rail = smp_load_acquire(&link->rails[i]);
+		census.free_slots += !rail;
 		if (!rail || rail->way != way)
 			continue;
 		census.answering += rail->up && !rail->silent;
@@ -73,8 +75,11 @@ static bool weft_way_vacant(const struct weft_link *link, const struct weft_way 
 {
 	struct weft_census census = weft_way_census(link, way);
 
-	return !census.answering && census.connecting == census.stale &&
-	       census.stale < WEFT_MAX_STALE;
+	if (census.answering || census.connecting != census.stale)
+		return false;
+	/* Each way must still find a slot. */
+	return !census.stale ||
+	       (census.stale < WEFT_MAX_STALE && census.free_slots > 2 * link->nr_ways);
 }
 
 /* Forget the guesses that have come to nothing. */

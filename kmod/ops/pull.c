@@ -117,8 +117,11 @@ static bool weft_may_pull(const struct weft_op *op)
 
 	if (!ep->pulls_out)
 		return true;
-	return peer->pulls_out < WEFT_MAX_PULLS && ep->pulls_out < weft_loans_advised(ep->link) &&
-	       (weft_op_urgent(op) || ep->calm_pulls * peer->pullers < WEFT_CALM_PULLS);
+	if (peer->pulls_out >= WEFT_MAX_PULLS || ep->pulls_out >= weft_loans_advised(ep->link))
+		return false;
+	if (weft_op_urgent(op))
+		return (ep->pulls_out - ep->calm_pulls) * peer->pullers < WEFT_MAX_PULLS;
+	return !ep->calm_pulls || (ep->calm_pulls + 1) * peer->pullers <= WEFT_CALM_PULLS;
 }
 
 static int weft_loan_create(struct weft_op *op, const struct weft_extent *extent,
