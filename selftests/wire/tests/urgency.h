@@ -128,6 +128,114 @@ PEER_SIDE(huge_message_leaves_pulls_for_a_critical_one)
 	ASSERT_EQ(HUGE_ID, endpoint_expect(far, FRAME_ABORTED)->aborted.id);
 }
 
+#define LINK_PULLS 32
+#define CALM_ENDPOINTS 8
+/* Enough to take every pull of the link twice */
+#define CROWD_LENGTH (2 * HUGE_LENGTH)
+
+/* One of several huge messages, each on its own endpoint */
+struct huge {
+	struct endpoint *end;
+	uint64_t open[LINK_PULLS]; /* the offsets of its PULLs */
+	unsigned int nr_open;
+};
+
+static void module_receives_crowd(int count)
+{
+	struct area area = new_area(CROWD_LENGTH);
+
+	module_accepts();
+	for (int i = 0; i < count; i++) {
+		if (i)
+			OK(weft_accept(ctx, listener, &ep));
+		START(i, recv, ep, whole(&area));
+	}
+	pair_barrier();
+	for (int i = 0; i < count; i++)
+		ENDS(i, WEFT_R_PEER_CANCELLED, EITHER_EFFECT);
+}
+
+static void peer_connects_crowd(struct huge *crowd, int count)
+{
+	peer_dials(1);
+	for (int i = 0; i < count; i++)
+		crowd[i] = (struct huge){ .end = i ? endpoint_connect(peer, SERVICE) : far };
+	pair_barrier();
+}
+
+static void peer_takes_exactly(struct huge *huge, unsigned int pulls)
+{
+	for (huge->nr_open = 0; huge->nr_open < pulls; huge->nr_open++)
+		huge->open[huge->nr_open] = endpoint_expect(huge->end, FRAME_PULL)->pull.offset;
+	peer_ask(peer);
+	ASSERT_FALSE(peer->inbox);
+}
+
+static void huge_starts_with(struct huge *huge, enum weft_priority priority, unsigned int pulls)
+{
+	huge->end->priority = priority;
+	endpoint_announce(huge->end, HUGE_ID, 0, CROWD_LENGTH);
+	peer_takes_exactly(huge, pulls);
+}
+
+/* Answers its open PULLs one by one. Nobody reads the message, so nothing is written. */
+static void huge_goes_on_with(struct huge *huge, unsigned int pulls)
+{
+	for (unsigned int i = 0; i < huge->nr_open; i++) {
+		PUT(huge->end, PUSHED, .pushed = { .id = HUGE_ID, .offset = huge->open[i] });
+		peer_ask(peer);
+	}
+	peer_takes_exactly(huge, pulls);
+}
+
+static void peer_aborts_crowd(struct huge *crowd, int count)
+{
+	for (int i = 0; i < count; i++) {
+		PUT(crowd[i].end, ABORT, .abort = { .id = HUGE_ID });
+		/* The others may take the pulls that come free. */
+		endpoint_expect_after(crowd[i].end, FRAME_PULL, FRAME_ABORTED);
+	}
+}
+
+MODULE_SIDE(critical_messages_share_the_pulls)
+{
+	module_receives_crowd(2);
+}
+
+PEER_SIDE(critical_messages_share_the_pulls)
+{
+	struct huge crowd[2];
+
+	peer_connects_crowd(crowd, 2);
+	huge_starts_with(&crowd[0], WEFT_PRIORITY_CRITICAL, LINK_PULLS);
+	huge_starts_with(&crowd[1], WEFT_PRIORITY_CRITICAL, 1);
+	huge_goes_on_with(&crowd[0], LINK_PULLS / 2);
+	huge_goes_on_with(&crowd[1], LINK_PULLS / 2);
+	peer_aborts_crowd(crowd, 2);
+}
+
+MODULE_SIDE(many_huge_messages_leave_pulls_for_a_critical_one)
+{
+	module_receives_crowd(CALM_ENDPOINTS + 1);
+}
+
+PEER_SIDE(many_huge_messages_leave_pulls_for_a_critical_one)
+{
+	struct huge crowd[CALM_ENDPOINTS + 1];
+
+	peer_connects_crowd(crowd, ARRAY_SIZE(crowd));
+	huge_starts_with(&crowd[0], WEFT_PRIORITY_NORMAL, CALM_PULLS);
+	huge_starts_with(&crowd[1], WEFT_PRIORITY_NORMAL, LINK_PULLS - CALM_PULLS);
+	for (int i = 2; i < CALM_ENDPOINTS; i++)
+		huge_starts_with(&crowd[i], WEFT_PRIORITY_NORMAL, 1);
+	/* Rounded up, their shares would take all. An urgent share is rounded up. */
+	for (int i = 0; i < CALM_ENDPOINTS; i++)
+		huge_goes_on_with(&crowd[i], CALM_PULLS / CALM_ENDPOINTS);
+	huge_starts_with(&crowd[CALM_ENDPOINTS], WEFT_PRIORITY_CRITICAL,
+			 (LINK_PULLS + CALM_ENDPOINTS) / (CALM_ENDPOINTS + 1));
+	peer_aborts_crowd(crowd, ARRAY_SIZE(crowd));
+}
+
 #define CLAIMANTS 4
 
 MODULE_SIDE(critical_message_gets_the_next_window)
