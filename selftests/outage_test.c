@@ -80,6 +80,38 @@ NODE_TEST(traffic_carries_on_through_loss_delay_and_reordering)
 	carry_on(1, disturb_packets);
 }
 
+/* On one queue pair, rxe ends a READ early if a write's ACK comes between its packets. */
+static void read_behind_writes(const struct area *area)
+{
+	struct area in = new_area(area->len);
+
+	for (int round = 0; round < 16; round++) {
+		memset(in.data, 0, in.len);
+		QUEUE(WRITE_ID, write, area->remote, 0, weft_ptr(area->data, 8));
+		START(READ_ID, read, area->remote, 0, whole(&in));
+		SUCCEEDS(WRITE_ID);
+		SUCCEEDS(READ_ID);
+		ASSERT_TRUE(has_pattern(in.data, in.len, 1));
+	}
+}
+
+NODE_TEST(reads_are_whole_when_their_packets_cross_those_of_writes)
+{
+	struct area area;
+
+	if (!pair_rank())
+		add_netem(0);
+	ep = connect_pair();
+	area = share(8 * KIB, ALL_RIGHTS);
+	fill(area.data, area.len, 1);
+	if (!pair_rank())
+		set_netem(0, "delay 10ms reorder 100% gap 3");
+	pair_barrier();
+	if (pair_rank())
+		read_behind_writes(&area);
+	pair_barrier();
+}
+
 static void replace_device(void)
 {
 	suffer(DELETED_DEVICE, BRIEF_MS);

@@ -18,7 +18,7 @@
 static const struct weft_driver weft_drivers[] = {
 	/* A shorter timeout lets busy queue pairs start a storm of retransmits. */
 	{ .id = RDMA_DRIVER_RXE, .software = true, .max_inline = 512, .ack_timeout = 18,
-	  .replays_reg = true },
+	  .replays_reg = true, .reads_apart = true },
 	{ .id = RDMA_DRIVER_SIW, .software = true, .reads_block = true, .lazy_dereg = true },
 	{ .id = RDMA_DRIVER_MLX5, .max_inline = 128 },
 	/* A longer page list may get two levels, and REG_MR would post it as one. */

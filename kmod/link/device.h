@@ -15,6 +15,7 @@ struct weft_driver {
 	u8 ack_timeout;		/* 4.096 us times two to this power; zero for the default */
 	bool software;
 	bool replays_reg;	/* a retransmit runs REG_MR again, which then fails */
+	bool reads_apart;	/* a late ACK amid a READ's packets makes that succeed unfinished */
 	bool reads_block;	/* a READ beyond the depth also holds up answers to the peer's */
 	bool lazy_dereg;	/* a copy may outlast ib_dereg_mr(), within an RCU section */
 };

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Estimating bandwidth, delay and utilization from when pieces begin and end. */
+#include <linux/ktime.h>
 #include <linux/math64.h>
 #include <linux/minmax.h>
 #include <linux/sizes.h>
-#include <linux/timekeeping.h>
 
 #include "gauge.h"
 

@@ -179,8 +179,9 @@ static int weft_lane_resolve(struct weft_rail *rail, struct weft_lane *lane,
 
 	weft_rail_enter(rail, WEFT_STAGE_ADDRESS);
 	weft_sockaddr(&rail->way->peer, weft_port, &to);
-	err = rdma_resolve_addr(id, from->ss_family ? (struct sockaddr *)from : NULL,
-				(struct sockaddr *)&to, link->timeout_ms) ?:
+	/* rdma_resolve_addr() could bind too, but warns if the device is removed just then. */
+	err = from->ss_family ? rdma_bind_addr(id, (struct sockaddr *)from) : 0;
+	err = err ?: rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, link->timeout_ms) ?:
 	      weft_rail_reach(rail, RDMA_CM_EVENT_ADDR_RESOLVED);
 	if (err)
 		return err;

@@ -6,6 +6,7 @@
 
 #define WEFT_FRAME_LANE_DEPTH	256
 #define WEFT_BULK_LANE_DEPTH	128
+#define WEFT_READ_LANES		2
 /* Kept for packets: all that the credits allow, and those not signalled yet. */
 #define WEFT_PACKET_RESERVE	(WEFT_LINK_CREDITS + WEFT_SIGNAL_EVERY)
 
@@ -16,8 +17,10 @@ static u8 class_tos[WEFT_NR_CLASSES];
 module_param_array(class_tos, byte, NULL, 0644);
 MODULE_PARM_DESC(class_tos, "The type of service of each class on new rails (default 0: rdma_cm's)");
 
-static enum weft_class weft_lane_class(unsigned int number)
+static enum weft_class weft_lane_class(const struct weft_rail *rail, unsigned int number)
 {
+	if (number && number >= rail->read_lanes)
+		return number == rail->read_lanes ? WEFT_CLASS_REAL_TIME : WEFT_CLASS_BEST_EFFORT;
 	if (number <= WEFT_EXPRESS_LANE)
 		return WEFT_CLASS_REAL_TIME;
 	if (number == WEFT_EXPRESS_LANE + 1)
@@ -29,11 +32,11 @@ static enum weft_class weft_lane_class(unsigned int number)
 void weft_lane_set_tos(struct weft_rail *rail, struct weft_lane *lane)
 {
 	unsigned int number = lane - rail->lanes;
-	u8 tos = READ_ONCE(class_tos[weft_lane_class(number)]);
+	u8 tos = READ_ONCE(class_tos[weft_lane_class(rail, number)]);
 
 	if (tos)
 		rdma_set_service_type(lane->id, tos);
-	for (int i = 0; number && i < WEFT_NR_CLASSES; i++) {
+	for (int i = 0; number && number < rail->read_lanes && i < WEFT_NR_CLASSES; i++) {
 		if (READ_ONCE(class_tos[i]) == tos)
 			rail->class_lanes[i] |= BIT(number);
 	}
@@ -53,12 +56,24 @@ static void weft_async_event(struct ib_event *event, void *context)
 	}
 }
 
+/* If READs must be kept apart, a dialler adds their lanes. An answer makes do with what it gets. */
+static void weft_lanes_plan(struct weft_rail *rail)
+{
+	bool apart = rail->device->driver->reads_apart;
+
+	if (apart && rail->dialled) {
+		rail->nr_lanes = min(rail->nr_lanes + WEFT_READ_LANES, WEFT_MAX_LANES);
+		rail->greeting.lanes = rail->nr_lanes;
+	}
+	rail->read_lanes = rail->nr_lanes;
+	if (apart && rail->nr_lanes > WEFT_READ_LANES)
+		rail->read_lanes -= WEFT_READ_LANES;
+}
+
 /* The first lane's address has chosen the device. */
 static int weft_lanes_init(struct weft_rail *rail, const struct rdma_cm_id *id)
 {
 	struct ib_cq_init_attr attr = {
-		.cqe = WEFT_LINK_CREDITS + WEFT_FRAME_LANE_DEPTH +
-		       (rail->nr_lanes - 1) * WEFT_BULK_LANE_DEPTH,
 		.comp_vector = get_random_u32() % max(id->device->num_comp_vectors, 1),
 	};
 	struct ib_pd *pd;
@@ -72,6 +87,9 @@ static int weft_lanes_init(struct weft_rail *rail, const struct rdma_cm_id *id)
 	if (!rail->device)
 		return -ENODEV;
 
+	weft_lanes_plan(rail);
+	attr.cqe = WEFT_LINK_CREDITS + WEFT_FRAME_LANE_DEPTH +
+		   (rail->nr_lanes - 1) * WEFT_BULK_LANE_DEPTH;
 	pd = ib_alloc_pd(id->device, 0);
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);

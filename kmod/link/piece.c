@@ -22,13 +22,24 @@ static struct weft_lane *weft_piece_lane(const struct weft_piece *piece, bool fi
 
 	if (weft_piece_needs_echo(piece))
 		return best;
-	lanes = rail->class_lanes[piece->ctx->service_class] ?: BIT(rail->nr_lanes) - 2;
+	lanes = rail->class_lanes[piece->ctx->service_class] ?: BIT(rail->read_lanes) - 2;
 	lanes = lanes & (piece->urgent ? BIT(WEFT_EXPRESS_LANE) : ~BIT(WEFT_EXPRESS_LANE)) ?: lanes;
 	for_each_set_bit(i, &lanes, WEFT_MAX_LANES) {
 		if (best == rail->lanes || (!first && rail->lanes[i].bytes < best->bytes))
 			best = &rail->lanes[i];
 	}
 	return best;
+}
+
+/* The lane of a READ that the driver must not mix with other work, or NULL. One packet is safe. */
+static struct weft_lane *weft_read_lane(const struct weft_piece *piece)
+{
+	struct weft_rail *rail = piece->rail;
+
+	if (!piece->read || rail->read_lanes == rail->nr_lanes ||
+	    piece->local.len <= le16_to_cpu(rail->greeting.mtu))
+		return NULL;
+	return &rail->lanes[rail->read_lanes + (piece->bulk && !piece->urgent)];
 }
 
 static bool weft_lane_takes(const struct weft_piece *piece, u32 len)
@@ -45,9 +56,9 @@ static bool weft_lane_takes(const struct weft_piece *piece, u32 len)
 }
 
 /* Short transfers pass no gate, but frames wait behind them. */
-static bool weft_lane_crowded(const struct weft_rail *rail)
+static bool weft_lane_crowded(const struct weft_piece *piece)
 {
-	return rail->lanes->bytes >= SZ_64K && rail->lanes->bytes >= weft_pace(rail).window;
+	return piece->lane->bytes >= SZ_64K && piece->lane->bytes >= weft_pace(piece->rail).window;
 }
 
 static bool weft_piece_try(struct weft_piece *piece, struct weft_rail *rail,
@@ -58,14 +69,14 @@ static bool weft_piece_try(struct weft_piece *piece, struct weft_rail *rail,
 	struct weft_pace pace;
 
 	piece->rail = rail;
-	piece->lane = rail->lanes;
+	piece->lane = weft_read_lane(piece) ?: rail->lanes;
 	if (!piece->bulk)
 		return rail->link->loop ||
-		       (weft_lane_takes(piece, len) && (urgent || !weft_lane_crowded(rail)));
+		       (weft_lane_takes(piece, len) && (urgent || !weft_lane_crowded(piece)));
 
 	pace = weft_pace(rail);
 	len = min(len, pace.piece);
-	if (!rail->link->loop)
+	if (!rail->link->loop && piece->lane == rail->lanes)
 		piece->lane = weft_piece_lane(piece, pace.one_lane);
 	if (!weft_pace_allows(rail, &pace, urgent))
 		return false;
