@@ -85,7 +85,9 @@ static void read_behind_writes(const struct area *area)
 {
 	struct area in = new_area(area->len);
 
-	for (int round = 0; round < 16; round++) {
+	for (int round = 0; round < 9; round++) {
+		/* So that every packet has its turn at being the third */
+		OK(weft_write(ctx, area->remote, 0, weft_ptr(area->data, 8)));
 		memset(in.data, 0, in.len);
 		QUEUE(WRITE_ID, write, area->remote, 0, weft_ptr(area->data, 8));
 		START(READ_ID, read, area->remote, 0, whole(&in));
