@@ -84,12 +84,14 @@ NODE_TEST(traffic_carries_on_through_loss_delay_and_reordering)
 static void read_behind_writes(const struct area *area)
 {
 	struct area in = new_area(area->len);
+	/* A plain pointer would be pinned first, and the read would overtake it. */
+	struct weft_buf word = { .region = area->region, .len = 8 };
 
 	for (int round = 0; round < 9; round++) {
 		/* So that every packet has its turn at being the third */
-		OK(weft_write(ctx, area->remote, 0, weft_ptr(area->data, 8)));
+		OK(weft_write(ctx, area->remote, 0, word));
 		memset(in.data, 0, in.len);
-		QUEUE(WRITE_ID, write, area->remote, 0, weft_ptr(area->data, 8));
+		QUEUE(WRITE_ID, write, area->remote, 0, word);
 		START(READ_ID, read, area->remote, 0, whole(&in));
 		SUCCEEDS(WRITE_ID);
 		SUCCEEDS(READ_ID);
