@@ -87,9 +87,10 @@ static void read_behind_writes(const struct area *area)
 	/* A plain pointer would be pinned first, and the read would overtake it. */
 	struct weft_buf word = { .region = area->region, .len = 8 };
 
-	for (int round = 0; round < 9; round++) {
+	for (int round = 0; round < 12; round++) {
 		/* So that every packet has its turn at being the third */
-		OK(weft_write(ctx, area->remote, 0, word));
+		if (round % 2)
+			OK(weft_write(ctx, area->remote, 0, word));
 		memset(in.data, 0, in.len);
 		QUEUE(WRITE_ID, write, area->remote, 0, word);
 		START(READ_ID, read, area->remote, 0, whole(&in));
