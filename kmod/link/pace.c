@@ -82,7 +82,7 @@ static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
 	const struct weft_gauge *way = &rail->way->gauge;
 	bool tight = time_before(jiffies, READ_ONCE(gate->urgent_until));
 	u64 time = 2 * way->delay + (tight ? 0 : WEFT_SLACK);
-	u32 piece = weft_bytes_in(way, WEFT_SLACK / 4), pieces = tight ? 3 : 2;
+	u32 piece = weft_bytes_in(way, WEFT_SLACK / 4);
 
 	piece = rounddown_pow_of_two(clamp_t(u32, piece, WEFT_MIN_PIECE, WEFT_MAX_PIECE));
 	if (tight)
@@ -90,8 +90,8 @@ static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
 						WEFT_TIGHT_PIECE));
 	return (struct weft_pace){
 		.piece		= piece,
-		.window		= max(weft_bytes_in(way, time + time / 2), pieces * piece),
-		.gate		= max(weft_bytes_in(&gate->gauge, time), pieces * piece),
+		.window		= max(weft_bytes_in(way, time + time / 2), 2 * piece),
+		.gate		= max(weft_bytes_in(&gate->gauge, time), 2 * piece),
 		.bursts		= !tight,
 		.one_lane	= tight,
 	};

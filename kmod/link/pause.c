@@ -5,12 +5,12 @@
  * The request must wait for what is on the wire. Were the window refilled, its
  * answer would wait as long again, wherever bulk and answers share a queue or a
  * CPU. So bulk stops until the answer has come or is overdue. It then runs for
- * several times as long as the pause kept the wire idle.
+ * twice as long as the pause kept the wire idle.
  */
 #include "compat.h"
 #include "internal.h"
 
-#define WEFT_RUN_PER_IDLE	4
+#define WEFT_RUN_PER_IDLE	2
 #define WEFT_MAX_PAUSE		(50 * NSEC_PER_MSEC)
 
 static enum hrtimer_restart weft_pause_over(struct hrtimer *timer)

@@ -58,7 +58,8 @@ static bool weft_lane_takes(const struct weft_piece *piece, u32 len)
 /* Short transfers pass no gate, but frames wait behind them. */
 static bool weft_lane_crowded(const struct weft_piece *piece)
 {
-	return piece->lane->bytes >= SZ_64K && piece->lane->bytes >= weft_pace(piece->rail).window;
+	return piece->lane->bytes >= SZ_64K &&
+	       piece->lane->bytes >= weft_pace(piece->rail).window;
 }
 
 static bool weft_piece_try(struct weft_piece *piece, struct weft_rail *rail,
