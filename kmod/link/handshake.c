@@ -68,7 +68,7 @@ void weft_greeting_call(struct weft_greeting *greeting, struct weft_link *link)
 	weft_greeting_init(greeting, link->timeout_ms);
 	greeting->lanes = 1 + min(READ_ONCE(bulk_lanes), WEFT_MAX_LANES - 1U);
 	greeting->resume = link->established;
-	greeting->rail = cpu_to_le32(++link->dials << 1 | !link->founder);
+	greeting->rail = cpu_to_le32(2 * ++link->dials + !link->founder);
 	memcpy(greeting->secret, link->secret, WEFT_SECRET_SIZE);
 }
 
