@@ -12,6 +12,8 @@
 #define WEFT_SAMPLE_BYTES	SZ_1M
 #define WEFT_LONG_SAMPLE	(100 * NSEC_PER_MSEC)
 #define WEFT_DELAY_LASTS	NSEC_PER_SEC
+/* A first piece may wait for anything, and too long a delay would undo the tight window. */
+#define WEFT_FIRST_DELAY	NSEC_PER_MSEC
 #define WEFT_FIRST_GUESS	SZ_16M
 /* Near enough to one. */
 #define WEFT_SECOND_SHIFT	30
@@ -84,8 +86,10 @@ void weft_gauge_time(struct weft_gauge *gauge, u32 len, u64 began, u64 now)
 	u64 latency = now - began;
 	u64 sample = latency - min(weft_gauge_takes(gauge, len), latency - latency / 16);
 
-	if (!gauge->delay || sample < gauge->delay)
-		gauge->delay = gauge->delay ? (gauge->delay + 3 * sample) / 4 : sample;
+	if (!gauge->delay)
+		gauge->delay = min_t(u64, sample, WEFT_FIRST_DELAY);
+	else if (sample < gauge->delay)
+		gauge->delay = (gauge->delay + 3 * sample) / 4;
 	else if (gauge->alone)
 		gauge->delay = weft_blend(gauge->delay, min(sample, 13 * gauge->delay));
 	if (gauge->alone)
