@@ -7,6 +7,7 @@
 #define MODPROBE "/proc/sys/kernel/modprobe"
 #define KEEP_ADDRESSES "/proc/sys/net/ipv6/conf/eth0/keep_addr_on_down"
 #define IS_STUCK "rdma resource show qp | grep -q 'GSI.*ERR'"
+#define IPV6_ROUTE "fd77::/64 dev eth0 proto kernel metric 256"
 #define FAILING " 2>&1; test $? = 1"
 
 static const char *own_protocol(void)
@@ -249,7 +250,7 @@ static void look_at_stuck_device_as_nobody(void)
 	}
 	drop_privileges(8 * MIB);
 	output = shell("weft info" FAILING);
-	CONTAINS(output, "this node only: rxe0 cannot connect, since eth0 went down");
+	CONTAINS(output, "this node only: rxe0 cannot connect, since its management queue pair");
 	CONTAINS(output, "(run weft setup eth0 as root)");
 	shell("weft info --json | python3 -IS -c 'import json, sys; info = json.load(sys.stdin); "
 	      "assert not info[\"usable\"] and info[\"same_node\"]; "
@@ -292,6 +293,35 @@ ENDPOINT_TEST(endpoint_carries_on_once_setup_has_repaired_the_device)
 		shell("weft setup eth0");
 	}
 	pair_barrier();
+	exchange(ep, MIB);
+}
+
+/* A link's disconnect finds no route. On Linux 6.1 the failed pair then reads as RTS. */
+static void fail_a_management_send(void)
+{
+	undo_later("ip route replace " IPV6_ROUTE "; weft setup eth0");
+	FAILS(weft_connect(ctx, "[fd77::1]:nobody", &ep), WEFT_R_NO_SERVICE);
+	shell("ip route delete " IPV6_ROUTE);
+	await_no_link();
+	shell("ip route add " IPV6_ROUTE);
+}
+
+NODE_TEST(info_finds_a_device_stuck_after_a_failed_send_and_setup_repairs_it)
+{
+	weft_handle listener;
+
+	drop_links();
+	OK(weft_listen(ctx, "somebody", &listener));
+	pair_barrier();
+	if (pair_rank() && !on_siw()) {
+		fail_a_management_send();
+		look_at_stuck_device_as_nobody();
+		CONTAINS(shell("weft setup eth0"), "repaired rxe0 on eth0");
+	}
+	CONTAINS(shell("weft setup eth0"), "eth0 already has");
+	CONTAINS(shell("weft info"), "ready");
+	pair_barrier();
+	ep = connect_pair();
 	exchange(ep, MIB);
 }
 

@@ -10,46 +10,60 @@
 #include "cli.h"
 #include "rdma_link.h"
 
+struct device {
+	struct weft_port port;
+	char problem[WEFT_ERROR_SIZE]; /* what its state does not show, if anything */
+};
+
 struct info {
 	struct weft *ctx; /* NULL if the module cannot be used */
 	struct weft_query_arg module;
+	struct device *devices;
+	unsigned int nr_devices;
 	struct rlimit memlock;
 	struct weft_port chosen; /* has a name if the configuration wants a device */
 	bool same_node; /* that path works, whatever the problem */
 	char problem[WEFT_ERROR_SIZE];
 };
 
-static bool get_device(const struct info *info, unsigned int index, struct weft_port *device)
+static void examine(struct device *device)
 {
-	device->size = sizeof(*device);
-	return info->ctx && !weft_query_port(info->ctx, index, device);
+	const struct weft_port *port = &device->port;
+
+	if (!rdma_link_stuck(port->name, port->netdev))
+		return;
+	snprintf(device->problem, sizeof(device->problem),
+		 "%s cannot connect, since its management queue pair failed, as it can when %s "
+		 "goes down (%srun weft setup %s as root)",
+		 port->name, port->netdev,
+		 port->state & WEFT_DEVICE_ACTIVE ? "" : "bring it up, then ", port->netdev);
 }
 
-/* What its state does not show, or an empty text. It lasts until the next call. */
-static const char *device_problem(const struct weft_port *device)
+static void gather_devices(struct info *info)
 {
-	static char text[WEFT_ERROR_SIZE];
+	struct weft_port port = { .size = sizeof(port) };
 
-	if (!rdma_link_stuck(device->name))
-		return "";
-	snprintf(text, sizeof(text),
-		 "%s cannot connect, since %s went down and its management queue pair failed "
-		 "(%srun weft setup %s as root)",
-		 device->name, device->netdev,
-		 device->state & WEFT_DEVICE_ACTIVE ? "" : "bring it up, then ", device->netdev);
-	return text;
+	while (!weft_query_port(info->ctx, info->nr_devices, &port)) {
+		struct device device = { .port = port };
+
+		examine(&device);
+		info->devices = reallocarray(info->devices, info->nr_devices + 1, sizeof(device));
+		if (!info->devices)
+			die("out of memory");
+		info->devices[info->nr_devices++] = device;
+	}
 }
 
 /* A port is up. It is the node's problem if each such port that may be used has one. */
 static void gather_stuck(struct info *info)
 {
-	struct weft_port device;
+	for (unsigned int i = 0; i < info->nr_devices; i++) {
+		const struct device *device = &info->devices[i];
 
-	for (unsigned int i = 0; get_device(info, i, &device); i++) {
-		if (!(device.state & WEFT_DEVICE_ACTIVE) ||
-		    (info->chosen.name[0] && strcmp(info->chosen.name, device.name) != 0))
+		if (!(device->port.state & WEFT_DEVICE_ACTIVE) ||
+		    (info->chosen.name[0] && strcmp(info->chosen.name, device->port.name) != 0))
 			continue;
-		if (!snprintf(info->problem, sizeof(info->problem), "%s", device_problem(&device)))
+		if (!snprintf(info->problem, sizeof(info->problem), "%s", device->problem))
 			return;
 	}
 }
@@ -80,6 +94,7 @@ static void gather(struct info *info)
 		return;
 	if (weft_query(info->ctx, &info->module))
 		die("%s", weft_error(info->ctx));
+	gather_devices(info);
 	gather_configured(info, problem);
 	if (!problem)
 		gather_stuck(info);
@@ -93,10 +108,8 @@ static void text_module(const struct weft_query_arg *module)
 	       module->max_entries, module->max_handles, module->max_eager);
 }
 
-static void text_device(const struct weft_port *device)
+static void text_device(const struct weft_port *device, const char *problem)
 {
-	const char *problem = device_problem(device);
-
 	print_name(stdout, "device    ", device->name);
 	printf(" port %u: %s, %s, MTU %u", device->port,
 	       device->state & WEFT_DEVICE_ACTIVE ? "up" : "down",
@@ -118,12 +131,10 @@ static void text_device(const struct weft_port *device)
 
 static void text_info(const struct info *info)
 {
-	struct weft_port device;
-
 	if (info->ctx)
 		text_module(&info->module);
-	for (unsigned int i = 0; get_device(info, i, &device); i++)
-		text_device(&device);
+	for (unsigned int i = 0; i < info->nr_devices; i++)
+		text_device(&info->devices[i].port, info->devices[i].problem);
 	if (info->chosen.name[0])
 		print_line(stdout, "chosen    %s", info->chosen.name);
 	if (info->memlock.rlim_cur == RLIM_INFINITY)
@@ -160,7 +171,7 @@ static void json_module(const struct weft_query_arg *module)
 	       module->max_handles, module->max_eager);
 }
 
-static void json_device(const struct weft_port *device)
+static void json_device(const struct weft_port *device, const char *problem)
 {
 	fputs("\n    {\"name\": ", stdout);
 	print_json_string(device->name);
@@ -172,7 +183,7 @@ static void json_device(const struct weft_port *device)
 	json_number_or_null(", \"numa_node\": ", device->numa_node);
 	print_json_text(", \"pci\": ", device->pci);
 	print_json_text(", \"netdev\": ", device->netdev);
-	print_json_text(", \"problem\": ", device_problem(device));
+	print_json_text(", \"problem\": ", problem);
 	printf(", \"active\": %s, \"software\": %s, \"strict\": %s}",
 	       json_bool(device->state & WEFT_DEVICE_ACTIVE),
 	       json_bool(device->state & WEFT_DEVICE_SOFTWARE),
@@ -181,8 +192,6 @@ static void json_device(const struct weft_port *device)
 
 static void json_info(const struct info *info)
 {
-	struct weft_port device;
-
 	printf("{\n  \"usable\": %s,\n  \"same_node\": %s", json_bool(!info->problem[0]),
 	       json_bool(info->same_node));
 	print_json_text(",\n  \"problem\": ", info->problem);
@@ -193,9 +202,9 @@ static void json_info(const struct info *info)
 	else
 		fputs("null", stdout);
 	fputs(",\n  \"devices\": [", stdout);
-	for (unsigned int i = 0; get_device(info, i, &device); i++) {
+	for (unsigned int i = 0; i < info->nr_devices; i++) {
 		fputs(i ? "," : "", stdout);
-		json_device(&device);
+		json_device(&info->devices[i].port, info->devices[i].problem);
 	}
 	if (info->memlock.rlim_cur == RLIM_INFINITY)
 		puts("],\n  \"memlock\": null\n}");
@@ -218,6 +227,7 @@ static int info_main(int argc, char **argv)
 	operands(argc, argv, 0, "");
 	gather(&info);
 	print(&info);
+	free(info.devices);
 	weft_exit(info.ctx);
 	return info.problem[0] ? EXIT_FAILURE : EXIT_SUCCESS;
 }

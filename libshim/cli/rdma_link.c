@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "../src/topology.h"
+#include "cm_probe.h"
 #include "netlink.h"
 #include "rdma_link.h"
 
@@ -87,11 +88,20 @@ static bool is_rxe(const char *name)
 	return !access(path, F_OK);
 }
 
-bool rdma_link_stuck(const char *name)
+static bool gsi_failed(const char *name)
 {
 	struct netlink_request request = netlink_start(RDMA_NLDEV_CMD_RES_QP_GET, NLM_F_DUMP);
 	uint8_t state = 0;
 
-	return is_rxe(name) && !put_device(&request, name) &&
-	       !netlink_ask(&request, find_gsi_state, &state) && state == QP_STATE_ERROR;
+	return !put_device(&request, name) && !netlink_ask(&request, find_gsi_state, &state) &&
+	       state == QP_STATE_ERROR;
+}
+
+/*
+ * After a failed send, the kernel moves the pair from error back to RTS. rxe has
+ * flushed its receives by then, so it looks well and hears nothing: only a try tells.
+ */
+bool rdma_link_stuck(const char *name, const char *netdev)
+{
+	return is_rxe(name) && (gsi_failed(name) || cm_probe_unanswered(netdev));
 }

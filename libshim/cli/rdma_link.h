@@ -10,9 +10,10 @@ int rdma_link_add(const char *name, const char *type, const char *netdev);
 int rdma_link_delete(const char *name);
 
 /*
- * Whether @name is an rxe device whose management queue pair is in error, as after its
- * interface went down. Nothing connects through it until it is made anew. Any user may ask.
+ * Whether @name, on @netdev, is an rxe device whose management queue pair has failed, as after
+ * the interface went down. Nothing connects through it until it is made anew. Any user may ask.
+ * It can take three seconds to say yes.
  */
-bool rdma_link_stuck(const char *name);
+bool rdma_link_stuck(const char *name, const char *netdev);
 
 #endif /* WEFT_RDMA_LINK_H */

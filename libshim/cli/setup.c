@@ -143,7 +143,7 @@ static int setup_main(int argc, char **argv)
 	if (answer.ifr_hwaddr.sa_family != ARPHRD_ETHER)
 		die("%s is not an Ethernet interface, which rxe needs", netdev);
 	ask_interface(fd, SIOCGIFFLAGS, netdev, &answer);
-	if (find_device(netdev, &port) && rdma_link_stuck(port.name))
+	if (find_device(netdev, &port) && rdma_link_stuck(port.name, netdev))
 		repair_device(port.name, netdev, answer.ifr_flags & IFF_UP);
 	else
 		add_device(netdev);

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef WEFT_CM_PROBE_H
+#define WEFT_CM_PROBE_H
+
+#include <stdbool.h>
+
+/*
+ * Whether the RoCE device on @netdev leaves a request to its own connection manager unanswered.
+ * Nothing goes on the wire. False too if it cannot be asked, as while @netdev is down or has no
+ * address.
+ */
+bool cm_probe_unanswered(const char *netdev);
+
+#endif /* WEFT_CM_PROBE_H */
