@@ -119,8 +119,9 @@ static int weft_vote_store(struct weft_engine *engine, struct weft_status *statu
 	for (u32 i = 0; !err && i < ride->parts; i++) {
 		part = weft_payload(engine->tracks->work, ride->store_at + i * ride->stride,
 				    ride->store_len);
-		err = weft_fold(&finish, (struct weft_segment[]){ part, part }, status) ?:
-		      weft_fold(&copy, (struct weft_segment[]){
+		if (finish.finish)
+			err = weft_fold(&finish, (struct weft_segment[]){ part, part }, status);
+		err = err ?: weft_fold(&copy, (struct weft_segment[]){
 			weft_segment_part(engine->coll->out, i * part.len, part.len), part,
 		}, status);
 	}

@@ -59,20 +59,24 @@ static void weft_async_event(struct ib_event *event, void *context)
 	}
 }
 
+static unsigned int weft_read_lanes(unsigned int all)
+{
+	return WEFT_READ_LANES + (all >= WEFT_AMPLE_LANES);
+}
+
 /* If READs must be kept apart, a dialler adds their lanes. An answer makes do with what it gets. */
 static void weft_lanes_plan(struct weft_rail *rail)
 {
 	bool apart = rail->device->driver->reads_apart;
 
 	if (apart && rail->dialled) {
-		rail->nr_lanes += WEFT_READ_LANES;
-		rail->nr_lanes += rail->nr_lanes + 1 >= WEFT_AMPLE_LANES;
+		rail->nr_lanes += weft_read_lanes(rail->nr_lanes + WEFT_READ_LANES + 1);
 		rail->nr_lanes = min_t(u8, rail->nr_lanes, WEFT_MAX_LANES);
 		rail->greeting.lanes = rail->nr_lanes;
 	}
 	rail->read_lanes = rail->nr_lanes;
 	if (apart && rail->nr_lanes > WEFT_READ_LANES)
-		rail->read_lanes -= WEFT_READ_LANES + (rail->nr_lanes >= WEFT_AMPLE_LANES);
+		rail->read_lanes -= weft_read_lanes(rail->nr_lanes);
 }
 
 /* The first lane's address has chosen the device. */

@@ -50,6 +50,12 @@ enum weft_step weft_channel_spend(struct weft_endpoint *ep, enum weft_channel ch
 	return WEFT_STEP_MADE;
 }
 
+/* For a frame that was paid for, and then not sent */
+void weft_channel_refund(struct weft_endpoint *ep, enum weft_channel channel, u32 cost)
+{
+	ep->credits[channel].left += cost;
+}
+
 /*
  * Credits go back in batches. But receives can pass over messages, which then
  * keep theirs; so once those add up, a batch may never fill, and is not awaited.

@@ -394,6 +394,7 @@ void weft_channels_reveal(struct weft_endpoint *ep);
 bool weft_channels_empty(const struct weft_endpoint *ep);
 void weft_channels_drop(struct weft_endpoint *ep);
 enum weft_step weft_channel_spend(struct weft_endpoint *ep, enum weft_channel channel, u32 cost);
+void weft_channel_refund(struct weft_endpoint *ep, enum weft_channel channel, u32 cost);
 bool weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 size);
 bool weft_channel_withdraw(struct weft_endpoint *ep, u32 id);
 

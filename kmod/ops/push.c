@@ -45,7 +45,7 @@ static bool weft_announce(struct weft_op *op)
 	struct weft_wire_announce *announce;
 
 	if (weft_context_xa_alloc(op->req.ctx, &ep->sends, &op->id, op, &ep->next_send)) {
-		ep->credits[WEFT_MESSAGES].left += WEFT_MESSAGE_COST;
+		weft_channel_refund(ep, WEFT_MESSAGES, WEFT_MESSAGE_COST);
 		return false;
 	}
 	announce = weft_op_frame(op, WEFT_FRAME_ANNOUNCE, sizeof(*announce));
