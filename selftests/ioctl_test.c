@@ -77,6 +77,7 @@ NODE_TEST(query_describes_the_module)
 
 NODE_TEST(device_list_has_the_port_and_an_end)
 {
+	struct weft_port port = { .size = sizeof(port) };
 	const uint32_t state = WEFT_DEVICE_ACTIVE | WEFT_DEVICE_SOFTWARE;
 	struct weft_device_arg device = ARG(weft_device_arg);
 
@@ -90,7 +91,7 @@ NODE_TEST(device_list_has_the_port_and_an_end)
 	EXPECT_EQ(1, __builtin_popcount(device.key_size));
 	EXPECT_TRUE(device.max_qp && device.max_mr && device.max_sge && device.max_reads);
 
-	FAILS(weft_query_device(ctx, 1, &device), WEFT_R_NOT_FOUND);
+	FAILS(weft_query_port(ctx, 1, &port), WEFT_R_NOT_FOUND);
 	DETAILS(1);
 }
 

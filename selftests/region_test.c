@@ -219,12 +219,12 @@ RDMA_ENDPOINT_TEST(large_region_works_at_every_boundary_between_keys)
 	const size_t skew = 1234, offset = 3333, head = (skew + offset) % PAGE;
 	/* More keys than one frame holds */
 	const size_t keys = scaled(34, 4), reach = 61;
-	struct weft_device_arg device;
+	struct weft_port device = { .size = sizeof(device) };
 	struct area area = { 0 };
 	size_t len, at[34 + 1];
 	uint8_t piece[2 * 61];
 
-	OK(weft_query_device(ctx, 0, &device));
+	OK(weft_query_port(ctx, 0, &device));
 	len = (keys - 1) * device.key_size + 777;
 	at[0] = 0;
 	for (size_t i = 1; i < keys; i++)

@@ -227,10 +227,10 @@ static bool take_interface_down(void)
 
 static void bring_interface_up(void)
 {
-	struct weft_device_arg device;
+	struct weft_port device = { .size = sizeof(device) };
 
 	shell("ip link set eth0 up");
-	EVENTUALLY(!weft_query_device(ctx, 0, &device) && device.state & WEFT_DEVICE_ACTIVE);
+	EVENTUALLY(!weft_query_port(ctx, 0, &device) && device.state & WEFT_DEVICE_ACTIVE);
 }
 
 /* It changes when a device is made anew. */

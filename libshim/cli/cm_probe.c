@@ -24,7 +24,11 @@
 #define GID_WAIT_NS 1000000000
 #define GID_PAUSE_US 50000
 
-enum verdict { NOT_ASKED, ANSWERED, UNANSWERED };
+enum verdict {
+	NOT_ASKED,
+	ANSWERED,
+	UNANSWERED
+};
 
 static int open_cm(void)
 {

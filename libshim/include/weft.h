@@ -155,19 +155,6 @@ int weft_set_priority(struct weft *ctx, enum weft_priority priority);
 int weft_query(struct weft *ctx, struct weft_query_arg *info);
 
 /**
- * weft_query_device() - describe one port of an RDMA device
- * @ctx: the context
- * @index: counts ports over all devices, from zero
- * @info: receives the description
- *
- * This is what the module knows. weft_query_port() adds the port's rate, its
- * interface and its place in the machine.
- *
- * Return: zero, -ENOENT past the last port, or another negative errno.
- */
-int weft_query_device(struct weft *ctx, unsigned int index, struct weft_device_arg *info);
-
-/**
  * weft_query_stats() - read the statistics of a context, an endpoint, a link or a rail
  * @ctx: the context
  * @info: in: arg.flags, scope, and the numbers that the scope uses; out: the rest

@@ -2,6 +2,7 @@
 /* The calls that are a single ioctl. */
 #include <sys/ioctl.h>
 
+#include "device.h"
 #include "internal.h"
 
 int weft_ioctl(struct weft *ctx, unsigned long request, struct weft_arg *arg)

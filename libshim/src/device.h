@@ -24,6 +24,9 @@ struct wish {
 
 #pragma GCC visibility push(hidden)
 
+/* context.c: what the module knows of a port. -ENOENT past the last. */
+int weft_query_device(struct weft *ctx, unsigned int index, struct weft_device_arg *info);
+
 /* wish.c */
 bool weft_parse_wish(const char *text, struct wish *wish);
 bool weft_wants_device(const struct weft_options *options);

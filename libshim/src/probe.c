@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Whether weft can be used on this node, and if not, what to do. */
 #include "config.h"
+#include "device.h"
 #include "internal.h"
 
 static int find_active_port(struct weft *ctx)

@@ -99,12 +99,12 @@ static size_t count_inverted(const uint8_t *data, size_t length, uint64_t seed)
 
 MODULE_SIDE(peer_reads_and_writes_every_key)
 {
-	struct weft_device_arg device = { .arg.size = sizeof(device) };
+	struct weft_port device = { .size = sizeof(device) };
 	uint64_t length, inverted;
 	struct area area;
 	uint8_t *start;
 
-	OK(weft_query_device(ctx, 0, &device));
+	OK(weft_query_port(ctx, 0, &device));
 	length = 2ULL * device.key_size + 5000;
 	area = new_area(length + 3 * PAGE);
 	start = area.data + PAGE + HEAD;
