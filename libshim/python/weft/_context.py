@@ -105,9 +105,14 @@ class Context(Issuer, Source):
         self._ring.call(lib.weft_query_stats, info)
         return _convert.statistics(info.stats)
 
-    def listen(self, service: str, *, key: bytes | None = None) -> Listener:
-        """Take a service name on this node; with `key`, only for callers that have it."""
-        function, *more = (lib.weft_listen,) if key is None else \
+    def listen(self, service: str, *, key: bytes | None = None, backlog: int = 0) -> Listener:
+        """Take a service name on this node; with `key`, only for callers that have it.
+
+        So many connections as `backlog` may wait for an accept: up to 4,096, and by default 128.
+        """
+        if key is not None and backlog:
+            raise ValueError("key and backlog do not go together (give the context a key_file)")
+        function, *more = (lib.weft_listen_backlog, backlog) if key is None else \
             (lib.weft_listen_key, key, len(key))
         return Listener(self, self._new_handle(function, _convert.string(service), *more))
 
