@@ -275,4 +275,24 @@ NODE_TEST(shortest_timeout_leaves_time_to_move_to_the_other_rail)
 	check_clean();
 }
 
+NODE_TEST(setup_spares_a_device_that_shares_its_address_with_a_stuck_one)
+{
+	start();
+	drop_links();
+	if (pair_rank()) {
+		cause_fault(PORT_DOWN, 0);
+		undo_later("ip -4 address flush dev eth1; ip address add 10.77.1.2/24 dev eth1");
+		/* Of two interfaces with one address, the kernel finds the one that got it last. */
+		shell("ip -4 address flush dev eth0; ip -4 address flush dev eth1; "
+		      "ip address add 10.77.0.2/32 dev eth1; ip address add 10.77.0.2/24 dev eth0; "
+		      "ip link set eth0 up");
+		CONTAINS(shell("weft setup eth1"), "eth1 already has");
+		undo_last();
+		undo_last();
+	}
+	pair_barrier();
+	connect_on_both_rails();
+	exchange(ep, MIB);
+}
+
 TEST_HARNESS_MAIN

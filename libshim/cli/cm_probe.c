@@ -79,7 +79,17 @@ static bool resolve(int fd, uint32_t id, const struct sockaddr *own)
 	       !await_event(fd);
 }
 
-static enum verdict ask_on(int fd, const struct sockaddr *own)
+/* The address chooses the device, and another interface may have the same one. */
+static bool is_on(int fd, uint32_t id, uint32_t device)
+{
+	struct rdma_ucm_query_route_resp route = {};
+	const struct rdma_ucm_query query = { .response = (uintptr_t)&route, .id = id };
+
+	return command(fd, RDMA_USER_CM_CMD_QUERY_ROUTE, &query, sizeof(query), sizeof(route)) &&
+	       route.ibdev_index == device;
+}
+
+static enum verdict ask_on(int fd, uint32_t device, const struct sockaddr *own)
 {
 	struct rdma_ucm_create_id_resp created = {};
 	const struct rdma_ucm_create_id create = {
@@ -90,7 +100,7 @@ static enum verdict ask_on(int fd, const struct sockaddr *own)
 	struct rdma_ucm_connect request = { .conn_param.valid = 1 };
 
 	if (!command(fd, RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create), sizeof(created)) ||
-	    !resolve(fd, created.id, own))
+	    !resolve(fd, created.id, own) || !is_on(fd, created.id, device))
 		return NOT_ASKED;
 	request.id = created.id;
 	if (!command(fd, RDMA_USER_CM_CMD_CONNECT, &request, sizeof(request), 0))
@@ -98,7 +108,7 @@ static enum verdict ask_on(int fd, const struct sockaddr *own)
 	return await_event(fd) == -ETIMEDOUT ? UNANSWERED : ANSWERED;
 }
 
-static enum verdict ask_patiently(const struct sockaddr *own)
+static enum verdict ask_patiently(uint32_t device, const struct sockaddr *own)
 {
 	const uint64_t end = now_ns() + GID_WAIT_NS;
 
@@ -108,7 +118,7 @@ static enum verdict ask_patiently(const struct sockaddr *own)
 
 		if (fd < 0)
 			break;
-		verdict = ask_on(fd, own);
+		verdict = ask_on(fd, device, own);
 		close(fd);
 		if (verdict != NOT_ASKED)
 			return verdict;
@@ -126,7 +136,7 @@ static bool has_own_address(const struct ifaddrs *entry, const char *netdev)
 		(own->sin6_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&own->sin6_addr)));
 }
 
-bool cm_probe_unanswered(const char *netdev)
+bool cm_probe_unanswered(uint32_t device, const char *netdev)
 {
 	struct ifaddrs *all, *entry;
 	bool unanswered;
@@ -135,7 +145,7 @@ bool cm_probe_unanswered(const char *netdev)
 		return false;
 	for (entry = all; entry && !has_own_address(entry, netdev);)
 		entry = entry->ifa_next;
-	unanswered = entry && ask_patiently(entry->ifa_addr) == UNANSWERED;
+	unanswered = entry && ask_patiently(device, entry->ifa_addr) == UNANSWERED;
 	freeifaddrs(all);
 	return unanswered;
 }

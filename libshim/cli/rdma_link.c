@@ -49,23 +49,26 @@ static bool match_device(struct netlink_span device, void *arg)
 }
 
 /* Requests name a device by its index, which only the list of all devices gives. */
-static int put_device(struct netlink_request *request, const char *name)
+static int find_index(const char *name, uint32_t *index)
 {
 	const struct netlink_request list = netlink_start(RDMA_NLDEV_CMD_GET, NLM_F_DUMP);
 	struct device_search search = { .name = name };
 	int err = netlink_ask(&list, match_device, &search);
 
-	if (!search.found)
-		return err ?: -ENODEV;
-	netlink_put(request, RDMA_NLDEV_ATTR_DEV_INDEX, &search.index, sizeof(search.index));
-	return 0;
+	*index = search.index;
+	return search.found ? 0 : err ?: -ENODEV;
 }
 
 int rdma_link_delete(const char *name)
 {
 	struct netlink_request request = netlink_start(RDMA_NLDEV_CMD_DELLINK, 0);
+	uint32_t index;
+	int err = find_index(name, &index);
 
-	return put_device(&request, name) ?: netlink_ask(&request, NULL, NULL);
+	if (err)
+		return err;
+	netlink_put(&request, RDMA_NLDEV_ATTR_DEV_INDEX, &index, sizeof(index));
+	return netlink_ask(&request, NULL, NULL);
 }
 
 static bool find_gsi_state(struct netlink_span answer, void *state)
@@ -88,20 +91,23 @@ static bool is_rxe(const char *name)
 	return !access(path, F_OK);
 }
 
-static bool gsi_failed(const char *name)
+static bool gsi_failed(uint32_t index)
 {
 	struct netlink_request request = netlink_start(RDMA_NLDEV_CMD_RES_QP_GET, NLM_F_DUMP);
 	uint8_t state = 0;
 
-	return !put_device(&request, name) && !netlink_ask(&request, find_gsi_state, &state) &&
-	       state == QP_STATE_ERROR;
+	netlink_put(&request, RDMA_NLDEV_ATTR_DEV_INDEX, &index, sizeof(index));
+	return !netlink_ask(&request, find_gsi_state, &state) && state == QP_STATE_ERROR;
 }
 
 /*
- * After a failed send, the kernel moves the pair from error back to RTS. rxe has
- * flushed its receives by then, so it looks well and hears nothing: only a try tells.
+ * After a failed send, Linux 6.1 moves the pair from error back to RTS, but rxe's
+ * receiving half stays in error. It looks well and hears nothing: only a try tells.
  */
 bool rdma_link_stuck(const char *name, const char *netdev)
 {
-	return is_rxe(name) && (gsi_failed(name) || cm_probe_unanswered(netdev));
+	uint32_t index;
+
+	return is_rxe(name) && !find_index(name, &index) &&
+	       (gsi_failed(index) || cm_probe_unanswered(index, netdev));
 }
