@@ -186,6 +186,8 @@ ENDPOINT_TEST(write_that_an_outage_holds_back_is_cancelled_without_waiting)
 #define FILE_LEN scaled(24 * MIB, 12 * MIB)
 /* Until the outage is over, so that the file cannot get through ahead of it */
 #define CRAWL (2 * MIB)
+/* The default, but on a busy sanitizer kernel the outage's commands alone can take that long. */
+#define OUTLASTS_MS scaled(30000, 120000)
 
 static pid_t start_sender(void)
 {
@@ -205,6 +207,8 @@ static void send_file_through_an_outage_of(int node)
 	uint64_t checksum;
 	pid_t tool;
 
+	set_parameter("peer_timeout_ms", OUTLASTS_MS);
+	drop_links();
 	undo_later("rm -f " FILE_PATH);
 	tool = pair_rank() ? start_sender() :
 			     shell_start("exec weft recv " SERVICE " " FILE_PATH " >/dev/null");
