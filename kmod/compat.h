@@ -15,6 +15,10 @@
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 
+#if KERNEL_VERSION(6, 4, 0) > LINUX_VERSION_CODE
+#define ib_virt_dma_to_ptr(addr) ((void *)(uintptr_t)(addr))
+#endif
+
 #if KERNEL_VERSION(6, 8, 0) > LINUX_VERSION_CODE
 #define eventfd_signal(ctx) eventfd_signal(ctx, 1)
 #endif

@@ -117,6 +117,69 @@ NODE_TEST(reads_are_whole_when_their_packets_cross_those_of_writes)
 	pair_barrier();
 }
 
+static int64_t sends_refused(void)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/1/hw_counters/send_err",
+		 device_on(0));
+	return file_number(path, "");
+}
+
+/* A narrow route refuses a READ's packets as a dying port would, but for as long as we like. */
+static void lose_port_amid_an_answer(void)
+{
+	int64_t refused = on_siw() ? 0 : sends_refused();
+	uint64_t faults = rail_faults(ep);
+
+	undo_later("ip route flush 10.77.0.2/32");
+	shell("exec ip route add 10.77.0.2/32 dev eth0 mtu lock 600");
+	cluster_barrier();
+	EVENTUALLY(on_siw() || sends_refused() > refused);
+	cause_fault(PULLED_CABLE, 0);
+	shell("exec ip route flush 10.77.0.2/32");
+	/* News of a lost carrier can take a second. */
+	EVENTUALLY(on_siw() || rail_faults(ep) > faults);
+	undo_last();
+}
+
+/* rxe would go on from the second packet, and the reader's would warn and report success. */
+ENDPOINT_TEST(read_is_whole_though_a_port_went_down_as_it_was_answered)
+{
+	struct area area = share(8 * KIB, ALL_RIGHTS), in = new_area(area.len);
+
+	fill(area.data, area.len, 1);
+	if (pair_rank()) {
+		cluster_barrier();
+		OK(weft_read(ctx, area.remote, 0, whole(&in)));
+		ASSERT_TRUE(has_pattern(in.data, in.len, 1));
+	} else {
+		lose_port_amid_an_answer();
+	}
+	cluster_barrier();
+}
+
+#define HOLLOW_READS "/sys/kernel/debug/weft/hollow_reads"
+
+/* The real thing comes with a warning from rxe, so a hook stands in. Other drivers ignore it. */
+ENDPOINT_TEST(read_that_succeeds_with_no_data_is_made_again)
+{
+	static const size_t lens[] = { 1, 8, PAGE + 1, LONG_LEN };
+	struct area area = share(LONG_LEN, ALL_RIGHTS);
+
+	fill(area.data, area.len, 1);
+	pair_barrier();
+	for (size_t i = 0; i < ARRAY_SIZE(lens); i++) {
+		struct area in = new_area(lens[i]);
+
+		set_file_number(HOLLOW_READS, 3);
+		OK(weft_read(ctx, area.remote, 0, whole(&in)));
+		ASSERT_EQ(0, memcmp(in.data, area.data, in.len));
+		ASSERT_EQ(on_siw() ? 3 : 0, file_number(HOLLOW_READS, ""));
+	}
+	pair_barrier();
+}
+
 static void replace_device(void)
 {
 	suffer(DELETED_DEVICE, BRIEF_MS);

@@ -18,7 +18,8 @@
 static const struct weft_driver weft_drivers[] = {
 	/* A shorter timeout lets busy queue pairs start a storm of retransmits. */
 	{ .id = RDMA_DRIVER_RXE, .software = true, .max_inline = 512, .ack_timeout = 18,
-	  .replays_reg = true, .reads_apart = true, .invalidates_any = true, .frail_cm = true },
+	  .replays_reg = true, .reads_apart = true, .reads_lie = true, .invalidates_any = true,
+	  .frail_cm = true },
 	{ .id = RDMA_DRIVER_SIW, .software = true, .reads_block = true, .lazy_dereg = true },
 	{ .id = RDMA_DRIVER_MLX5, .max_inline = 128 },
 	/* A longer page list may get two levels, and REG_MR would post it as one. */
@@ -147,7 +148,9 @@ static void weft_device_set_limits(struct weft_device *device)
 	u32 key_pages = device->driver->max_key_pages ?: WEFT_MAX_KEY_PAGES;
 
 	device->send_sge = min_t(u32, attr->max_send_sge, WEFT_MAX_SGE);
-	device->read_sge = clamp_t(u32, attr->max_sge_rd, 1, device->send_sge);
+	/* Of the caller's memory. A witness takes one more. */
+	device->read_sge = clamp_t(u32, attr->max_sge_rd, 1, device->send_sge) -
+			   device->driver->reads_lie;
 	device->max_inline = device->driver->max_inline;
 	device->key_pages = rounddown_pow_of_two(min(attr->max_fast_reg_page_list_len, key_pages));
 	device->read_depth = min3(attr->max_qp_rd_atom, attr->max_qp_init_rd_atom,
@@ -163,12 +166,21 @@ static void weft_device_set_limits(struct weft_device *device)
 	}
 }
 
+/* An answer to a READ may have been cut off, which must not go on when the port is back. */
+static void weft_rail_lose_port(struct weft_rail *rail)
+{
+	weft_rail_fail(rail, WEFT_R_QP_ERROR);
+}
+
 /* The RDMA core calls this from a worker. */
 static void weft_device_event(struct ib_event_handler *handler, struct ib_event *event)
 {
+	const struct weft_device *device = container_of(handler, struct weft_device, events);
+
 	if (event->event == IB_EVENT_PORT_ERR)
-		weft_rails_on_device(container_of(handler, struct weft_device, events),
-				     event->element.port_num, weft_rail_doubt);
+		weft_rails_on_device(device, event->element.port_num,
+				     device->driver->reads_lie ? weft_rail_lose_port :
+								 weft_rail_doubt);
 }
 
 static int weft_device_add(struct ib_device *ib)

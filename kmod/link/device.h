@@ -17,6 +17,7 @@ struct weft_driver {
 	bool unfit;
 	bool replays_reg;	/* a retransmit runs REG_MR again, which then fails */
 	bool reads_apart;	/* a late ACK amid a READ's packets makes that succeed unfinished */
+	bool reads_lie;		/* so does an answer that the peer's stack refused: see witness.c */
 	bool reads_block;	/* a READ beyond the depth also holds up answers to the peer's */
 	bool invalidates_any;	/* a peer can invalidate the keys of other protection domains */
 	bool frail_cm;		/* one packet that the netdev drops ends rdma_cm on the device */

@@ -152,6 +152,10 @@ void weft_piece_begin(struct weft_piece *piece);
 void weft_piece_end(struct weft_piece *piece, bool ok);
 void weft_pieces_confirm(struct weft_rail *rail, bool ok);
 
+/* witness.c */
+void weft_witness_add(struct weft_piece *piece, struct ib_send_wr *last);
+bool weft_witness_confirm(const struct weft_piece *piece);
+
 /* pace.c */
 struct weft_pace weft_pace(const struct weft_rail *rail);
 bool weft_pace_allows(struct weft_rail *rail, const struct weft_pace *pace, bool urgent);
@@ -173,9 +177,11 @@ void weft_keys_free(struct weft_rail *rail);
 
 /* trip.c */
 extern atomic_t weft_break_after;
+extern atomic_t weft_hollow_reads;
 void weft_trip_init(void);
 void weft_trip_exit(void);
 bool weft_rail_trip(struct weft_rail *rail);
+void weft_reads_hollow(struct ib_send_wr *first);
 
 /* One step of a rail, which a test may have asked to break. */
 static inline bool weft_rail_trips(struct weft_rail *rail)

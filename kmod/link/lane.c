@@ -229,7 +229,8 @@ static bool weft_wr_is_portable(const struct weft_device *device, const struct i
 		return wr->num_sge >= 1 && wr->num_sge <= device->send_sge;
 	case IB_WR_RDMA_READ:
 		/* iWARP places data only through a registration of its own. */
-		return wr->num_sge == 1 && !device->iwarp;
+		return wr->num_sge >= 1 && wr->num_sge <= 1 + device->driver->reads_lie &&
+		       !device->iwarp;
 	case IB_WR_RDMA_READ_WITH_INV:
 		return wr->num_sge == 1 && device->iwarp;
 	case IB_WR_LOCAL_INV:

@@ -127,7 +127,7 @@ struct weft_link {
 
 	/* Too large for the stack. */
 	struct ib_wc wc[WEFT_POLL_BATCH];
-	struct ib_sge sge[WEFT_PIECE_PAGES];
+	struct ib_sge sge[WEFT_PIECE_PAGES + 1];	/* and a witness */
 	struct ib_rdma_wr wr[WEFT_PIECE_PAGES];
 };
 

@@ -12,6 +12,11 @@ static bool weft_piece_needs_echo(const struct weft_piece *piece)
 	return piece->rail->device->iwarp && !piece->read;
 }
 
+static bool weft_piece_needs_witness(const struct weft_piece *piece)
+{
+	return piece->read && piece->rail->device->driver->reads_lie;
+}
+
 /* The least loaded of some, or the @first. Lane 0 if there are none. */
 static struct weft_lane *weft_lane_among(struct weft_rail *rail, unsigned long lanes, bool first)
 {
@@ -171,17 +176,6 @@ static bool weft_piece_echoed(const struct weft_piece *piece)
 	return piece->rail->packets_heard >= piece->echo;
 }
 
-/* A lost write may yet land, for as long as the peer has its end of the rail. */
-static void weft_piece_done(struct weft_rail *rail, struct weft_work *work, bool ok)
-{
-	struct weft_piece *piece = container_of(work, struct weft_piece, work);
-
-	if (piece->read || (ok && weft_piece_echoed(piece)))
-		weft_piece_end(piece, ok);
-	else
-		list_add_tail(&work->node, &rail->unconfirmed);
-}
-
 /* End the writes that are known to have landed, or unless @ok all that are left. */
 void weft_pieces_confirm(struct weft_rail *rail, bool ok)
 {
@@ -222,15 +216,21 @@ static void weft_wr_init(struct ib_rdma_wr *wr, enum ib_wr_opcode opcode, struct
 	};
 }
 
-/* Build a chain in link->wr, and return its last work request. */
-static struct ib_rdma_wr *weft_piece_build(const struct weft_piece *piece,
-					   const struct weft_span *span)
+static void weft_wr_end(struct ib_rdma_wr *wr)
+{
+	wr->wr.next = NULL;
+	wr->wr.send_flags = IB_SEND_SIGNALED;
+}
+
+/* Build a chain in link->wr, and return its first work request. */
+static struct ib_send_wr *weft_piece_build(struct weft_piece *piece)
 {
 	struct weft_rail *rail = piece->rail;
 	u32 limit = piece->read ? rail->device->read_sge : rail->device->send_sge;
-	u32 left = weft_piece_gather(rail, span);
+	u32 left = weft_piece_gather(rail, &piece->span);
 	struct ib_rdma_wr *wr = rail->link->wr;
 	struct ib_sge *sge = rail->link->sge;
+	struct ib_send_wr *first = &wr->wr;
 	u64 iova = piece->iova;
 
 	for (u32 count; left; left -= count) {
@@ -240,32 +240,53 @@ static struct ib_rdma_wr *weft_piece_build(const struct weft_piece *piece,
 		for (u32 i = 0; i < count; i++)
 			iova += sge++->length;
 	}
-	return wr - 1;
+	weft_wr_end(--wr);
+	if (weft_piece_needs_witness(piece)) {
+		weft_witness_add(piece, &wr->wr);
+		if (unlikely(atomic_read(&weft_hollow_reads) > 0))
+			weft_reads_hollow(first);
+	}
+	return first;
 }
 
-static int weft_piece_post_span(struct weft_piece *piece, const struct weft_span *span)
+/*
+ * A READ without its proof is made again, in the room that it has just left.
+ * A lost write may yet land, for as long as the peer has its end of the rail.
+ */
+static void weft_piece_done(struct weft_rail *rail, struct weft_work *work, bool ok)
+{
+	struct weft_piece *piece = container_of(work, struct weft_piece, work);
+
+	if (ok && weft_piece_needs_witness(piece) && !weft_witness_confirm(piece))
+		weft_lane_post(rail, piece->lane, weft_piece_build(piece), work);
+	else if (piece->read || (ok && weft_piece_echoed(piece)))
+		weft_piece_end(piece, ok);
+	else
+		list_add_tail(&work->node, &rail->unconfirmed);
+}
+
+static int weft_piece_post_span(struct weft_piece *piece)
 {
 	struct weft_rail *rail = piece->rail;
-	struct ib_rdma_wr *last = rail->link->wr;
+	struct ib_rdma_wr *read = rail->link->wr;
 	struct ib_sge *sge = rail->link->sge;
-	struct ib_send_wr *first = &last->wr;
 	struct weft_key *sink = NULL;
+	struct ib_send_wr *first;
 	struct ib_reg_wr reg;
 
 	/* An iWARP READ is answered by a write, which needs a key like any other. */
 	if (piece->read && rail->device->iwarp) {
-		sink = weft_key_prepare_sink(rail, span, &reg);
+		sink = weft_key_prepare_sink(rail, &piece->span, &reg);
 		if (IS_ERR(sink))
 			return PTR_ERR(sink);
-		*sge = (struct ib_sge){ sink->mr->iova, span->len, sink->mr->lkey };
-		weft_wr_init(last, IB_WR_RDMA_READ_WITH_INV, sge, 1, piece->iova, piece->rkey);
-		reg.wr.next = first;
+		*sge = (struct ib_sge){ sink->mr->iova, piece->span.len, sink->mr->lkey };
+		weft_wr_init(read, IB_WR_RDMA_READ_WITH_INV, sge, 1, piece->iova, piece->rkey);
+		weft_wr_end(read);
+		reg.wr.next = &read->wr;
 		first = &reg.wr;
 	} else {
-		last = weft_piece_build(piece, span);
+		first = weft_piece_build(piece);
 	}
-	last->wr.next = NULL;
-	last->wr.send_flags = IB_SEND_SIGNALED;
 
 	piece->sink = sink;
 	weft_piece_begin(piece);
@@ -283,12 +304,11 @@ static int weft_piece_post_span(struct weft_piece *piece, const struct weft_span
 int weft_piece_post(struct weft_piece *piece, struct weft_status *status)
 {
 	struct weft_link *link = piece->rail->link;
-	struct weft_span span;
 	int err;
 
-	if (!link->loop &&
-	    weft_extent_span(&piece->local, piece->rail->device->ib, piece->read, &span, status))
+	if (!link->loop && weft_extent_span(&piece->local, piece->rail->device->ib, piece->read,
+					    &piece->span, status))
 		return status->error;
-	err = link->loop ? weft_loop_post(link, piece) : weft_piece_post_span(piece, &span);
+	err = link->loop ? weft_loop_post(link, piece) : weft_piece_post_span(piece);
 	return err ? weft_fail_errno(status, err) : 0;
 }

@@ -70,6 +70,13 @@ struct weft_key {
 	void (*gone)(struct weft_key *key);
 };
 
+/* Where the last byte of a READ lands first. */
+struct weft_witness {
+	u8 *home;
+	u8 byte;
+	u8 decoy;
+};
+
 /* Part of a read or a write: one key, and WEFT_MAX_PIECE bytes at most. */
 struct weft_piece {
 	struct weft_work work;
@@ -81,6 +88,8 @@ struct weft_piece {
 	u64 iova;
 	u32 rkey;
 	struct weft_extent local;
+	struct weft_span span;		/* of that, as the device sees it */
+	struct weft_witness witness;
 	struct weft_extent far;		/* on a loop, what the key leads to */
 	u64 cpu_time;			/* that copying it took */
 	bool read;

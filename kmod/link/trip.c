@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A hook for tests, in debugfs: fail a rail so many steps from now, and then once more. */
+/* Hooks for tests, in debugfs: they fail rails and spoil READs. */
 #include <linux/debugfs.h>
 
 #include "internal.h"
 
 atomic_t weft_break_after;
 static atomic_t weft_break_again;
+atomic_t weft_hollow_reads;
 static struct dentry *weft_debugfs;
 
+/* Fail a rail so many steps from now, and then once more. */
 bool weft_rail_trip(struct weft_rail *rail)
 {
 	if (rail->link->loop || weft_rail_failed(rail) || atomic_dec_if_positive(&weft_break_after))
@@ -17,11 +19,23 @@ bool weft_rail_trip(struct weft_rail *rail)
 	return true;
 }
 
+/* Make a chain of READs succeed with no data. */
+void weft_reads_hollow(struct ib_send_wr *first)
+{
+	if (atomic_dec_if_positive(&weft_hollow_reads) < 0)
+		return;
+	first->next = NULL;
+	first->send_flags = IB_SEND_SIGNALED;
+	first->num_sge = 1;
+	first->sg_list->length = 0;
+}
+
 void weft_trip_init(void)
 {
 	weft_debugfs = debugfs_create_dir("weft", NULL);
 	debugfs_create_atomic_t("break_after", 0600, weft_debugfs, &weft_break_after);
 	debugfs_create_atomic_t("break_again", 0600, weft_debugfs, &weft_break_again);
+	debugfs_create_atomic_t("hollow_reads", 0600, weft_debugfs, &weft_hollow_reads);
 }
 
 void weft_trip_exit(void)
