@@ -166,21 +166,21 @@ static void weft_device_set_limits(struct weft_device *device)
 	}
 }
 
-/* An answer to a READ may have been cut off, which must not go on when the port is back. */
 static void weft_rail_lose_port(struct weft_rail *rail)
 {
-	weft_rail_fail(rail, WEFT_R_QP_ERROR);
+	/* An answer to a READ may have been cut off, and must not go on when the port is back. */
+	if (rail->device->driver->reads_lie && READ_ONCE(rail->up))
+		weft_rail_fail(rail, WEFT_R_QP_ERROR);
+	else
+		weft_rail_doubt(rail);
 }
 
 /* The RDMA core calls this from a worker. */
 static void weft_device_event(struct ib_event_handler *handler, struct ib_event *event)
 {
-	const struct weft_device *device = container_of(handler, struct weft_device, events);
-
 	if (event->event == IB_EVENT_PORT_ERR)
-		weft_rails_on_device(device, event->element.port_num,
-				     device->driver->reads_lie ? weft_rail_lose_port :
-								 weft_rail_doubt);
+		weft_rails_on_device(container_of(handler, struct weft_device, events),
+				     event->element.port_num, weft_rail_lose_port);
 }
 
 static int weft_device_add(struct ib_device *ib)

@@ -249,16 +249,20 @@ static struct ib_send_wr *weft_piece_build(struct weft_piece *piece)
 	return first;
 }
 
-/*
- * A READ without its proof is made again, in the room that it has just left.
- * A lost write may yet land, for as long as the peer has its end of the rail.
- */
+/* It takes the room that it has just left. */
+static void weft_piece_read_again(struct weft_piece *piece)
+{
+	weft_promise_expect(piece->rail->link, &piece->lane->promise);
+	weft_lane_post(piece->rail, piece->lane, weft_piece_build(piece), &piece->work);
+}
+
+/* A lost write may yet land, for as long as the peer has its end of the rail. */
 static void weft_piece_done(struct weft_rail *rail, struct weft_work *work, bool ok)
 {
 	struct weft_piece *piece = container_of(work, struct weft_piece, work);
 
 	if (ok && weft_piece_needs_witness(piece) && !weft_witness_confirm(piece))
-		weft_lane_post(rail, piece->lane, weft_piece_build(piece), work);
+		weft_piece_read_again(piece);
 	else if (piece->read || (ok && weft_piece_echoed(piece)))
 		weft_piece_end(piece, ok);
 	else

@@ -24,10 +24,10 @@ void weft_reads_hollow(struct ib_send_wr *first)
 {
 	if (atomic_dec_if_positive(&weft_hollow_reads) < 0)
 		return;
-	first->next = NULL;
-	first->send_flags = IB_SEND_SIGNALED;
-	first->num_sge = 1;
-	first->sg_list->length = 0;
+	for (struct ib_send_wr *wr = first; wr; wr = wr->next) {
+		wr->num_sge = 1;
+		wr->sg_list->length = 0;
+	}
 }
 
 void weft_trip_init(void)
