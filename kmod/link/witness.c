@@ -8,6 +8,7 @@
  */
 #include <linux/random.h>
 
+#include "compat.h"
 #include "internal.h"
 
 /* @last ends the piece's chain, and its list has room for one more. */
