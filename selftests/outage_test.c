@@ -21,6 +21,7 @@ enum {
 	LOOKUP_ID,
 	REVOKE_ID,
 	LEASE_ID,
+	CONNECT_ID,
 };
 
 /* Both nodes. @node has a child run @trouble amid the load. */
@@ -243,6 +244,27 @@ ENDPOINT_TEST(write_that_an_outage_holds_back_is_cancelled_without_waiting)
 	}
 	still_works();
 	ASSERT_TRUE(all_bytes(area.data, area.len, 0));
+}
+
+ENDPOINT_TEST(connect_waits_for_a_link_whose_device_is_away)
+{
+	weft_handle listener, second;
+	struct weft_address address;
+
+	if (pair_rank()) {
+		OK(weft_resolve(ctx, peer_service(SERVICE), &address));
+		pair_barrier();
+		cause_fault(DELETED_DEVICE, 0);
+		ASSERT_EQ(0, query().devices);
+		START(CONNECT_ID, connect, &address);
+		undo_last();
+		second = SUCCEEDS(CONNECT_ID).value;
+	} else {
+		OK(weft_listen(ctx, SERVICE, &listener));
+		pair_barrier();
+		OK(weft_accept(ctx, listener, &second));
+	}
+	exchange(second, 8);
 }
 
 #define FILE_PATH "/dev/shm/weft-outage-test"

@@ -414,6 +414,9 @@ static struct weft_link *weft_link_find(const struct weft_route *route)
 static int weft_link_aim(struct weft_link *link, struct weft_context *ctx,
 			 struct weft_status *status)
 {
+	/* Only a new link needs one: an old one waits for its device to return. */
+	if (!weft_devices_count())
+		return weft_fail(status, WEFT_R_NO_DEVICE);
 	if (weft_account_take(ctx->uid, WEFT_ITEM_LINK, status))
 		return status->error;
 	link->uid = ctx->uid;

@@ -155,8 +155,6 @@ static int weft_connect_route(struct weft_endpoint *ep, struct weft_route *route
 		*route = (struct weft_route){ { in6addr_loopback }, ctx, .loop = true };
 	else if (!weft_address_is_unicast(&route->address))
 		return weft_address_status(&route->address, status, WEFT_R_ADDRESS, 0);
-	else if (!weft_devices_count())
-		return weft_fail(status, WEFT_R_NO_DEVICE);
 	return 0;
 }
 
