@@ -15,6 +15,7 @@ MAP = "libshim/libweft.map"
 WIRE_H = "kmod/link/wire.h"
 WIRE_C = "kmod/link/wire.c"
 SETTINGS = "libshim/src/settings.c"
+STAT_JSON = "libshim/cli/stat_json.c"
 INIT = "libshim/python/weft/__init__.py"
 CORE = "libshim/python/weft/_core.py"
 # The Python guard is tried on a package of its own, which has each way to make a name public.
@@ -116,6 +117,13 @@ ALTERATIONS = [
         ("libshim/cli/config.c", '"apply", no_', '"apply", required_')),
     bad("tool", "a_renamed_operator", "--op prod is gone",
         ("libshim/cli/collective.c", '"prod"', '"product"')),
+
+    bad("json", "a_renamed_key", "busbw is gone",
+        ("libshim/cli/collective_print.c", r'\"busbw\"', r'\"bus\"')),
+    bad("json", "a_renamed_list", "rails is gone", (STAT_JSON, '"rails"', '"paths"')),
+    bad("json", "a_renamed_counter", "recv is gone", (STAT_JSON, '"recv"', '"receive"')),
+    good("json", "a_new_key", "planted: key",
+         after(STAT_JSON, r'\"errors\": %llu', r', \"planted\": 0')),
 
     bad("settings", "a_renamed_key", "unknown key 'poll_idle'",
         (SETTINGS, '"poll_idle"', '"idle"')),
