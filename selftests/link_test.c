@@ -82,6 +82,8 @@ NODE_TEST(dialling_at_once_makes_one_link)
 	drop_links();
 	ep = connect_pair();
 	one_link = device_objects("qp");
+	/* On siw the count rests on this, if a call that yields hides a queue pair. */
+	ASSERT_EQ(one_link, ids_with_queue_pairs());
 	for (int round = 0; round < 3; round++) {
 		pair_barrier();
 		renew_context();

@@ -265,9 +265,29 @@ static long count_in(const char *summary, const char *kind)
 	return text_number(summary, key) - core_has_one;
 }
 
+long ids_with_queue_pairs(void)
+{
+	const char *rest = shell("exec rdma res show cm_id");
+	long count = 0;
+
+	for (; (rest = strstr(rest, " lqpn ")); rest++)
+		count++;
+	return count;
+}
+
 long device_objects(const char *kind)
 {
-	return count_in(shell("exec rdma res show"), kind);
+	long tracked = count_in(shell("exec rdma res show"), kind);
+	long ids;
+
+	if (!on_siw() || strcmp(kind, "qp") != 0)
+		return tracked;
+	/*
+	 * siw frees a queue pair's number before the core forgets it. One that takes
+	 * the number in between is never tracked, but its rdma_cm id is.
+	 */
+	ids = ids_with_queue_pairs();
+	return ids > tracked ? ids : tracked;
 }
 
 static bool holds_nothing(const char *summary)

@@ -56,6 +56,7 @@ const char *rdma_device(void);
 const char *device_on(unsigned int port);
 /* How many of a @kind ("qp", "mr", ...) weft holds on the device */
 long device_objects(const char *kind);
+long ids_with_queue_pairs(void);
 /* With no endpoint open: wait until this node has no queue pair. */
 void await_no_link(void);
 /* Both nodes, with no endpoint or listener open: wait until weft holds nothing. */
