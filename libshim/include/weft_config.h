@@ -26,7 +26,7 @@
  *	Rounded up to a power of two; 256 by default.
  * @cq_entries: bounds the requests in flight plus the completions not yet read.
  *	Rounded up likewise; four times @sq_entries by default.
- * @flags: %WEFT_SETUP_POLL, %WEFT_SETUP_NO_LOCAL and %WEFT_OPTIONS_EXACT
+ * @flags: %WEFT_SETUP_POLL, %WEFT_SETUP_NO_LOCAL, %WEFT_SETUP_ANYONE and %WEFT_OPTIONS_EXACT
  * @service_class: &enum weft_class; best effort by default
  * @poll_idle_us: how long the polling thread spins on an empty ring; 10 ms by default
  * @max_message: the longest message that the context may send; any by default

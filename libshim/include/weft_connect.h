@@ -171,4 +171,18 @@ int weft_watch(struct weft *ctx, weft_handle endpoint);
  */
 int weft_query_endpoint(struct weft *ctx, weft_handle endpoint, struct weft_endpoint_arg *info);
 
+/**
+ * weft_peer_credentials() - find out who is at the other end of an endpoint
+ * @ctx: the context
+ * @endpoint: the endpoint, which may have ended
+ * @uid: receives the effective user that opened the peer's context
+ * @pid: receives the peer's process on the same-node path, and otherwise zero
+ *
+ * The peer's module vouches for the user. Both numbers are as this process's
+ * namespaces see them, like those of SO_PEERCRED.
+ *
+ * Return: zero or a negative errno.
+ */
+int weft_peer_credentials(struct weft *ctx, weft_handle endpoint, uint32_t *uid, uint32_t *pid);
+
 #endif /* WEFT_CONNECT_H */

@@ -70,6 +70,18 @@ int weft_query_endpoint(struct weft *ctx, weft_handle endpoint, struct weft_endp
 	return err;
 }
 
+int weft_peer_credentials(struct weft *ctx, weft_handle endpoint, uint32_t *uid, uint32_t *pid)
+{
+	struct weft_credentials_arg cmd = { .arg.size = sizeof(cmd), .handle = endpoint };
+	int err = weft_ioctl(ctx, WEFT_IOC_CREDENTIALS, &cmd.arg);
+
+	if (err)
+		return err;
+	put_result(uid, cmd.uid);
+	put_result(pid, cmd.pid);
+	return 0;
+}
+
 int weft_register(struct weft *ctx, void *addr, size_t len, unsigned int rights,
 		  weft_handle *region)
 {

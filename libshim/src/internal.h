@@ -109,6 +109,20 @@ static inline int weft_give_sized(struct weft *ctx, void *to, const void *from, 
 	return 0;
 }
 
+/* Whether another user's service refused a connect. The caller's own may yet appear. */
+static inline bool refused_by_other_user(const struct weft_status *status)
+{
+	switch (status->reason) {
+	case WEFT_R_OTHER_USER:
+	case WEFT_R_KEY_NEEDED:
+	case WEFT_R_WRONG_KEY:
+	case WEFT_R_KEY_UNPROVEN:
+		return status->detail[2] & WEFT_OWNER_OTHER;
+	default:
+		return false;
+	}
+}
+
 /* The length that a received message had before it was cut to fit */
 static inline uint64_t message_len(const struct weft_cqe *cqe)
 {

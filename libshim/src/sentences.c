@@ -25,7 +25,7 @@ static const struct sentence reasons[] = {
 		"check that the memory is mapped, and writable if it is to be filled" },
 	[WEFT_R_HANDLE] = {
 		"handle %u0 is not an open %k1 of this context",
-		"it may have been closed" },
+		"it may have been closed, or be another context's" },
 	[WEFT_R_HANDLE_KIND] = {
 		"handle %u0 is of kind %k2, not %k1",
 		"check the order of the arguments" },
@@ -131,6 +131,10 @@ static const struct sentence reasons[] = {
 	[WEFT_R_CGROUP] = {
 		"it takes %u0 registrations on a device, and the rdma cgroup leaves %u1",
 		"raise hca_object in the cgroup's rdma.max, or revoke other grants" },
+	[WEFT_R_FILE_MAPPING] = {
+		"cannot register the %b1 at address %x0 for writing: they map a file, "
+		"whose file system would not notice the writes",
+		"give the mapping as a plain pointer, or register it for reading only" },
 
 	[WEFT_R_CANCELLED] = {
 		"the request was cancelled", NULL },
@@ -144,6 +148,9 @@ static const struct sentence reasons[] = {
 	[WEFT_R_WOULD_WAIT] = {
 		"nothing has come yet",
 		"try again later, or leave out WEFT_SQE_NOWAIT" },
+	[WEFT_R_FENCE] = {
+		"the request is fenced behind one that failed, and did not start",
+		"the earlier completion says why" },
 
 	[WEFT_R_TOKEN_DAMAGED] = {
 		"the token is damaged",
@@ -186,7 +193,7 @@ static const struct sentence reasons[] = {
 		"there is no usable RDMA device",
 		"without an RDMA NIC, run weft setup IFACE" },
 	[WEFT_R_SERVICE_IN_USE] = {
-		"another listener on this node has that service name",
+		"another listener%w2 on this node has that service name",
 		"stop it, or choose another name" },
 	[WEFT_R_PORT] = {
 		"cannot listen on rdma_cm port %u0: %e1",
@@ -219,17 +226,20 @@ static const struct sentence reasons[] = {
 		"the blob is from another node, and holds no address to reach it by",
 		"give an RDMA port there an IP address, then get the blob again" },
 	[WEFT_R_KEY_NEEDED] = {
-		"the service on %p0 requires a key",
+		"the service%w2 on %p0 requires a key",
 		"give it, or name a file that holds it in WEFT_KEY_FILE" },
 	[WEFT_R_WRONG_KEY] = {
-		"the service on %p0 requires another key",
+		"the service%w2 on %p0 requires another key",
 		"use the same key on both sides" },
 	[WEFT_R_KEY_UNPROVEN] = {
-		"the service on %p0 has no key, or did not prove that it has ours",
+		"the service%w2 on %p0 has no key, or did not prove that it has ours",
 		"check the address, and give both sides the key or neither" },
 	[WEFT_R_HMAC] = {
 		"the kernel cannot compute HMAC-SHA256 with this key: %e0",
 		"it needs the hmac and sha256 modules, and in FIPS mode a key of 14 bytes or more" },
+	[WEFT_R_OTHER_USER] = {
+		"%p0 has only the service%w2 under that name",
+		"start your own, or to reach that one %v2" },
 
 	[WEFT_R_PEER_CLOSED] = {
 		"the peer on %p0 closed the endpoint", NULL },
@@ -290,6 +300,9 @@ static const struct sentence reasons[] = {
 	[WEFT_R_RANKS_MISSING] = {
 		"%a0 did not join the group in time",
 		"check that every rank starts, and can reach the others" },
+	[WEFT_R_NO_QUORUM] = {
+		"only %u0 of the group's ranks are in reach, and %u1 more may be going on without them",
+		"try again when the network is back, or insist with weft_shrink_minority()" },
 };
 
 /* A rank's failure comes without its details, so the sentences above do not serve. */

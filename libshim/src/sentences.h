@@ -12,6 +12,7 @@
  *	%b  a size in bytes	%e  an errno		%r  rights
  *	%k  a kind of handle	%s  a stage		%l  a limit
  *	%t  an element's type	%o  an operator
+ *	%w  whose service it is	%v  how to be admitted to it
  *	%p  the peer, which fills this entry and the next
  *
  * These also take the entries after theirs:

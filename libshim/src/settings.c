@@ -29,6 +29,8 @@ static const struct word switches[] = {
 	{},
 };
 
+static const struct word accesses[] = { { "user", 0 }, { "anyone", 1 }, {} };
+
 static const struct word protocols[] = {
 	{ "any", 0 },
 	{ "infiniband", WEFT_PROTO_INFINIBAND },
@@ -76,6 +78,8 @@ const struct setting weft_settings[] = {
 	{ "context", "connect_timeout", "WEFT_CONNECT_TIMEOUT", FIELD(options.connect_timeout_ms),
 	  .words = none, .measure = &weft_milliseconds, .most = DAY_MS,
 	  .takes = "none or a time with its unit, in whole ms up to 24 h" },
+	{ "context", "access", "WEFT_ACCESS", .type = SETTING_FLAG, FIELD(options.flags),
+	  .flag = WEFT_SETUP_ANYONE, .words = accesses, .takes = "user or anyone" },
 	{ "context", "key_file", "WEFT_KEY_FILE", .type = SETTING_KEY_FILE, FIELD(options.key_file),
 	  .takes = "none or a path of up to 180 bytes, with no control character or comment" },
 

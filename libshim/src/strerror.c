@@ -179,6 +179,19 @@ static void put_mismatch(struct writer *out, const __u64 *detail)
 	put_field_value(out, field, detail[2]);
 }
 
+static void put_owner(struct writer *out, unsigned long long owner)
+{
+	if (owner & WEFT_OWNER_OTHER)
+		put(out, " of user %llu", WEFT_OWNER_UID(owner));
+}
+
+static const char *admission(unsigned long long owner)
+{
+	if (owner & WEFT_OWNER_ANYONE)
+		return "set WEFT_ACCESS=anyone here";
+	return "give both sides one key in WEFT_KEY_FILE, or WEFT_ACCESS=anyone";
+}
+
 static void put_template(struct writer *out, const char *text, const __u64 *details);
 
 static void put_detail(struct writer *out, char type, const __u64 *detail)
@@ -212,6 +225,10 @@ static void put_detail(struct writer *out, char type, const __u64 *detail)
 		return put_name(out, stages, ARRAY_SIZE(stages), "at stage", value);
 	case 't':
 		return put_field_value(out, WEFT_FIELD_TYPE, value);
+	case 'v':
+		return put(out, "%s", admission(value));
+	case 'w':
+		return put_owner(out, value);
 	case 'x':
 		return put(out, "0x%llx", value);
 	default:

@@ -2,7 +2,7 @@
 /*
  * The interface of /dev/weft. Layouts are the same for 32-bit and 64-bit
  * callers. Unknown flags, and unused or reserved fields that are not zero, are
- * refused. Times are CLOCK_MONOTONIC in nanoseconds.
+ * refused. Times are the caller's CLOCK_MONOTONIC, in nanoseconds.
  */
 #ifndef _UAPI_LINUX_WEFT_H
 #define _UAPI_LINUX_WEFT_H
@@ -25,7 +25,8 @@
 /*
  * Why something failed. After each reason stand its errno and what
  * &weft_status.detail holds. "peer" fills detail[0] and detail[1] with the 16
- * bytes of the peer's address, laid out as &weft_address.ip.
+ * bytes of the peer's address, laid out as &weft_address.ip. "owner" is
+ * described at WEFT_OWNER_UID().
  */
 enum weft_reason {
 	WEFT_OK = 0,
@@ -74,6 +75,7 @@ enum weft_reason {
 	WEFT_R_UNKNOWN_DEVICE = 47,	/* ENODEV */
 	WEFT_R_EXPORTER = 48,		/* EIO: the dma-buf exporter's errno */
 	WEFT_R_CGROUP = 49,		/* EDQUOT: registrations wanted, and those to be had */
+	WEFT_R_FILE_MAPPING = 50,	/* EOPNOTSUPP: address, length */
 
 	/* Ended early on this side */
 	WEFT_R_CANCELLED = 64,		/* ECANCELED */
@@ -81,6 +83,7 @@ enum weft_reason {
 	WEFT_R_INTERRUPTED = 66,	/* EINTR */
 	WEFT_R_CLOSED = 67,		/* ECANCELED */
 	WEFT_R_WOULD_WAIT = 68,		/* EAGAIN */
+	WEFT_R_FENCE = 69,		/* ECANCELED */
 
 	/* Tokens, grants and leases */
 	WEFT_R_TOKEN_DAMAGED = 80,	/* EBADMSG */
@@ -98,7 +101,7 @@ enum weft_reason {
 
 	/* Listening and connecting */
 	WEFT_R_NO_DEVICE = 96,		/* ENODEV */
-	WEFT_R_SERVICE_IN_USE = 97,	/* EADDRINUSE */
+	WEFT_R_SERVICE_IN_USE = 97,	/* EADDRINUSE: zero, zero, owner */
 	WEFT_R_PORT = 98,		/* EADDRINUSE: port, rdma_cm's errno */
 	WEFT_R_UNREACHABLE = 99,	/* EHOSTUNREACH: peer, &enum weft_stage */
 	WEFT_R_CONNECT_TIMEOUT = 100,	/* ETIMEDOUT: peer, &enum weft_stage */
@@ -109,10 +112,11 @@ enum weft_reason {
 	WEFT_R_BLOB_DAMAGED = 105,	/* EBADMSG */
 	WEFT_R_BLOB_VERSION = 106,	/* EPROTONOSUPPORT: its version, ours */
 	WEFT_R_NO_ADDRESS = 107,	/* EHOSTUNREACH */
-	WEFT_R_KEY_NEEDED = 108,	/* ENOKEY: peer */
-	WEFT_R_WRONG_KEY = 109,		/* EKEYREJECTED: peer */
-	WEFT_R_KEY_UNPROVEN = 110,	/* EBADE: peer */
+	WEFT_R_KEY_NEEDED = 108,	/* ENOKEY: peer, owner */
+	WEFT_R_WRONG_KEY = 109,		/* EKEYREJECTED: peer, owner */
+	WEFT_R_KEY_UNPROVEN = 110,	/* EBADE: peer, owner */
 	WEFT_R_HMAC = 111,		/* EOPNOTSUPP: the crypto library's errno */
+	WEFT_R_OTHER_USER = 112,	/* ECONNREFUSED: peer, owner */
 
 	/* The other side, or the link to it */
 	WEFT_R_PEER_CLOSED = 128,	/* EPIPE: peer */
@@ -140,11 +144,17 @@ enum weft_reason {
 	WEFT_R_RANK_FAILED = 168,	/* ECONNRESET: rank, &enum weft_reason */
 	WEFT_R_RANKS_LATE = 169,	/* ETIMEDOUT: ranks */
 	WEFT_R_RANKS_MISSING = 170,	/* ETIMEDOUT: ranks */
+	WEFT_R_NO_QUORUM = 171,		/* ENOLINK: how many ranks are in reach, how many are not */
 
 	/* Failed work completions: WEFT_R_WC + enum ib_wc_status */
 	WEFT_R_WC = 256,		/* EIO: peer, vendor's code */
 	WEFT_R_WC_LAST = 511,
 };
+
+/* In an "owner" detail, which is zero if the service is the caller's own user's. */
+#define WEFT_OWNER_UID(detail)		((detail) & 0xffffffff)
+#define WEFT_OWNER_OTHER		0x100000000ULL	/* it is another user's */
+#define WEFT_OWNER_ANYONE		0x200000000ULL	/* who has set WEFT_SETUP_ANYONE */
 
 /* In detail[0] of WEFT_R_MISMATCH: the rank that differs, one of the others, and in what. */
 #define WEFT_MISMATCH_RANK(detail)	((detail) & 0xffff)
@@ -341,6 +351,8 @@ enum weft_reduction {
 /*
  * Start only when the endpoint's earlier reads, writes, atomics and sends have
  * completed. Later ones do not start before this one. For those opcodes only.
+ * It fails with WEFT_R_FENCE if one of them fails, or has failed and its
+ * completion is still unread.
  */
 #define WEFT_SQE_FENCE		0x1U
 /* SEND: wait for the receive, however short the message. */
@@ -491,6 +503,7 @@ struct weft_arg {
 #define WEFT_FEATURE_PRIORITIES	0x80ULL
 #define WEFT_FEATURE_RAILS	0x100ULL	/* links resume, and use several ports */
 #define WEFT_FEATURE_KEYS	0x200ULL	/* of listeners and connects */
+#define WEFT_FEATURE_USERS	0x400ULL	/* a service belongs to its user */
 
 /**
  * struct weft_query_arg - WEFT_IOC_QUERY: what this module offers; all out
@@ -575,6 +588,7 @@ enum weft_class {
 
 #define WEFT_SETUP_POLL		0x1U		/* a kernel thread watches the submission ring */
 #define WEFT_SETUP_NO_LOCAL	0x2U		/* reach this node, too, through a device */
+#define WEFT_SETUP_ANYONE	0x4U		/* serve, and connect to, other users */
 
 /**
  * struct weft_setup_arg - WEFT_IOC_SETUP: make the rings, once
@@ -730,7 +744,7 @@ struct weft_lend_arg {
 #define WEFT_LISTEN_PRIVATE	0x1U		/* its endpoints are; see WEFT_SQE_PRIVATE */
 
 /**
- * struct weft_listen_arg - WEFT_IOC_LISTEN: take a service name on this node
+ * struct weft_listen_arg - WEFT_IOC_LISTEN: take one of the user's service names
  * @arg: WEFT_LISTEN_*
  * @service: as in &struct weft_address
  * @backlog: connections that may wait for an accept; zero means 128
@@ -806,6 +820,24 @@ struct weft_endpoint_arg {
 	struct weft_status ended;
 	struct weft_address peer;
 	char device[WEFT_NAME_SIZE];
+};
+
+/**
+ * struct weft_credentials_arg - WEFT_IOC_CREDENTIALS: who is at an endpoint's other end
+ * @arg: no flags
+ * @handle: the endpoint
+ * @uid: out: the effective user that opened the other context
+ * @pid: out: on the same-node path, the process that did; otherwise zero
+ * @reserved: zero
+ *
+ * Both are as the caller's namespaces see them, like those of SO_PEERCRED.
+ */
+struct weft_credentials_arg {
+	struct weft_arg arg;
+	__u32 handle;
+	__u32 uid;
+	__u32 pid;
+	__u32 reserved;
 };
 
 /**
@@ -970,7 +1002,8 @@ struct weft_stats_arg {
  * struct weft_end_arg - WEFT_IOC_END: end the context, whatever still holds its file
  * @arg: no flags
  *
- * When it returns, the kernel's CPU follows none of the context's pointers any more.
+ * When it returns, neither the kernel nor any peer reads or writes the context's
+ * memory any more. For that it may wait for peers, at most for the peer timeout.
  */
 struct weft_end_arg {
 	struct weft_arg arg;
@@ -995,5 +1028,6 @@ struct weft_end_arg {
 #define WEFT_IOC_STATS		_IO(WEFT_IOC_TYPE, 14)
 #define WEFT_IOC_END		_IO(WEFT_IOC_TYPE, 15)
 #define WEFT_IOC_GROUP		_IO(WEFT_IOC_TYPE, 16)
+#define WEFT_IOC_CREDENTIALS	_IO(WEFT_IOC_TYPE, 17)
 
 #endif /* _UAPI_LINUX_WEFT_H */
