@@ -151,7 +151,7 @@ static void weft_context_init(struct weft_context *ctx)
 	ctx->next_expiry = U64_MAX;
 	INIT_DELAYED_WORK(&ctx->expiry, weft_requests_expire);
 	INIT_WORK(&ctx->last_put, weft_context_put_work);
-	xa_init_flags(&ctx->handles, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&ctx->handles, XA_FLAGS_ACCOUNT);
 	spin_lock_init(&ctx->cq_lock);
 	timerqueue_init_head(&ctx->deadlines);
 	weft_meter_init(&ctx->meter);

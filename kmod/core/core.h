@@ -47,6 +47,7 @@ static inline bool weft_chores_due(const struct weft_context *ctx)
 	return !list_empty(&ctx->chores) && !READ_ONCE(ctx->doing_chores);
 }
 
+void weft_handles_init(void);
 int weft_close_issue(struct weft_request *req);
 void weft_handles_seal(struct weft_context *ctx);
 void weft_handles_close(struct weft_context *ctx);

@@ -1,6 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Objects, and the handles by which a context names them. */
+#include <linux/random.h>
+
 #include "core.h"
+
+/* As many as one node of an xarray holds. */
+#define WEFT_HANDLE_BLOCK	64
+
+/*
+ * Contexts draw their numbers from one sequence, a block at a time, so that a handle
+ * of one names nothing in another. It starts at random, to differ between nodes too.
+ */
+static atomic_t weft_next_block;
+
+void weft_handles_init(void)
+{
+	atomic_set(&weft_next_block, get_random_u32());
+}
+
+static u32 weft_handle_next(struct weft_context *ctx)
+{
+	u32 handle;
+
+	xa_lock(&ctx->handles);
+	if (!(ctx->next_handle % WEFT_HANDLE_BLOCK))
+		ctx->next_handle = (u32)atomic_inc_return(&weft_next_block) * WEFT_HANDLE_BLOCK;
+	handle = ctx->next_handle++ & S32_MAX;
+	xa_unlock(&ctx->handles);
+	return handle;
+}
+
+/* Once the sequence has wrapped, a number may still be in use. */
+static int weft_handle_reserve(struct weft_context *ctx, u32 *handle)
+{
+	int err;
+
+	do {
+		*handle = weft_handle_next(ctx);
+		err = *handle ? weft_charged_to(ctx, xa_insert(&ctx->handles, *handle, NULL,
+							       WEFT_GFP_CHARGED)) : -EBUSY;
+	} while (err == -EBUSY);
+	return err;
+}
 
 void weft_object_init(struct weft_object *object, const struct weft_object_type *type,
 		      struct weft_context *ctx)
@@ -27,7 +68,7 @@ int weft_handle_install(struct weft_object *object, u32 *handle, struct weft_sta
 	int err = 0;
 
 	/* Allocating may drop the lock, so only reserve the number at first. */
-	if (weft_context_xa_alloc(ctx, &ctx->handles, handle, NULL, &ctx->next_handle))
+	if (weft_handle_reserve(ctx, handle))
 		return weft_fail(status, WEFT_R_NO_MEMORY);
 
 	xa_lock(&ctx->handles);

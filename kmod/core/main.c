@@ -20,6 +20,7 @@ static int __init weft_init(void)
 	int err = -ENOMEM;
 
 	weft_loops_init();
+	weft_handles_init();
 
 	weft_wq = alloc_workqueue("weft", WQ_UNBOUND, 0);
 	if (!weft_wq)
