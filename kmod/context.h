@@ -61,6 +61,7 @@ struct weft_context {
 	struct weft_space *space;
 	u64 id;				/* random; tokens name their owner by it */
 	unsigned long memlock;		/* the limit in pages, when the process last asked to pin */
+	s64 clock_offset;		/* of its time namespace, at its last ioctl */
 	bool trusted;			/* to keep other users waiting */
 	bool foreign;			/* opened outside the initial network namespace */
 
@@ -230,6 +231,18 @@ static inline bool weft_context_is_current(const struct weft_context *ctx)
 static inline bool weft_pointers_valid(const struct weft_context *ctx)
 {
 	return weft_context_is_current(ctx) && !READ_ONCE(ctx->dead);
+}
+
+/* From the process's CLOCK_MONOTONIC to the kernel's. Zero stays zero, which is never. */
+static inline u64 weft_time_from_user(const struct weft_context *ctx, u64 time)
+{
+	s64 offset = READ_ONCE(ctx->clock_offset), result;
+
+	if (!time)
+		return 0;
+	if (time > KTIME_MAX || check_sub_overflow((s64)time, offset, &result))
+		return KTIME_MAX;
+	return max_t(s64, result, 1);
 }
 
 static inline bool weft_chores_idle(const struct weft_context *ctx)

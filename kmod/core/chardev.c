@@ -139,6 +139,7 @@ static int weft_ioctl_run(struct weft_context *ctx, const struct weft_ioctl *ioc
 		return weft_fail(&arg->status, WEFT_R_FLAGS, arg->flags & ~ioctl->flags);
 	if (!weft_context_is_current(ctx))
 		return weft_fail(&arg->status, WEFT_R_NOT_OWNER);
+	weft_context_note_clock(ctx);
 	/* Pairs with the release in weft_setup_ioctl(). */
 	if ((ioctl->traits & WEFT_NEEDS_RINGS) && !smp_load_acquire(&ctx->rings))
 		return weft_fail(&arg->status, WEFT_R_NOT_SET_UP);

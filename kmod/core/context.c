@@ -8,6 +8,7 @@
 #include <linux/nsproxy.h>
 #include <linux/random.h>
 #include <linux/slab.h>
+#include <linux/time_namespace.h>
 #include <linux/vmalloc.h>
 #include <linux/wait_bit.h>
 
@@ -129,6 +130,15 @@ static const struct mmu_notifier_ops weft_mm_ops = {
 	.release	= weft_mm_release,
 	.free_notifier	= weft_mm_free_notifier,
 };
+
+/* Workers and the polling thread are not in the process's time namespace. */
+void weft_context_note_clock(struct weft_context *ctx)
+{
+	struct timespec64 offset = {};
+
+	timens_add_monotonic(&offset);
+	WRITE_ONCE(ctx->clock_offset, offset.tv_sec * NSEC_PER_SEC + offset.tv_nsec);
+}
 
 static void weft_context_note_opener(struct weft_context *ctx)
 {

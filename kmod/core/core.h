@@ -25,6 +25,7 @@ extern struct miscdevice weft_chardev;
 extern struct workqueue_struct *weft_chore_wq;
 
 struct weft_context *weft_context_open(void);
+void weft_context_note_clock(struct weft_context *ctx);
 void weft_context_quit(struct weft_context *ctx);
 void weft_context_release(struct weft_context *ctx);
 void weft_contexts_wait(void);

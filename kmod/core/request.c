@@ -79,7 +79,8 @@ struct weft_request *weft_request_accept(struct weft_context *ctx, const struct 
 	hlist_add_head(&req->hash, weft_request_bucket(ctx, req->sqe.user_data));
 	timerqueue_init(&req->deadline);
 	if (req->sqe.deadline) {
-		req->deadline.expires = min_t(u64, req->sqe.deadline, KTIME_MAX);
+		req->sqe.deadline = weft_time_from_user(ctx, req->sqe.deadline);
+		req->deadline.expires = req->sqe.deadline;
 		timerqueue_add(&ctx->deadlines, &req->deadline);
 	}
 	spin_unlock(&ctx->cq_lock);

@@ -96,7 +96,7 @@ void weft_ring_post(struct weft_context *ctx, const struct weft_request *req)
 		.len		= weft_request_moved(req),
 		.value		= req->status.error ? 0 : req->value,
 		.tag		= req->tag,
-		.time		= req->ended,
+		.time		= req->ended + READ_ONCE(ctx->clock_offset),
 		.status		= req->status,
 		.extra		= req->status.error ? 0 : req->extra,
 	};

@@ -64,7 +64,7 @@ static void weft_waiter_spin(const struct weft_waiter *waiter)
 
 static int weft_waiter_sleep(struct weft_waiter *waiter, u64 deadline, struct weft_status *status)
 {
-	ktime_t expires = min_t(u64, deadline, KTIME_MAX);
+	ktime_t expires = weft_time_from_user(waiter->ctx, deadline);
 	struct weft_link *link = waiter->link;
 
 	for (;;) {

@@ -278,7 +278,7 @@ static int weft_offering_create(struct weft_region *region, struct weft_grant_ar
 	grant->len = in->len;
 	grant->head = offset_in_page(region->head + in->offset);
 	grant->rights = in->rights;
-	grant->expires = in->expires;
+	grant->expires = weft_time_from_user(region->object.ctx, in->expires);
 	offering->endpoint = in->endpoint;
 	get_random_bytes(offering->secret, sizeof(offering->secret));
 	RB_CLEAR_NODE(&offering->node);
