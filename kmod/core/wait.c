@@ -76,7 +76,7 @@ static int weft_waiter_sleep(struct weft_waiter *waiter, u64 deadline, struct we
 			return 0;
 		if (signal_pending(current)) {
 			weft_fail(status, WEFT_R_INTERRUPTED);
-			return -ERESTARTNOHAND;
+			return -ERESTARTSYS;
 		}
 		if (deadline && ktime_get() >= expires)
 			return weft_fail(status, WEFT_R_DEADLINE);
