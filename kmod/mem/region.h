@@ -7,7 +7,8 @@
 
 #include "context.h"
 
-#define WEFT_RIGHTS	(WEFT_READ | WEFT_WRITE | WEFT_ATOMIC)
+#define WEFT_MODIFY	(WEFT_WRITE | WEFT_ATOMIC)
+#define WEFT_RIGHTS	(WEFT_READ | WEFT_MODIFY)
 /* Keeps the page list, and a mapping's, within what kvmalloc() gives. */
 #define WEFT_MAX_REGION	(512ULL << 30)
 
@@ -71,7 +72,7 @@ static inline void weft_region_put(struct weft_region *region)
 
 static inline bool weft_region_writable(const struct weft_region *region)
 {
-	return region->rights & (WEFT_WRITE | WEFT_ATOMIC);
+	return region->rights & WEFT_MODIFY;
 }
 
 static inline bool weft_range_fits(u64 offset, u64 len, u64 size)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Regions of the process's own memory. */
+#include <linux/backing-dev.h>
 #include <linux/slab.h>
 
 #include "region.h"
@@ -81,6 +82,33 @@ static const struct weft_object_type weft_user_region_type = {
 };
 
 /*
+ * A file system learns of a write from a page fault, and forgets it at writeback.
+ * It would miss what later comes through a pin. Linux refuses such a pin since 6.5.
+ */
+static bool weft_vma_tracks_writes(const struct vm_area_struct *vma)
+{
+	if (!vma->vm_file || (vma->vm_flags & (VM_SHARED | VM_WRITE)) != (VM_SHARED | VM_WRITE))
+		return false;
+	return (vma->vm_ops && vma->vm_ops->page_mkwrite) ||
+	       mapping_can_writeback(vma->vm_file->f_mapping);
+}
+
+static int weft_register_check_files(u64 addr, u64 len, struct weft_status *status)
+{
+	unsigned long start = untagged_addr(addr);
+	VMA_ITERATOR(vmi, current->mm, start);
+	struct vm_area_struct *vma;
+	bool tracked = false;
+
+	if (mmap_read_lock_killable(current->mm))
+		return weft_fail(status, WEFT_R_INTERRUPTED);
+	for_each_vma_range(vmi, vma, start + len)
+		tracked |= weft_vma_tracks_writes(vma);
+	mmap_read_unlock(current->mm);
+	return tracked ? weft_fail(status, WEFT_R_FILE_MAPPING, addr, len) : 0;
+}
+
+/*
  * Pin for writing where the mapping allows it, even if nobody will write: on
  * older kernels a read pin can land on a page that the process's next store
  * replaces.
@@ -106,6 +134,8 @@ int weft_register_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 		return status->error;
 	if (!weft_pointer_in_range(reg->addr, reg->len))
 		return weft_fail(status, WEFT_R_FAULT, reg->addr, reg->len);
+	if (reg->rights & WEFT_MODIFY && weft_register_check_files(reg->addr, reg->len, status))
+		return status->error;
 	weft_memlock_note(ctx);
 	if (weft_memlock_charge(ctx, pages, status))
 		return status->error;
