@@ -122,6 +122,7 @@ struct weft_context {
 	struct work_struct chore_work;
 	atomic_t attendants;
 
+	atomic_t nr_regions;		/* of memory that the process can reach, windows too */
 	wait_queue_head_t waiters;
 };
 

@@ -202,8 +202,11 @@ void weft_context_quit(struct weft_context *ctx)
 	weft_handles_seal(ctx);
 	weft_sqpoll_interrupt(ctx);
 	weft_context_end(ctx);
-	if (weft_context_is_current(ctx))
-		weft_chores_await(ctx);
+	if (!weft_context_is_current(ctx))
+		return;
+	/* The process may reuse its memory next. A region goes once its peers have stopped. */
+	weft_chores_await(ctx);
+	wait_event_killable(ctx->waiters, !atomic_read(&ctx->nr_regions));
 }
 
 void weft_context_release(struct weft_context *ctx)

@@ -155,7 +155,7 @@ static void weft_dmabuf_region_free(struct weft_object *object)
 	if (region->own.attachment)
 		weft_dmabuf_detach(&region->own);
 	dma_buf_put(region->dmabuf);
-	kvfree(region);
+	weft_region_free(region);
 }
 
 static const struct weft_object_type weft_dmabuf_region_type = {

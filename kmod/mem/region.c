@@ -63,11 +63,30 @@ int weft_region_busy(struct weft_object *object, struct weft_status *status)
 	return users ? weft_fail(status, WEFT_R_REGION_BUSY, users) : 0;
 }
 
+/* The end of its context waits for it from now on. */
+void weft_region_count(struct weft_region *region)
+{
+	region->counted = true;
+	atomic_inc(&region->object.ctx->nr_regions);
+}
+
+/* The last step for one that is an object. No key or device leads to its pages any more. */
+void weft_region_free(struct weft_region *region)
+{
+	struct weft_context *ctx = region->object.ctx;
+
+	if (region->counted && atomic_dec_and_test(&ctx->nr_regions) && READ_ONCE(ctx->dead))
+		wake_up_all(&ctx->waiters);
+	kvfree(region);
+}
+
 /* Trade the caller's reference for a handle. */
 int weft_region_publish(struct weft_region *region, u32 *handle, struct weft_status *status)
 {
-	int err = weft_handle_install(&region->object, handle, status);
+	int err;
 
+	weft_region_count(region);
+	err = weft_handle_install(&region->object, handle, status);
 	weft_object_put(&region->object);
 	return err;
 }

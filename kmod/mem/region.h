@@ -34,6 +34,7 @@ struct weft_region {
 	u32 rights;
 	bool window;		/* on a plain pointer, and only while its bytes move */
 	bool lent;		/* a window that a peer fills */
+	bool counted;		/* in its context's nr_regions */
 	bool no_cpu;		/* only a device may reach it */
 
 	struct dma_buf *dmabuf;
@@ -128,6 +129,8 @@ int weft_memlock_charge(struct weft_context *ctx, unsigned long pages, struct we
 int weft_region_check_args(u64 len, u32 rights, struct weft_status *status);
 struct weft_region *weft_region_alloc(u32 head, u64 len, u32 rights);
 int weft_region_busy(struct weft_object *object, struct weft_status *status);
+void weft_region_count(struct weft_region *region);
+void weft_region_free(struct weft_region *region);
 int weft_region_publish(struct weft_region *region, u32 *handle, struct weft_status *status);
 void *weft_region_kmap(const struct weft_region *region, u64 offset);
 void weft_region_copy(const struct weft_region *region, u64 offset, void *data, size_t len,

@@ -43,7 +43,7 @@ static void weft_store_free(struct weft_object *object)
 		cond_resched();
 	}
 	weft_charge_put(store->charge);
-	kvfree(store);
+	weft_region_free(store);
 }
 
 static const struct weft_object_type weft_store_type = {

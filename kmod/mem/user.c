@@ -72,7 +72,7 @@ static void weft_user_region_free(struct weft_object *object)
 
 	weft_region_unpin(region);
 	atomic64_sub(region->nr_pages, &object->ctx->mm->pinned_vm);
-	kvfree(region);
+	weft_region_free(region);
 }
 
 static const struct weft_object_type weft_user_region_type = {

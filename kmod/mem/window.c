@@ -148,7 +148,7 @@ static void weft_window_free(struct weft_object *object)
 
 	weft_region_unpin(window);
 	weft_space_refund(object->ctx, window->lent, window->nr_pages);
-	kvfree(window);
+	weft_region_free(window);
 }
 
 static const struct weft_object_type weft_window_type = { .free = weft_window_free };
@@ -173,5 +173,6 @@ struct weft_region *weft_claim_pin(struct weft_claim *claim, u32 rights, struct 
 	window->window = true;
 	window->lent = claim->lent;
 	weft_object_init(&window->object, &weft_window_type, ctx);
+	weft_region_count(window);
 	return window;
 }
