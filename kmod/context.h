@@ -91,6 +91,8 @@ struct weft_context {
 	 */
 	struct mutex lock;
 	u32 sq_head;
+	u64 submitted;			/* the same, but it does not wrap */
+	u64 batch_end;			/* that count, once all published entries are taken */
 	struct weft_recent recent[WEFT_KIND_GROUP + 1];	/* by kind */
 	struct weft_link *link;		/* used last, and polled by waiters */
 	bool link_dirty;		/* it has work that is not posted yet */

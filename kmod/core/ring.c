@@ -61,6 +61,7 @@ int weft_ring_submit(struct weft_context *ctx, struct weft_status *status)
 	if (tail - ctx->sq_head > ctx->sq_entries)
 		return weft_fail(status, WEFT_R_RING_INDEX, ctx->sq_head, tail, ctx->sq_entries);
 
+	ctx->batch_end = ctx->submitted + (tail - ctx->sq_head);
 	began = ktime_get_ns();
 	while (ctx->sq_head != tail) {
 		if (READ_ONCE(ctx->dead)) {
@@ -69,10 +70,14 @@ int weft_ring_submit(struct weft_context *ctx, struct weft_status *status)
 		}
 		req = weft_request_accept(ctx, &ctx->sqes[ctx->sq_head & (ctx->sq_entries - 1)],
 					  status);
-		if (!req)
+		if (!req) {
+			/* The process makes room by reading, perhaps a failure. */
+			weft_fence_review(ctx);
 			break;
+		}
 		req->began = began;
 		weft_request_issue(req);
+		ctx->submitted++;
 		WRITE_ONCE(ctx->sq_head, ctx->sq_head + 1);
 		/* See the top of the file. */
 		smp_store_release(&ctx->rings->sq_head, ctx->sq_head);
@@ -80,6 +85,13 @@ int weft_ring_submit(struct weft_context *ctx, struct weft_status *status)
 	weft_context_flush_link(ctx);
 	atomic64_add(ktime_get_ns() - began, &ctx->cpu_time);
 	return status->error;
+}
+
+static u32 weft_failed_endpoint(const struct weft_request *req)
+{
+	const struct weft_opdef *def = weft_opdef(req);
+
+	return def && def->flags & WEFT_SQE_FENCE ? weft_fence_endpoint(req->target) : 0;
 }
 
 void weft_ring_post(struct weft_context *ctx, const struct weft_request *req)
@@ -98,7 +110,7 @@ void weft_ring_post(struct weft_context *ctx, const struct weft_request *req)
 		.tag		= req->tag,
 		.time		= req->ended + READ_ONCE(ctx->clock_offset),
 		.status		= req->status,
-		.extra		= req->status.error ? 0 : req->extra,
+		.extra		= req->status.error ? weft_failed_endpoint(req) : req->extra,
 	};
 	/* See the top of the file. */
 	smp_store_release(&ctx->rings->cq_tail, ctx->cq_tail + 1);

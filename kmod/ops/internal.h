@@ -21,6 +21,7 @@ enum weft_queue {
 	WEFT_Q_CALLS,		/* connects and imports */
 	WEFT_Q_QUESTIONS,	/* atomics, and whatever else a RESULT answers */
 	WEFT_Q_STREAM,		/* which is one flow, whatever the priorities */
+	WEFT_Q_FAILING,		/* behind a fence that has failed */
 	WEFT_Q_SMALL,		/* reads and writes on lane 0 */
 	WEFT_Q_KEYS,
 	WEFT_Q_PULLS,
@@ -30,6 +31,7 @@ enum weft_queue {
 
 /* What of the link a job waits for. Each has a line. */
 enum weft_need {
+	WEFT_NEED_NOTHING,
 	WEFT_NEED_PACKET,
 	WEFT_NEED_QUESTION,
 	WEFT_NEED_LANE,
@@ -42,11 +44,20 @@ enum weft_need {
 #define WEFT_NR_CREDITS		2
 static_assert((int)WEFT_Q_MESSAGES == WEFT_MESSAGES && (int)WEFT_Q_IMMEDIATES == WEFT_IMMEDIATES);
 
+/* The last look for failures among a context's unread completions. */
+struct weft_review {
+	u64 batch_end;
+	u64 errors_read;	/* none of so many failures is still unread */
+	u32 cq_tail;
+};
+
 /* A context, as the operations see it. */
 struct weft_owner {
 	struct weft_context ctx;
 	u8 secret[WEFT_SECRET_SIZE];	/* in its blob */
 	u32 blob_listener;		/* under ctx.lock */
+	struct weft_review review;	/* likewise */
+	u64 fences_fail_until;		/* likewise; on all endpoints */
 	struct weft_matcher matcher;
 	/* A lease that is released half filled is off the quota, and must go before the next. */
 	struct mutex fill_lock;
@@ -124,6 +135,10 @@ struct weft_endpoint {
 	bool paired;			/* as the one connection between two blobs */
 	bool dialled;
 	bool yields;			/* to the peer's JOIN, if the two cross */
+
+	/* Under ctx->lock. These are counts of ctx->submitted. */
+	u64 fences_fail_until;
+	u64 all_fail_until;		/* since a fence has failed */
 
 	u32 id;				/* zero unless attached */
 	u32 peer_id;			/* zero until accepted */
@@ -354,6 +369,18 @@ static inline void weft_op_hold(struct weft_op *op, const struct weft_extent *ex
 {
 	weft_extent_hold(extent);
 	op->pending++;
+}
+
+/* fence.c */
+int weft_fence_check(struct weft_op *op);
+bool weft_fence_hold(struct weft_op *op);
+void weft_fence_withdraw(struct weft_op *op);
+void weft_fence_release(struct weft_op *done);
+
+static inline void weft_fence_pass(struct weft_op *op)
+{
+	op->started = true;
+	op->ep->ordered++;
 }
 
 /* feed.c; the first is called without the lock. */

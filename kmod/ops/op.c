@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What all operations on an endpoint go through: the fence, and ending exactly
+ * What all operations on an endpoint go through: starting, and ending exactly
  * once, however many causes there are.
  */
 #include <linux/uaccess.h>
@@ -34,29 +34,6 @@ int weft_op_read_argument(struct weft_request *req, void *to, size_t size)
 	return 0;
 }
 
-static bool weft_op_fenced(const struct weft_op *op)
-{
-	return op->ep->ordered && (op->req.sqe.flags & WEFT_SQE_FENCE);
-}
-
-static void weft_fence_pass(struct weft_op *op)
-{
-	op->started = true;
-	op->ep->ordered++;
-}
-
-static void weft_fence_release(struct weft_endpoint *ep)
-{
-	struct weft_op *op;
-
-	while ((op = weft_first_op(&ep->held)) && !weft_op_fenced(op)) {
-		/* For weft_op_stage_early(), which takes no lock. */
-		list_del_init_careful(&op->job.node);
-		weft_fence_pass(op);
-		op->type->start(op);
-	}
-}
-
 /* For one that is on no list. */
 static void weft_op_complete(struct weft_op *op)
 {
@@ -79,11 +56,11 @@ static void weft_op_enlist(struct weft_op *op)
 
 static void weft_op_start_in_order(struct weft_op *op)
 {
-	struct weft_endpoint *ep = op->ep;
-
-	if (!list_empty(&ep->held) || weft_op_fenced(op)) {
-		list_add_tail(&op->job.node, &ep->held);
-	} else if (!op->type->shortcut || !op->type->shortcut(op)) {
+	if (weft_fence_hold(op)) {
+		weft_op_enlist(op);
+		return;
+	}
+	if (!op->type->shortcut || !op->type->shortcut(op)) {
 		weft_fence_pass(op);
 		op->type->start(op);
 	} else if (op->awaiting) {
@@ -106,6 +83,9 @@ int weft_op_start(struct weft_op *op)
 	}
 	if (op->req.buffer.no_cpu && ep->link->loop)
 		return weft_fail(&op->req.status, WEFT_R_NO_CPU);
+	/* A tenant's requests are not on the ring, and have no fences. */
+	if (op->type->ordered && !op->req.done && weft_fence_check(op))
+		return op->req.status.error;
 	if (weft_op_urgent(op))
 		weft_link_hurry(ep->link);
 	if (op->type->ordered) {
@@ -155,10 +135,8 @@ void weft_op_settle(struct weft_op *op)
 		list_del(&op->import_node);
 	if (op->req.buffer.plain)
 		weft_op_stop_feeding(op);
-	if (op->started)
-		op->ep->ordered--;
 	if (op->type->ordered)
-		weft_fence_release(op->ep);
+		weft_fence_release(op);
 	weft_op_complete(op);
 }
 
@@ -175,6 +153,8 @@ void weft_op_abort(struct weft_op *op, struct weft_status status)
 	if (op->req.status.reason)
 		return;
 	op->req.status = status;
+	if (op->held)
+		weft_fence_withdraw(op);
 	weft_sched_remove(&op->job);
 	/* Messages of other priorities may have been saving credits for it. */
 	weft_sched_wake(op->ep, WEFT_Q_MESSAGES);

@@ -87,6 +87,8 @@ struct weft_op {
 	bool awaiting;			/* the peer's answer */
 	u32 pending;			/* pieces, loans, keys and the errand */
 
+	bool held;			/* by a fence: its own, or an earlier one */
+	bool behind_failure;
 	bool started;
 	bool took_effect;
 	bool previewed;
@@ -117,6 +119,9 @@ void weft_op_cancel(struct weft_request *req, u16 reason);
 void weft_recv_cancel(struct weft_request *req, u16 reason);
 void weft_connect_cancel(struct weft_request *req, u16 reason);
 void weft_accept_cancel(struct weft_request *req, u16 reason);
+
+u32 weft_fence_endpoint(struct weft_object *target);
+void weft_fence_review(struct weft_context *ctx);
 
 int weft_grant_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_lend_ioctl(struct weft_context *ctx, struct weft_arg *arg);

@@ -90,6 +90,28 @@ int weft_post(struct weft *ctx)
 	return ring_publish(ctx->ring);
 }
 
+static bool fence_prepared(const struct ring *ring)
+{
+	for (uint32_t i = ring->sq_tail - ring_prepared(ring); i != ring->sq_tail; i++)
+		if (ring_sqe(ring, i)->flags & WEFT_SQE_FENCE ||
+		    ring_sqe(ring, i)->opcode == WEFT_OP_HAND_BACK)
+			return true;
+	return false;
+}
+
+/* Only an unread failure fails a fence, so one that is already prepared must go first. */
+static void submit_fences(struct weft *ctx, uint32_t count)
+{
+	const struct ring *ring = ctx->ring;
+	bool failure = false;
+
+	for (uint32_t i = 0; i < count && !failure; i++)
+		failure = ring_cqe(ring, ring->cq_head + i)->status.error &&
+			  ring_cqe(ring, ring->cq_head + i)->extra;
+	if (failure && fence_prepared(ring))
+		weft_submit(ctx);
+}
+
 int weft_reap(struct weft *ctx, struct weft_cqe *cqes, unsigned int max)
 {
 	struct ring *ring = ctx->ring;
@@ -103,6 +125,8 @@ int weft_reap(struct weft *ctx, struct weft_cqe *cqes, unsigned int max)
 		count = max;
 	if (!count)
 		return 0;
+	if (ring->sq_tail != ring_sq_head(ring))
+		submit_fences(ctx, count);
 	for (uint32_t i = 0; cqes && i < count; i++)
 		cqes[i] = *ring_cqe(ring, ring->cq_head + i);
 	ring_consume(ring, count);

@@ -113,6 +113,8 @@ static int set_wait(struct weft *ctx, struct set *set, uint64_t deadline)
 			return err;
 		err = weft_enter(ctx, set->scanned - ring->cq_head + missing, deadline);
 	}
+	/* The set may have been there already. A fence must go while its failures are unread. */
+	weft_submit(ctx);
 	ring_remove(ring, set->indices, set->count);
 	return 0;
 }
@@ -139,7 +141,7 @@ int weft_wait_for(struct weft *ctx, const uint64_t *user_data, struct weft_cqe *
 	}
 	if (space != small)
 		free(space);
-	/* The set may have been there without our entering the kernel. */
+	/* Taking the set may have made room for more. */
 	if (!err)
 		weft_submit(ctx);
 	return err;

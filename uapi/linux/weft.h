@@ -442,7 +442,8 @@ struct weft_sqe {
  * @tag: the tag of a received message
  * @time: when the request completed
  * @status: how it ended
- * @extra: a further result, where the opcode or a flag says so
+ * @extra: a further result, where the opcode or a flag says so. After the failure
+ *	of a request that fences wait for: its endpoint, or WEFT_ANY if that is unknown.
  * @reserved: zero
  */
 struct weft_cqe {
