@@ -82,6 +82,7 @@ struct weft_context {
 	u64 max_message;
 	enum weft_class service_class;
 	bool no_local;
+	bool anyone;
 	char device[WEFT_NAME_SIZE];
 	struct weft_sqpoll *sqpoll;
 

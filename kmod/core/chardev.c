@@ -38,6 +38,7 @@ static_assert(sizeof(struct weft_stats_arg) == 528);
 static_assert(sizeof(struct weft_end_arg) == 40);
 static_assert(sizeof(struct weft_member) == 16);
 static_assert(sizeof(struct weft_group_arg) == 64);
+static_assert(sizeof(struct weft_credentials_arg) == 56);
 
 union weft_any_arg {
 	struct weft_arg arg;
@@ -57,6 +58,7 @@ union weft_any_arg {
 	struct weft_find_arg find;
 	struct weft_stats_arg stats;
 	struct weft_group_arg group;
+	struct weft_credentials_arg credentials;
 };
 
 static int weft_query_ioctl(struct weft_context *ctx, struct weft_arg *arg)
@@ -68,7 +70,7 @@ static int weft_query_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	query->features = WEFT_FEATURE_FENCE | WEFT_FEATURE_POINTERS | WEFT_FEATURE_VECTORS |
 			  WEFT_FEATURE_DMABUF | WEFT_FEATURE_LOCAL | WEFT_FEATURE_POLL |
 			  WEFT_FEATURE_GROUPS | WEFT_FEATURE_PRIORITIES | WEFT_FEATURE_RAILS |
-			  WEFT_FEATURE_KEYS;
+			  WEFT_FEATURE_KEYS | WEFT_FEATURE_USERS;
 	query->opcodes = weft_opcodes();
 	query->sqe_size = sizeof(struct weft_sqe);
 	query->cqe_size = sizeof(struct weft_cqe);
@@ -105,21 +107,20 @@ static const struct weft_ioctl {
 	u32 size;
 	u32 traits;
 	u32 flags;
-	u32 first_size;		/* if it has grown since */
 } weft_ioctls[] = {
 #define WEFT_IOCTL(cmd, name, ...) \
 	[_IOC_NR(cmd)] = { weft_##name##_ioctl, sizeof(struct weft_##name##_arg), __VA_ARGS__ }
 	WEFT_IOCTL(WEFT_IOC_QUERY, query, WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_DEVICE, device, WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_SETUP, setup, WEFT_LOCKED | WEFT_REPLIES,
-		   WEFT_SETUP_POLL | WEFT_SETUP_NO_LOCAL),
+		   WEFT_SETUP_POLL | WEFT_SETUP_NO_LOCAL | WEFT_SETUP_ANYONE),
 	WEFT_IOCTL(WEFT_IOC_ENTER, enter, WEFT_NEEDS_RINGS),
 	WEFT_IOCTL(WEFT_IOC_CANCEL, cancel, WEFT_CONTROL, WEFT_CANCEL_ALL),
 	WEFT_IOCTL(WEFT_IOC_EVENTFD, eventfd, WEFT_NEEDS_RINGS),
 	WEFT_IOCTL(WEFT_IOC_REGISTER, register, WEFT_NEEDS_RINGS | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_GRANT, grant, WEFT_CONTROL | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_LISTEN, listen, WEFT_CONTROL | WEFT_REPLIES | WEFT_SECRET,
-		   WEFT_LISTEN_PRIVATE, offsetof(struct weft_listen_arg, key_len)),
+		   WEFT_LISTEN_PRIVATE),
 	WEFT_IOCTL(WEFT_IOC_ENDPOINT, endpoint, WEFT_CONTROL | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_DMABUF, dmabuf, WEFT_NEEDS_RINGS | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_LEND, lend, WEFT_CONTROL | WEFT_REPLIES),
@@ -128,6 +129,7 @@ static const struct weft_ioctl {
 	WEFT_IOCTL(WEFT_IOC_STATS, stats, WEFT_REPLIES, WEFT_STATS_NEXT),
 	WEFT_IOCTL(WEFT_IOC_END, end, 0),
 	WEFT_IOCTL(WEFT_IOC_GROUP, group, WEFT_CONTROL | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_CREDENTIALS, credentials, WEFT_NEEDS_RINGS | WEFT_REPLIES),
 };
 
 static int weft_ioctl_run(struct weft_context *ctx, const struct weft_ioctl *ioctl,
@@ -165,7 +167,7 @@ static int weft_ioctl_serve(struct weft_context *ctx, const struct weft_ioctl *i
 		return -EINVAL;
 
 	err = -E2BIG;
-	if ((size >= ioctl->size || size == ioctl->first_size) && size <= PAGE_SIZE)
+	if (size >= ioctl->size && size <= PAGE_SIZE)
 		err = copy_struct_from_user(any, ioctl->size, user, size);
 	if (err == -EFAULT)
 		return err;
@@ -179,7 +181,7 @@ static int weft_ioctl_serve(struct weft_context *ctx, const struct weft_ioctl *i
 	if (err)
 		return copy_to_user(&user->status, &any->arg.status, sizeof(user->status)) ?
 			-EFAULT : err;
-	if ((ioctl->traits & WEFT_REPLIES) && copy_to_user(user, any, min(size, ioctl->size)))
+	if ((ioctl->traits & WEFT_REPLIES) && copy_to_user(user, any, ioctl->size))
 		return -EFAULT;
 	return 0;
 }

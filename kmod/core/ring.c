@@ -152,6 +152,7 @@ static void weft_setup_publish(struct weft_context *ctx, const struct weft_setup
 	ctx->max_message = setup->max_message ?: U64_MAX;
 	ctx->service_class = setup->service_class;
 	ctx->no_local = setup->arg.flags & WEFT_SETUP_NO_LOCAL;
+	ctx->anyone = setup->arg.flags & WEFT_SETUP_ANYONE;
 	strscpy_pad(ctx->device, setup->device, sizeof(ctx->device));
 	/* mmap, poll and the other ioctls test this without the lock. */
 	smp_store_release(&ctx->rings, rings);

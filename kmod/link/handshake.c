@@ -59,6 +59,7 @@ void weft_greeting_init(struct weft_greeting *greeting, u32 timeout_ms)
 		.version	= cpu_to_le16(WEFT_WIRE_VERSION),
 		.incarnation	= cpu_to_le64(weft_incarnation),
 		.timeout_ms	= cpu_to_le32(timeout_ms),
+		.features	= cpu_to_le32(WEFT_WIRE_FEATURES),
 	};
 }
 
@@ -70,6 +71,13 @@ void weft_greeting_call(struct weft_greeting *greeting, struct weft_link *link)
 	greeting->resume = link->established;
 	greeting->rail = cpu_to_le32(2 * ++link->dials + !link->founder);
 	memcpy(greeting->secret, link->secret, WEFT_SECRET_SIZE);
+}
+
+/* Note what the peer says of itself on the link's first rail. Under the list's lock. */
+void weft_link_meet(struct weft_link *link, const struct weft_greeting *greeting)
+{
+	link->peer_incarnation = le64_to_cpu(greeting->incarnation);
+	link->features = le32_to_cpu(greeting->features) & WEFT_WIRE_FEATURES;
 }
 
 static void weft_attempt_note(struct weft_rail *rail, const struct rdma_cm_event *event)
@@ -180,7 +188,10 @@ static int weft_lane_resolve(struct weft_rail *rail, struct weft_lane *lane,
 	weft_rail_enter(rail, WEFT_STAGE_ADDRESS);
 	weft_sockaddr(&rail->way->peer, weft_port, &to);
 	/* rdma_resolve_addr() could bind too, but warns if the device is removed just then. */
-	err = from->ss_family ? rdma_bind_addr(id, (struct sockaddr *)from) : 0;
+	if (!rail->greeting.resume && !rail->greeting.lane)
+		err = weft_port_bind_source(id, from, to.ss_family);
+	else
+		err = from->ss_family ? rdma_bind_addr(id, (struct sockaddr *)from) : 0;
 	/* Briefly: if it misses the neighbour's answer, it looks again only when the time is up. */
 	err = err ?: rdma_resolve_addr(id, NULL, (struct sockaddr *)&to,
 				       jiffies_to_msecs(weft_link_patience(link))) ?:
@@ -222,9 +233,9 @@ static int weft_dial_accepted(struct weft_rail *rail)
 		   le16_to_cpu(reply.version) != WEFT_WIRE_VERSION ||
 		   (link->established && incarnation != link->peer_incarnation)) {
 		err = -EPROTO;
-	} else {
+	} else if (!link->established) {
 		link->dialling = false;
-		link->peer_incarnation = incarnation;
+		weft_link_meet(link, &reply);
 	}
 	mutex_unlock(&weft_links_lock);
 	rail->peer_timeout_ms = le32_to_cpu(reply.timeout_ms);

@@ -95,8 +95,13 @@ int weft_address_source(const struct weft_link *link, struct sockaddr_storage *f
 int weft_mtu_cap(void);
 void weft_greeting_init(struct weft_greeting *greeting, u32 timeout_ms);
 void weft_greeting_call(struct weft_greeting *greeting, struct weft_link *link);
+void weft_link_meet(struct weft_link *link, const struct weft_greeting *greeting);
 int weft_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void weft_rail_setup(struct work_struct *work);
+
+/* port.c */
+int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *from,
+			  sa_family_t family);
 
 /* lane.c */
 void weft_lane_set_tos(struct weft_rail *rail, struct weft_lane *lane);

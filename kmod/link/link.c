@@ -386,9 +386,23 @@ bool weft_link_leads_to(const struct weft_link *link, const struct weft_node_add
 	       link->address.scope_id == address->scope_id;
 }
 
+/* Whether this node still has the address by which the peer knows the link. */
+bool weft_link_keeps_address(const struct weft_link *link)
+{
+	return link->loop || weft_address_is_local(&link->ways[0].source);
+}
+
+/* Its endpoints go on over the other rails, but no connect finds it again. */
+void weft_link_lose_address(struct weft_link *link)
+{
+	mutex_lock(&weft_links_lock);
+	link->moved = true;
+	mutex_unlock(&weft_links_lock);
+}
+
 static bool weft_link_serves(const struct weft_link *link, const struct weft_route *route)
 {
-	if (!weft_link_leads_to(link, &route->address))
+	if (link->moved || !weft_link_leads_to(link, &route->address))
 		return false;
 	if (link->loop || route->loop)
 		return route->loop && link->payer == route->ctx;

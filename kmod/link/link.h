@@ -52,12 +52,14 @@ struct weft_link {
 	u32 number;
 	u32 timeout_ms;
 
-	/* Under weft_links_lock. The first five are fixed once it is established. */
+	/* Under weft_links_lock. The first six are fixed once it is established. */
 	bool established;
 	bool founder;
 	bool dialling;			/* as that, and no lane has been accepted yet */
 	u8 secret[WEFT_SECRET_SIZE];
 	u64 peer_incarnation;
+	u32 features;			/* WEFT_WIRE_*, that both ends have */
+	bool moved;			/* its address no longer leads to its peer */
 	struct list_head node;
 	/* In any state. Taking one out needs the link's lock too. */
 	struct weft_rail *rails[WEFT_MAX_RAILS];
@@ -164,6 +166,8 @@ int weft_address_status(const struct weft_node_address *address, struct weft_sta
 			u16 reason, u64 detail);
 void weft_link_fail(struct weft_link *link, u16 reason, u64 detail);
 void weft_link_fail_with(struct weft_link *link, const struct weft_status *status);
+bool weft_link_keeps_address(const struct weft_link *link);
+void weft_link_lose_address(struct weft_link *link);
 void weft_link_drop_user(struct weft_link *link);
 
 static inline void weft_link_add_user(struct weft_link *link)

@@ -1,7 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The node's one rdma_cm port: vetting connect requests, and finding each its rail. */
+/*
+ * The node's one rdma_cm port: vetting connect requests, and finding each its rail.
+ *
+ * A peer believes what we say about our users. So we listen on a privileged port, and
+ * found links from one, which an ordinary user's verbs program cannot do. All later
+ * connections of a link show its secret.
+ */
 #include <crypto/algapi.h>
+#include <linux/cred.h>
 #include <linux/moduleparam.h>
+#include <linux/sched/task.h>
 #include <net/ipv6.h>
 #include <rdma/ib_cm.h>
 
@@ -10,14 +18,48 @@
 #define WEFT_MAX_HALF_OPEN	256
 /* So that one node cannot take them all. */
 #define WEFT_MAX_FROM_ADDRESS	32
+#define WEFT_SOURCE_PORTS	256	/* the last of the privileged ones */
 
-unsigned short weft_port = 19533;
+unsigned short weft_port = 933;
 module_param_named(port, weft_port, ushort, 0444);
-MODULE_PARM_DESC(port, "The rdma_cm port, the same on all nodes (default 19533)");
+MODULE_PARM_DESC(port, "The rdma_cm port, the same on all nodes (default 933)");
 
 static DEFINE_MUTEX(weft_port_lock);
 static unsigned int weft_port_users;
 static struct rdma_cm_id *weft_listener4, *weft_listener6;
+
+/* Both families have the port in the same place. */
+static __be16 *weft_sockaddr_port(struct sockaddr_storage *address)
+{
+	return &((struct sockaddr_in *)address)->sin_port;
+}
+
+/*
+ * For a worker, which has the privilege. Links can share a port, but on iWARP not two
+ * to one address, so each takes the next. @from may be empty.
+ */
+int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *from,
+			  sa_family_t family)
+{
+	struct sockaddr_storage source = *from;
+	int err = rdma_set_reuseaddr(id, 1);
+	static atomic_t next;
+	u32 turn;
+
+	if (err)
+		return err;
+	source.ss_family = family;
+	for (int i = 0; i < WEFT_SOURCE_PORTS; i++) {
+		turn = weft_incarnation + atomic_inc_return(&next);
+		*weft_sockaddr_port(&source) = htons(PROT_SOCK - 1 - turn % WEFT_SOURCE_PORTS);
+		if (*weft_sockaddr_port(&source) == htons(weft_port))
+			continue;
+		err = rdma_bind_addr(id, (struct sockaddr *)&source);
+		if (err != -EADDRINUSE && err != -EADDRNOTAVAIL)
+			break;
+	}
+	return err;
+}
 
 /* On RoCE the path has the dialler's MTU, whether or not our port can carry that. */
 static enum weft_refusal weft_mtu_check(struct rdma_cm_id *id, const struct weft_greeting *greeting,
@@ -52,12 +94,14 @@ static void weft_link_yield(struct weft_link *link)
 static enum weft_refusal weft_link_to_found(const struct weft_offer *offer,
 					    struct weft_link **found)
 {
-	const struct rdma_addr *ends = &offer->id->route.addr;
+	struct rdma_addr *ends = &offer->id->route.addr;
 	u64 incarnation = le64_to_cpu(offer->greeting.incarnation);
 	struct weft_node_address address;
 	unsigned int half_open = 0, same = 0;
 	struct weft_link *link;
 
+	if (ntohs(*weft_sockaddr_port(&ends->dst_addr)) >= PROT_SOCK)
+		return WEFT_REFUSE_UNPRIVILEGED;
 	address = weft_address_from(&ends->dst_addr, ends->dev_addr.bound_dev_if);
 	list_for_each_entry(link, &weft_links, node) {
 		half_open += !link->founder && !link->established;
@@ -78,7 +122,7 @@ static enum weft_refusal weft_link_to_found(const struct weft_offer *offer,
 		return WEFT_REFUSE_BUSY;
 adopt:
 	memcpy(link->secret, offer->greeting.secret, WEFT_SECRET_SIZE);
-	link->peer_incarnation = incarnation;
+	weft_link_meet(link, &offer->greeting);
 	*found = link;
 	return 0;
 }
@@ -222,6 +266,22 @@ static int weft_port_open(void)
 	return err;
 }
 
+/* The process that happens to need the port first may have no privilege. */
+static int weft_port_open_as_kernel(void)
+{
+	struct cred *kernel = prepare_kernel_cred(&init_task);
+	const struct cred *own;
+	int err;
+
+	if (!kernel)
+		return -ENOMEM;
+	own = override_creds(kernel);
+	err = weft_port_open();
+	revert_creds(own);
+	put_cred(kernel);
+	return err;
+}
+
 /* The port is open only while a context wants to be reached, or a link may have to resume. */
 int weft_port_get(struct weft_status *status)
 {
@@ -229,7 +289,7 @@ int weft_port_get(struct weft_status *status)
 
 	mutex_lock(&weft_port_lock);
 	if (!weft_port_users)
-		err = weft_port_open();
+		err = weft_port_open_as_kernel();
 	if (!err)
 		weft_port_users++;
 	mutex_unlock(&weft_port_lock);

@@ -227,14 +227,17 @@ static void weft_resuming_judge(struct weft_rail *rail, u8 refusal)
 	struct weft_way *way = rail->way;
 	bool vacant = attempt->reached == RDMA_CM_EVENT_REJECTED &&
 		      attempt->code == IB_CM_REJ_INVALID_SERVICE_ID;
+	bool stranger = (refusal == WEFT_REFUSE_UNKNOWN || refusal == WEFT_REFUSE_VERSION) &&
+			le64_to_cpu(attempt->reply.incarnation) != link->peer_incarnation;
 
 	weft_way_count_failure(way);
 	way->vacancies = vacant ? min(way->vacancies + 1, WEFT_VACANCIES) : 0;
+	if (way == link->ways && stranger)
+		weft_link_lose_address(link);
 	/* Otherwise the address may just be some other node's. */
 	if (!way->proven || weft_rails_answering(link))
 		return;
-	if ((refusal == WEFT_REFUSE_UNKNOWN || refusal == WEFT_REFUSE_VERSION) &&
-	    le64_to_cpu(attempt->reply.incarnation) != link->peer_incarnation)
+	if (stranger)
 		weft_link_fail(link, WEFT_R_PEER_RESTARTED, 0);
 	else if (refusal == WEFT_REFUSE_UNKNOWN || way->vacancies == WEFT_VACANCIES)
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);

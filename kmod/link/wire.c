@@ -124,7 +124,7 @@ static const struct weft_frame_form {
 	[WEFT_FRAME_CONNECT]	= { FIXED(weft_wire_connect), .for_link = true,
 				    .valid = weft_connect_valid },
 	[WEFT_FRAME_ACCEPT]	= { FIXED(weft_wire_pair) },
-	[WEFT_FRAME_REFUSE]	= { FIXED(weft_wire_pair) },
+	[WEFT_FRAME_REFUSE]	= { FIXED(weft_wire_refuse) },
 	[WEFT_FRAME_CLOSE]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_CREDIT]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_MESSAGE]	= { LIST(sizeof(struct weft_wire_message), u8, 0, WEFT_MAX_EAGER) },

@@ -11,7 +11,7 @@
 
 #include "status.h"
 
-#define WEFT_WIRE_VERSION	1
+#define WEFT_WIRE_VERSION	2
 #define WEFT_GREETING_MAGIC	0x74666577
 #define WEFT_TOKEN_MAGIC	0x6b746677
 #define WEFT_TOKEN_VERSION	1
@@ -52,7 +52,12 @@ enum weft_refusal {
 	WEFT_REFUSE_CROSSED,
 	WEFT_REFUSE_BUSY,
 	WEFT_REFUSE_UNKNOWN,
+	WEFT_REFUSE_UNPRIVILEGED,
 };
+
+/* What a node can do beyond the least. A link uses those that both of its ends have. */
+#define WEFT_WIRE_PREVIEWS	0x1U
+#define WEFT_WIRE_FEATURES	WEFT_WIRE_PREVIEWS
 
 struct weft_greeting {
 	__le32 magic;
@@ -66,7 +71,7 @@ struct weft_greeting {
 	u8 refusal;
 	u8 resume;
 	__le32 rail;
-	__le32 reserved;
+	__le32 features;
 };
 
 #define WEFT_PACKET_ASK		0x1
@@ -145,10 +150,25 @@ struct weft_wire_address {
 	__le32 reserved;
 };
 
+#define WEFT_CONNECT_ANYONE	0x1U
+
 struct weft_wire_connect {
 	__le32 source;
+	__le32 uid;
+	__le32 flags;
 	__le32 reserved;
 	char service[WEFT_NAME_SIZE];
+};
+
+enum weft_retry {
+	WEFT_RETRY_PAIRED = 1,
+	WEFT_RETRY_MOVED,
+};
+
+struct weft_wire_refuse {
+	__le32 reason;
+	__le32 retry;
+	__le64 owner;
 };
 
 struct weft_wire_hail {
@@ -168,7 +188,7 @@ struct weft_wire_proof {
 
 struct weft_wire_admit {
 	__le32 source;
-	__le32 reserved;
+	__le32 uid;
 	u8 mac[WEFT_MAC_SIZE];
 };
 
@@ -191,7 +211,7 @@ struct weft_wire_claim {
 
 struct weft_wire_join {
 	__le32 source;
-	__le32 reserved;
+	__le32 uid;
 	u8 secret[WEFT_SECRET_SIZE];
 	__le64 pair;
 };
@@ -327,7 +347,7 @@ struct weft_wire_farewell {
 
 static_assert(sizeof(struct weft_greeting) == 48);
 static_assert(sizeof(struct weft_packet_header) == 24);
-static_assert(sizeof(struct weft_wire_claim) == 184);
+static_assert(sizeof(struct weft_wire_claim) == 192);
 static_assert(sizeof(struct weft_wire_token) == WEFT_TOKEN_SIZE);
 static_assert(sizeof(struct weft_wire_blob) == WEFT_BLOB_SIZE);
 static_assert(sizeof(struct weft_packet_header) + sizeof(struct weft_frame) +

@@ -56,7 +56,13 @@ static struct weft_itinerary *weft_itinerary(const struct weft_endpoint *ep)
 
 static void weft_connect_fill(const struct weft_endpoint *ep, struct weft_wire_connect *connect)
 {
-	*connect = (struct weft_wire_connect){ .source = cpu_to_le32(ep->id) };
+	const struct weft_context *ctx = ep->object.ctx;
+
+	*connect = (struct weft_wire_connect){
+		.source	= cpu_to_le32(ep->id),
+		.uid	= cpu_to_le32(weft_uid_number(ctx->uid)),
+		.flags	= cpu_to_le32(ctx->anyone ? WEFT_CONNECT_ANYONE : 0),
+	};
 	memcpy(connect->service, ep->address.service, WEFT_NAME_SIZE);
 }
 
@@ -74,6 +80,7 @@ static enum weft_step weft_connect_step(struct weft_job *job)
 		join = weft_op_frame(op, WEFT_FRAME_JOIN, sizeof(*join));
 		*join = (struct weft_wire_join){
 			.source	= cpu_to_le32(ep->id),
+			.uid	= cpu_to_le32(weft_uid_number(ep->object.ctx->uid)),
 			.pair	= cpu_to_le64(ep->key),
 		};
 		memcpy(join->secret, weft_itinerary(ep)->secret, WEFT_SECRET_SIZE);
@@ -342,12 +349,13 @@ void weft_connect_redial(struct work_struct *work)
 }
 
 /* The peer has made its end. Unless it is @trusted, that is closed again. */
-static void weft_connect_accepted(struct weft_endpoint *ep, u32 peer_id, bool trusted)
+static void weft_connect_accepted(struct weft_endpoint *ep, u32 peer_id, __le32 uid, bool trusted)
 {
 	struct weft_op *op = ep->connect;
 	struct weft_status status;
 
 	ep->peer_id = peer_id;
+	ep->peer_uid = weft_uid_from_wire(uid);
 	weft_promise_kept(&ep->promise);
 
 	if (!op) {
@@ -367,9 +375,11 @@ static void weft_connect_accepted(struct weft_endpoint *ep, u32 peer_id, bool tr
 
 bool weft_on_accept(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	if (!weft_pair_first(body))
+	const struct weft_wire_pair *accept = body;
+
+	if (!accept->first)
 		return false;
-	weft_connect_accepted(ep, weft_pair_first(body), !ep->prover);
+	weft_connect_accepted(ep, le32_to_cpu(accept->first), accept->second, !ep->prover);
 	return true;
 }
 
@@ -394,7 +404,7 @@ bool weft_on_admit(struct weft_endpoint *ep, const void *body, u32 len)
 
 	if (ep->connect && !ep->prover)
 		return false;
-	weft_connect_accepted(ep, le32_to_cpu(admit->source),
+	weft_connect_accepted(ep, le32_to_cpu(admit->source), admit->uid,
 			      ep->prover && weft_prover_convinced(ep->prover, admit));
 	return true;
 }
@@ -424,6 +434,7 @@ static u16 weft_refusal_reason(const struct weft_endpoint *ep, u32 reason)
 	case WEFT_R_BACKLOG:
 	case WEFT_R_PEER_RESOURCES:
 		return reason;
+	case WEFT_R_OTHER_USER:
 	case WEFT_R_KEY_NEEDED:
 		return ep->prover || ep->by_blob ? WEFT_R_NO_SERVICE : reason;
 	case WEFT_R_WRONG_KEY:
@@ -434,13 +445,42 @@ static u16 weft_refusal_reason(const struct weft_endpoint *ep, u32 reason)
 	}
 }
 
+/* The link leads to a node that has given up the address. A new one finds who has it now. */
+static void weft_connect_follow(struct weft_endpoint *ep)
+{
+	struct weft_status status;
+
+	weft_link_lose_address(ep->link);
+	if (ep->redials++ < WEFT_MAX_REDIALS) {
+		weft_connect_start_over(ep, 0);
+		return;
+	}
+	weft_address_status(&ep->link->address, &status, WEFT_R_UNREACHABLE, WEFT_STAGE_SERVICE);
+	weft_endpoint_lose_peer(ep, status);
+}
+
+static void weft_connect_refused(struct weft_endpoint *ep, const struct weft_wire_refuse *refuse)
+{
+	u16 reason = weft_refusal_reason(ep, le32_to_cpu(refuse->reason));
+	struct weft_status status = weft_peer_status(ep, reason);
+
+	if (reason != WEFT_R_NO_SERVICE && reason != WEFT_R_BACKLOG &&
+	    reason != WEFT_R_PEER_RESOURCES)
+		status.detail[2] = le64_to_cpu(refuse->owner) &
+				   (U32_MAX | WEFT_OWNER_OTHER | WEFT_OWNER_ANYONE);
+	weft_endpoint_lose_peer(ep, status);
+}
+
 bool weft_on_refuse(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	u16 reason = weft_refusal_reason(ep, weft_pair_first(body));
+	const struct weft_wire_refuse *refuse = body;
+	u32 retry = ep->connect ? le32_to_cpu(refuse->retry) : 0;
 
-	if (ep->connect && ep->paired && weft_pair_second(body))
+	if (retry == WEFT_RETRY_PAIRED && ep->paired)
 		weft_connect_put_off(ep);
+	else if (retry == WEFT_RETRY_MOVED)
+		weft_connect_follow(ep);
 	else
-		weft_endpoint_lose_peer(ep, weft_peer_status(ep, reason));
+		weft_connect_refused(ep, refuse);
 	return true;
 }

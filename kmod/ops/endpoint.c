@@ -14,6 +14,7 @@ static void weft_endpoint_free(struct weft_object *object)
 	struct weft_endpoint *ep = to_endpoint(object);
 
 	kvfree(ep->stream.ring);
+	put_pid(ep->peer_pid);
 	weft_link_put(ep->link);
 	kvfree(ep);
 }
@@ -211,6 +212,23 @@ int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	info->peer = ep->address;
 	weft_link_describe(ep->link, &info->path, info->device);
 	weft_link_unlock(ep->link);
+	weft_object_put(object);
+	return 0;
+}
+
+/* Neither changes once the endpoint has a handle. */
+int weft_credentials_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	struct weft_credentials_arg *info = container_of(arg, struct weft_credentials_arg, arg);
+	struct weft_object *object;
+
+	if (info->reserved)
+		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*info), reserved));
+	object = weft_handle_get(ctx, info->handle, WEFT_KIND_ENDPOINT, &arg->status);
+	if (!object)
+		return arg->status.error;
+	info->uid = from_kuid_munged(current_user_ns(), to_endpoint(object)->peer_uid);
+	info->pid = pid_vnr(to_endpoint(object)->peer_pid);
 	weft_object_put(object);
 	return 0;
 }

@@ -142,6 +142,8 @@ struct weft_endpoint {
 
 	u32 id;				/* zero unless attached */
 	u32 peer_id;			/* zero until accepted */
+	kuid_t peer_uid;		/* from then on */
+	struct pid *peer_pid;		/* likewise, on a loop */
 	struct weft_op *connect;
 	struct weft_prover *prover;	/* while a connect with a key is under way */
 	u8 redials;

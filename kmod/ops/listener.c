@@ -1,50 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Listeners: the node's service names, and the connections that wait to be accepted. */
-#include <crypto/algapi.h>
+/* Listeners, and the connections that wait to be accepted. */
 #include <linux/hashtable.h>
-#include <linux/stringhash.h>
 
 #include "service.h"
 
 #define WEFT_DEFAULT_BACKLOG	128
 #define WEFT_MAX_BACKLOG	4096
 
-struct weft_listener {
-	struct weft_object object;
-	char service[WEFT_NAME_SIZE];
-	struct hlist_node node;
-	struct list_head accepts;
-	struct list_head backlog;	/* endpoints, each with a reference */
-	struct weft_passkey key;
-	u32 room;
-	bool private;
-};
-
-DEFINE_MUTEX(weft_services_lock);	/* see service.h */
-static DEFINE_HASHTABLE(weft_services, 10);
-
 static struct weft_listener *to_listener(struct weft_object *object)
 {
 	return container_of(object, struct weft_listener, object);
-}
-
-static u32 weft_service_hash(const char *service)
-{
-	return full_name_hash(NULL, service, strlen(service));
-}
-
-/* @service is padded with zeros. That of a blob is a secret. */
-static struct weft_listener *weft_listener_find(const char *service)
-{
-	struct weft_listener *listener;
-
-	lockdep_assert_held(&weft_services_lock);
-
-	hash_for_each_possible(weft_services, listener, node, weft_service_hash(service)) {
-		if (!crypto_memneq(listener->service, service, WEFT_NAME_SIZE))
-			return listener;
-	}
-	return NULL;
 }
 
 static void weft_accept_complete(struct weft_op *op)
@@ -123,21 +88,6 @@ void weft_accept_cancel(struct weft_request *req, u16 reason)
 	mutex_unlock(&weft_services_lock);
 }
 
-/* A CONNECT, a JOIN, a HAIL or a PROOF. */
-struct weft_knock {
-	struct weft_link *link;
-	u32 source;
-	char service[WEFT_NAME_SIZE];
-	bool by_blob;
-	u64 pair;			/* zero for a connection of its own */
-	const struct weft_wire_hail *hail;
-	const struct weft_wire_proof *proof;
-
-	/* In the answer */
-	bool again;
-	u8 counterproof[WEFT_MAC_SIZE];
-};
-
 /* Whether the two contexts have their connection, or ours is the one to make it. */
 static bool weft_knock_needless(const struct weft_knock *knock, struct weft_context *ctx)
 {
@@ -160,31 +110,27 @@ static bool weft_listener_make_room(struct weft_listener *listener)
 	return false;
 }
 
-/* Whether there is such a service for one with this key, or with none. Returns why not, or zero. */
-static u16 weft_listener_vet(const struct weft_listener *listener, struct weft_knock *knock)
-{
-	bool keyed = knock->hail || knock->proof;
-
-	if (!listener)
-		return WEFT_R_NO_SERVICE;
-	if (!listener->key.len)
-		return keyed ? WEFT_R_KEY_UNPROVEN : 0;
-	if (!knock->proof)
-		return keyed ? 0 : WEFT_R_KEY_NEEDED;
-	return weft_proof_check(&listener->key, knock->link, knock->proof, knock->counterproof);
-}
-
 static void weft_knock_welcome(const struct weft_knock *knock, struct weft_endpoint *ep)
 {
+	u32 uid = weft_uid_number(ep->object.ctx->uid);
 	struct weft_wire_admit *admit;
 
 	if (!knock->proof) {
-		weft_send_pair(ep, WEFT_FRAME_ACCEPT, ep->id, 0);
+		weft_send_pair(ep, WEFT_FRAME_ACCEPT, ep->id, uid);
 		return;
 	}
 	admit = weft_endpoint_frame(ep, WEFT_FRAME_ADMIT, sizeof(*admit));
-	*admit = (struct weft_wire_admit){ .source = cpu_to_le32(ep->id) };
+	*admit = (struct weft_wire_admit){ cpu_to_le32(ep->id), cpu_to_le32(uid) };
 	memcpy(admit->mac, knock->counterproof, WEFT_MAC_SIZE);
+}
+
+/* A loop has both ends, so each can learn the other's process. */
+static void weft_endpoints_introduce(struct weft_endpoint *ep)
+{
+	struct weft_endpoint *caller = xa_load(&to_peer(ep->link)->endpoints, ep->peer_id);
+
+	ep->peer_pid = get_pid(caller->object.ctx->pid);
+	caller->peer_pid = get_pid(ep->object.ctx->pid);
 }
 
 /* Returns why not, or zero. */
@@ -196,9 +142,10 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock
 
 	if (listener->private)
 		knock->pair = 0;
-	knock->again = knock->pair && weft_knock_needless(knock, listener->object.ctx);
-	if (knock->again)
+	if (knock->pair && weft_knock_needless(knock, listener->object.ctx)) {
+		knock->retry = WEFT_RETRY_PAIRED;
 		return WEFT_R_NO_SERVICE;
+	}
 	if (!listener->room && !weft_listener_make_room(listener))
 		return WEFT_R_BACKLOG;
 	ep = weft_endpoint_alloc(listener->object.ctx);
@@ -210,6 +157,9 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock
 	}
 
 	ep->peer_id = knock->source;
+	ep->peer_uid = knock->uid;
+	if (link->loop)
+		weft_endpoints_introduce(ep);
 	memcpy(ep->address.ip, &link->address.ip, sizeof(ep->address.ip));
 	ep->address.scope_id = link->address.scope_id;
 	ep->private = listener->private;
@@ -228,39 +178,51 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock
 	return 0;
 }
 
+static bool weft_knock_refuse(struct weft_knock *knock, u16 reason)
+{
+	struct weft_wire_refuse *refuse;
+
+	if (reason == WEFT_R_NO_SERVICE && !knock->retry && !weft_link_keeps_address(knock->link))
+		knock->retry = WEFT_RETRY_MOVED;
+	refuse = weft_frame_add(knock->link, WEFT_FRAME_REFUSE, knock->source, sizeof(*refuse));
+	*refuse = (struct weft_wire_refuse){
+		cpu_to_le32(reason), cpu_to_le32(knock->retry), cpu_to_le64(knock->owner),
+	};
+	return true;
+}
+
 static bool weft_on_knock(struct weft_knock *knock)
 {
 	struct weft_endpoint *accepted = NULL;
 	struct weft_listener *listener;
-	struct weft_wire_pair *refuse;
-	u16 reason;
 
 	mutex_lock(&weft_services_lock);
-	listener = weft_listener_find(knock->service);
-	reason = weft_listener_vet(listener, knock);
-	if (!reason && !knock->hail) {
-		reason = weft_listener_admit(listener, knock);
-		if (!reason)
+	listener = weft_service_find(knock);
+	if (listener && !knock->hail) {
+		knock->refusal = weft_listener_admit(listener, knock);
+		if (!knock->refusal)
 			accepted = weft_listener_match(listener);
 	}
 	mutex_unlock(&weft_services_lock);
 
 	if (accepted)
 		weft_channels_reveal(accepted);
-	if (reason) {
-		refuse = weft_frame_add(knock->link, WEFT_FRAME_REFUSE, knock->source,
-					sizeof(*refuse));
-		*refuse = (struct weft_wire_pair){ cpu_to_le32(reason), cpu_to_le32(knock->again) };
-	} else if (knock->hail) {
+	if (knock->refusal)
+		return weft_knock_refuse(knock, knock->refusal);
+	if (knock->hail)
 		weft_challenge_send(knock->link, knock->hail);
-	}
 	return true;
 }
 
 static bool weft_knock_by_name(struct weft_knock *knock, const struct weft_wire_connect *connect)
 {
 	knock->source = le32_to_cpu(connect->source);
+	knock->uid = weft_uid_from_wire(connect->uid);
+	knock->anyone = le32_to_cpu(connect->flags) & WEFT_CONNECT_ANYONE;
 	strscpy_pad(knock->service, connect->service, WEFT_NAME_SIZE);
+	/* A name means the service of whoever has the address now. */
+	if (!weft_link_keeps_address(knock->link))
+		return weft_knock_refuse(knock, WEFT_R_NO_SERVICE);
 	return weft_on_knock(knock);
 }
 
@@ -290,6 +252,7 @@ bool weft_on_join(struct weft_link *link, const struct weft_wire_join *join)
 	struct weft_knock knock = {
 		.link		= link,
 		.source		= le32_to_cpu(join->source),
+		.uid		= weft_uid_from_wire(join->uid),
 		.by_blob	= true,
 		.pair		= le64_to_cpu(join->pair),
 	};
@@ -341,12 +304,10 @@ static int weft_listener_publish(struct weft_listener *listener, u32 *handle,
 	if (err)
 		return err;
 	mutex_lock(&weft_services_lock);
-	if (weft_listener_find(listener->service))
-		err = weft_fail(status, WEFT_R_SERVICE_IN_USE);
-	else
-		err = weft_handle_install(&listener->object, handle, status);
+	err = weft_service_check_free(listener, status) ?:
+	      weft_handle_install(&listener->object, handle, status);
 	if (!err)
-		hash_add(weft_services, &listener->node, weft_service_hash(listener->service));
+		weft_service_add(listener);
 	mutex_unlock(&weft_services_lock);
 	if (err)
 		weft_port_put();

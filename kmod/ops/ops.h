@@ -129,6 +129,7 @@ int weft_listen_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_blob_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_find_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg);
+int weft_credentials_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
 void weft_endpoint_stats(struct weft_object *object, struct weft_stats_arg *info);
 bool weft_peer_stats(struct weft_stats_arg *info, bool next);

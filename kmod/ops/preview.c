@@ -13,8 +13,8 @@
 
 bool weft_preview_possible(const struct weft_op *op)
 {
-	return op->req.len && op->req.len <= WEFT_MAX_PREVIEW && !op->ep->link->loop &&
-	       !op->req.buffer.no_cpu;
+	return op->req.len && op->req.len <= WEFT_MAX_PREVIEW && !op->req.buffer.no_cpu &&
+	       op->ep->link->features & WEFT_WIRE_PREVIEWS;
 }
 
 /* For the submitter, who has the address space. */

@@ -175,16 +175,11 @@ void weft_challenge_send(struct weft_link *link, const struct weft_wire_hail *ha
 /*
  * A node that was called could pass the exchange on, to another or back to the caller's,
  * over a link that it founds with the same greeting. Only the address gives that away.
- * A link outlives the loss of the port that it was made to, and remembers it as a way.
  */
 static bool weft_proof_is_for_us(const struct weft_link *link, const struct in6_addr *ip)
 {
 	struct weft_node_address address = { *ip };
 
-	for (int i = 0; i < WEFT_MAX_WAYS; i++) {
-		if (link->ways[i].used && ipv6_addr_equal(&link->ways[i].source.ip, ip))
-			return true;
-	}
 	if (ipv6_addr_type(ip) & IPV6_ADDR_LINKLOCAL)
 		address.scope_id = link->address.scope_id;
 	return weft_address_is_local(&address);

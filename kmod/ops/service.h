@@ -3,6 +3,8 @@
 #ifndef WEFT_SERVICE_H
 #define WEFT_SERVICE_H
 
+#include <net/net_namespace.h>
+
 #include "internal.h"
 
 /* Guards service names, all that changes in any listener, and the directory. */
@@ -34,6 +36,47 @@ struct weft_prover {
 	bool challenged;
 };
 
+struct weft_listener {
+	struct weft_object object;
+	char service[WEFT_NAME_SIZE];
+	struct hlist_node node;
+	struct list_head accepts;
+	struct list_head backlog;	/* endpoints, each with a reference */
+	struct weft_passkey key;
+	u32 room;
+	bool private;
+};
+
+/* A CONNECT, a JOIN, a HAIL or a PROOF. */
+struct weft_knock {
+	struct weft_link *link;
+	u32 source;
+	kuid_t uid;
+	char service[WEFT_NAME_SIZE];
+	bool anyone;			/* any user's service will do */
+	bool by_blob;
+	u64 pair;			/* zero for a connection of its own */
+	const struct weft_wire_hail *hail;
+	const struct weft_wire_proof *proof;
+
+	/* In the answer */
+	u16 refusal;
+	enum weft_retry retry;
+	u64 owner;
+	u8 counterproof[WEFT_MAC_SIZE];
+};
+
+/* Nodes name users as the user namespace that owns their network namespace does. */
+static inline u32 weft_uid_number(kuid_t uid)
+{
+	return from_kuid(init_net.user_ns, uid);
+}
+
+static inline kuid_t weft_uid_from_wire(__le32 number)
+{
+	return make_kuid(init_net.user_ns, le32_to_cpu(number));
+}
+
 /* Its own connect is still under way. */
 static inline bool weft_endpoint_dialling(const struct weft_endpoint *ep)
 {
@@ -46,6 +89,11 @@ int weft_address_tidy(struct weft_address *address, struct weft_status *status);
 bool weft_connect_retry(struct weft_endpoint *ep, struct weft_status *failure);
 void weft_connect_redial(struct work_struct *work);
 weft_frame_fn weft_on_challenge, weft_on_admit;
+
+/* service.c; these are called with the services' lock held. */
+int weft_service_check_free(const struct weft_listener *new, struct weft_status *status);
+void weft_service_add(struct weft_listener *listener);
+struct weft_listener *weft_service_find(struct weft_knock *knock);
 
 /* listener.c */
 int weft_listener_create(struct weft_context *ctx, const char *service, u32 backlog, u32 *handle,

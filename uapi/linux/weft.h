@@ -753,8 +753,6 @@ struct weft_lend_arg {
  * @key_len: up to WEFT_MAX_KEY_SIZE; zero admits callers that have no key, and only those
  * @reserved: zero
  * @key: any bytes, which callers must prove that they have; zero beyond @key_len
- *
- * An argument that ends before @key_len is accepted too.
  */
 struct weft_listen_arg {
 	struct weft_arg arg;

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The node's service names, and who is admitted to which.
+ *
+ * Each user has names of their own, so several listeners can have one name. A caller
+ * reaches another user's by having its key, or if both sides allow anyone. Root's
+ * need not be allowed by the caller, who trusts root anyway.
+ */
+#include <crypto/algapi.h>
+#include <linux/hashtable.h>
+#include <linux/stringhash.h>
+
+#include "service.h"
+
+DEFINE_MUTEX(weft_services_lock);	/* see service.h */
+static DEFINE_HASHTABLE(weft_services, 10);
+
+static u32 weft_service_hash(const char *service)
+{
+	return full_name_hash(NULL, service, strlen(service));
+}
+
+/* @name is padded with zeros. That of a blob is a secret. The newest comes first. */
+#define weft_for_each_listener(listener, name)						\
+	hash_for_each_possible(weft_services, listener, node, weft_service_hash(name))	\
+		if (crypto_memneq((listener)->service, name, WEFT_NAME_SIZE)) {} else
+
+static kuid_t weft_listener_uid(const struct weft_listener *listener)
+{
+	return listener->object.ctx->uid;
+}
+
+static bool weft_listener_is_roots(const struct weft_listener *listener)
+{
+	return uid_eq(weft_listener_uid(listener), GLOBAL_ROOT_UID);
+}
+
+/* Whether it serves other users who have no key. */
+static bool weft_listener_is_public(const struct weft_listener *listener)
+{
+	return listener->object.ctx->anyone && !listener->key.len;
+}
+
+/* The "owner" detail of a status for @uid. */
+static u64 weft_listener_owner(const struct weft_listener *listener, kuid_t uid)
+{
+	if (uid_eq(weft_listener_uid(listener), uid))
+		return 0;
+	return weft_uid_number(weft_listener_uid(listener)) | WEFT_OWNER_OTHER |
+	       (weft_listener_is_public(listener) ? WEFT_OWNER_ANYONE : 0);
+}
+
+/* Strangers could not tell two public listeners apart. But nobody can keep a name from root. */
+int weft_service_check_free(const struct weft_listener *new, struct weft_status *status)
+{
+	bool exclusive = weft_listener_is_public(new) && !weft_listener_is_roots(new);
+	kuid_t uid = weft_listener_uid(new);
+	struct weft_listener *listener;
+
+	lockdep_assert_held(&weft_services_lock);
+
+	weft_for_each_listener(listener, new->service) {
+		if (uid_eq(weft_listener_uid(listener), uid) ||
+		    (exclusive && weft_listener_is_public(listener)))
+			return weft_fail(status, WEFT_R_SERVICE_IN_USE, 0, 0,
+					 weft_listener_owner(listener, uid));
+	}
+	return 0;
+}
+
+void weft_service_add(struct weft_listener *listener)
+{
+	lockdep_assert_held(&weft_services_lock);
+
+	hash_add(weft_services, &listener->node, weft_service_hash(listener->service));
+}
+
+static bool weft_knock_has_key(const struct weft_knock *knock)
+{
+	return knock->hail || knock->proof;
+}
+
+/* Returns why it does not admit the caller, or zero. A HAIL is only worth a challenge. */
+static u16 weft_listener_vet(const struct weft_listener *listener, const struct weft_knock *knock,
+			     u8 counterproof[WEFT_MAC_SIZE])
+{
+	if (listener->key.len && knock->proof)
+		return weft_proof_check(&listener->key, knock->link, knock->proof, counterproof);
+	if (listener->key.len)
+		return knock->hail ? 0 : WEFT_R_KEY_NEEDED;
+	if (weft_knock_has_key(knock))
+		return WEFT_R_KEY_UNPROVEN;
+	if (knock->by_blob || uid_eq(weft_listener_uid(listener), knock->uid))
+		return 0;
+	if (weft_listener_is_public(listener) && (knock->anyone || weft_listener_is_roots(listener)))
+		return 0;
+	return WEFT_R_OTHER_USER;
+}
+
+/* Which of several is meant. Without a key, the caller's own hides all others. */
+static int weft_listener_rank(const struct weft_listener *listener, const struct weft_knock *knock,
+			      bool admits)
+{
+	bool own = uid_eq(weft_listener_uid(listener), knock->uid);
+
+	if (own && !weft_knock_has_key(knock))
+		return INT_MAX;
+	return admits << 3 | own << 2 | weft_listener_is_public(listener) << 1 |
+	       weft_listener_is_roots(listener);
+}
+
+/* The listener that admits the caller. Otherwise NULL, with the refusal in @knock. */
+struct weft_listener *weft_service_find(struct weft_knock *knock)
+{
+	struct weft_listener *listener, *best = NULL;
+	u8 counterproof[WEFT_MAC_SIZE] = {};
+	int rank, best_rank = 0;
+	u16 reason;
+
+	lockdep_assert_held(&weft_services_lock);
+
+	knock->refusal = WEFT_R_NO_SERVICE;
+	weft_for_each_listener(listener, knock->service) {
+		reason = weft_listener_vet(listener, knock, counterproof);
+		rank = weft_listener_rank(listener, knock, !reason);
+		/* Of equals the oldest wins, so that a newcomer takes nobody's callers. */
+		if (rank < best_rank)
+			continue;
+		best = listener;
+		best_rank = rank;
+		knock->refusal = reason;
+		knock->owner = weft_listener_owner(listener, knock->uid);
+		memcpy(knock->counterproof, counterproof, WEFT_MAC_SIZE);
+	}
+	return knock->refusal ? NULL : best;
+}
