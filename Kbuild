@@ -12,10 +12,10 @@ weft-y := $(addprefix kmod/core/, main.o account.o chardev.o chore.o context.o h
 		opdef.o request.o ring.o sqpoll.o stats.o status.o wait.o)
 weft-y += $(addprefix kmod/coll/, ballot.o collective.o engine.o fold.o group.o plan.o queue.o \
 		roll.o tally.o team.o vote.o)
-weft-y += $(addprefix kmod/ops/, atomic.o blob.o channel.o connect.o directory.o endpoint.o \
-		export.o feed.o fence.o grant.o import.o lease.o listener.o match.o message.o op.o \
-		owner.o peer.o preview.o proof.o pull.o push.o remote.o result.o rw.o sched.o \
-		service.o stream.o tenant.o transfer.o)
+weft-y += $(addprefix kmod/ops/, atomic.o blob.o channel.o connect.o credit.o defer.o directory.o \
+		endpoint.o export.o feed.o fence.o grant.o import.o lease.o listener.o match.o \
+		message.o op.o owner.o peer.o preview.o proof.o pull.o push.o remote.o result.o rw.o \
+		sched.o service.o stream.o tenant.o transfer.o)
 weft-y += $(addprefix kmod/mem/, buffer.o dmabuf.o map.o region.o store.o user.o window.o)
 weft-y += $(addprefix kmod/link/, address.o device.o gate.o gauge.o handshake.o key.o lane.o \
 		line.o link.o loop.o pace.o packet.o pause.o piece.o poll.o port.o rail.o \

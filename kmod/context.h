@@ -207,6 +207,9 @@ extern bool weft_strict;
 /* Whoever serves a link serves others too, so this fails rather than wait for the OOM killer. */
 #define WEFT_GFP_CHARGED	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
+/* For what a peer was promised room for. A full cgroup is overdrawn, and nothing is killed. */
+#define WEFT_GFP_OWED		(WEFT_GFP_CHARGED | __GFP_NOFAIL)
+
 /* Have the context pay for what @call allocates with those flags, whichever task makes it. */
 #define weft_charged_to(ctx, call) ({					\
 	struct mem_cgroup *old_ = set_active_memcg((ctx)->memcg);	\

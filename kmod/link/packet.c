@@ -61,7 +61,7 @@ static bool weft_packet_map(struct weft_packet *packet, struct weft_rail *rail)
 static void weft_packet_free(struct weft_packet *packet)
 {
 	weft_packet_unmap(packet);
-	kvfree(packet->data);
+	kfree(packet->data);
 	kfree(packet);
 }
 
@@ -85,25 +85,23 @@ static void weft_packet_sent(struct weft_rail *rail, struct weft_work *work, boo
 	weft_packet_put(rail->link, packet);
 }
 
+/* It may be for a message that the sender has been told is on its way, so this cannot fail. */
 static struct weft_packet *weft_packet_alloc(const struct weft_link *link)
 {
-	struct weft_packet *packet = kzalloc(sizeof(*packet), GFP_KERNEL);
+	struct weft_packet *packet = kzalloc(sizeof(*packet), GFP_KERNEL | __GFP_NOFAIL);
 
-	if (!packet)
-		return NULL;
 	packet->work.done = weft_packet_sent;
-	packet->data = weft_context_zalloc(link->payer, WEFT_PACKET_SIZE);
-	if (packet->data)
-		return packet;
-	kfree(packet);
-	return NULL;
+	if (link->payer)
+		packet->data = weft_charged_to(link->payer, kzalloc(WEFT_PACKET_SIZE, WEFT_GFP_OWED));
+	else
+		packet->data = kzalloc(WEFT_PACKET_SIZE, GFP_KERNEL | __GFP_NOFAIL);
+	return packet;
 }
 
-/* An empty one, on no list. Without one the link fails. */
+/* An empty one, on no list. */
 static struct weft_packet *weft_packet_get(struct weft_link *link)
 {
 	struct weft_packet *packet;
-	struct weft_status status;
 
 	packet = list_first_entry_or_null(&link->spare_packets, struct weft_packet, node);
 	if (packet) {
@@ -111,11 +109,6 @@ static struct weft_packet *weft_packet_get(struct weft_link *link)
 		link->nr_spare_packets--;
 	} else {
 		packet = weft_packet_alloc(link);
-	}
-	if (!packet) {
-		weft_fail(&status, WEFT_R_NO_MEMORY);
-		weft_link_fail_with(link, &status);
-		return NULL;
 	}
 	if (packet->rail)
 		ib_dma_sync_single_for_cpu(packet->rail->device->ib, packet->dma, WEFT_PACKET_SIZE,
@@ -138,8 +131,6 @@ static struct weft_packet *weft_packet_open(struct weft_link *link)
 		return NULL;
 	}
 	packet = weft_packet_get(link);
-	if (!packet)
-		return NULL;
 	packet->needed = true;
 	list_add_tail(&packet->node, &link->backlog);
 	link->nr_backlog++;
@@ -298,10 +289,8 @@ void weft_packets_send(struct weft_link *link, bool all)
 /* Send one that has only its header, if the rail can. */
 void weft_packet_signal(struct weft_rail *rail, u16 flags)
 {
-	struct weft_packet *packet = weft_packet_may_go(rail) ? weft_packet_get(rail->link) : NULL;
-
-	if (packet)
-		weft_packet_post(rail, packet, flags);
+	if (weft_packet_may_go(rail))
+		weft_packet_post(rail, weft_packet_get(rail->link), flags);
 }
 
 /* Those that are back in the backlog go again all the same, so as to leave no gap. */

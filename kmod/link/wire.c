@@ -96,6 +96,11 @@ static bool weft_admit_valid(const void *body)
 	return ((const struct weft_wire_admit *)body)->source;
 }
 
+static bool weft_defer_valid(const void *body)
+{
+	return le64_to_cpu(((const struct weft_wire_announce *)body)->len) <= WEFT_MAX_EAGER;
+}
+
 static bool weft_lookup_valid(const void *body)
 {
 	return weft_name_valid(((const struct weft_wire_lookup *)body)->name);
@@ -126,7 +131,7 @@ static const struct weft_frame_form {
 	[WEFT_FRAME_ACCEPT]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_REFUSE]	= { FIXED(weft_wire_refuse) },
 	[WEFT_FRAME_CLOSE]	= { FIXED(weft_wire_pair) },
-	[WEFT_FRAME_CREDIT]	= { FIXED(weft_wire_pair) },
+	[WEFT_FRAME_CREDIT]	= { FIXED(weft_wire_credit) },
 	[WEFT_FRAME_MESSAGE]	= { LIST(sizeof(struct weft_wire_message), u8, 0, WEFT_MAX_EAGER) },
 	[WEFT_FRAME_IMMEDIATE]	= { FIXED(weft_wire_immediate) },
 	[WEFT_FRAME_ANNOUNCE]	= { FIXED(weft_wire_announce) },
@@ -166,6 +171,9 @@ static const struct weft_frame_form {
 				    .valid = weft_connect_valid },
 	[WEFT_FRAME_ADMIT]	= { FIXED(weft_wire_admit), .valid = weft_admit_valid },
 	[WEFT_FRAME_PREVIEW]	= { LIST(sizeof(struct weft_wire_preview), u8, 1, WEFT_MAX_EAGER) },
+	[WEFT_FRAME_DEFER]	= { FIXED(weft_wire_announce), .valid = weft_defer_valid },
+	[WEFT_FRAME_FETCH]	= { FIXED(weft_wire_pair) },
+	[WEFT_FRAME_DATA]	= { LIST(sizeof(struct weft_wire_data), u8, 0, WEFT_MAX_EAGER) },
 };
 
 /* It starts @room bytes before the end of a valid packet. */

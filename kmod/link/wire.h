@@ -35,6 +35,8 @@
 #define WEFT_MESSAGE_CREDITS	SZ_256K
 #define WEFT_MESSAGE_COST	64	/* besides its data */
 #define WEFT_IMMEDIATE_CREDITS	1024
+#define WEFT_ANNOUNCE_CREDITS	1024
+#define WEFT_MAX_ANNOUNCED	131072	/* more than a context can have in flight */
 #define WEFT_STREAM_WINDOW	SZ_256K
 #define WEFT_MAX_LEASE		(512ULL << 30)
 #define WEFT_MAX_ALIGNMENT	SZ_1G
@@ -127,6 +129,9 @@ enum weft_frame_type {
 	WEFT_FRAME_PROOF,
 	WEFT_FRAME_ADMIT,
 	WEFT_FRAME_PREVIEW,
+	WEFT_FRAME_DEFER,
+	WEFT_FRAME_FETCH,
+	WEFT_FRAME_DATA,
 	WEFT_NR_FRAME_TYPES,
 };
 
@@ -234,6 +239,18 @@ struct weft_wire_note {
 	__le64 value;
 };
 
+enum weft_credit {
+	WEFT_CREDIT_BYTES,
+	WEFT_CREDIT_IMMEDIATES,
+	WEFT_CREDIT_ANNOUNCES,
+	WEFT_NR_CREDITS,
+};
+
+struct weft_wire_credit {
+	__le32 counts[WEFT_NR_CREDITS];
+	__le32 reserved;
+};
+
 struct weft_wire_message {
 	__le64 tag;
 	u8 data[];
@@ -244,11 +261,18 @@ struct weft_wire_immediate {
 	__le64 len;
 };
 
+/* The body of ANNOUNCE and DEFER. */
 struct weft_wire_announce {
 	__le32 id;
 	__le32 priority;
 	__le64 tag;
 	__le64 len;
+};
+
+struct weft_wire_data {
+	__le32 id;
+	__le32 paid;
+	u8 data[];
 };
 
 struct weft_wire_preview {

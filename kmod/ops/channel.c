@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Where arrivals and receives meet, and the credits that bound the arrivals.
+ * Where arrivals and receives meet.
  *
  * A receive for any endpoint is at first under the matcher's lock alone. A match
  * binds it, and from then on it is an operation on that endpoint like any other.
  */
 #include "internal.h"
-
-#define WEFT_DEAREST	(WEFT_MESSAGE_COST + WEFT_MAX_EAGER)
-
-static const u32 weft_credit_window[WEFT_NR_CREDITS] = {
-	[WEFT_MESSAGES]		= WEFT_MESSAGE_CREDITS,
-	[WEFT_IMMEDIATES]	= WEFT_IMMEDIATE_CREDITS,
-};
 
 static struct weft_matcher *weft_matcher_lock(struct weft_context *ctx)
 {
@@ -20,76 +13,44 @@ static struct weft_matcher *weft_matcher_lock(struct weft_context *ctx)
 	return &to_owner(ctx)->matcher;
 }
 
-void weft_channels_init(struct weft_endpoint *ep)
+/* For those that cost any. */
+static enum weft_credit weft_arrival_credit(const struct weft_arrival *arrival)
 {
-	weft_inbox_init(&ep->inbox);
-	for (int i = 0; i < WEFT_NR_CREDITS; i++)
-		ep->credits[i].left = weft_credit_window[i];
+	if (arrival->announced)
+		return WEFT_CREDIT_ANNOUNCES;
+	return arrival->channel == WEFT_MESSAGES ? WEFT_CREDIT_BYTES : WEFT_CREDIT_IMMEDIATES;
 }
 
-/* Or short messages would take each credit as it came, whatever the priority of a long one. */
-static u32 weft_channel_least(const struct weft_endpoint *ep, enum weft_channel channel)
+static int weft_announced_compare(const void *id, const struct rb_node *node)
 {
-	int waiting = 0;
+	u32 ours = *(const u32 *)id, theirs = rb_entry(node, struct weft_arrival, by_id)->id;
 
-	for (int i = 0; channel == WEFT_MESSAGES && i < WEFT_PRIORITIES; i++)
-		waiting += !list_empty(&ep->flows[WEFT_Q_MESSAGES][i]);
-	return waiting > 1 ? WEFT_DEAREST : 0;
+	return ours < theirs ? -1 : ours > theirs;
 }
 
-/* Pay for a frame that the caller then sends. */
-enum weft_step weft_channel_spend(struct weft_endpoint *ep, enum weft_channel channel, u32 cost)
+static bool weft_announced_less(struct rb_node *new, const struct rb_node *node)
 {
-	u32 left = ep->credits[channel].left;
-
-	if (left < WEFT_DEAREST && left < max(cost, weft_channel_least(ep, channel)))
-		return WEFT_STEP_NO_CREDIT;
-	if (!weft_frame_room(ep->link))
-		return WEFT_STEP_NO_ROOM;
-	ep->credits[channel].left -= cost;
-	return WEFT_STEP_MADE;
+	return weft_announced_compare(&rb_entry(new, struct weft_arrival, by_id)->id, node) < 0;
 }
 
-/* For a frame that was paid for, and then not sent */
-void weft_channel_refund(struct weft_endpoint *ep, enum weft_channel channel, u32 cost)
+/* One that no receive has taken yet. */
+struct weft_arrival *weft_announced_find(struct weft_endpoint *ep, u32 id)
 {
-	ep->credits[channel].left += cost;
+	return rb_entry_safe(rb_find(&id, &ep->announced, weft_announced_compare),
+			     struct weft_arrival, by_id);
 }
 
-/*
- * Credits go back in batches. But receives can pass over messages, which then
- * keep theirs; so once those add up, a batch may never fill, and is not awaited.
- */
-static void weft_channel_repay(struct weft_endpoint *ep, enum weft_channel channel, u32 cost)
+/* It was kept, and is on none of the matcher's lists any more. */
+static void weft_arrival_release(struct weft_arrival *arrival)
 {
-	struct weft_credits *all = ep->credits, *these = &all[channel];
-	u32 batch = weft_credit_window[channel] / 4;
+	struct weft_endpoint *ep = arrival->ep;
 
-	these->owed += cost;
-	if (!these->owed || ep->ended.reason ||
-	    (these->owed < batch && these->spent < weft_credit_window[channel] - batch / 8))
-		return;
-	weft_send_pair(ep, WEFT_FRAME_CREDIT, all[WEFT_MESSAGES].owed, all[WEFT_IMMEDIATES].owed);
-	for (int i = 0; i < WEFT_NR_CREDITS; i++) {
-		all[i].spent -= all[i].owed;
-		all[i].owed = 0;
+	if (arrival->announced) {
+		rb_erase(&arrival->by_id, &ep->announced);
+		ep->nr_announced--;
+		weft_credit_release(ep);
 	}
-}
-
-/* So a sender that is short of credits is repaid all that it is owed. */
-static_assert(WEFT_MESSAGE_CREDITS / 32 >= WEFT_DEAREST);
-
-bool weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len)
-{
-	u32 credits[WEFT_NR_CREDITS] = { weft_pair_first(body), weft_pair_second(body) };
-
-	for (int i = 0; i < WEFT_NR_CREDITS; i++) {
-		if (credits[i] > weft_credit_window[i] - ep->credits[i].left)
-			return false;
-		ep->credits[i].left += credits[i];
-		weft_sched_wake(ep, i);
-	}
-	return true;
+	weft_arrival_put(arrival);
 }
 
 static void weft_recv_bind(struct weft_op *op, struct weft_endpoint *ep)
@@ -119,7 +80,7 @@ static bool weft_recv_offer(struct weft_op *op, const struct weft_arrival *arriv
 	} else if (!weft_message_deliver(op, arrival, data)) {
 		return false;
 	}
-	weft_channel_repay(arrival->ep, arrival->channel, arrival->cost);
+	weft_credit_repay(arrival->ep, weft_arrival_credit(arrival), arrival->cost);
 	return true;
 }
 
@@ -135,18 +96,29 @@ static bool weft_arrival_offer(struct weft_matcher *matcher, const struct weft_a
 	return false;
 }
 
-static bool weft_arrival_keep(struct weft_matcher *matcher, const struct weft_arrival *arrival,
+static void weft_announced_add(struct weft_arrival *kept)
+{
+	struct weft_endpoint *ep = kept->ep;
+
+	rb_add(&kept->by_id, &ep->announced, weft_announced_less);
+	ep->nr_announced++;
+	if (kept->overdrawn)
+		weft_credit_withhold(ep);
+	weft_credit_repay(ep, WEFT_CREDIT_ANNOUNCES, kept->overdrawn ? 0 : kept->cost);
+	kept->cost = 0;
+}
+
+static void weft_arrival_keep(struct weft_matcher *matcher, const struct weft_arrival *arrival,
 			      const void *data, u32 size)
 {
 	struct weft_arrival *kept = weft_arrival_clone(matcher, arrival, size);
 
-	if (!kept)
-		return false;
 	memcpy(kept + 1, data, size);
 	weft_match_add_arrival(matcher, kept);
-	if (kept->cost)
-		weft_channel_repay(kept->ep, kept->channel, 0);
-	return true;
+	if (kept->announced)
+		weft_announced_add(kept);
+	else if (kept->cost)
+		weft_credit_repay(kept->ep, weft_arrival_credit(kept), 0);
 }
 
 /* Deliver it, or keep a copy with its @size bytes of data. Returns false on a breach. */
@@ -154,29 +126,39 @@ bool weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 siz
 {
 	struct weft_endpoint *ep = arrival->ep;
 	struct weft_matcher *matcher;
-	bool placed;
 
-	if (arrival->cost) {
-		ep->credits[arrival->channel].spent += arrival->cost;
-		if (ep->credits[arrival->channel].spent > weft_credit_window[arrival->channel])
-			return false;
-	}
+	if (!weft_credit_take(ep, weft_arrival_credit(arrival), arrival->cost) ||
+	    (arrival->announced && ep->nr_announced == WEFT_MAX_ANNOUNCED))
+		return false;
+
 	matcher = weft_matcher_lock(ep->object.ctx);
-	placed = weft_arrival_offer(matcher, arrival, data) ||
-		 weft_arrival_keep(matcher, arrival, data, size);
+	if (!weft_arrival_offer(matcher, arrival, data))
+		weft_arrival_keep(matcher, arrival, data, size);
 	mutex_unlock(&matcher->lock);
-
-	if (!placed) {
-		weft_lease_discard(arrival->lease);
-		weft_endpoint_end(ep, weft_local_status(WEFT_R_NO_MEMORY));
-	}
 	return true;
+}
+
+/* Its data has come before a receive did, so it is an eager message from now on. */
+void weft_channel_fill(struct weft_arrival *deferred, const void *data, u32 cost)
+{
+	struct weft_endpoint *ep = deferred->ep;
+	struct weft_matcher *matcher = weft_matcher_lock(ep->object.ctx);
+	struct weft_arrival *eager = weft_arrival_clone(matcher, deferred, deferred->len);
+
+	eager->announced = false;
+	eager->deferred = false;
+	eager->cost = cost;
+	memcpy(eager + 1, data, eager->len);
+	weft_match_replace_arrival(deferred, eager);
+	weft_arrival_release(deferred);
+	mutex_unlock(&matcher->lock);
+	weft_credit_repay(ep, WEFT_CREDIT_BYTES, 0);
 }
 
 static void weft_arrival_free(struct weft_arrival *arrival)
 {
 	weft_match_remove_arrival(arrival);
-	weft_arrival_put(arrival);
+	weft_arrival_release(arrival);
 }
 
 #define weft_for_each_arrival(arrival, next, list) \
@@ -195,7 +177,7 @@ void weft_channels_reveal(struct weft_endpoint *ep)
 	weft_for_each_arrival(arrival, next, &early) {
 		weft_match_remove_arrival(arrival);
 		if (weft_arrival_offer(matcher, arrival, arrival + 1))
-			weft_arrival_put(arrival);
+			weft_arrival_release(arrival);
 		else
 			weft_match_add_arrival(matcher, arrival);
 	}
@@ -226,23 +208,27 @@ void weft_channels_drop(struct weft_endpoint *ep)
 	mutex_unlock(&matcher->lock);
 }
 
-/* The sender takes back a long message. Returns whether it was still unmatched. */
-bool weft_channel_withdraw(struct weft_endpoint *ep, u32 id)
+/* The sender takes back a message that it announced. */
+void weft_channel_withdraw(struct weft_arrival *arrival)
 {
-	struct weft_matcher *matcher = weft_matcher_lock(ep->object.ctx);
-	struct weft_arrival *arrival, *next;
-	bool found = false;
+	struct weft_matcher *matcher = weft_matcher_lock(arrival->ep->object.ctx);
 
-	weft_for_each_arrival(arrival, next, &ep->inbox.arrivals[WEFT_MESSAGES]) {
-		found = arrival->announced && arrival->id == id;
-		if (found) {
-			weft_channel_repay(ep, WEFT_MESSAGES, arrival->cost);
-			weft_arrival_free(arrival);
-			break;
-		}
-	}
+	weft_arrival_free(arrival);
 	mutex_unlock(&matcher->lock);
-	return found;
+}
+
+/* The endpoint has ended. Their sends have failed, as if they had never been announced. */
+void weft_channels_drop_deferred(struct weft_endpoint *ep)
+{
+	struct weft_arrival *arrival;
+	struct rb_node *node, *next;
+
+	for (node = rb_first(&ep->announced); node; node = next) {
+		next = rb_next(node);
+		arrival = rb_entry(node, struct weft_arrival, by_id);
+		if (arrival->deferred)
+			weft_channel_withdraw(arrival);
+	}
 }
 
 static void weft_recv_take(struct weft_op *op, struct weft_arrival *arrival)

@@ -129,12 +129,6 @@ static void weft_connect_end(struct weft_endpoint *ep)
 	weft_request_complete(&op->req);
 }
 
-static void weft_connect_later(struct weft_endpoint *ep, unsigned long delay)
-{
-	weft_object_get(&ep->object);
-	queue_delayed_work(weft_wq, &ep->redial_work, delay);
-}
-
 static void weft_connect_start_over(struct weft_endpoint *ep, unsigned long delay)
 {
 	ep->meter.retries++;
@@ -142,7 +136,7 @@ static void weft_connect_start_over(struct weft_endpoint *ep, unsigned long dela
 	ep->asked = false;
 	weft_sched_remove(&ep->connect->job);
 	weft_endpoint_detach(ep);
-	weft_connect_later(ep, delay);
+	weft_endpoint_queue_work(ep, &ep->redial_work, delay);
 }
 
 static int weft_connect_route(struct weft_endpoint *ep, struct weft_route *route,
@@ -209,7 +203,7 @@ static bool weft_connect_claim_pair(struct weft_endpoint *ep)
 	if (taken)
 		weft_endpoint_reveal(taken);
 	if (wait)
-		weft_connect_later(ep, 1);
+		weft_endpoint_queue_work(ep, &ep->redial_work, 1);
 	else if (other)
 		weft_connect_end(ep);
 	return !other;

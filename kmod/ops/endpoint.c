@@ -38,7 +38,9 @@ struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx)
 	INIT_LIST_HEAD(&ep->held);
 	INIT_LIST_HEAD(&ep->questions);
 	weft_sched_init(ep);
-	weft_channels_init(ep);
+	weft_inbox_init(&ep->inbox);
+	weft_credits_init(ep);
+	weft_deferrals_init(&ep->deferrals);
 	weft_stream_init(&ep->stream);
 	weft_meter_init(&ep->meter);
 	xa_init_flags(&ep->sends, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
@@ -87,6 +89,15 @@ int weft_endpoint_publish(struct weft_endpoint *ep, struct weft_request *req,
 	return 0;
 }
 
+/* The work puts the reference that it gets here. */
+void weft_endpoint_queue_work(struct weft_endpoint *ep, struct delayed_work *work,
+			      unsigned long delay)
+{
+	weft_object_get(&ep->object);
+	if (!queue_delayed_work(weft_wq, work, delay))
+		weft_object_put(&ep->object);
+}
+
 void weft_endpoint_detach(struct weft_endpoint *ep)
 {
 	xa_erase(&to_peer(ep->link)->endpoints, ep->id);
@@ -129,6 +140,7 @@ static void weft_endpoint_abort_all(struct weft_endpoint *ep, struct weft_status
 		weft_op_abort(op, status);
 	xa_for_each(&ep->imports, id, import)
 		weft_import_end(import, status);
+	weft_channels_drop_deferred(ep);
 	weft_stream_advance(ep);
 }
 

@@ -17,6 +17,7 @@ struct weft_tenant;
 /* Kinds of job. Those of one endpoint and priority form a flow, and go in order. */
 enum weft_queue {
 	WEFT_Q_MESSAGES,
+	WEFT_Q_DEFERRED,	/* their data */
 	WEFT_Q_IMMEDIATES,
 	WEFT_Q_CALLS,		/* connects and imports */
 	WEFT_Q_QUESTIONS,	/* atomics, and whatever else a RESULT answers */
@@ -39,10 +40,6 @@ enum weft_need {
 	WEFT_NEED_WINDOW,
 	WEFT_NR_NEEDS,
 };
-
-/* The first two queues are those under the endpoint's own credits. */
-#define WEFT_NR_CREDITS		2
-static_assert((int)WEFT_Q_MESSAGES == WEFT_MESSAGES && (int)WEFT_Q_IMMEDIATES == WEFT_IMMEDIATES);
 
 /* The last look for failures among a context's unread completions. */
 struct weft_review {
@@ -97,11 +94,22 @@ struct weft_stake {
 	struct weft_share shares[WEFT_NR_NEEDS];
 };
 
-/* For messages, or for immediates. */
+/* Of one enum weft_credit. */
 struct weft_credits {
 	u32 left;		/* of ours */
 	u32 spent;		/* of the peer's, and not returned yet */
 	u32 owed;		/* the part of that which has been delivered */
+};
+
+/* An endpoint's deferred messages. The lists are of operations, oldest first. */
+struct weft_deferrals {
+	struct list_head waiting;	/* sends, for credits or a FETCH */
+	struct list_head fetched;
+	struct weft_job job;		/* queued while either of those has any */
+	bool starved;			/* a send has lacked credits, and none have come since */
+	unsigned long starved_at;
+	struct delayed_work work;
+	struct list_head receives;	/* that await their DATA */
 };
 
 struct weft_stream {
@@ -167,7 +175,12 @@ struct weft_endpoint {
 	struct list_head flows[WEFT_NR_QUEUES][WEFT_PRIORITIES];
 	struct list_head loners;	/* jobs that keep no order with the others */
 	struct weft_credits credits[WEFT_NR_CREDITS];
+	u32 withheld;			/* credits for announcements, until there is memory */
+	struct delayed_work memory_work;
 	struct weft_inbox inbox;	/* under the matcher's lock as well */
+	struct rb_root announced;	/* of its arrivals, by id */
+	u32 nr_announced;
+	struct weft_deferrals deferrals;
 	struct weft_stream stream;
 	struct list_head questions;	/* asked, and not answered */
 	struct xarray sends;		/* announced */
@@ -320,7 +333,8 @@ weft_frame_fn weft_on_accept, weft_on_refuse, weft_on_close, weft_on_credit, wef
 	weft_on_abort, weft_on_aborted, weft_on_import, weft_on_keys, weft_on_revoke,
 	weft_on_release, weft_on_atomic, weft_on_result, weft_on_trim, weft_on_lookup,
 	weft_on_alloc, weft_on_deny, weft_on_renew, weft_on_return, weft_on_stream, weft_on_window,
-	weft_on_shutdown, weft_on_roll, weft_on_present, weft_on_farewell, weft_on_preview;
+	weft_on_shutdown, weft_on_roll, weft_on_present, weft_on_farewell, weft_on_preview,
+	weft_on_defer, weft_on_fetch, weft_on_data;
 
 /* sched.c */
 void weft_sched_init(struct weft_endpoint *ep);
@@ -365,6 +379,7 @@ void weft_op_settle(struct weft_op *op);
 void weft_op_finish(struct weft_op *op);
 void weft_op_abort(struct weft_op *op, struct weft_status status);
 void weft_op_answered(struct weft_op *op);
+void weft_op_give_up(struct weft_op *op, struct weft_status status);
 
 /* For something that uses part of the local buffer. It holds that, and the operation. */
 static inline void weft_op_hold(struct weft_op *op, const struct weft_extent *extent)
@@ -407,6 +422,8 @@ int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
 			 struct weft_status *status);
 int weft_endpoint_publish(struct weft_endpoint *ep, struct weft_request *req,
 			  struct weft_status *status);
+void weft_endpoint_queue_work(struct weft_endpoint *ep, struct delayed_work *work,
+			      unsigned long delay);
 void weft_endpoint_detach(struct weft_endpoint *ep);
 void weft_endpoint_advance(struct weft_endpoint *ep);
 void weft_endpoint_end(struct weft_endpoint *ep, struct weft_status status);
@@ -418,17 +435,40 @@ bool weft_endpoint_close(struct weft_object *object, struct weft_request *req);
 void weft_link_describe(const struct weft_link *link, u32 *path, char *device);
 
 /* channel.c */
-void weft_channels_init(struct weft_endpoint *ep);
 void weft_channels_reveal(struct weft_endpoint *ep);
 bool weft_channels_empty(const struct weft_endpoint *ep);
 void weft_channels_drop(struct weft_endpoint *ep);
-enum weft_step weft_channel_spend(struct weft_endpoint *ep, enum weft_channel channel, u32 cost);
-void weft_channel_refund(struct weft_endpoint *ep, enum weft_channel channel, u32 cost);
+void weft_channels_drop_deferred(struct weft_endpoint *ep);
 bool weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 size);
-bool weft_channel_withdraw(struct weft_endpoint *ep, u32 id);
+struct weft_arrival *weft_announced_find(struct weft_endpoint *ep, u32 id);
+void weft_channel_fill(struct weft_arrival *deferred, const void *data, u32 cost);
+void weft_channel_withdraw(struct weft_arrival *arrival);
+
+/* credit.c */
+void weft_credits_init(struct weft_endpoint *ep);
+enum weft_step weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
+bool weft_credit_take(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
+void weft_credit_repay(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
+void weft_credit_withhold(struct weft_endpoint *ep);
+void weft_credit_release(struct weft_endpoint *ep);
+
+/* defer.c */
+void weft_deferrals_init(struct weft_deferrals *deferrals);
+enum weft_step weft_defer_step(struct weft_op *op);
+void weft_defer_abort(struct weft_op *op);
+void weft_fetch_start(struct weft_op *op, const struct weft_arrival *arrival);
+bool weft_fetch_withdraw(struct weft_endpoint *ep, u32 id);
+
+static inline bool weft_any_deferred(const struct weft_endpoint *ep)
+{
+	return !list_empty(&ep->deferrals.waiting) || !list_empty(&ep->deferrals.fetched);
+}
 
 /* message.c, push.c and pull.c */
 bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival, const void *data);
+void weft_eager_deliver(struct weft_op *op, const void *data);
+bool weft_announce(struct weft_op *op, u8 type);
+struct weft_op *weft_send_find(struct weft_endpoint *ep, u32 id, const struct weft_op_type *type);
 extern const struct weft_op_type weft_eager_type, weft_long_send_type, weft_recv_type;
 void weft_long_recv_start(struct weft_op *op, const struct weft_arrival *arrival);
 void weft_long_recv_pull(struct weft_op *op);

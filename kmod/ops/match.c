@@ -53,7 +53,7 @@ void weft_matcher_free(struct weft_matcher *matcher)
 	for (int i = 0; i < WEFT_SPARE_SIZES; i++) {
 		while ((arrival = matcher->spares[i].first)) {
 			matcher->spares[i].first = arrival->next_spare;
-			kvfree(arrival);
+			kfree(arrival);
 		}
 	}
 	kvfree(matcher->buckets);
@@ -70,24 +70,28 @@ static struct weft_spares *weft_spares_for(struct weft_matcher *matcher, u32 *le
 	return NULL;
 }
 
-/* With room for @size bytes of data. A receiver that is behind keeps one for every message. */
+/* With room for @size bytes of data. It cannot fail. */
 struct weft_arrival *weft_arrival_clone(struct weft_matcher *matcher,
 					const struct weft_arrival *arrival, u32 size)
 {
 	u32 len = sizeof(*arrival) + size;
 	struct weft_spares *spares = weft_spares_for(matcher, &len);
 	struct weft_arrival *clone = spares ? spares->first : NULL;
+	struct weft_context *ctx = arrival->ep->object.ctx;
+	bool overdrawn;
 
 	if (clone) {
 		spares->first = clone->next_spare;
 		spares->room++;
 	} else {
-		clone = weft_context_zalloc(arrival->ep->object.ctx, len);
+		clone = weft_charged_to(ctx, kmalloc(len, WEFT_GFP_CHARGED));
 	}
-	if (clone) {
-		*clone = *arrival;
-		clone->spares = spares;
-	}
+	overdrawn = !clone;
+	if (overdrawn)
+		clone = weft_charged_to(ctx, kmalloc(len, WEFT_GFP_OWED));
+	*clone = *arrival;
+	clone->spares = overdrawn ? NULL : spares;
+	clone->overdrawn = overdrawn;
 	return clone;
 }
 
@@ -96,7 +100,7 @@ void weft_arrival_put(struct weft_arrival *arrival)
 	struct weft_spares *spares = arrival->spares;
 
 	if (!spares || !spares->room) {
-		kvfree(arrival);
+		kfree(arrival);
 		return;
 	}
 	arrival->next_spare = spares->first;
@@ -220,6 +224,17 @@ void weft_match_add_arrival(struct weft_matcher *matcher, struct weft_arrival *a
 				list_add_tail(node, weft_arrivals(matcher, any ? NULL : arrival->ep,
 								  arrival->channel, by_tag,
 								  arrival->value));
+		}
+	}
+}
+
+/* @new takes its place in line. */
+void weft_match_replace_arrival(struct weft_arrival *old, struct weft_arrival *new)
+{
+	for (int any = 0; any < 2; any++) {
+		for (int by_tag = 0; by_tag < 2; by_tag++) {
+			list_add(&new->nodes[any][by_tag], &old->nodes[any][by_tag]);
+			list_del(&old->nodes[any][by_tag]);
 		}
 	}
 }

@@ -45,6 +45,7 @@ struct weft_arrival {
 	struct list_head nodes[2][2];	/* by [whether for any endpoint][whether by tag] */
 	struct weft_endpoint *ep;
 	struct weft_lease *lease;
+	struct rb_node by_id;		/* if it is announced */
 	union {
 		struct weft_spares *spares;	/* that it can go back to, if any */
 		struct weft_arrival *next_spare;
@@ -55,7 +56,9 @@ struct weft_arrival {
 	u16 cost;
 	u8 channel;
 	u8 priority;			/* the sender's, if it is announced */
-	bool announced;
+	bool announced;			/* its data is still at the sender */
+	bool deferred;			/* and is short */
+	bool overdrawn;			/* its context's cgroup had no room for it */
 };
 
 static inline enum weft_channel weft_recv_channel(const struct weft_op *op)
@@ -82,6 +85,7 @@ void weft_match_add_receive(struct weft_matcher *matcher, struct weft_op *op);
 struct weft_op *weft_match_receive(struct weft_matcher *matcher,
 				   const struct weft_arrival *arrival);
 void weft_match_add_arrival(struct weft_matcher *matcher, struct weft_arrival *arrival);
+void weft_match_replace_arrival(struct weft_arrival *old, struct weft_arrival *new);
 void weft_match_remove_arrival(struct weft_arrival *arrival);
 struct weft_arrival *weft_match_arrival(struct weft_matcher *matcher, const struct weft_op *op);
 

@@ -17,24 +17,35 @@ bool weft_on_message(struct weft_endpoint *ep, const void *body, u32 len)
 	return weft_channel_arrive(&arrival, message->data, size);
 }
 
-bool weft_on_announce(struct weft_endpoint *ep, const void *body, u32 len)
+static bool weft_announcement_arrive(struct weft_endpoint *ep,
+				     const struct weft_wire_announce *announce, bool deferred)
 {
-	const struct weft_wire_announce *announce = body;
 	struct weft_arrival arrival = {
 		.ep		= ep,
 		.channel	= WEFT_MESSAGES,
 		.value		= le64_to_cpu(announce->tag),
 		.len		= le64_to_cpu(announce->len),
 		.id		= le32_to_cpu(announce->id),
-		.cost		= WEFT_MESSAGE_COST,
+		.cost		= 1,
 		.announced	= true,
+		.deferred	= deferred,
 		.priority	= WEFT_PRIORITY_NORMAL,
 	};
 	u32 priority = le32_to_cpu(announce->priority);
 
 	if (priority >= WEFT_PRIORITY_LOW && priority <= WEFT_PRIORITY_CRITICAL)
 		arrival.priority = priority;
-	return weft_channel_arrive(&arrival, body, 0);
+	return weft_channel_arrive(&arrival, announce, 0);
+}
+
+bool weft_on_announce(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	return weft_announcement_arrive(ep, body, false);
+}
+
+bool weft_on_defer(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	return weft_announcement_arrive(ep, body, true);
 }
 
 bool weft_on_immediate(struct weft_endpoint *ep, const void *body, u32 len)
@@ -64,21 +75,18 @@ static void weft_eager_filled(struct weft_op *op, bool ok)
 
 static const struct weft_errand weft_fill_errand = { weft_eager_fill, weft_eager_filled };
 
-static int weft_eager_deliver(struct weft_op *op, const void *data, struct weft_status *status)
+/* The send has succeeded, so a lack of memory must not fail this. */
+void weft_eager_deliver(struct weft_op *op, const void *data)
 {
 	struct weft_request *req = &op->req;
 
 	if (weft_buffer_try_fill(req, 0, data, req->len)) {
 		weft_op_finish(op);
-		return 0;
+		return;
 	}
-	req->copy = weft_context_zalloc(req->ctx, req->len);
-	if (!req->copy)
-		return weft_fail(status, WEFT_R_NO_MEMORY);
-	memcpy(req->copy, data, req->len);
+	req->copy = weft_charged_to(req->ctx, kmemdup(data, req->len, WEFT_GFP_OWED));
 	op->took_effect = true;
 	weft_op_run_errand(op, &weft_fill_errand);
-	return 0;
 }
 
 /* Settle how much of it the receive wants. */
@@ -94,7 +102,8 @@ static int weft_message_fit(struct weft_op *op, const struct weft_arrival *arriv
 		req->flags = WEFT_CQE_TRUNCATED;
 		req->extra = arrival->len;
 	}
-	if (req->len && req->buffer.no_cpu && (!arrival->announced || op->ep->link->loop))
+	if (req->len && req->buffer.no_cpu &&
+	    (!arrival->announced || arrival->deferred || op->ep->link->loop))
 		return weft_fail(status, WEFT_R_NO_CPU);
 	return 0;
 }
@@ -110,14 +119,45 @@ bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival
 		weft_op_finish(op);
 		return false;
 	}
-	if (weft_message_fit(op, arrival, &status) ||
-	    (!arrival->announced && weft_eager_deliver(op, data, &status))) {
+	if (weft_message_fit(op, arrival, &status)) {
 		weft_op_abort(op, status);
 		return false;
 	}
-	if (arrival->announced)
+	if (!arrival->announced)
+		weft_eager_deliver(op, data);
+	else if (arrival->deferred)
+		weft_fetch_start(op, arrival);
+	else
 		weft_long_recv_start(op, arrival);
 	return true;
+}
+
+/* Send its ANNOUNCE or DEFER. It has paid a credit, and gets that back if this fails. */
+bool weft_announce(struct weft_op *op, u8 type)
+{
+	struct weft_endpoint *ep = op->ep;
+	struct weft_wire_announce *announce;
+
+	if (weft_context_xa_alloc(op->req.ctx, &ep->sends, &op->id, op, &ep->next_send)) {
+		ep->credits[WEFT_CREDIT_ANNOUNCES].left++;
+		return false;
+	}
+	announce = weft_op_frame(op, type, sizeof(*announce));
+	*announce = (struct weft_wire_announce){
+		.id		= cpu_to_le32(op->id),
+		.priority	= cpu_to_le32(op->req.sqe.priority),
+		.tag		= cpu_to_le64(op->req.sqe.tag),
+		.len		= cpu_to_le64(op->req.len),
+	};
+	return true;
+}
+
+/* The announced send with that number, if it is of that type. */
+struct weft_op *weft_send_find(struct weft_endpoint *ep, u32 id, const struct weft_op_type *type)
+{
+	struct weft_op *op = xa_load(&ep->sends, id);
+
+	return op && op->type == type ? op : NULL;
 }
 
 static enum weft_step weft_eager_send(struct weft_op *op)
@@ -126,7 +166,7 @@ static enum weft_step weft_eager_send(struct weft_op *op)
 	struct weft_wire_message *message;
 	enum weft_step step;
 
-	step = weft_channel_spend(op->ep, WEFT_MESSAGES, WEFT_MESSAGE_COST + req->len);
+	step = weft_credit_spend(op->ep, WEFT_CREDIT_BYTES, WEFT_MESSAGE_COST + req->len);
 	if (step != WEFT_STEP_MADE)
 		return step;
 	message = weft_op_frame(op, WEFT_FRAME_MESSAGE, sizeof(*message) + req->len);
@@ -148,7 +188,10 @@ static enum weft_step weft_eager_step(struct weft_job *job)
 
 	if (op->req.len && !weft_op_staged(op))
 		return WEFT_STEP_NO_CREDIT;
-	step = weft_eager_send(op);
+	/* Its receive must not complete before those of the ones that are deferred. */
+	step = weft_any_deferred(op->ep) ? WEFT_STEP_NO_CREDIT : weft_eager_send(op);
+	if (step == WEFT_STEP_NO_CREDIT)
+		return weft_defer_step(op);
 	if (step == WEFT_STEP_MADE)
 		weft_op_finish(op);
 	return step;
@@ -163,6 +206,7 @@ const struct weft_op_type weft_eager_type = {
 	.ordered	= true,
 	.shortcut	= weft_eager_shortcut,
 	.start		= weft_eager_start,
+	.abort		= weft_defer_abort,
 };
 
 int weft_send_issue(struct weft_request *req)

@@ -175,6 +175,16 @@ void weft_op_answered(struct weft_op *op)
 	weft_promise_kept(&op->promise);
 }
 
+/* The answer that it awaited will not come. It may have been aborted already. */
+void weft_op_give_up(struct weft_op *op, struct weft_status status)
+{
+	weft_op_answered(op);
+	if (op->req.status.reason)
+		weft_op_settle(op);
+	else
+		weft_op_abort(op, status);
+}
+
 void weft_op_cancel(struct weft_request *req, u16 reason)
 {
 	struct weft_op *op = to_op(req);

@@ -42,6 +42,9 @@ static const struct weft_frame_def {
 	[WEFT_FRAME_CHALLENGE]	= { weft_on_challenge, .answer = true },
 	[WEFT_FRAME_ADMIT]	= { weft_on_admit, .answer = true },
 	[WEFT_FRAME_PREVIEW]	= { weft_on_preview },
+	[WEFT_FRAME_DEFER]	= { weft_on_defer },
+	[WEFT_FRAME_FETCH]	= { weft_on_fetch },
+	[WEFT_FRAME_DATA]	= { weft_on_data },
 };
 
 static struct weft_endpoint *weft_peer_endpoint(struct weft_peer *peer, u32 id)
@@ -113,9 +116,6 @@ static void weft_peer_down(struct weft_link *link)
 
 	xa_for_each(&to_peer(link)->endpoints, id, ep) {
 		failure = link->failure;
-		if (failure.reason == WEFT_R_NO_MEMORY && link->loop &&
-		    link->payer != ep->object.ctx)
-			failure = weft_peer_status(ep, WEFT_R_PEER_RESOURCES);
 		if (!weft_connect_retry(ep, &failure))
 			weft_endpoint_lose_peer(ep, failure);
 		cond_resched();

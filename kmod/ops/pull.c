@@ -259,23 +259,25 @@ bool weft_on_pushed(struct weft_endpoint *ep, const void *body, u32 len)
 bool weft_on_abort(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	u32 id = weft_pair_first(body);
+	struct weft_arrival *arrival = weft_announced_find(ep, id);
 	struct weft_op *op;
 
-	if (weft_channel_withdraw(ep, id)) {
-		weft_send_pair(ep, WEFT_FRAME_ABORTED, id, false);
+	/* The sender of a deferred message awaits no answer. */
+	if (arrival) {
+		if (!arrival->deferred)
+			weft_send_pair(ep, WEFT_FRAME_ABORTED, id, false);
+		weft_channel_withdraw(arrival);
 		return true;
 	}
+	if (weft_fetch_withdraw(ep, id))
+		return true;
 	/* One that no receive has was trimmed to nothing. */
 	weft_send_pair(ep, WEFT_FRAME_ABORTED, id, true);
 	list_for_each_entry(op, &ep->ops, ep_node) {
 		if (op->type != &weft_long_recv_type || !op->awaiting || op->id != id)
 			continue;
 		weft_long_recv_forget(op);
-		weft_op_answered(op);
-		if (op->req.status.reason)
-			weft_op_settle(op);
-		else
-			weft_op_abort(op, weft_peer_status(ep, WEFT_R_PEER_CANCELLED));
+		weft_op_give_up(op, weft_peer_status(ep, WEFT_R_PEER_CANCELLED));
 		break;
 	}
 	return true;

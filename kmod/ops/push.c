@@ -38,36 +38,21 @@ static void weft_pull_free(struct weft_endpoint *ep, struct weft_pull *pull)
 	kfree(pull);
 }
 
-/* It has paid its credits, and gets them back if this fails. */
-static bool weft_announce(struct weft_op *op)
+static bool weft_long_send_announce(struct weft_op *op)
 {
-	struct weft_endpoint *ep = op->ep;
-	struct weft_wire_announce *announce;
-
-	if (weft_context_xa_alloc(op->req.ctx, &ep->sends, &op->id, op, &ep->next_send)) {
-		weft_channel_refund(ep, WEFT_MESSAGES, WEFT_MESSAGE_COST);
-		return false;
-	}
-	announce = weft_op_frame(op, WEFT_FRAME_ANNOUNCE, sizeof(*announce));
-	*announce = (struct weft_wire_announce){
-		.id		= cpu_to_le32(op->id),
-		.priority	= cpu_to_le32(op->req.sqe.priority),
-		.tag		= cpu_to_le64(op->req.sqe.tag),
-		.len		= cpu_to_le64(op->req.len),
-	};
 	op->length = op->req.len;
-	op->awaiting = true;
-	return true;
+	op->awaiting = weft_announce(op, WEFT_FRAME_ANNOUNCE);
+	return op->awaiting;
 }
 
 static enum weft_step weft_announce_step(struct weft_job *job)
 {
 	struct weft_op *op = job_to_op(job);
-	enum weft_step step = weft_channel_spend(op->ep, WEFT_MESSAGES, WEFT_MESSAGE_COST);
+	enum weft_step step = weft_credit_spend(op->ep, WEFT_CREDIT_ANNOUNCES, 1);
 
 	if (step != WEFT_STEP_MADE)
 		return step;
-	if (weft_announce(op))
+	if (weft_long_send_announce(op))
 		weft_sched_remove(job);
 	else
 		weft_op_abort(op, weft_local_status(WEFT_R_NO_MEMORY));
@@ -78,8 +63,8 @@ static enum weft_step weft_announce_step(struct weft_job *job)
 static bool weft_preview_shortcut(struct weft_op *op)
 {
 	if (!weft_preview_possible(op) || !weft_messages_clear(op->ep) ||
-	    weft_channel_spend(op->ep, WEFT_MESSAGES, WEFT_MESSAGE_COST) != WEFT_STEP_MADE ||
-	    !weft_announce(op))
+	    weft_credit_spend(op->ep, WEFT_CREDIT_ANNOUNCES, 1) != WEFT_STEP_MADE ||
+	    !weft_long_send_announce(op))
 		return false;
 	weft_preview_send(op);
 	op->previewed = true;
@@ -177,7 +162,7 @@ const struct weft_op_type weft_long_send_type = {
 /* The send that a frame of the receiver's is about, unless that is being aborted. */
 static struct weft_op *weft_long_send_find(struct weft_endpoint *ep, __le32 id)
 {
-	struct weft_op *op = xa_load(&ep->sends, le32_to_cpu(id));
+	struct weft_op *op = weft_send_find(ep, le32_to_cpu(id), &weft_long_send_type);
 
 	if (!op)
 		return NULL;
@@ -241,7 +226,7 @@ bool weft_on_pull(struct weft_endpoint *ep, const void *body, u32 len)
 bool weft_on_trim(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	const struct weft_wire_note *trim = body;
-	struct weft_op *op = xa_load(&ep->sends, le32_to_cpu(trim->id));
+	struct weft_op *op = weft_send_find(ep, le32_to_cpu(trim->id), &weft_long_send_type);
 
 	if (!op)
 		return true;
@@ -273,7 +258,7 @@ bool weft_on_stop(struct weft_endpoint *ep, const void *body, u32 len)
 
 bool weft_on_aborted(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	struct weft_op *op = xa_load(&ep->sends, weft_pair_first(body));
+	struct weft_op *op = weft_send_find(ep, weft_pair_first(body), &weft_long_send_type);
 
 	if (!op || !op->notified)
 		return false;

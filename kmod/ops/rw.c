@@ -13,7 +13,7 @@ static bool weft_rw_is_bulk(const struct weft_op *op)
 static enum weft_step weft_immediate_step(struct weft_job *job)
 {
 	struct weft_op *op = job_to_op(job);
-	enum weft_step step = weft_channel_spend(op->ep, WEFT_IMMEDIATES, 1);
+	enum weft_step step = weft_credit_spend(op->ep, WEFT_CREDIT_IMMEDIATES, 1);
 	struct weft_wire_immediate *immediate;
 
 	if (step != WEFT_STEP_MADE)

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Deferred messages. When the receiver has no room for a short message, the sender
+ * announces it with a DEFER and keeps the data, so that a receive can still match it.
+ *
+ * The DATA follows when a receive has matched and sent FETCH, or when there are credits
+ * again, whichever is first. So a send never waits longer than it would for credits.
+ */
+#include "internal.h"
+
+/* A receiver that is merely behind returns credits sooner, and saves us the extra frames. */
+#define WEFT_DEFER_DELAY	DIV_ROUND_UP(HZ, 100)
+
+/* The sender */
+
+static void weft_defer_wake(struct work_struct *work)
+{
+	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, deferrals.work.work);
+
+	weft_link_lock(ep->link);
+	weft_sched_wake(ep, WEFT_Q_MESSAGES);
+	weft_link_unlock(ep->link);
+	weft_object_put(&ep->object);
+}
+
+void weft_deferrals_init(struct weft_deferrals *deferrals)
+{
+	INIT_LIST_HEAD(&deferrals->waiting);
+	INIT_LIST_HEAD(&deferrals->fetched);
+	INIT_LIST_HEAD(&deferrals->receives);
+	INIT_LIST_HEAD(&deferrals->job.node);
+	INIT_DELAYED_WORK(&deferrals->work, weft_defer_wake);
+}
+
+static void weft_deferred_remove(struct weft_op *op)
+{
+	struct weft_endpoint *ep = op->ep;
+
+	list_del_init(&op->queue);
+	xa_erase(&ep->sends, op->id);
+	if (weft_any_deferred(ep)) {
+		weft_sched_wake_job(&ep->deferrals.job);
+	} else {
+		weft_sched_remove(&ep->deferrals.job);
+		weft_sched_wake(ep, WEFT_Q_MESSAGES);
+	}
+}
+
+/* A receive waits for those that are fetched, so they need no credits. */
+static enum weft_step weft_data_step(struct weft_job *job)
+{
+	struct weft_deferrals *deferrals = &job->ep->deferrals;
+	bool paid = list_empty(&deferrals->fetched);
+	struct weft_wire_data *data;
+	enum weft_step step;
+	struct weft_op *op;
+
+	op = list_first_entry(paid ? &deferrals->waiting : &deferrals->fetched, typeof(*op), queue);
+	if (paid)
+		step = weft_credit_spend(op->ep, WEFT_CREDIT_BYTES, WEFT_MESSAGE_COST + op->req.len);
+	else
+		step = weft_frame_room(op->ep->link) ? WEFT_STEP_MADE : WEFT_STEP_NO_ROOM;
+	if (step != WEFT_STEP_MADE)
+		return step;
+
+	data = weft_op_frame(op, WEFT_FRAME_DATA, sizeof(*data) + op->req.len);
+	data->id = cpu_to_le32(op->id);
+	data->paid = cpu_to_le32(paid);
+	weft_op_copy_out(op, data->data, op->req.len);
+	weft_deferred_remove(op);
+	weft_op_finish(op);
+	return WEFT_STEP_MADE;
+}
+
+static bool weft_defer_due(struct weft_endpoint *ep)
+{
+	struct weft_deferrals *deferrals = &ep->deferrals;
+
+	if (!deferrals->starved) {
+		deferrals->starved = true;
+		deferrals->starved_at = jiffies;
+	}
+	return weft_any_deferred(ep) || jiffies - deferrals->starved_at >= WEFT_DEFER_DELAY;
+}
+
+/* For the step of a short send that cannot go now. Its data is at hand. */
+enum weft_step weft_defer_step(struct weft_op *op)
+{
+	struct weft_deferrals *deferrals = &op->ep->deferrals;
+	enum weft_step step;
+
+	if (weft_defer_due(op->ep)) {
+		step = weft_credit_spend(op->ep, WEFT_CREDIT_ANNOUNCES, 1);
+		if (step != WEFT_STEP_MADE)
+			return step;
+		if (weft_announce(op, WEFT_FRAME_DEFER)) {
+			weft_sched_remove(&op->job);
+			if (!weft_any_deferred(op->ep))
+				weft_sched_add(op->ep, WEFT_Q_DEFERRED, &deferrals->job,
+					       weft_data_step);
+			list_add_tail(&op->queue, &deferrals->waiting);
+			return WEFT_STEP_MADE;
+		}
+	}
+	weft_endpoint_queue_work(op->ep, &deferrals->work, WEFT_DEFER_DELAY);
+	return WEFT_STEP_NO_CREDIT;
+}
+
+/* No byte has gone, so it need not wait for an answer. */
+void weft_defer_abort(struct weft_op *op)
+{
+	if (list_empty(&op->queue))
+		return;
+	weft_deferred_remove(op);
+	if (!op->ep->ended.reason)
+		weft_send_pair(op->ep, WEFT_FRAME_ABORT, op->id, 0);
+}
+
+/* If there is no such send, its DATA or its ABORT has crossed this. */
+bool weft_on_fetch(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	struct weft_op *op = weft_send_find(ep, weft_pair_first(body), &weft_eager_type);
+
+	if (op) {
+		list_move_tail(&op->queue, &ep->deferrals.fetched);
+		weft_sched_wake_job(&ep->deferrals.job);
+	}
+	return true;
+}
+
+/* The receiver */
+
+/* The data is due at once, and would be lost without this receive. So that waits for it. */
+static void weft_fetch_abort(struct weft_op *op)
+{
+	if (op->awaiting && !op->ep->ended.reason)
+		weft_promise_expect(op->ep->link, &op->promise);
+}
+
+static void weft_fetch_forget(struct weft_op *op)
+{
+	list_del_init(&op->queue);
+}
+
+static const struct weft_op_type weft_fetch_type = {
+	.abort	= weft_fetch_abort,
+	.forget	= weft_fetch_forget,
+};
+
+/* A receive has taken a deferred message. */
+void weft_fetch_start(struct weft_op *op, const struct weft_arrival *arrival)
+{
+	op->type = &weft_fetch_type;
+	op->id = arrival->id;
+	op->length = arrival->len;
+	op->awaiting = true;
+	list_add_tail(&op->queue, &op->ep->deferrals.receives);
+	weft_send_pair(op->ep, WEFT_FRAME_FETCH, op->id, 0);
+}
+
+/* Nearly always the first, since the sender answers in order. */
+static struct weft_op *weft_fetch_find(struct weft_endpoint *ep, u32 id)
+{
+	struct weft_op *op;
+
+	list_for_each_entry(op, &ep->deferrals.receives, queue) {
+		if (op->id == id)
+			return op;
+	}
+	return NULL;
+}
+
+bool weft_on_data(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	const struct weft_wire_data *data = body;
+	u32 id = le32_to_cpu(data->id), size = len - sizeof(*data);
+	u32 cost = data->paid ? WEFT_MESSAGE_COST + size : 0;
+	struct weft_arrival *arrival = weft_announced_find(ep, id);
+	struct weft_op *op;
+
+	if (!weft_credit_take(ep, WEFT_CREDIT_BYTES, cost))
+		return false;
+	if (arrival) {
+		if (!arrival->deferred || arrival->len != size || !cost)
+			return false;
+		weft_channel_fill(arrival, data->data, cost);
+		return true;
+	}
+
+	op = weft_fetch_find(ep, id);
+	if (!op || op->length != size)
+		return false;
+	weft_fetch_forget(op);
+	weft_op_answered(op);
+	weft_eager_deliver(op, data->data);
+	weft_credit_repay(ep, WEFT_CREDIT_BYTES, cost);
+	return true;
+}
+
+/* The sender takes a message back. Returns whether that was a deferred one which had matched. */
+bool weft_fetch_withdraw(struct weft_endpoint *ep, u32 id)
+{
+	struct weft_op *op = weft_fetch_find(ep, id);
+
+	if (!op)
+		return false;
+	weft_fetch_forget(op);
+	weft_op_give_up(op, weft_peer_status(ep, WEFT_R_PEER_CANCELLED));
+	return true;
+}
