@@ -23,7 +23,8 @@ static u32 weft_credit_least(const struct weft_endpoint *ep, enum weft_credit ki
 	int waiting = 0;
 
 	for (int i = 0; kind == WEFT_CREDIT_BYTES && i < WEFT_PRIORITIES; i++)
-		waiting += !list_empty(&ep->flows[WEFT_Q_MESSAGES][i]);
+		waiting += !list_empty(&ep->flows[WEFT_Q_MESSAGES][i]) ||
+			   !list_empty(&ep->flows[WEFT_Q_DEFERRED][i]);
 	return waiting > 1 ? WEFT_DEAREST : 0;
 }
 
@@ -86,8 +87,7 @@ bool weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len)
 	}
 	if (credit->counts[WEFT_CREDIT_BYTES])
 		ep->deferrals.starved = false;
-	weft_sched_wake(ep, WEFT_Q_DEFERRED);
-	weft_sched_wake(ep, WEFT_Q_MESSAGES);
+	weft_sched_wake_sends(ep);
 	weft_sched_wake(ep, WEFT_Q_IMMEDIATES);
 	return true;
 }

@@ -25,41 +25,32 @@ static void weft_defer_wake(struct work_struct *work)
 
 void weft_deferrals_init(struct weft_deferrals *deferrals)
 {
-	INIT_LIST_HEAD(&deferrals->waiting);
-	INIT_LIST_HEAD(&deferrals->fetched);
 	INIT_LIST_HEAD(&deferrals->receives);
-	INIT_LIST_HEAD(&deferrals->job.node);
 	INIT_DELAYED_WORK(&deferrals->work, weft_defer_wake);
 }
 
+/* Others may have waited behind it, or saved credits for it. */
 static void weft_deferred_remove(struct weft_op *op)
 {
-	struct weft_endpoint *ep = op->ep;
-
-	list_del_init(&op->queue);
-	xa_erase(&ep->sends, op->id);
-	if (weft_any_deferred(ep)) {
-		weft_sched_wake_job(&ep->deferrals.job);
-	} else {
-		weft_sched_remove(&ep->deferrals.job);
-		weft_sched_wake(ep, WEFT_Q_MESSAGES);
-	}
+	weft_sched_remove(&op->job);
+	xa_erase(&op->ep->sends, op->id);
+	weft_sched_wake_sends(op->ep);
 }
 
-/* A receive waits for those that are fetched, so they need no credits. */
+/* A receive waits for one that is fetched, so that needs no credits and goes first. */
 static enum weft_step weft_data_step(struct weft_job *job)
 {
-	struct weft_deferrals *deferrals = &job->ep->deferrals;
-	bool paid = list_empty(&deferrals->fetched);
+	struct weft_op *op = job_to_op(job);
+	bool paid = job->queue == WEFT_Q_DEFERRED;
 	struct weft_wire_data *data;
 	enum weft_step step;
-	struct weft_op *op;
 
-	op = list_first_entry(paid ? &deferrals->waiting : &deferrals->fetched, typeof(*op), queue);
-	if (paid)
-		step = weft_credit_spend(op->ep, WEFT_CREDIT_BYTES, WEFT_MESSAGE_COST + op->req.len);
-	else
+	if (!paid)
 		step = weft_frame_room(op->ep->link) ? WEFT_STEP_MADE : WEFT_STEP_NO_ROOM;
+	else if (weft_flow_busy(op, WEFT_Q_FETCHED))
+		step = WEFT_STEP_NO_CREDIT;
+	else
+		step = weft_credit_spend(op->ep, WEFT_CREDIT_BYTES, weft_eager_cost(op->req.len));
 	if (step != WEFT_STEP_MADE)
 		return step;
 
@@ -72,15 +63,13 @@ static enum weft_step weft_data_step(struct weft_job *job)
 	return WEFT_STEP_MADE;
 }
 
-static bool weft_defer_due(struct weft_endpoint *ep)
+static bool weft_defer_due(struct weft_deferrals *deferrals)
 {
-	struct weft_deferrals *deferrals = &ep->deferrals;
-
 	if (!deferrals->starved) {
 		deferrals->starved = true;
 		deferrals->starved_at = jiffies;
 	}
-	return weft_any_deferred(ep) || jiffies - deferrals->starved_at >= WEFT_DEFER_DELAY;
+	return jiffies - deferrals->starved_at >= WEFT_DEFER_DELAY;
 }
 
 /* For the step of a short send that cannot go now. Its data is at hand. */
@@ -89,16 +78,13 @@ enum weft_step weft_defer_step(struct weft_op *op)
 	struct weft_deferrals *deferrals = &op->ep->deferrals;
 	enum weft_step step;
 
-	if (weft_defer_due(op->ep)) {
+	if (weft_defer_due(deferrals)) {
 		step = weft_credit_spend(op->ep, WEFT_CREDIT_ANNOUNCES, 1);
 		if (step != WEFT_STEP_MADE)
 			return step;
 		if (weft_announce(op, WEFT_FRAME_DEFER)) {
 			weft_sched_remove(&op->job);
-			if (!weft_any_deferred(op->ep))
-				weft_sched_add(op->ep, WEFT_Q_DEFERRED, &deferrals->job,
-					       weft_data_step);
-			list_add_tail(&op->queue, &deferrals->waiting);
+			weft_op_queue(op, WEFT_Q_DEFERRED, weft_data_step);
 			return WEFT_STEP_MADE;
 		}
 	}
@@ -106,10 +92,10 @@ enum weft_step weft_defer_step(struct weft_op *op)
 	return WEFT_STEP_NO_CREDIT;
 }
 
-/* No byte has gone, so it need not wait for an answer. */
+/* For any short send. No byte has gone, so it need not wait for an answer. */
 void weft_defer_abort(struct weft_op *op)
 {
-	if (list_empty(&op->queue))
+	if (!op->id)
 		return;
 	weft_deferred_remove(op);
 	if (!op->ep->ended.reason)
@@ -122,8 +108,8 @@ bool weft_on_fetch(struct weft_endpoint *ep, const void *body, u32 len)
 	struct weft_op *op = weft_send_find(ep, weft_pair_first(body), &weft_eager_type);
 
 	if (op) {
-		list_move_tail(&op->queue, &ep->deferrals.fetched);
-		weft_sched_wake_job(&ep->deferrals.job);
+		weft_sched_remove(&op->job);
+		weft_op_queue(op, WEFT_Q_FETCHED, weft_data_step);
 	}
 	return true;
 }
@@ -174,7 +160,7 @@ bool weft_on_data(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	const struct weft_wire_data *data = body;
 	u32 id = le32_to_cpu(data->id), size = len - sizeof(*data);
-	u32 cost = data->paid ? WEFT_MESSAGE_COST + size : 0;
+	u32 cost = data->paid ? weft_eager_cost(size) : 0;
 	struct weft_arrival *arrival = weft_announced_find(ep, id);
 	struct weft_op *op;
 

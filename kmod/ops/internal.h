@@ -17,7 +17,8 @@ struct weft_tenant;
 /* Kinds of job. Those of one endpoint and priority form a flow, and go in order. */
 enum weft_queue {
 	WEFT_Q_MESSAGES,
-	WEFT_Q_DEFERRED,	/* their data */
+	WEFT_Q_DEFERRED,	/* short messages that are announced */
+	WEFT_Q_FETCHED,		/* and that a receive has asked for */
 	WEFT_Q_IMMEDIATES,
 	WEFT_Q_CALLS,		/* connects and imports */
 	WEFT_Q_QUESTIONS,	/* atomics, and whatever else a RESULT answers */
@@ -101,11 +102,7 @@ struct weft_credits {
 	u32 owed;		/* the part of that which has been delivered */
 };
 
-/* An endpoint's deferred messages. The lists are of operations, oldest first. */
 struct weft_deferrals {
-	struct list_head waiting;	/* sends, for credits or a FETCH */
-	struct list_head fetched;
-	struct weft_job job;		/* queued while either of those has any */
 	bool starved;			/* a send has lacked credits, and none have come since */
 	unsigned long starved_at;
 	struct delayed_work work;
@@ -348,6 +345,7 @@ void weft_op_queue_alone(struct weft_op *op, enum weft_queue queue);
 void __weft_sched_remove(struct weft_job *job);
 void weft_sched_wake_job(struct weft_job *job);
 void weft_sched_wake(struct weft_endpoint *ep, enum weft_queue queue);
+void weft_sched_wake_sends(struct weft_endpoint *ep);
 void weft_sched_wake_transfers(struct weft_endpoint *ep);
 void weft_sched_run(struct weft_link *link);
 
@@ -355,6 +353,12 @@ static inline void weft_sched_remove(struct weft_job *job)
 {
 	if (!list_empty(&job->node))
 		__weft_sched_remove(job);
+}
+
+/* Whether its endpoint has jobs of its priority in that queue. */
+static inline bool weft_flow_busy(const struct weft_op *op, enum weft_queue queue)
+{
+	return !list_empty(&op->ep->flows[queue][op->req.sqe.priority - 1]);
 }
 
 /* Whether a job with this need could take its step now, and overtake no other. */
@@ -452,17 +456,17 @@ void weft_credit_repay(struct weft_endpoint *ep, enum weft_credit kind, u32 cost
 void weft_credit_withhold(struct weft_endpoint *ep);
 void weft_credit_release(struct weft_endpoint *ep);
 
+static inline u32 weft_eager_cost(u32 len)
+{
+	return WEFT_MESSAGE_COST + len;
+}
+
 /* defer.c */
 void weft_deferrals_init(struct weft_deferrals *deferrals);
 enum weft_step weft_defer_step(struct weft_op *op);
 void weft_defer_abort(struct weft_op *op);
 void weft_fetch_start(struct weft_op *op, const struct weft_arrival *arrival);
 bool weft_fetch_withdraw(struct weft_endpoint *ep, u32 id);
-
-static inline bool weft_any_deferred(const struct weft_endpoint *ep)
-{
-	return !list_empty(&ep->deferrals.waiting) || !list_empty(&ep->deferrals.fetched);
-}
 
 /* message.c, push.c and pull.c */
 bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival, const void *data);

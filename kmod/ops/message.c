@@ -11,7 +11,7 @@ bool weft_on_message(struct weft_endpoint *ep, const void *body, u32 len)
 		.channel	= WEFT_MESSAGES,
 		.value		= le64_to_cpu(message->tag),
 		.len		= size,
-		.cost		= WEFT_MESSAGE_COST + size,
+		.cost		= weft_eager_cost(size),
 	};
 
 	return weft_channel_arrive(&arrival, message->data, size);
@@ -137,11 +137,13 @@ bool weft_announce(struct weft_op *op, u8 type)
 {
 	struct weft_endpoint *ep = op->ep;
 	struct weft_wire_announce *announce;
+	u32 id;
 
-	if (weft_context_xa_alloc(op->req.ctx, &ep->sends, &op->id, op, &ep->next_send)) {
+	if (weft_context_xa_alloc(op->req.ctx, &ep->sends, &id, op, &ep->next_send)) {
 		ep->credits[WEFT_CREDIT_ANNOUNCES].left++;
 		return false;
 	}
+	op->id = id;
 	announce = weft_op_frame(op, type, sizeof(*announce));
 	*announce = (struct weft_wire_announce){
 		.id		= cpu_to_le32(op->id),
@@ -166,7 +168,7 @@ static enum weft_step weft_eager_send(struct weft_op *op)
 	struct weft_wire_message *message;
 	enum weft_step step;
 
-	step = weft_credit_spend(op->ep, WEFT_CREDIT_BYTES, WEFT_MESSAGE_COST + req->len);
+	step = weft_credit_spend(op->ep, WEFT_CREDIT_BYTES, weft_eager_cost(req->len));
 	if (step != WEFT_STEP_MADE)
 		return step;
 	message = weft_op_frame(op, WEFT_FRAME_MESSAGE, sizeof(*message) + req->len);
@@ -189,7 +191,9 @@ static enum weft_step weft_eager_step(struct weft_job *job)
 	if (op->req.len && !weft_op_staged(op))
 		return WEFT_STEP_NO_CREDIT;
 	/* Its receive must not complete before those of the ones that are deferred. */
-	step = weft_any_deferred(op->ep) ? WEFT_STEP_NO_CREDIT : weft_eager_send(op);
+	if (weft_flow_busy(op, WEFT_Q_DEFERRED) || weft_flow_busy(op, WEFT_Q_FETCHED))
+		return weft_defer_step(op);
+	step = weft_eager_send(op);
 	if (step == WEFT_STEP_NO_CREDIT)
 		return weft_defer_step(op);
 	if (step == WEFT_STEP_MADE)

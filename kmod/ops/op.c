@@ -157,7 +157,7 @@ void weft_op_abort(struct weft_op *op, struct weft_status status)
 		weft_fence_withdraw(op);
 	weft_sched_remove(&op->job);
 	/* Messages of other priorities may have been saving credits for it. */
-	weft_sched_wake(op->ep, WEFT_Q_MESSAGES);
+	weft_sched_wake_sends(op->ep);
 	weft_op_drop_lost(op);
 	weft_op_stop_feeding(op);
 

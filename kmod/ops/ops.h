@@ -78,7 +78,7 @@ struct weft_op {
 	u64 posted;
 	u64 moved;
 	u64 order;			/* of a receive, among those that wait */
-	u32 id;				/* of a rendezvous */
+	u32 id;				/* of a message that is announced */
 	u32 pieces;			/* on the wire */
 	u8 losses;			/* since one last arrived */
 

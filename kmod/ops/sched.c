@@ -12,6 +12,7 @@
 static const u8 weft_needs[WEFT_NR_QUEUES] = {
 	[WEFT_Q_MESSAGES]	= WEFT_NEED_PACKET,
 	[WEFT_Q_DEFERRED]	= WEFT_NEED_PACKET,
+	[WEFT_Q_FETCHED]	= WEFT_NEED_PACKET,
 	[WEFT_Q_IMMEDIATES]	= WEFT_NEED_PACKET,
 	[WEFT_Q_CALLS]		= WEFT_NEED_PACKET,
 	[WEFT_Q_STREAM]		= WEFT_NEED_PACKET,
@@ -89,6 +90,13 @@ void weft_sched_wake(struct weft_endpoint *ep, enum weft_queue queue)
 {
 	for (int i = 0; i < WEFT_PRIORITIES; i++)
 		weft_flow_wake(&ep->flows[queue][i]);
+}
+
+/* There may be credits for messages. */
+void weft_sched_wake_sends(struct weft_endpoint *ep)
+{
+	weft_sched_wake(ep, WEFT_Q_DEFERRED);
+	weft_sched_wake(ep, WEFT_Q_MESSAGES);
 }
 
 /* There are new keys, or a new rail. */
