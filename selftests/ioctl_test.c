@@ -27,6 +27,7 @@ static const struct command {
 	{ WEFT_IOC_STATS, sizeof(struct weft_stats_arg) },
 	{ WEFT_IOC_END, sizeof(struct weft_end_arg) },
 	{ WEFT_IOC_GROUP, sizeof(struct weft_group_arg) },
+	{ WEFT_IOC_CREDENTIALS, sizeof(struct weft_credentials_arg) },
 };
 
 #define COMMANDS_END (commands + ARRAY_SIZE(commands))
@@ -61,7 +62,7 @@ NODE_TEST(query_describes_the_module)
 
 	ACCEPTED(open_device(), WEFT_IOC_QUERY, &info);
 	EXPECT_EQ(WEFT_ABI_VERSION, info.abi_version);
-	EXPECT_EQ(1, info.wire_version);
+	EXPECT_EQ(2, info.wire_version);
 	EXPECT_EQ(features, info.features & features);
 	EXPECT_EQ(opcodes, info.opcodes & opcodes);
 	EXPECT_EQ(sizeof(struct weft_sqe), info.sqe_size);
@@ -70,7 +71,7 @@ NODE_TEST(query_describes_the_module)
 	EXPECT_LE(1024, info.max_handles);
 	EXPECT_EQ(8000, info.max_eager);
 	EXPECT_EQ(1, info.devices);
-	EXPECT_EQ(19533, info.port);
+	EXPECT_EQ(933, info.port);
 	EXPECT_EQ(file_number("/sys/module/weft/parameters/peer_timeout_ms", ""),
 		  info.peer_timeout_ms);
 }
@@ -191,6 +192,7 @@ NODE_TEST(reserved_ioctl_field_must_be_zero)
 	RESERVED_REFUSED(WEFT_IOC_FIND, weft_find_arg, .address.service = SERVICE);
 	RESERVED_REFUSED(WEFT_IOC_STATS, weft_stats_arg, .scope = WEFT_SCOPE_CONTEXT);
 	RESERVED_REFUSED(WEFT_IOC_GROUP, weft_group_arg, .size = 1);
+	RESERVED_REFUSED(WEFT_IOC_CREDENTIALS, weft_credentials_arg);
 }
 
 NODE_TEST(most_ioctls_need_the_rings)

@@ -72,7 +72,7 @@ static int pass_descriptor(int socket, int fd, weft_handle *lease)
 
 static void is_of_no_use(int fd, size_t map_size, weft_handle lease)
 {
-	for (unsigned long command = WEFT_IOC_QUERY; command <= WEFT_IOC_GROUP; command++) {
+	for (unsigned long command = WEFT_IOC_QUERY; command <= WEFT_IOC_CREDENTIALS; command++) {
 		uint64_t arg[MAX_ARG / 8] = { 0 };
 
 		memcpy(arg, &(uint32_t){ sizeof(arg) }, sizeof(uint32_t));
@@ -115,40 +115,61 @@ SOLO_TEST(descriptor_sent_to_another_process_is_of_no_use_there)
 	OK(weft_free_lease(ctx, &lease));
 }
 
-static void intrude_as_nobody(weft_handle last)
+static void names_nothing_here(const struct area *theirs)
+{
+	const weft_handle handles[] = { theirs->region, theirs->grant, theirs->remote };
+	uint8_t byte = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(handles); i++) {
+		FAILS(weft_read(ctx, handles[i], 0, weft_ptr(&byte, 1)), WEFT_R_HANDLE);
+		FAILS(weft_write(ctx, handles[i], 0, weft_ptr(&byte, 1)), WEFT_R_HANDLE);
+		FAILS(weft_send(ctx, ep, weft_in(handles[i], 0, 1)), WEFT_R_HANDLE);
+		FAILS(weft_close(ctx, handles[i]), WEFT_R_HANDLE);
+	}
+}
+
+static struct area area_imported_from_self(void)
+{
+	struct area area = new_area(PAGE);
+
+	ep = connect_self("[::1]").dialled;
+	OK(weft_grant(ctx, area.region, 0, PAGE, ALL_RIGHTS, &area.grant, &area.token));
+	OK(weft_import(ctx, ep, &area.token, &area.remote, NULL));
+	return area;
+}
+
+SOLO_TEST(handle_of_a_context_that_took_the_same_steps_is_refused)
+{
+	struct area first = area_imported_from_self();
+
+	ctx = new_context();
+	area_imported_from_self();
+	names_nothing_here(&first);
+}
+
+static void intrude_as_nobody(const struct area *theirs)
 {
 	weft_handle handle;
-	uint8_t byte = 0;
 
 	drop_privileges(MEMLOCK);
 	ctx = new_context();
-	FAILS(weft_listen(ctx, SERVICE, &handle), WEFT_R_SERVICE_IN_USE);
 	OK(weft_connect(ctx, "[::1]:" SERVICE, &ep));
-	for (handle = 1; handle <= last; handle++) {
-		int reason = handle == ep ? WEFT_R_HANDLE_KIND : WEFT_R_HANDLE;
-
-		FAILS(weft_read(ctx, handle, 0, weft_ptr(&byte, 1)), reason);
-		FAILS(weft_write(ctx, handle, 0, weft_ptr(&byte, 1)), reason);
-		FAILS(weft_send(ctx, ep, weft_in(handle, 0, 1)), reason);
-		if (handle != ep)
-			FAILS(weft_close(ctx, handle), reason);
-	}
+	names_nothing_here(theirs);
 	OK(weft_send(ctx, ep, patterned(100, 1)));
 	/* The answer shows that the message has arrived. */
 	FAILS(weft_lookup(ctx, ep, SERVICE, &handle, NULL), WEFT_R_NO_NAME);
 }
 
-SOLO_TEST(another_user_gets_a_connection_but_no_name_handle_or_memory)
+SOLO_TEST(another_user_who_is_admitted_gets_no_handle_or_memory)
 {
-	struct ends ends = connect_self("[::1]");
-	struct area area = new_area(PAGE);
 	weft_handle listener;
+	struct area area;
 
+	REOPEN_WITH(.flags = WEFT_SETUP_ANYONE);
+	area = area_imported_from_self();
 	fill(area.data, PAGE, 2);
 	OK(weft_listen(ctx, SERVICE, &listener));
-	OK(weft_grant(ctx, area.region, 0, PAGE, ALL_RIGHTS, &area.grant, &area.token));
-	OK(weft_import(ctx, ends.dialled, &area.token, &area.remote, NULL));
-	IN_CHILD(intrude_as_nobody(area.remote));
+	IN_CHILD(intrude_as_nobody(&area));
 
 	OK(weft_accept(ctx, listener, &ep));
 	expect_message(ep, 100, 1);

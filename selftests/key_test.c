@@ -178,12 +178,6 @@ SOLO_TEST(bad_key_of_a_listener_is_refused)
 	listen.reserved = 1;
 	REFUSED(weft_fd(ctx), WEFT_IOC_LISTEN, &listen, WEFT_R_RESERVED);
 	DETAILS_OF(&listen.arg.status, offsetof(struct weft_listen_arg, reserved));
-
-	/* The argument as it was without a key: what follows is neither read nor written. */
-	listen.arg.size = offsetof(struct weft_listen_arg, key_len);
-	ACCEPTED(weft_fd(ctx), WEFT_IOC_LISTEN, &listen);
-	ASSERT_STREQ(SECRET, (const char *)listen.key);
-	OK(weft_connect(ctx, OWN_SERVICE, NULL));
 }
 
 NODE_TEST(cancelled_connects_leave_the_link_and_the_listener_alone)

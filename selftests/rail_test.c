@@ -257,6 +257,56 @@ static void lose_every_packet(unsigned int port)
 	set_netem(port, "");
 }
 
+#define FLOATING "10.77.0.100"
+
+static void hold_floating_address(void)
+{
+	undo_later("ip addr del " FLOATING "/24 dev eth0");
+	shell("ip addr add " FLOATING "/24 dev eth0");
+}
+
+/* Gives the node that answers. */
+static int ask_floating_address(weft_handle *endpoint)
+{
+	int node = -1;
+
+	OK(weft_connect(ctx, FLOATING ":" SERVICE, endpoint));
+	OK(weft_read(ctx, look_up(*endpoint, "node"), 0, weft_ptr(&node, sizeof(node))));
+	return node;
+}
+
+/* Node 1 takes it over, and reaches even itself through the device. */
+NODE_TEST(new_connection_reaches_whoever_holds_the_address_now)
+{
+	weft_handle old = 0, new;
+	struct area area;
+
+	start();
+	REOPEN_WITH(.flags = WEFT_SETUP_NO_LOCAL);
+	area = new_area(PAGE);
+	area.data[0] = pair_rank();
+	publish(&area, "node", WEFT_READ);
+	OK(weft_listen(ctx, SERVICE, NULL));
+	if (!pair_rank())
+		hold_floating_address();
+	pair_barrier();
+	if (pair_rank()) {
+		ASSERT_EQ(0, ask_floating_address(&old));
+		EVENTUALLY(rails_up(old) == PORTS);
+	}
+	pair_barrier();
+	if (!pair_rank())
+		undo_last();
+	pair_barrier();
+	if (pair_rank()) {
+		hold_floating_address();
+		ASSERT_EQ(1, ask_floating_address(&new));
+		/* The connection that was there goes on, over the other rail. */
+		look_up(old, "node");
+	}
+	check_clean();
+}
+
 NODE_TEST(shortest_timeout_leaves_time_to_move_to_the_other_rail)
 {
 	start();

@@ -76,6 +76,42 @@ ENDPOINT_TEST(nothing_lands_after_a_revoke_under_a_streaming_writer)
 	}
 }
 
+/* Side 1 streams writes, or else long messages, into memory of side 0. */
+static void reuse_memory_after_exit(bool by_message)
+{
+	const size_t len = scaled(MIB, 128 * KIB);
+	struct area area = share(len, WEFT_WRITE);
+
+	if (pair_rank() && by_message) {
+		fill(area.data, len, 1);
+		pair_barrier();
+		while (!weft_send(ctx, ep, whole(&area)))
+			;
+	} else if (pair_rank()) {
+		fill(area.data, len, 1);
+		stream_until_failure(WEFT_OP_WRITE, area.remote, whole(&area));
+	} else {
+		for (int i = 0; by_message && i < 64; i++)
+			START(i, recv, ep, weft_ptr(area.data, len));
+		pair_barrier();
+		if (by_message)
+			SUCCEEDS(0);
+		ASSERT_NE(0, area.data[len - 1]);
+		renew_context();
+		ASSERT_EQ(0, pinned_bytes());
+		memset(area.data, CANARY, len);
+	}
+	ep = connect_pair();
+	still_works();
+	ASSERT_TRUE(pair_rank() || all_bytes(area.data, len, CANARY));
+}
+
+ENDPOINT_TEST(nothing_lands_after_exit_under_a_streaming_peer)
+{
+	for (int round = 0; round < 4; round++)
+		reuse_memory_after_exit(round % 2);
+}
+
 static void stream_as_bystander(size_t len)
 {
 	struct weft_status status;

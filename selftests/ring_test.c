@@ -8,6 +8,7 @@
 
 #include "lib/fixture.h"
 #include "lib/raw.h"
+#include "lib/steps.h"
 
 #define SHORT_MS 50
 
@@ -382,6 +383,40 @@ NODE_TEST(signal_interrupts_a_wait)
 	kill(child, SIGKILL);
 	child_status(child);
 	cancel_endless(1);
+}
+
+static void tick_with_restart(void)
+{
+	struct sigaction action = { .sa_handler = ignore, .sa_flags = SA_RESTART };
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1 };
+	struct timespec period = { .tv_nsec = SHORT_MS * NSEC_PER_MSEC };
+	timer_t timer;
+
+	MUST(!sigaction(SIGUSR1, &action, NULL));
+	MUST(!timer_create(CLOCK_MONOTONIC, &event, &timer));
+	MUST(!timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL));
+}
+
+ENDPOINT_TEST(calls_go_on_after_a_restarting_signal_and_keep_their_deadlines)
+{
+	struct weft_group *group;
+	struct weft_cqe cqe;
+	int sum = 1;
+
+	if (pair_rank())
+		sleep_ms(5 * SHORT_MS);
+	else
+		tick_with_restart();
+	group = join_pair();
+	if (pair_rank())
+		sleep_ms(5 * SHORT_MS);
+	OK(weft_all_reduce(group, weft_ptr(&sum, 4), weft_ptr(&sum, 4), WEFT_I32, WEFT_SUM));
+	ASSERT_EQ(2, sum);
+
+	FAILS(weft_wait(ctx, &cqe, 1, 1, 5 * SHORT_MS), WEFT_R_DEADLINE);
+	weft_set_timeout(ctx, 5 * SHORT_MS);
+	FAILS(weft_recv(ctx, ep, NOTHING, NULL), WEFT_R_DEADLINE);
+	pair_barrier();
 }
 
 NODE_TEST(wait_times_out_and_leaves_the_request_alone)

@@ -139,6 +139,11 @@ long cgroup_bytes(void)
 	return file_number(CGROUP "/memory.current", "");
 }
 
+void limit_cgroup(const char *bytes)
+{
+	shell("echo %s >" CGROUP "/memory.max", bytes);
+}
+
 void while_stopped(void (*owner)(void), void (*peer)(void))
 {
 	pid_t child;

@@ -45,6 +45,8 @@ void become_user(size_t memlock);
 /* Go on with a new context, which alone is charged to a new cgroup. */
 void reopen_in_cgroup(void);
 long cgroup_bytes(void);
+/* As its memory.max takes it */
+void limit_cgroup(const char *bytes);
 
 /*
  * Both nodes. On node 0 a child runs @owner, which raises SIGSTOP once. Node 1

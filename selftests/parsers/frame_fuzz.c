@@ -23,7 +23,7 @@ static bool has_name(const uint8_t *body)
 
 static bool has_source_and_name(const uint8_t *body)
 {
-	return has_source(body) && has_name(body);
+	return has_source(body) && is_plain_name(body + 16);
 }
 
 static bool is_allocation(const uint8_t *body)
@@ -31,6 +31,11 @@ static bool is_allocation(const uint8_t *body)
 	uint64_t len = get(body + 8, 8), alignment = get(body + 16, 8);
 
 	return len >= 1 && len <= 1ULL << 39 && alignment && (1ULL << 30) % alignment == 0;
+}
+
+static bool is_short(const uint8_t *body)
+{
+	return get(body + 16, 8) <= 8000;
 }
 
 #define READ_AS(type) .read = sizeof(struct weft_wire_##type)
@@ -44,11 +49,11 @@ static const struct form {
 	bool no_endpoint;
 	bool (*allows)(const uint8_t *body);
 } forms[] = {
-	{ WEFT_FRAME_CONNECT, 72, READ_AS(connect), .no_endpoint = true, has_source_and_name },
+	{ WEFT_FRAME_CONNECT, 80, READ_AS(connect), .no_endpoint = true, has_source_and_name },
 	{ WEFT_FRAME_ACCEPT, 8, READ_AS(pair) },
-	{ WEFT_FRAME_REFUSE, 8, READ_AS(pair) },
+	{ WEFT_FRAME_REFUSE, 16, READ_AS(refuse) },
 	{ WEFT_FRAME_CLOSE, 8, READ_AS(pair) },
-	{ WEFT_FRAME_CREDIT, 8, READ_AS(pair) },
+	{ WEFT_FRAME_CREDIT, 16, READ_AS(credit) },
 	{ WEFT_FRAME_MESSAGE, 8, READ_AS(message), .item = 1, .most = 8000 },
 	{ WEFT_FRAME_IMMEDIATE, 16, READ_AS(immediate) },
 	{ WEFT_FRAME_ANNOUNCE, 24, READ_AS(announce) },
@@ -78,11 +83,14 @@ static const struct form {
 	{ WEFT_FRAME_PRESENT, 16, READ_AS(note) },
 	{ WEFT_FRAME_FAREWELL, 40, READ_AS(farewell) },
 	{ WEFT_FRAME_ADDRESSES, .item = 24, .most = 32, .no_endpoint = true },
-	{ WEFT_FRAME_HAIL, 88, READ_AS(hail), .no_endpoint = true, has_source_and_name },
+	{ WEFT_FRAME_HAIL, 96, READ_AS(hail), .no_endpoint = true, has_source_and_name },
 	{ WEFT_FRAME_CHALLENGE, 16, READ_AS(challenge) },
-	{ WEFT_FRAME_PROOF, 136, READ_AS(proof), .no_endpoint = true, has_source_and_name },
+	{ WEFT_FRAME_PROOF, 144, READ_AS(proof), .no_endpoint = true, has_source_and_name },
 	{ WEFT_FRAME_ADMIT, 40, READ_AS(admit), .allows = has_source },
 	{ WEFT_FRAME_PREVIEW, 8, READ_AS(preview), .item = 1, .least = 1, .most = 8000 },
+	{ WEFT_FRAME_DEFER, 24, READ_AS(announce), .allows = is_short },
+	{ WEFT_FRAME_FETCH, 8, READ_AS(pair) },
+	{ WEFT_FRAME_DATA, 8, READ_AS(data), .item = 1, .most = 8000 },
 };
 
 _Static_assert(COUNT(forms) == WEFT_NR_FRAME_TYPES - 1, "each frame type needs a row in forms[]");

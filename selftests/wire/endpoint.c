@@ -5,7 +5,8 @@
 
 #include "peer.h"
 
-static const struct credits initial = { MESSAGE_CREDITS, IMMEDIATE_CREDITS, STREAM_WINDOW };
+static const struct credits initial = { MESSAGE_CREDITS, IMMEDIATE_CREDITS, ANNOUNCE_CREDITS,
+					STREAM_WINDOW };
 
 struct endpoint *endpoint_create(struct peer *peer)
 {
@@ -39,8 +40,12 @@ static struct credits cost_of(const struct frame *frame)
 	switch (frame->type) {
 	case FRAME_MESSAGE:
 		return (struct credits){ .messages = MESSAGE_COST + frame_extra(frame) };
+	case FRAME_DATA:
+		return (struct credits){ .messages = frame->data.paid *
+						     (MESSAGE_COST + frame_extra(frame)) };
 	case FRAME_ANNOUNCE:
-		return (struct credits){ .messages = MESSAGE_COST };
+	case FRAME_DEFER:
+		return (struct credits){ .announces = 1 };
 	case FRAME_IMMEDIATE:
 		return (struct credits){ .immediates = 1 };
 	case FRAME_STREAM:
@@ -53,13 +58,14 @@ static struct credits cost_of(const struct frame *frame)
 static bool covers(struct credits credits, struct credits cost)
 {
 	return credits.messages >= cost.messages && credits.immediates >= cost.immediates &&
-	       credits.stream >= cost.stream;
+	       credits.announces >= cost.announces && credits.stream >= cost.stream;
 }
 
 static void add(struct credits *credits, struct credits more)
 {
 	credits->messages += more.messages;
 	credits->immediates += more.immediates;
+	credits->announces += more.announces;
 	credits->stream += more.stream;
 }
 
@@ -67,6 +73,7 @@ static void spend(struct credits *credits, struct credits cost)
 {
 	credits->messages -= cost.messages;
 	credits->immediates -= cost.immediates;
+	credits->announces -= cost.announces;
 	credits->stream -= cost.stream;
 }
 
@@ -77,12 +84,18 @@ static void take_credit(struct endpoint *endpoint, const struct frame *frame)
 	if (frame->type == FRAME_WINDOW)
 		returned.stream = frame->window.bytes;
 	else
-		returned = (struct credits){ frame->credit.messages, frame->credit.immediates, 0 };
+		returned = (struct credits){ frame->credit.messages, frame->credit.immediates,
+					     frame->credit.announces, 0 };
 	spend(&spent, endpoint->ours);
-	CHECK(covers(spent, returned), "%s returns %u, %u and %u, of %u, %u and %u spent",
-	      frame_name(frame->type), returned.messages, returned.immediates, returned.stream,
-	      spent.messages, spent.immediates, spent.stream);
+	CHECK(covers(spent, returned), "%s returns %u, %u, %u and %u, of %u, %u, %u and %u spent",
+	      frame_name(frame->type), returned.messages, returned.immediates, returned.announces,
+	      returned.stream, spent.messages, spent.immediates, spent.announces, spent.stream);
 	add(&endpoint->ours, returned);
+}
+
+static struct deferral *deferral_of(struct endpoint *endpoint, uint32_t id)
+{
+	return &endpoint->deferred[id % PEER_DEFERRALS];
 }
 
 /* Books a frame as it arrives. Returns whether it is for the caller to see. */
@@ -102,6 +115,14 @@ bool endpoint_account(struct peer *peer, const struct frame *frame)
 		CHECK(!endpoint->shut_down, "%s after SHUTDOWN", frame_name(frame->type));
 		endpoint->shut_down = frame->type == FRAME_SHUTDOWN;
 	}
+	if (frame->type == FRAME_DEFER) {
+		*deferral_of(endpoint, frame->announce.id) =
+			(struct deferral){ frame->announce.id, frame->announce.tag };
+		return endpoint->sees_deferrals;
+	}
+	if (frame->type == FRAME_ABORT && frame->abort.id &&
+	    deferral_of(endpoint, frame->abort.id)->id == frame->abort.id)
+		return endpoint->sees_deferrals;
 	if (frame->type == FRAME_PREVIEW)
 		return endpoint->sees_previews;
 	if (frame->type != FRAME_CREDIT && frame->type != FRAME_WINDOW)
@@ -120,9 +141,10 @@ static void deliver(struct endpoint *endpoint, const struct frame *frame)
 		due = (struct credits){ .stream = owed->stream };
 		PUT(endpoint, WINDOW, .window = { .bytes = due.stream });
 	} else if (owed->messages >= MESSAGE_CREDITS / 2 ||
-		   owed->immediates >= IMMEDIATE_CREDITS / 2) {
-		due = (struct credits){ owed->messages, owed->immediates, 0 };
-		PUT(endpoint, CREDIT, .credit = { due.messages, due.immediates });
+		   owed->immediates >= IMMEDIATE_CREDITS / 2 ||
+		   owed->announces >= ANNOUNCE_CREDITS / 2) {
+		due = (struct credits){ owed->messages, owed->immediates, owed->announces, 0 };
+		PUT(endpoint, CREDIT, .credit = { due.messages, due.immediates, due.announces });
 	} else {
 		return;
 	}
@@ -140,6 +162,8 @@ const struct frame *endpoint_expect_after(struct endpoint *endpoint, enum frame_
 	do {
 		frame = peer_next(endpoint->peer);
 	} while (frame->type == skipped);
+	if (type == FRAME_MESSAGE && frame->type == FRAME_DATA)
+		type = FRAME_DATA;
 	CHECK(frame->type == type && frame->endpoint == endpoint->local,
 	      "expected %s for endpoint %u, got %s for %u, starting %#x %#x", frame_name(type),
 	      endpoint->local, frame_name(frame->type), frame->endpoint, frame->revoke.id,
@@ -214,7 +238,7 @@ struct endpoint *endpoint_accept(struct peer *peer, const char *service)
 	return endpoint_welcome(endpoint_await(peer, service));
 }
 
-static void put_paying(struct endpoint *endpoint, const struct frame *frame)
+void endpoint_put_paying(struct endpoint *endpoint, const struct frame *frame)
 {
 	struct credits cost = cost_of(frame);
 
@@ -232,7 +256,7 @@ void endpoint_send(struct endpoint *endpoint, uint64_t tag, const void *data, si
 	CHECK(length <= MAX_EAGER, "%zu bytes need a rendezvous", length);
 	memcpy(frame->message.data, data, length);
 	frame->length += length;
-	put_paying(endpoint, frame);
+	endpoint_put_paying(endpoint, frame);
 }
 
 /* Takes a MESSAGE of exactly @length bytes, and returns its tag. */
@@ -243,18 +267,22 @@ uint64_t endpoint_receive(struct endpoint *endpoint, void *data, size_t length)
 	CHECK(frame_extra(frame) == length, "expected %zu bytes, got %zu", length,
 	      frame_extra(frame));
 	memcpy(data, frame->message.data, length);
-	return frame->message.tag;
+	if (frame->type == FRAME_MESSAGE)
+		return frame->message.tag;
+	CHECK(deferral_of(endpoint, frame->data.id)->id == frame->data.id, "DATA without a DEFER");
+	return deferral_of(endpoint, frame->data.id)->tag;
 }
 
 void endpoint_immediate(struct endpoint *endpoint, uint64_t value, uint64_t length)
 {
-	put_paying(endpoint, FRAME(IMMEDIATE, endpoint->remote, .immediate = { value, length }));
+	endpoint_put_paying(endpoint,
+			    FRAME(IMMEDIATE, endpoint->remote, .immediate = { value, length }));
 }
 
 void endpoint_announce(struct endpoint *endpoint, uint32_t id, uint64_t tag, uint64_t length)
 {
-	put_paying(endpoint, FRAME(ANNOUNCE, endpoint->remote,
-				   .announce = { id, endpoint->priority, tag, length }));
+	endpoint_put_paying(endpoint, FRAME(ANNOUNCE, endpoint->remote,
+					    .announce = { id, endpoint->priority, tag, length }));
 }
 
 void endpoint_write_stream(struct endpoint *endpoint, const uint8_t *data, size_t length)
@@ -264,7 +292,7 @@ void endpoint_write_stream(struct endpoint *endpoint, const uint8_t *data, size_
 	for (size_t at = 0; at < length; at += frame.length) {
 		frame.length = length - at < MAX_EAGER ? length - at : MAX_EAGER;
 		memcpy(frame.body, data + at, frame.length);
-		put_paying(endpoint, &frame);
+		endpoint_put_paying(endpoint, &frame);
 	}
 }
 

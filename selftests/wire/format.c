@@ -11,7 +11,7 @@ static_assert(sizeof(struct packet_header) == 24, "packet header");
 static_assert(sizeof(struct token) == 64, "token");
 static_assert(sizeof(struct blob) == 256, "blob");
 static_assert(sizeof(struct choice) == 32, "choice");
-static_assert(sizeof(struct claim) == 184, "claim");
+static_assert(sizeof(struct claim) == 192, "claim");
 static_assert(FRAME_HEADER == 8, "frame header");
 
 /* A body is @length bytes, then up to @more pieces of @step bytes. */
@@ -20,11 +20,11 @@ static const struct layout {
 	uint16_t length, step, more;
 	uint8_t reserved_at, reserved_size;
 } layouts[FRAME_TYPES] = {
-	[FRAME_CONNECT] = { "CONNECT", 72, 1, 0, 4, 4 },
-	[FRAME_ACCEPT] = { "ACCEPT", 8, 1, 0, 4, 4 },
-	[FRAME_REFUSE] = { "REFUSE", 8, 1, 0, 0, 0 },
+	[FRAME_CONNECT] = { "CONNECT", 80, 1, 0, 12, 4 },
+	[FRAME_ACCEPT] = { "ACCEPT", 8, 1, 0, 0, 0 },
+	[FRAME_REFUSE] = { "REFUSE", 16, 1, 0, 0, 0 },
 	[FRAME_CLOSE] = { "CLOSE", 8, 1, 0, 4, 4 },
-	[FRAME_CREDIT] = { "CREDIT", 8, 1, 0, 0, 0 },
+	[FRAME_CREDIT] = { "CREDIT", 16, 1, 0, 12, 4 },
 	[FRAME_MESSAGE] = { "MESSAGE", 8, 1, MAX_EAGER, 0, 0 },
 	[FRAME_IMMEDIATE] = { "IMMEDIATE", 16, 1, 0, 0, 0 },
 	[FRAME_ANNOUNCE] = { "ANNOUNCE", 24, 1, 0, 0, 0 },
@@ -40,7 +40,7 @@ static const struct layout {
 	[FRAME_ATOMIC] = { "ATOMIC", 32, 1, 0, 6, 2 },
 	[FRAME_RESULT] = { "RESULT", 16, 1, 0, 4, 4 },
 	[FRAME_DROPPED] = { "DROPPED", 8, 1, 0, 0, 0 },
-	[FRAME_JOIN] = { "JOIN", 32, 1, 0, 4, 4 },
+	[FRAME_JOIN] = { "JOIN", 32, 1, 0, 0, 0 },
 	[FRAME_TRIM] = { "TRIM", 16, 1, 0, 4, 4 },
 	[FRAME_LOOKUP] = { "LOOKUP", 72, 1, 0, 4, 4 },
 	[FRAME_ALLOC] = { "ALLOC", 24, 1, 0, 0, 0 },
@@ -54,11 +54,14 @@ static const struct layout {
 	[FRAME_PRESENT] = { "PRESENT", 16, 1, 0, 0, 8 },
 	[FRAME_FAREWELL] = { "FAREWELL", 40, 1, 0, 12, 4 },
 	[FRAME_ADDRESSES] = { "ADDRESSES", 0, sizeof(struct port_address), MAX_ADDRESSES, 0, 0 },
-	[FRAME_HAIL] = { "HAIL", 88, 1, 0, 4, 4 },
+	[FRAME_HAIL] = { "HAIL", 96, 1, 0, 12, 4 },
 	[FRAME_CHALLENGE] = { "CHALLENGE", 16, 1, 0, 0, 0 },
-	[FRAME_PROOF] = { "PROOF", 136, 1, 0, 4, 4 },
-	[FRAME_ADMIT] = { "ADMIT", 40, 1, 0, 4, 4 },
+	[FRAME_PROOF] = { "PROOF", 144, 1, 0, 12, 4 },
+	[FRAME_ADMIT] = { "ADMIT", 40, 1, 0, 0, 0 },
 	[FRAME_PREVIEW] = { "PREVIEW", 9, 1, MAX_EAGER - 1, 0, 0 },
+	[FRAME_DEFER] = { "DEFER", 24, 1, 0, 0, 0 },
+	[FRAME_FETCH] = { "FETCH", 8, 1, 0, 4, 4 },
+	[FRAME_DATA] = { "DATA", 8, 1, MAX_EAGER, 0, 0 },
 };
 
 static bool type_is_known(unsigned int type)

@@ -16,9 +16,12 @@
 			FAIL(__VA_ARGS__); \
 	} while (0)
 
-#define WIRE_PORT 19533
+#define WIRE_PORT 933
+#define PRIVILEGED_PORTS 1024
 #define WIRE_MAGIC 0x74666577
-#define WIRE_VERSION 1
+#define WIRE_VERSION 2
+#define FEATURE_PREVIEWS 1
+#define CONNECT_ANYONE 1
 #define TOKEN_MAGIC 0x6b746677
 #define TOKEN_VERSION 1
 #define BLOB_MAGIC 0x62746677
@@ -35,6 +38,7 @@
 #define MESSAGE_CREDITS 262144
 #define MESSAGE_COST 64
 #define IMMEDIATE_CREDITS 1024
+#define ANNOUNCE_CREDITS 1024
 #define STREAM_WINDOW 262144
 #define NORMAL_PRIORITY 2
 #define MAX_EAGER 8000
@@ -53,6 +57,7 @@ enum refusal {
 	REFUSAL_CROSSED,
 	REFUSAL_BUSY,
 	REFUSAL_UNKNOWN,
+	REFUSAL_UNPRIVILEGED,
 	/* Never on the wire: a reset, which the dialler answers by starting over */
 	REFUSAL_LOST = 256,
 };
@@ -69,7 +74,7 @@ struct greeting {
 	uint8_t refusal;
 	uint8_t resume;
 	uint32_t rail;
-	uint32_t reserved;
+	uint32_t features;
 };
 
 enum packet_flag {
@@ -135,7 +140,7 @@ struct port_address {
 };
 
 struct hail {
-	uint32_t source, reserved;
+	uint32_t source, uid, flags, reserved;
 	char service[64];
 	uint8_t nonce[16];
 };
@@ -204,7 +209,15 @@ enum frame_type {
 	FRAME_PROOF,
 	FRAME_ADMIT,
 	FRAME_PREVIEW,
+	FRAME_DEFER,
+	FRAME_FETCH,
+	FRAME_DATA,
 	FRAME_TYPES,
+};
+
+enum retry {
+	RETRY_PAIRED = 1,
+	RETRY_MOVED,
 };
 
 enum atomic_operation {
@@ -221,20 +234,21 @@ struct frame {
 	union {
 		uint8_t body[8 + MAX_EAGER];
 		struct {
-			uint32_t source, reserved;
+			uint32_t source, uid, flags, reserved;
 			char service[64];
 		} connect;
 		struct {
-			uint32_t source, reserved;
+			uint32_t source, uid;
 		} accept;
 		struct {
-			uint32_t reason, again;
+			uint32_t reason, retry;
+			uint64_t owner;
 		} refuse;
 		struct {
 			uint32_t reason, reserved;
 		} close;
 		struct {
-			uint32_t messages, immediates;
+			uint32_t messages, immediates, announces, reserved;
 		} credit;
 		struct {
 			uint64_t tag;
@@ -251,6 +265,10 @@ struct frame {
 			uint32_t id, offset;
 			uint8_t data[MAX_EAGER];
 		} preview;
+		struct {
+			uint32_t id, paid;
+			uint8_t bytes[MAX_EAGER];
+		} data;
 		struct pull pull;
 		struct {
 			uint32_t id, speed;
@@ -258,7 +276,7 @@ struct frame {
 		} pushed;
 		struct {
 			uint32_t id, reserved;
-		} stop, abort, release;
+		} stop, abort, release, fetch;
 		struct {
 			uint32_t id, matched;
 		} aborted;
@@ -289,7 +307,7 @@ struct frame {
 			uint32_t rail, ask;
 		} dropped;
 		struct {
-			uint32_t source, reserved;
+			uint32_t source, uid;
 			uint8_t secret[16];
 			uint64_t pair;
 		} join;
@@ -334,7 +352,7 @@ struct frame {
 		} challenge;
 		struct proof proof;
 		struct {
-			uint32_t source, reserved;
+			uint32_t source, uid;
 			uint8_t mac[MAC_SIZE];
 		} admit;
 	};

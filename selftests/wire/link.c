@@ -18,7 +18,7 @@ static void hear(struct greeting *theirs, const struct rdma_cm_event *event)
 	CHECK(theirs->magic == WIRE_MAGIC, "%s (status %d) has magic %#x",
 	      rdma_event_str(event->event), event->status, theirs->magic);
 	CHECK(theirs->version == WIRE_VERSION, "greeted with version %u", theirs->version);
-	CHECK(!theirs->reserved, "the greeting's reserved field is set");
+	CHECK(theirs->features == FEATURE_PREVIEWS, "greeted with features %#x", theirs->features);
 	CHECK(all_zero((const uint8_t *)param->private_data + sizeof(*theirs),
 		       param->private_data_len - sizeof(*theirs)),
 	      "the padding behind the greeting is not zero");
@@ -44,6 +44,8 @@ static void take_call(struct peer *peer, struct rdma_cm_event *event)
 	struct greeting call, refusal;
 
 	hear(&call, event);
+	CHECK(call.resume || call.lane || ntohs(rdma_get_dst_port(id)) < PRIVILEGED_PORTS,
+	      "a link is founded from port %u", ntohs(rdma_get_dst_port(id)));
 	rdma_ack_cm_event(event);
 	if (call.resume && peer->resume_refusal) {
 		refusal = reply(peer, &call, peer->resume_refusal);
@@ -145,11 +147,26 @@ static void check_lane(const struct peer *peer, unsigned int index)
 	CHECK(!theirs->refusal, "refusal %u outside a reject", theirs->refusal);
 }
 
+/* Another each time, since TCP may still hold the last. */
+static void bind_privileged(struct rdma_cm_id *id)
+{
+	struct sockaddr_in address = peer_address("0.0.0.0", 0);
+	static unsigned int turn;
+
+	turn = turn ?: getpid() * 16;
+	do {
+		address.sin_port = htons(1 + turn++ % (PRIVILEGED_PORTS / 2));
+	} while (rdma_bind_addr(id, (struct sockaddr *)&address) &&
+		 (errno == EADDRINUSE || errno == EADDRNOTAVAIL));
+}
+
 static void resolve(struct peer *peer, struct lane *lane, const char *ip)
 {
 	struct sockaddr_in address = peer_address(ip, WIRE_PORT);
 
 	CHECK(!rdma_create_id(peer->events, &lane->id, lane, RDMA_PS_TCP), "rdma_create_id: %m");
+	if (!peer->ours.resume && !peer->ours.lane && !peer->unprivileged)
+		bind_privileged(lane->id);
 	lane->last_event = RDMA_CM_EVENT_ADDR_ERROR;
 	CHECK(!rdma_resolve_addr(lane->id, NULL, (struct sockaddr *)&address, patience_ms()),
 	      "rdma_resolve_addr: %m");

@@ -13,7 +13,8 @@ static const uint64_t touchy = FRAME_BIT(CONNECT) | FRAME_BIT(CREDIT) | FRAME_BI
 			       FRAME_BIT(ALLOC) | FRAME_BIT(WINDOW) | FRAME_BIT(SHUTDOWN) |
 			       FRAME_BIT(HAIL) | FRAME_BIT(PROOF);
 static const uint64_t fatal = FRAME_BIT(ACCEPT) | FRAME_BIT(REFUSE) | FRAME_BIT(CLOSE) |
-			      FRAME_BIT(ABORTED) | FRAME_BIT(CHALLENGE) | FRAME_BIT(ADMIT);
+			      FRAME_BIT(ABORTED) | FRAME_BIT(CHALLENGE) | FRAME_BIT(ADMIT) |
+			      FRAME_BIT(DATA);
 
 static uint64_t state;
 
@@ -58,10 +59,12 @@ static uint32_t subject(enum frame_type type, const struct scene *scene)
 	case FRAME_TRIM:
 	case FRAME_STOP:
 	case FRAME_ABORTED:
+	case FRAME_FETCH:
 		return scene->their_message;
 	case FRAME_PUSHED:
 	case FRAME_ABORT:
 	case FRAME_PREVIEW:
+	case FRAME_DATA:
 		return scene->message;
 	case FRAME_RELEASE:
 	case FRAME_ATOMIC:
@@ -90,6 +93,8 @@ static void fill_message(struct frame *frame, const struct scene *scene)
 		frame->length += below(MAX_EAGER);
 	if (frame->type == FRAME_ANNOUNCE)
 		frame->announce.length = scene->message_length;
+	if (frame->type == FRAME_DEFER)
+		frame->announce.length = below(MAX_EAGER);
 	if (frame->type == FRAME_TRIM)
 		frame->trim.length = below(scene->message_length);
 	if (frame->type == FRAME_PULL) {

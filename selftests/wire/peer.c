@@ -46,6 +46,7 @@ static void prepare_greeting(struct peer *peer)
 	peer->ours = (struct greeting){
 		.magic = WIRE_MAGIC,
 		.version = WIRE_VERSION,
+		.features = FEATURE_PREVIEWS,
 		.lanes = 1,
 		.rail = FIRST_RAIL,
 		.timeout_ms = 8 * patience_ms(),

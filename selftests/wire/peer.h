@@ -27,8 +27,10 @@ struct lane {
 	bool answered, reset;
 };
 
+#define PEER_DEFERRALS 128
+
 struct credits {
-	uint32_t messages, immediates, stream;
+	uint32_t messages, immediates, announces, stream;
 };
 
 struct endpoint {
@@ -37,6 +39,11 @@ struct endpoint {
 	struct credits ours, theirs, owed;
 	uint32_t priority; /* of our ANNOUNCEs */
 	bool sees_previews; /* or else it drops them, as a receiver may */
+	bool sees_deferrals; /* or else it waits for their DATA, and takes that for a MESSAGE */
+	struct deferral {
+		uint32_t id;
+		uint64_t tag;
+	} deferred[PEER_DEFERRALS]; /* by id, modulo their number */
 	bool closed, shut_down; /* by the other side */
 };
 
@@ -98,6 +105,7 @@ struct peer {
 	struct drop drops[PEER_DROPS];
 	unsigned int drop_count;
 	bool heard_last;
+	bool unprivileged; /* it founds links from any port */
 	bool withhold_credits, mute;
 	bool lose_frames; /* as if they had died with the rail */
 	bool ignore_frames; /* they are parsed and acknowledged, and no more */
@@ -206,6 +214,7 @@ struct endpoint *endpoint_accept(struct peer *peer, const char *service);
 const struct frame *endpoint_expect(struct endpoint *endpoint, enum frame_type type);
 const struct frame *endpoint_expect_after(struct endpoint *endpoint, enum frame_type skipped,
 					  enum frame_type type);
+void endpoint_put_paying(struct endpoint *endpoint, const struct frame *frame);
 void endpoint_send(struct endpoint *endpoint, uint64_t tag, const void *data, size_t length);
 uint64_t endpoint_receive(struct endpoint *endpoint, void *data, size_t length);
 void endpoint_immediate(struct endpoint *endpoint, uint64_t value, uint64_t length);

@@ -5,10 +5,12 @@
  */
 #include "tests/greetings.h"
 #include "tests/endpoints.h"
+#include "tests/users.h"
 #include "tests/blobs.h"
 #include "tests/keys.h"
 #include "tests/packets.h"
 #include "tests/messages.h"
+#include "tests/deferrals.h"
 #include "tests/rendezvous.h"
 #include "tests/trims.h"
 #include "tests/previews.h"

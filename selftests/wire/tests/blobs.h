@@ -50,7 +50,7 @@ static weft_handle module_joins(void)
 static void peer_is_told_again(const struct blob *ours)
 {
 	ASSERT_TRUE(
-		endpoint_expect(blob_join(peer, ours, &module_blob), FRAME_REFUSE)->refuse.again);
+		endpoint_expect(blob_join(peer, ours, &module_blob), FRAME_REFUSE)->refuse.retry);
 }
 
 static void peer_says_again(struct endpoint *endpoint)
@@ -81,7 +81,7 @@ PEER_SIDE(peer_joins_by_blob)
 	wrong.secret[15] ^= 1;
 	frame = endpoint_expect(blob_join(peer, &ours, &wrong), FRAME_REFUSE);
 	ASSERT_EQ(WEFT_R_NO_SERVICE, frame->refuse.reason);
-	ASSERT_FALSE(frame->refuse.again);
+	ASSERT_FALSE(frame->refuse.retry);
 
 	far = endpoint_accepted(blob_join(peer, &ours, &module_blob));
 	peer_is_told_again(&ours);

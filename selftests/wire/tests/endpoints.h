@@ -21,7 +21,7 @@ PEER_SIDE(module_refuses_endpoints)
 	peer_dials(1);
 	frame = endpoint_expect(endpoint_request(peer, "nobody"), FRAME_REFUSE);
 	ASSERT_EQ(WEFT_R_NO_SERVICE, frame->refuse.reason);
-	ASSERT_FALSE(frame->refuse.again);
+	ASSERT_FALSE(frame->refuse.retry);
 
 	for (int i = 0; i <= DEFAULT_BACKLOG; i++)
 		endpoint_request(peer, SERVICE);

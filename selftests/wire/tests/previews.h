@@ -169,6 +169,24 @@ PEER_SIDE(receive_amid_a_preview_keeps_it_from_a_later_match)
 	endpoint_expect(far, FRAME_ABORTED);
 }
 
+MODULE_SIDE(link_uses_only_the_features_of_both_ends)
+{
+	module_accepts();
+	pair_barrier();
+	module_starts_long(MAX_PREVIEW, 1);
+	ASSERT_EQ(MAX_PREVIEW, SUCCEEDS(1).len);
+}
+
+/* It is a later release, with many features but not that of previews. */
+PEER_SIDE(link_uses_only_the_features_of_both_ends)
+{
+	peer->ours.features = ~FEATURE_PREVIEWS;
+	peer_dials(1);
+	far->sees_previews = true;
+	pair_barrier();
+	peer_pulls_at_once(peer_takes_announce(MAX_PREVIEW, 1), MAX_PREVIEW, 1);
+}
+
 MODULE_SIDE(module_previews_a_lone_message_of_middling_length)
 {
 	module_accepts();

@@ -332,6 +332,40 @@ VIOLATIONS(bad_frames_cost_the_link, OFFENCE(message_without_its_tag, FRAME_MESS
 	   OFFENCE(atomic_beyond_the_grant, FRAME_ATOMIC, .invite = module_grants_a_page),
 	   OFFENCE(farewell_for_no_known_reason, FRAME_FAREWELL))
 
+static void data_without_a_defer(void)
+{
+	PUT(far, DATA, .data = { .id = 1, .paid = 1 });
+}
+
+static void data_of_another_length(void)
+{
+	PUT(far, DEFER, .announce = { .id = 1, .length = 1 });
+	PUT(far, DATA, .data = { .id = 1, .paid = 1 });
+}
+
+static void data_that_is_neither_paid_nor_fetched(void)
+{
+	PUT(far, DEFER, .announce = { .id = 1 });
+	PUT(far, DATA, .data = { .id = 1 });
+}
+
+static void data_for_a_long_message(void)
+{
+	PUT(far, ANNOUNCE, .announce = { .id = 1 });
+	PUT(far, DATA, .data = { .id = 1, .paid = 1 });
+}
+
+static void long_message_deferred(void)
+{
+	PUT(far, DEFER, .announce = { .id = 1, .length = MAX_EAGER + 1 });
+}
+
+VIOLATIONS(bad_deferrals_cost_the_link, OFFENCE(data_without_a_defer, FRAME_DATA),
+	   OFFENCE(data_of_another_length, FRAME_DATA),
+	   OFFENCE(data_that_is_neither_paid_nor_fetched, FRAME_DATA),
+	   OFFENCE(data_for_a_long_message, FRAME_DATA),
+	   OFFENCE(long_message_deferred, FRAME_DEFER))
+
 static void accept_without_a_connect(void)
 {
 	PUT(far, ACCEPT, .accept = { .source = far->local });
