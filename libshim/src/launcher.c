@@ -3,11 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "card.h"
 #include "launcher.h"
 #include "words.h"
-
-#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* Of a list of variables, the first that is set counts. */
 struct launcher {
@@ -17,7 +14,7 @@ struct launcher {
 	const char *local_size;
 	const char *uri;
 	bool needs_master; /* MASTER_ADDR and MASTER_PORT */
-	const char *const *identity; /* all of these are the same throughout a job */
+	job_name_fn *name;
 };
 
 /*
@@ -30,31 +27,31 @@ static const struct launcher launchers[] = {
 		.rank = "RANK",
 		.size = NAMES("WORLD_SIZE"),
 		.needs_master = true,
-		.identity = NAMES("TORCHELASTIC_RUN_ID"),
+		.name = weft_name_torchrun_job,
 	},
 	{
 		.rank = "OMPI_COMM_WORLD_RANK",
 		.size = NAMES("OMPI_COMM_WORLD_SIZE"),
 		.local_size = "OMPI_COMM_WORLD_LOCAL_SIZE",
 		.uri = "OMPI_MCA_orte_hnp_uri",
-		.identity = NAMES("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"),
+		.name = weft_name_open_mpi_job,
 	},
 	{
 		.rank = "PMI_RANK",
 		.size = NAMES("PMI_SIZE"),
 		.local_size = "MPI_LOCALNRANKS",
-		.identity = NAMES("PMI_JOBID", "SLURM_JOB_ID"),
+		.name = weft_name_pmi_job,
 	},
 	{
 		.rank = "RANK",
 		.size = NAMES("WORLD_SIZE"),
 		.needs_master = true,
-		.identity = NAMES(NULL),
+		.name = weft_name_job_by_hand,
 	},
 	{
 		.rank = "SLURM_PROCID",
 		.size = NAMES("SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"),
-		.identity = NAMES("SLURM_JOB_ID", "SLURM_STEP_ID"),
+		.name = weft_name_slurm_job,
 	},
 };
 
@@ -128,35 +125,41 @@ static int find_host(struct weft *ctx, const struct launcher *launcher, unsigned
 			      launcher->rank);
 }
 
-static uint64_t identify(const struct launcher *launcher)
+static int find_address(struct weft *ctx, const struct launcher *launcher, struct job *job)
 {
-	uint64_t hash = 0;
+	struct job_name name = weft_job_name(launcher->name, job->size);
+	bool has_port = launcher->needs_master || weft_variable("MASTER_PORT");
+	char host[HOST_SIZE] = "";
+	unsigned int port = 0;
+	int err = find_host(ctx, launcher, job->size, host);
 
-	for (const char *const *name = launcher->identity; *name; name++) {
-		const char *value = weft_variable(*name) ?: "";
-
-		hash = weft_hash(hash, value, strlen(value) + 1);
-	}
-	return hash;
+	if (!err && has_port)
+		err = read_number(ctx, launcher, "MASTER_PORT", 0, UINT16_MAX, &port);
+	if (err)
+		return err;
+	if (!has_port && !name.known)
+		return weft_fail_text(ctx, -EINVAL, WEFT_R_VALUE,
+				      "%s is set, but nothing tells this job from others "
+				      "(set WEFT_JOB to a name of its own, on all ranks)",
+				      launcher->rank);
+	snprintf(job->address, sizeof(job->address),
+		 strchr(host, ':') ? "[%s]:job-%u-%" PRIx64 : "%s:job-%u-%" PRIx64, host, port,
+		 name.hash);
+	return 0;
 }
 
 static int read_job(struct weft *ctx, const struct launcher *launcher, struct job *job)
 {
-	char host[HOST_SIZE] = "";
-	unsigned int port = 0;
 	int err = read_number(ctx, launcher, pick(launcher->size), 1, WEFT_MAX_RANKS, &job->size);
 
 	if (!err)
 		err = read_number(ctx, launcher, launcher->rank, 0, job->size - 1, &job->rank);
-	if (!err)
-		err = find_host(ctx, launcher, job->size, host);
-	if (!err && (launcher->needs_master || weft_variable("MASTER_PORT")))
-		err = read_number(ctx, launcher, "MASTER_PORT", 0, UINT16_MAX, &port);
 	if (err)
 		return err;
-	snprintf(job->address, sizeof(job->address),
-		 strchr(host, ':') ? "[%s]:job-%u-%" PRIx64 : "%s:job-%u-%" PRIx64, host, port,
-		 identify(launcher));
+	if (job->size > 1)
+		return find_address(ctx, launcher, job);
+	/* A single rank meets nobody, so any address serves. */
+	snprintf(job->address, sizeof(job->address), "localhost:job");
 	return 0;
 }
 
