@@ -75,13 +75,15 @@ static int progress(const struct weft_status *status)
 	case WEFT_R_CONNECT_TIMEOUT:
 		return (int)status->detail[2];
 	default:
-		return WEFT_STAGE_SERVICE + 1;
+		return WEFT_STAGE_SERVICE + 1 + refused_by_other_user(status);
 	}
 }
 
-/* The service is there, and no other address would lead to one that says otherwise. */
+/* Our user's service is there, and no other address would lead to one that says otherwise. */
 static bool keys_differ(const struct weft_status *status)
 {
+	if (refused_by_other_user(status))
+		return false;
 	return status->reason == WEFT_R_KEY_NEEDED || status->reason == WEFT_R_WRONG_KEY ||
 	       status->reason == WEFT_R_KEY_UNPROVEN;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The other ranks' side of the meeting. */
 #include <sys/param.h>
-#include <time.h>
 
 #include "meet.h"
 
@@ -78,17 +77,32 @@ static int visit(struct weft_group *group, const struct weft_address *addresses,
 
 static bool host_may_come(const struct weft_status *status)
 {
-	return weft_peer_lost(status) || status->reason == WEFT_R_BACKLOG ||
-	       status->reason == WEFT_R_DEADLINE;
+	return weft_peer_lost(status) || refused_by_other_user(status) ||
+	       status->reason == WEFT_R_BACKLOG || status->reason == WEFT_R_DEADLINE;
 }
 
+/*
+ * Wait for one more completion than can come. Unlike a sleep, which any handler
+ * interrupts, this goes on after one with SA_RESTART.
+ */
 static int pause_until(struct weft *ctx, uint64_t time)
 {
-	struct timespec until = { time / NSEC_PER_SEC, time % NSEC_PER_SEC };
+	int err = weft_enter(ctx, ring_outstanding(ctx->ring) + 1, time);
 
-	if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
-		return weft_fail(ctx, -EINTR, WEFT_R_INTERRUPTED, 0, 0, 0);
-	return 0;
+	return ctx->status.reason == WEFT_R_DEADLINE ? 0 : err;
+}
+
+/* Whether the try that has just failed with @status explains more than the @last. */
+static bool says_more(const struct weft_status *status, const struct weft_status *last,
+		      uint64_t deadline)
+{
+	if (!last->error || refused_by_other_user(status))
+		return true;
+	/* The other user's service may have been the one meant, and have given up first. */
+	if (refused_by_other_user(last))
+		return false;
+	/* Otherwise it does, unless the deadline cut it short. */
+	return weft_deadline(0) < deadline;
 }
 
 static int fail_no_host(struct weft *ctx, const char *service, const struct weft_status *last)
@@ -115,11 +129,11 @@ int weft_meet_as_guest(struct weft_group *group, const struct weft_address *addr
 
 		if (!err || !host_may_come(&ctx->status))
 			return err;
-		/* A try that the deadline cut short says less than the one before it. */
-		if (!last.error || weft_deadline(0) < deadline)
+		if (says_more(&ctx->status, &last, deadline))
 			last = ctx->status;
-		if (pause_until(ctx, MIN(again, deadline)))
-			return -EINTR;
+		err = pause_until(ctx, MIN(again, deadline));
+		if (err)
+			return err;
 		pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS);
 	} while (weft_deadline(0) < deadline);
 	return fail_no_host(ctx, addresses[0].service, &last);
