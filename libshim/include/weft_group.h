@@ -34,7 +34,9 @@ typedef int(weft_all_gather_fn)(const void *mine, void *all, size_t size, void *
  * @group: receives the group
  *
  * Finds rank, size and the first rank's address in the variables of torchrun,
- * mpirun or srun, and goes on as weft_join_at().
+ * mpirun or srun, and goes on as weft_join_at(). The service is named after the
+ * job and its attempt. If nothing tells the job from others, the call fails with
+ * -EINVAL: set WEFT_JOB to a name of the job's own, on all ranks.
  *
  * Return: zero or a negative errno.
  */
@@ -118,9 +120,25 @@ int weft_split(struct weft_group *group, int color, int key, struct weft_group *
  * Left out are the ranks that have exited or left, or cannot be reached. One that
  * is there and does not call is missing. After a failure it can be called again.
  *
- * Return: as weft_join_at().
+ * At most one side of a partition goes on: the one that has more than half of
+ * the ranks not known to have ended, or half of them and the lowest.
+ *
+ * Return: -ENOLINK with %WEFT_R_NO_QUORUM on any other side, or as weft_join_at().
  */
 int weft_shrink(struct weft_group *group, struct weft_group **rest);
+
+/**
+ * weft_shrink_minority() - weft_shrink(), even without a quorum
+ * @group: as for weft_shrink()
+ * @rest: receives the new group
+ *
+ * This is for a caller who knows that the ranks out of reach have stopped, or
+ * that two groups do no harm. It needs a quorum after all if any rank in reach
+ * calls weft_shrink() instead.
+ *
+ * Return: as weft_shrink().
+ */
+int weft_shrink_minority(struct weft_group *group, struct weft_group **rest);
 
 /**
  * weft_leave() - leave a group and free it, before weft_exit()

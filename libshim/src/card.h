@@ -9,7 +9,7 @@
 
 #define CARD_MAGIC 0x44524357 /* "WCRD" */
 #define HELLO_MAGIC 0x4f4c4857 /* "WHLO" */
-#define CARD_VERSION 1
+#define CARD_VERSION 2
 
 /* How to reach a rank. Later versions keep the first two fields. */
 struct card {

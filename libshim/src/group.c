@@ -38,6 +38,7 @@ bool weft_peer_lost(const struct weft_status *status)
 	case WEFT_R_PEER_TIMEOUT:
 	case WEFT_R_DISCONNECTED:
 	case WEFT_R_QP_ERROR:
+	case WEFT_R_PEER_RESTARTED:
 	case WEFT_R_WC ... WEFT_R_WC_LAST:
 		return true;
 	default:
@@ -50,7 +51,7 @@ uint64_t weft_group_deadline(const struct weft *ctx)
 	return weft_deadline(ctx->timeout_ms < 0 ? DEFAULT_TIMEOUT_MS : ctx->timeout_ms);
 }
 
-struct weft_group *weft_group_begin(struct weft *ctx, unsigned int rank, unsigned int size)
+static struct weft_group *group_alloc(struct weft *ctx, unsigned int rank, unsigned int size)
 {
 	/* Without room on the ring, the listener could not be closed again. */
 	struct weft_group *group = weft_make_room(ctx) ? NULL : weft_zalloc(ctx, 1, sizeof(*group));
@@ -59,12 +60,39 @@ struct weft_group *weft_group_begin(struct weft *ctx, unsigned int rank, unsigne
 		return NULL;
 	*group = (struct weft_group){ .ctx = ctx, .rank = rank, .size = size };
 	group->cards = weft_zalloc(ctx, size, sizeof(*group->cards));
-	if (!group->cards || weft_card_make(ctx, rank, size, &group->card, &group->listener)) {
+	group->liveness_blobs = weft_zalloc(ctx, size, sizeof(*group->liveness_blobs));
+	group->findings = weft_zalloc(ctx, size, sizeof(*group->findings));
+	if (!group->cards || !group->liveness_blobs || !group->findings ||
+	    weft_card_make(ctx, rank, size, &group->card, &group->listener)) {
 		weft_leave(group);
 		return NULL;
 	}
 	group->cards[rank] = group->card;
 	return group;
+}
+
+struct weft_group *weft_group_begin(struct weft *ctx, unsigned int rank, unsigned int size)
+{
+	struct weft_group *group = group_alloc(ctx, rank, size);
+	struct card card;
+
+	if (!group)
+		return NULL;
+	if (weft_card_make(ctx, rank, size, &card, &group->liveness)) {
+		weft_leave(group);
+		return NULL;
+	}
+	group->liveness_blob = card.blob;
+	return group;
+}
+
+struct weft_group *weft_group_begin_rest(const struct weft_group *old)
+{
+	struct weft_group *rest = group_alloc(old->ctx, old->rank, old->size);
+
+	if (rest)
+		rest->liveness_blob = old->liveness_blob;
+	return rest;
 }
 
 int weft_group_finish(struct weft *ctx, struct weft_group *group, int err,
@@ -82,8 +110,12 @@ void weft_leave(struct weft_group *group)
 {
 	if (!group)
 		return;
+	/* This one first, or the rank would seem for a moment to have gone on. */
+	weft_discard(group->ctx, &group->liveness);
 	weft_discard(group->ctx, &group->listener);
 	weft_discard(group->ctx, &group->handle);
+	free(group->findings);
+	free(group->liveness_blobs);
 	free(group->cards);
 	free(group);
 }

@@ -83,20 +83,27 @@ static int hand_over(struct roll *roll)
 	return 0;
 }
 
-/* A connect succeeds before its accept, so only this shows that all ranks have all theirs. */
-static int confirm(struct weft_group *group, uint64_t deadline)
+int weft_forming_call(struct weft_group *group, const struct weft_sqe *sqe)
 {
-	struct weft_sqe sqe = { .deadline = deadline };
 	struct weft_status *status = &group->ctx->status;
-	int err;
+	int err = weft_call(group->ctx, sqe);
 
-	weft_prep_barrier(&sqe, group->handle);
-	err = weft_call(group->ctx, &sqe);
 	if (err && status->reason == WEFT_R_RANKS_LATE)
 		status->reason = WEFT_R_RANKS_MISSING;
 	if (err)
 		status->outcome = WEFT_NO_EFFECT;
 	return err;
+}
+
+/* A connect succeeds before its accept, so only a collective shows that all are connected. */
+static int confirm(struct weft_group *group, uint64_t deadline)
+{
+	size_t size = sizeof(group->liveness_blob);
+	struct weft_sqe sqe = { .deadline = deadline };
+
+	weft_prep_all_gather(&sqe, group->handle, weft_ptr(&group->liveness_blob, size),
+			     weft_ptr(group->liveness_blobs, group->size * size), WEFT_U8);
+	return weft_forming_call(group, &sqe);
 }
 
 int weft_mesh(struct weft_group *group, uint64_t deadline)

@@ -124,17 +124,22 @@ static int on_connected(struct roll *roll, struct line *line, const struct weft_
 	return 0;
 }
 
-int weft_roll_dial(struct roll *roll, unsigned int rank)
+int weft_roll_probe(struct roll *roll, unsigned int rank, const struct weft_blob *blob,
+		    line_fn *then)
 {
 	struct line *line = line_new(roll);
 
 	if (!line)
 		return -ENOMEM;
 	line->rank = rank;
-	mark_dialling(roll, rank, true);
-	weft_prep_connect_blob(line_request(roll, line, WEFT_SQE_PRIVATE, on_connected),
-			       &roll->group->cards[rank].blob);
+	weft_prep_connect_blob(line_request(roll, line, WEFT_SQE_PRIVATE, then), blob);
 	return 0;
+}
+
+int weft_roll_dial(struct roll *roll, unsigned int rank)
+{
+	mark_dialling(roll, rank, true);
+	return weft_roll_probe(roll, rank, &roll->group->cards[rank].blob, on_connected);
 }
 
 static int roll_accept(struct roll *roll, weft_handle listener);

@@ -69,6 +69,9 @@ void weft_roll_mark(struct roll *roll, unsigned int rank, enum presence presence
 /* As the details of WEFT_R_RANKS_MISSING */
 void weft_roll_missing(const struct roll *roll, __u64 detail[3]);
 int weft_roll_dial(struct roll *roll, unsigned int rank);
+/* Connect to another listener of @rank, and send nothing. */
+int weft_roll_probe(struct roll *roll, unsigned int rank, const struct weft_blob *blob,
+		    line_fn *then);
 
 /* These return zero, so that a callback can end with one. */
 int weft_line_listen(struct roll *roll, struct line *line, line_fn *then);

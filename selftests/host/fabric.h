@@ -39,7 +39,13 @@ struct process {
 	pthread_cond_t wake;
 	bool asleep;
 	uint64_t alarm;
-	uint64_t signal_at; /* set by the test */
+	/* Set by the test */
+	uint64_t signal_at;
+	bool restarts; /* the signal's handler has SA_RESTART */
+	bool loses_result; /* its next all-reduce fails, after the others have its part */
+	unsigned int node;
+	unsigned int user;
+
 	int fd;
 	struct weft_rings *rings;
 	struct weft_setup_arg setup;
@@ -67,6 +73,8 @@ struct object {
 	uint32_t next; /* a listener's objects before this one are accepted */
 	struct weft_member *members;
 	uint32_t size;
+	uint32_t failed; /* the rank by which a group has @ended */
+	unsigned int node;
 };
 
 static struct {
@@ -76,6 +84,9 @@ static struct {
 	struct process processes[FABRIC_PROCESSES];
 	struct object objects[FABRIC_OBJECTS];
 	uint32_t last;
+	uint64_t cut_off; /* a bit for each node on the far side of a partition */
+	uint16_t cut_reason; /* of a connect across it */
+	uint16_t refusal; /* by another user's service, in place of WEFT_R_OTHER_USER */
 } fabric;
 
 static __thread struct process *self;
@@ -126,16 +137,29 @@ static inline uint32_t object_new(struct process *owner, enum weft_kind kind, bo
 	if (++fabric.last == FABRIC_OBJECTS)
 		abort();
 	fabric.objects[fabric.last] = (struct object){ owner, kind, private, .next = fabric.last };
+	fabric.objects[fabric.last].node = owner->node;
 	return fabric.last;
+}
+
+/* Of an endpoint, and of its group, the first cause counts. */
+static inline void endpoint_lose(uint32_t handle, uint16_t reason)
+{
+	struct object *endpoint = &fabric.objects[handle];
+	struct object *group = &fabric.objects[endpoint->holder];
+
+	endpoint->ended = endpoint->ended ?: reason;
+	if (group->kind == WEFT_KIND_GROUP && !group->ended) {
+		group->ended = reason;
+		while (group->members[group->failed].endpoint != handle)
+			group->failed++;
+	}
+	wake(endpoint->owner);
 }
 
 static inline void object_end(struct object *object, uint16_t reason)
 {
-	struct object *peer = &fabric.objects[object->peer];
-
 	object->owner = NULL;
-	peer->ended = reason;
-	wake(peer->owner);
+	endpoint_lose(object->peer, reason);
 }
 
 static inline void object_close(uint32_t handle, uint16_t reason)
@@ -155,12 +179,42 @@ static inline struct object *object_get(uint32_t handle)
 	return &fabric.objects[handle];
 }
 
+/* The caller's own user's, if there is one */
 static inline uint32_t listener_find(const char *service)
 {
-	for (uint32_t i = 1; i <= fabric.last; i++)
-		if (fabric.objects[i].owner && !strcmp(fabric.objects[i].service, service))
-			return i;
-	return 0;
+	uint32_t found = 0;
+
+	for (uint32_t i = 1; i <= fabric.last; i++) {
+		const struct object *object = &fabric.objects[i];
+
+		if (object->owner && !strcmp(object->service, service) &&
+		    (!found || object->owner->user == self->user))
+			found = i;
+	}
+	return found;
+}
+
+static inline bool node_listens(unsigned int node)
+{
+	for (const struct object *o = fabric.objects; o <= fabric.objects + fabric.last; o++)
+		if (o->owner && o->kind == WEFT_KIND_LISTENER && o->node == node)
+			return true;
+	return false;
+}
+
+static inline bool cut_between(unsigned int node, unsigned int other)
+{
+	return (fabric.cut_off >> node ^ fabric.cut_off >> other) & 1;
+}
+
+/* A blob is its listener's name, with the node in its last byte. */
+static inline int reach_node(const struct weft_blob *blob)
+{
+	unsigned int node = blob->bytes[sizeof(blob->bytes) - 1];
+
+	if (cut_between(self->node, node))
+		return fabric.cut_reason;
+	return node == self->node || node_listens(node) ? WEFT_OK : WEFT_R_NO_LISTENER;
 }
 
 static inline int do_connect(struct request *req, const char *service)
@@ -170,6 +224,10 @@ static inline int do_connect(struct request *req, const char *service)
 
 	if (!listener)
 		return WEFT_R_NO_SERVICE;
+	if (req->sqe.opcode == WEFT_OP_CONNECT && objects[listener].owner->user != self->user) {
+		req->cqe.status.detail[2] = WEFT_OWNER_OTHER | objects[listener].owner->user;
+		return fabric.refusal ?: WEFT_R_OTHER_USER;
+	}
 	ours = object_new(self, WEFT_KIND_ENDPOINT, req->sqe.flags & WEFT_SQE_PRIVATE);
 	theirs = object_new(objects[listener].owner, WEFT_KIND_ENDPOINT, objects[listener].private);
 	objects[ours].peer = theirs;
@@ -243,10 +301,9 @@ static inline int do_recv(struct request *req, struct object *endpoint)
 	return WEFT_OK;
 }
 
-/* As a message from each rank to each other; a barrier's are empty. */
-static inline int do_all_gather(struct request *req, const struct object *group)
+/* A collective is a message from each rank to each other. This waits until all are here. */
+static inline int exchange(struct request *req, const struct object *group)
 {
-	char *out = (char *)(uintptr_t)req->sqe.out_addr;
 	int reason = WEFT_OK;
 
 	for (uint32_t rank = 0; rank < group->size; rank++) {
@@ -263,6 +320,15 @@ static inline int do_all_gather(struct request *req, const struct object *group)
 			reason = PENDING;
 		}
 	}
+	return reason;
+}
+
+/* A barrier's messages are empty. */
+static inline int do_all_gather(struct request *req, const struct object *group)
+{
+	char *out = (char *)(uintptr_t)req->sqe.out_addr;
+	int reason = exchange(req, group);
+
 	for (uint32_t rank = 0; rank < group->size && !reason; rank++, out += req->sqe.len) {
 		if (group->members[rank].endpoint)
 			take(&fabric.objects[group->members[rank].endpoint], out, req->sqe.len);
@@ -270,6 +336,27 @@ static inline int do_all_gather(struct request *req, const struct object *group)
 			memcpy(out, (void *)(uintptr_t)req->sqe.addr, req->sqe.len);
 	}
 	return reason;
+}
+
+/* Only the OR of bytes, in place */
+static inline int do_all_reduce(struct request *req, const struct object *group)
+{
+	uint8_t *out = (uint8_t *)(uintptr_t)req->sqe.out_addr, part[FABRIC_EAGER];
+	int reason = exchange(req, group);
+
+	if (req->sqe.reduction != WEFT_OR || req->sqe.addr != req->sqe.out_addr)
+		abort();
+	for (uint32_t rank = 0; rank < group->size && !reason; rank++) {
+		uint32_t handle = group->members[rank].endpoint;
+		uint64_t len = handle ? take(&fabric.objects[handle], part, sizeof(part)).len : 0;
+
+		while (len--)
+			out[len] |= part[len];
+	}
+	if (reason || !self->loses_result)
+		return reason;
+	self->loses_result = false;
+	return WEFT_R_RANK_FAILED;
 }
 
 static inline int attempt(struct request *req)
@@ -287,7 +374,7 @@ static inline int attempt(struct request *req)
 	case WEFT_OP_CONNECT:
 		return do_connect(req, ((const struct weft_address *)arg)->service);
 	case WEFT_OP_CONNECT_BLOB:
-		return do_connect(req, arg);
+		return reach_node(arg) ?: do_connect(req, arg);
 	case WEFT_OP_ACCEPT:
 		return do_accept(req, object_get(req->sqe.handle));
 	case WEFT_OP_WATCH:
@@ -299,6 +386,8 @@ static inline int attempt(struct request *req)
 	case WEFT_OP_BARRIER:
 	case WEFT_OP_ALL_GATHER:
 		return do_all_gather(req, object_get(req->sqe.handle));
+	case WEFT_OP_ALL_REDUCE:
+		return do_all_reduce(req, object_get(req->sqe.handle));
 	default:
 		abort();
 	}
@@ -373,7 +462,7 @@ static inline int do_enter(const struct weft_enter_arg *cmd)
 			return WEFT_OK;
 		if (fabric.now >= deadline)
 			return WEFT_R_DEADLINE;
-		if (!doze(MIN(nearest, deadline)))
+		if (!doze(MIN(nearest, deadline)) && !self->restarts)
 			return WEFT_R_INTERRUPTED;
 	}
 }
@@ -408,7 +497,9 @@ static inline int do_setup(struct weft_setup_arg *cmd)
 
 static inline int do_listen(const struct weft_arg *arg, const char *service, uint32_t *handle)
 {
-	if (listener_find(service))
+	uint32_t holder = listener_find(service);
+
+	if (holder && fabric.objects[holder].owner->user == self->user)
 		return WEFT_R_SERVICE_IN_USE;
 	*handle = object_new(self, WEFT_KIND_LISTENER, arg->flags & WEFT_LISTEN_PRIVATE);
 	snprintf(fabric.objects[*handle].service, WEFT_NAME_SIZE, "%.63s", service);
@@ -418,6 +509,8 @@ static inline int do_listen(const struct weft_arg *arg, const char *service, uin
 static inline int do_blob(struct weft_blob_arg *cmd)
 {
 	snprintf((char *)cmd->blob.bytes, WEFT_NAME_SIZE, "@%u", fabric.last);
+	cmd->blob.bytes[sizeof(cmd->blob.bytes) - 1] = self->node;
+	cmd->node = self->node;
 	return do_listen(&cmd->arg, (char *)cmd->blob.bytes, &cmd->handle);
 }
 
@@ -441,9 +534,22 @@ static inline int do_group(struct weft_group_arg *cmd)
 	return WEFT_OK;
 }
 
+static inline int do_describe(struct weft_endpoint_arg *info)
+{
+	const struct object *object = object_get(info->handle);
+
+	info->ended.error = -errno_of(object->ended);
+	info->ended.reason = object->ended;
+	if (object->ended && object->kind == WEFT_KIND_GROUP) {
+		info->ended.reason = WEFT_R_RANK_FAILED;
+		info->ended.detail[0] = object->failed;
+		info->ended.detail[1] = object->ended;
+	}
+	return WEFT_OK;
+}
+
 static inline int dispatch(unsigned long request, void *arg)
 {
-	struct weft_endpoint_arg *info = arg;
 	struct weft_listen_arg *listen = arg;
 
 	switch (request) {
@@ -460,8 +566,7 @@ static inline int dispatch(unsigned long request, void *arg)
 	case WEFT_IOC_GROUP:
 		return do_group(arg);
 	case WEFT_IOC_ENDPOINT:
-		info->ended.error = -errno_of(object_get(info->handle)->ended);
-		return WEFT_OK;
+		return do_describe(arg);
 	default:
 		return WEFT_R_NOT_FOUND;
 	}
@@ -515,6 +620,22 @@ static inline void fabric_sleep(int ms)
 
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
 			&(struct timespec){ until / (1000 * MS), until % (1000 * MS) }, NULL);
+}
+
+/* Cut the @nodes, one bit each, off from the others. Connects across fail with @reason. */
+static inline void fabric_cut(uint64_t nodes, uint16_t reason)
+{
+	pthread_mutex_lock(&fabric.lock);
+	fabric.cut_off = nodes;
+	fabric.cut_reason = reason;
+	for (uint32_t i = 1; i <= fabric.last; i++) {
+		const struct object *object = &fabric.objects[i];
+
+		if (object->peer && cut_between(object->node, fabric.objects[object->peer].node))
+			endpoint_lose(i, reason == WEFT_R_PEER_RESTARTED ? reason :
+									   WEFT_R_PEER_TIMEOUT);
+	}
+	pthread_mutex_unlock(&fabric.lock);
 }
 
 /* End the calling process. Returns how many handles and requests it still had. */

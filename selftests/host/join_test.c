@@ -255,6 +255,79 @@ TEST(a_signal_ends_the_wait)
 	run(_metadata, is_interrupted, 3, 0);
 }
 
+/* Rank 1 is between two tries when its signal comes, and then rank 0 waits for rank 2. */
+PROCESS(restarts)
+{
+	static const int starts[] = { 2000, 0, 4000 }, signals[] = { 3000, 1000, 0 };
+
+	fabric_sleep(starts[me]);
+	self->restarts = true;
+	self->signal_at = signals[me] * MS;
+	check_and_leave(_metadata, join(ctx, me, 3), 3, NULL);
+	EXPECT_EQ(0, self->signal_at);
+	return true;
+}
+
+TEST(a_signal_with_sa_restart_ends_no_wait)
+{
+	run(_metadata, restarts, 3, 0);
+}
+
+/* Two users have a job of one name. Each starts one rank early, and not the same one. */
+PROCESS(shares_a_name)
+{
+	self->user = me / 2;
+	fabric_sleep(me == 0 || me == 3 ? 0 : 1000 * me);
+	return check_and_leave(_metadata, join(ctx, me % 2, 2), 2, NULL);
+}
+
+TEST(a_guest_that_another_user_refuses_waits_for_its_own_host)
+{
+	run(_metadata, shares_a_name, 4, 0);
+}
+
+PROCESS(has_two_addresses)
+{
+	struct weft_address places[] = { { .service = "none" },
+					 { .service = "0" },
+					 { .service = "1" } };
+	weft_handle endpoint;
+
+	self->user = me;
+	EXPECT_EQ(0, weft_listen(ctx, me ? "1" : "0", NULL));
+	fabric_sleep(me ? 1 : 2);
+	if (me) {
+		EXPECT_FAILS(ctx, weft_connect_any(ctx, places, 2, NULL, 0, 0, NULL), EIO,
+			     WEFT_R_OTHER_USER);
+		fabric.refusal = WEFT_R_KEY_NEEDED;
+		EXPECT_EQ(0, weft_connect_any(ctx, places, 3, NULL, 0, 0, &endpoint));
+	}
+	return false;
+}
+
+TEST(a_connect_goes_on_past_another_users_service)
+{
+	run(_metadata, has_two_addresses, 2, 0);
+}
+
+PROCESS(is_refused)
+{
+	self->user = 1000 + me;
+	weft_set_timeout(ctx, 1000 * (me + 1));
+	EXPECT_FAILS(ctx, weft_join_at(ctx, PLACE "-29500-0123456789abcdef", me, 2, NULL),
+		     ETIMEDOUT, WEFT_R_RANKS_MISSING);
+	if (me) {
+		EXPECT_HAS(weft_error(ctx), "of user 1000");
+		EXPECT_HAS(weft_error(ctx), "WEFT_ACCESS=anyone)");
+	}
+	return true;
+}
+
+TEST(a_guest_that_times_out_reports_the_refusal)
+{
+	run(_metadata, is_refused, 2, 0);
+}
+
 /* Plays all ranks but zero, as far as that can tell. */
 PROCESS(is_a_crowd)
 {
@@ -444,6 +517,256 @@ PROCESS(shrinks_again)
 TEST(a_shrink_misses_a_live_rank_and_can_be_tried_again)
 {
 	run(_metadata, shrinks_again, 4, 0);
+}
+
+/* Each process is a rank, on the node that its digit in @nodes gives. */
+static struct weft_group *join_on(struct weft *ctx, unsigned int me, const char *nodes)
+{
+	self->node = nodes[me] - '0';
+	return join(ctx, me, job.count);
+}
+
+/* All processes: wait until this many minutes into the test. */
+static void at_minute(unsigned int minute)
+{
+	fabric_sleep(minute * MINUTE - weft_deadline(0) / MS);
+}
+
+/* All processes: from @minute on, these @nodes are cut off from the others. */
+static void cut_at(unsigned int minute, uint64_t nodes, uint16_t reason)
+{
+	at_minute(minute);
+	fabric_cut(nodes, reason);
+	fabric_sleep(1);
+}
+
+#define EXPECT_NO_QUORUM(group, in_reach, rivals)                                       \
+	do {                                                                            \
+		EXPECT_FAILS(ctx, weft_shrink(group, NULL), ENOLINK, WEFT_R_NO_QUORUM); \
+		EXPECT_EQ(in_reach, weft_last_status(ctx)->detail[0]);                  \
+		EXPECT_EQ(rivals, weft_last_status(ctx)->detail[1]);                    \
+	} while (0)
+
+/* As programs do, it leaves the old group. */
+static struct weft_group *shrink_to(struct __test_metadata *_metadata, struct weft_group *group,
+				    unsigned int size)
+{
+	struct weft_group *rest;
+
+	if (weft_shrink(group, &rest)) {
+		fprintf(stderr, "rank %u cannot shrink\n", weft_rank(group));
+		abort();
+	}
+	weft_leave(group);
+	EXPECT_EQ(size, weft_size(rest));
+	EXPECT_EQ(0, weft_barrier(rest));
+	return rest;
+}
+
+/*
+ * The ranks in @killed die, in order. Then node 1 is cut off, or if @late just before.
+ * The ranks in @winners go on.
+ */
+static struct partition {
+	const char *nodes;
+	const char *killed;
+	const char *winners;
+	uint16_t reason;
+	bool late;
+} partition;
+
+PROCESS(is_partitioned)
+{
+	struct weft_group *group = join_on(ctx, me, partition.nodes);
+	const char *victim = strchr(partition.killed, '0' + me);
+
+	if (partition.late)
+		cut_at(1, 0x2, partition.reason);
+	at_minute(2);
+	if (victim) {
+		fabric_sleep(victim - partition.killed);
+		return false;
+	}
+	cut_at(3, partition.reason ? 0x2 : 0, partition.reason);
+	if (strchr(partition.winners, '0' + me))
+		group = shrink_to(_metadata, group, strlen(partition.winners));
+	else
+		EXPECT_FAILS(ctx, weft_shrink(group, NULL), ENOLINK, WEFT_R_NO_QUORUM);
+	at_minute(4);
+	weft_leave(group);
+	return true;
+}
+
+#define TEST_PARTITION(name, ...)                                           \
+	TEST(name)                                                          \
+	{                                                                   \
+		partition = (struct partition){ .nodes = __VA_ARGS__ };     \
+		run(_metadata, is_partitioned, strlen(partition.nodes), 0); \
+	}
+
+/* clang-format off */
+TEST_PARTITION(the_majority_goes_on, "01011", "", "134", WEFT_R_UNREACHABLE)
+TEST_PARTITION(a_tie_goes_to_the_lowest_rank, "1001", "", "03", WEFT_R_CONNECT_TIMEOUT)
+TEST_PARTITION(a_tie_passes_over_a_rank_that_has_ended, "010", "0", "1", WEFT_R_UNREACHABLE)
+TEST_PARTITION(a_refusing_network_is_a_partition_too, "01", "", "0", WEFT_R_NO_LISTENER)
+TEST_PARTITION(the_last_rank_goes_on_if_all_others_have_ended, "01234", "0123", "4")
+TEST_PARTITION(an_exit_seen_before_the_cut_counts, "10", "0", "1", WEFT_R_UNREACHABLE)
+TEST_PARTITION(an_exit_behind_the_cut_does_not_count, "10", "0", "", WEFT_R_UNREACHABLE, true)
+TEST_PARTITION(ranks_that_end_beside_the_survivors_count, "100000", "123", "45",
+	       WEFT_R_UNREACHABLE, true)
+TEST_PARTITION(a_node_that_has_restarted_has_no_ranks, "110", "01", "2", WEFT_R_PEER_RESTARTED,
+	       true)
+/* clang-format on */
+
+/* Ranks 0 to 2 win. Two of them then exit in turn, and the last one shrinks each time. */
+PROCESS(outlives_a_partition)
+{
+	struct weft_group *group = join_on(ctx, me, "01234");
+
+	cut_at(1, 0x18, WEFT_R_UNREACHABLE);
+	if (me < 3)
+		group = shrink_to(_metadata, group, 3);
+	else
+		EXPECT_NO_QUORUM(group, 2, 3);
+	cut_at(2, 0, 0);
+	for (unsigned int turn = 0; turn < 3; turn++) {
+		at_minute(3 + 2 * turn);
+		if (me >= 3)
+			EXPECT_NO_QUORUM(group, 2, 3);
+		at_minute(4 + 2 * turn);
+		if (me == turn)
+			return false;
+		if (me < 3)
+			group = shrink_to(_metadata, group, 2 - turn);
+	}
+	/* The job is over, and must not be done again. */
+	at_minute(10);
+	EXPECT_NO_QUORUM(group, 2, 3);
+	weft_leave(group);
+	return true;
+}
+
+TEST(a_minority_stays_one_after_the_partition_has_healed)
+{
+	run(_metadata, outlives_a_partition, 5, 0);
+}
+
+/* Rank 4's exit is all that rank 3 hears of. It calls only when the winners have shrunk twice. */
+PROCESS(sleeps_through_a_partition)
+{
+	struct weft_group *group = join_on(ctx, me, "01234");
+
+	at_minute(1);
+	if (me == 4)
+		return false;
+	cut_at(2, 0x8, WEFT_R_UNREACHABLE);
+	if (me < 3)
+		group = shrink_to(_metadata, group, 3);
+	cut_at(3, 0, 0);
+	if (me < 2)
+		return false;
+	if (me == 2)
+		group = shrink_to(_metadata, group, 1);
+	at_minute(4);
+	if (me == 3)
+		EXPECT_NO_QUORUM(group, 1, 3);
+	at_minute(5);
+	weft_leave(group);
+	return true;
+}
+
+TEST(winners_that_have_gone_on_do_not_look_ended)
+{
+	run(_metadata, sleeps_through_a_partition, 5, 0);
+}
+
+PROCESS(loses_and_tries_again)
+{
+	struct weft_group *group = join_on(ctx, me, "012");
+
+	/* Only the side with two nodes could win, and it does not call yet. */
+	cut_at(1, 0x1, WEFT_R_UNREACHABLE);
+	if (!me)
+		EXPECT_NO_QUORUM(group, 1, 2);
+	cut_at(2, 0, 0);
+	return check_and_leave(_metadata, shrink_to(_metadata, group, 3), 3, NULL);
+}
+
+TEST(a_loser_can_call_again_and_be_taken_in)
+{
+	run(_metadata, loses_and_tries_again, 3, 0);
+}
+
+/* Rank 3 hears of a failed link and not of rank 0's exit. By itself it would see a lost tie. */
+PROCESS(knows_part)
+{
+	struct weft_group *group = join_on(ctx, me, "0123");
+
+	at_minute(1);
+	pthread_mutex_lock(&fabric.lock);
+	if (me == 3)
+		endpoint_lose(fabric.objects[weft_group_handle(group)].members[1].endpoint,
+			      WEFT_R_PEER_TIMEOUT);
+	pthread_mutex_unlock(&fabric.lock);
+	at_minute(2);
+	if (!me)
+		return false;
+	cut_at(3, 0x3, WEFT_R_UNREACHABLE);
+	if (me == 1)
+		EXPECT_NO_QUORUM(group, 1, 2);
+	else
+		group = shrink_to(_metadata, group, 2);
+	weft_leave(group);
+	return true;
+}
+
+TEST(ranks_pool_what_they_know)
+{
+	run(_metadata, knows_part, 4, 0);
+}
+
+PROCESS(insists)
+{
+	struct weft_group *group = join_on(ctx, me, "00011"), *rest = NULL;
+
+	cut_at(1, 0x2, WEFT_R_UNREACHABLE);
+	if (me < 3) {
+		weft_leave(group);
+		return true;
+	}
+	EXPECT_FAILS(ctx, (me == 3 ? weft_shrink : weft_shrink_minority)(group, &rest), ENOLINK,
+		     WEFT_R_NO_QUORUM);
+	EXPECT_EQ(0, weft_shrink_minority(group, &rest));
+	EXPECT_FAILS(ctx, weft_shrink_minority(group, NULL), EINVAL, WEFT_R_VALUE);
+	weft_leave(group);
+	return check_and_leave(_metadata, rest, 2, (int[]){ 3, 4 });
+}
+
+TEST(a_minority_goes_on_once_if_all_its_ranks_insist)
+{
+	run(_metadata, insists, 5, 0);
+}
+
+/* Ranks 0 and 1 have a group with rank 2, which thinks that it failed and changes sides. */
+PROCESS(changes_sides)
+{
+	struct weft_group *group = join_on(ctx, me, "01234"), *rest = NULL;
+
+	cut_at(1, 0x18, WEFT_R_UNREACHABLE);
+	self->loses_result = me == 2;
+	EXPECT_EQ(me < 2, !weft_shrink(group, &rest));
+	cut_at(2, 0x1c, WEFT_R_UNREACHABLE);
+	if (rest)
+		weft_leave(shrink_to(_metadata, rest, 2));
+	else
+		EXPECT_NO_QUORUM(group, 3, 2);
+	weft_leave(group);
+	return true;
+}
+
+TEST(no_rank_counts_towards_two_majorities)
+{
+	run(_metadata, changes_sides, 5, 0);
 }
 
 TEST_HARNESS_MAIN

@@ -4,6 +4,7 @@
 #include "fuzz.h"
 
 #define SIZE 280
+#define OURS 2 /* the version */
 
 enum {
 	VERSION = 4,
@@ -15,15 +16,15 @@ static uint32_t version_of(const uint8_t *card, size_t len)
 {
 	if (len < RANK || memcmp(card, "WCRD", 4) != 0)
 		return 0;
-	if (get(card + VERSION, 4) != 1)
+	if (get(card + VERSION, 4) != OURS)
 		return get(card + VERSION, 4);
-	return len == SIZE && get(card + RANK, 4) < get(card + RANKS, 4);
+	return len == SIZE && get(card + RANK, 4) < get(card + RANKS, 4) ? OURS : 0;
 }
 
 static bool table_allowed(const uint8_t *card, unsigned int ranks)
 {
 	for (unsigned int rank = 0; rank < ranks; rank++, card += SIZE)
-		if (version_of(card, SIZE) != 1 || get(card + RANK, 4) != rank ||
+		if (version_of(card, SIZE) != OURS || get(card + RANK, 4) != rank ||
 		    get(card + RANKS, 4) != ranks)
 			return false;
 	return true;
@@ -51,7 +52,7 @@ void make_seeds(void)
 	for (size_t ranks = 1; ranks <= COUNT(cards); ranks++) {
 		for (size_t rank = 0; rank < ranks; rank++) {
 			put(cards[rank], 4, CARD_MAGIC);
-			put(cards[rank] + VERSION, 4, 1);
+			put(cards[rank] + VERSION, 4, OURS);
 			put(cards[rank] + RANK, 4, rank);
 			put(cards[rank] + RANKS, 4, ranks);
 		}

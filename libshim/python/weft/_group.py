@@ -63,9 +63,14 @@ class Group(Handle):
                             lib.WEFT_NO_COLOR if color is None else color, key)
         return Group(self._context, part) if part else None
 
-    def shrink(self, *, timeout: float | None = None) -> "Group":
-        """Form a group of the ranks that are left. All of those call it."""
-        return Group(self._context, self._derive(timeout, lib.weft_shrink))
+    def shrink(self, *, minority: bool = False, timeout: float | None = None) -> "Group":
+        """Form a group of the ranks that are left. All of those call it.
+
+        After a partition at most one side succeeds, unless all ranks of another side
+        insist with `minority`.
+        """
+        function = lib.weft_shrink_minority if minority else lib.weft_shrink
+        return Group(self._context, self._derive(timeout, function))
 
     def _spans(self, data: Any, out: Any) -> tuple[Span, Span]:
         target = NOTHING if out is None else locate(self._context, out, fill=True)
