@@ -7,6 +7,7 @@
 
 #include "lib/fixture.h"
 #include "lib/job.h"
+#include "lib/network.h"
 #include "lib/steps.h"
 
 #define SMALL (SMALL_BLOCK / sizeof(float))
@@ -588,6 +589,57 @@ RDMA_SOLO_TEST(deadline_in_a_vote_does_not_wait_for_a_silent_node)
 	OK(weft_barrier(other));
 	weft_leave(other);
 	weft_leave(group);
+	pair_close();
+}
+
+static void lacks_quorum(void)
+{
+	FAILS(weft_shrink(group, NULL), WEFT_R_NO_QUORUM);
+	DETAILS(1, 1);
+}
+
+/* Rank 0 wins the tie, and leaves the old group. The side channel is cut too. */
+static void shrink_apart(struct weft_group **rest)
+{
+	if (pair_rank())
+		cause_fault(PULLED_CABLE, 0);
+	cluster_barrier();
+	FAILS_WITH(weft_barrier(group), WEFT_R_RANK_FAILED, EITHER_EFFECT);
+	if (pair_rank()) {
+		lacks_quorum();
+	} else {
+		OK(weft_shrink(group, rest));
+		weft_leave(group);
+	}
+	cluster_barrier();
+	if (pair_rank())
+		undo_last();
+}
+
+RDMA_SOLO_TEST(only_one_side_of_a_partition_goes_on_unless_the_other_insists)
+{
+	struct weft_group *rest = NULL;
+
+	if (nr_nodes() != 2)
+		SKIP(return, "this takes two nodes");
+	pair_open(_metadata->name);
+	drop_links();
+	set_parameter("peer_timeout_ms", scaled(2000, 8000));
+	pair_barrier();
+	group = join_pair();
+	shrink_apart(&rest);
+	pair_barrier();
+	if (pair_rank()) {
+		lacks_quorum();
+		OK(weft_shrink_minority(group, &rest));
+		weft_leave(group);
+	}
+	ASSERT_EQ(1, weft_size(rest));
+	ASSERT_EQ(pair_rank(), weft_parent_rank(rest, 0));
+	OK(weft_barrier(rest));
+	pair_barrier();
+	weft_leave(rest);
+	drop_links();
 	pair_close();
 }
 

@@ -53,6 +53,39 @@ RANKS_TEST(join_reads_the_variables_of_each_launcher, 3)
 	}
 }
 
+/* Ranks 0 and 1 are one job, and 2 and 3 another. The two that come first are of both. */
+static void run_two_jobs(const char *differing)
+{
+	unsigned int job = my_rank / 2;
+	uint32_t sum = job ? 1000 : 1;
+	struct weft_group *both;
+
+	set_number(differing, job);
+	hub_barrier();
+	if (my_rank == 1 || my_rank == 2)
+		sleep_ms(JOIN_MS / 3);
+	OK(weft_join(ctx, &both));
+	OK(weft_all_reduce(both, weft_ptr(&sum, 4), weft_ptr(&sum, 4), WEFT_U32, WEFT_SUM));
+	ASSERT_EQ(job ? 2000 : 2, sum);
+	weft_leave(both);
+	unsetenv(differing);
+}
+
+RANKS_TEST(two_jobs_with_one_master_port_do_not_merge, 4)
+{
+	char host[16];
+
+	/* That of the job's rank 0 */
+	snprintf(host, sizeof(host), "node%u", my_rank / 2 * 2 % nr_nodes());
+	MUST(!setenv("MASTER_ADDR", nr_nodes() > 1 ? host : first_host(), 1));
+	set_number("RANK", my_rank % 2);
+	set_number("WORLD_SIZE", 2);
+	run_two_jobs("SLURM_JOB_ID");
+	run_two_jobs("WEFT_JOB");
+	MUST(!setenv("TORCHELASTIC_RUN_ID", "none", 1));
+	run_two_jobs("TORCHELASTIC_RESTART_COUNT");
+}
+
 static struct weft_group *join_at_the_meeting_place(void)
 {
 	struct weft_group *all;
@@ -237,6 +270,30 @@ GROUP_TEST(survivors_shrink_the_group_and_go_on, 5)
 	hub_barrier();
 	if (group)
 		shrink_to((int[]){ 0, 2 }, 2);
+}
+
+GROUP_TEST(last_rank_goes_on_if_all_others_have_ended, 4)
+{
+	hub_barrier();
+	if (my_rank != 3)
+		die();
+	FAILS_WITH(weft_barrier(group), WEFT_R_RANK_FAILED, EITHER_EFFECT);
+	shrink_to((int[]){ 3 }, 1);
+}
+
+GROUP_TEST(group_tells_why_it_broke, 2)
+{
+	struct weft_endpoint_arg info;
+
+	OK(weft_query_endpoint(ctx, weft_group_handle(group), &info));
+	ASSERT_EQ(0, info.ended.error);
+	hub_barrier();
+	if (!my_rank)
+		die();
+	FAILS_WITH(weft_barrier(group), WEFT_R_RANK_FAILED, EITHER_EFFECT);
+	OK(weft_query_endpoint(ctx, weft_group_handle(group), &info));
+	ASSERT_EQ(WEFT_R_RANK_FAILED, info.ended.reason);
+	DETAILS_OF(&info.ended, 0, WEFT_R_PEER_EXITED);
 }
 
 GROUP_TEST(rank_that_goes_after_its_last_collective_fails_nobody, 3)
