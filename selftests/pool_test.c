@@ -123,27 +123,114 @@ NODE_TEST(a_warm_pool_makes_no_system_call)
 	ASSERT_EQ(0, child_status(child));
 }
 
-NODE_TEST(an_ordinary_user_can_fill_the_default_limit_with_any_class)
+static struct weft_block taken[8 * MIB / PAGE];
+
+static size_t get_all(struct weft *from, size_t len)
 {
-	static struct weft_block blocks[8 * MIB / PAGE];
-	static const size_t sizes[] = { PAGE, MIB, 64 * KIB };
+	size_t count = 0;
+
+	while (count < ARRAY_SIZE(taken) && !weft_pool_get(from, len, &taken[count]))
+		count++;
+	ASSERT_EQ(WEFT_R_MEMLOCK, weft_last_status(from)->reason);
+	return count;
+}
+
+static void put_all(struct weft *to, size_t count)
+{
+	while (count)
+		ASSERT_EQ(0, weft_pool_put(to, &taken[--count]));
+}
+
+/* Both nodes: a long message crosses each way, between plain pointers. */
+static void exchange_pointers(void)
+{
+	uint8_t *out = map_memory(MIB), *in = map_memory(MIB);
+
+	fill(out, MIB, pair_rank());
+	QUEUE(1, recv, ep, weft_ptr(in, MIB));
+	START(2, send, ep, weft_ptr(out, MIB));
+	ASSERT_EQ(MIB, SUCCEEDS(2).len);
+	ASSERT_EQ(MIB, SUCCEEDS(1).len);
+	ASSERT_TRUE(has_pattern(in, MIB, !pair_rank()));
+}
+
+NODE_TEST(an_ordinary_user_can_fill_all_but_the_reserve_with_any_size)
+{
+	static const size_t sizes[] = { PAGE, MIB, 64 * KIB, 128 * KIB };
 	struct weft_block block;
 
 	drop_privileges(8 * MIB);
 	renew_context();
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-		size_t count = 8 * MIB / sizes[i];
+		size_t count = get_all(ctx, sizes[i]);
 
-		for (size_t j = 0; j < count; j++)
-			blocks[j] = get(sizes[i]);
-		ASSERT_EQ(8 * MIB, pinned_bytes());
-		FAILS(weft_pool_get(ctx, sizes[i], &block), WEFT_R_MEMLOCK);
-		DETAILS(sizes[i], 8 * MIB, 8 * MIB);
-		for (size_t j = 0; j < count; j++)
-			put(blocks[j]);
+		ASSERT_EQ((8 * MIB - 512 * KIB) / sizes[i], count);
+		ASSERT_EQ(count * sizes[i], pinned_bytes());
+		DETAILS(sizes[i], 8 * MIB, count * sizes[i]);
+		put_all(ctx, count);
+		ASSERT_EQ(2 * MIB, pinned_bytes());
 	}
 	FAILS(weft_pool_get(ctx, 16 * MIB, &block), WEFT_R_MEMLOCK);
 	SAYS("cannot pin 16 MiB: RLIMIT_MEMLOCK is 8 MiB");
+}
+
+NODE_TEST(plain_pointers_move_while_two_pools_are_exhausted)
+{
+	struct weft *other;
+
+	drop_privileges(8 * MIB);
+	renew_context();
+	ep = connect_pair();
+	other = new_context();
+	get(4 * MIB);
+	ASSERT_EQ(28, get_all(other, 128 * KIB));
+	ASSERT_EQ(0, get_all(ctx, PAGE));
+	exchange_pointers();
+	pair_barrier();
+	weft_exit(other);
+}
+
+NODE_TEST(registrations_fit_after_a_burst)
+{
+	uint8_t *data = map_memory(7 * MIB);
+	weft_handle region;
+	struct weft *other;
+
+	drop_privileges(8 * MIB);
+	renew_context();
+	other = new_context();
+	put_all(ctx, get_all(ctx, 128 * KIB));
+	ASSERT_EQ(0, weft_register(other, data, 5 * MIB, ALL_RIGHTS, &region));
+	ASSERT_EQ(0, weft_close(other, region));
+	weft_exit(other);
+	OK(weft_register(ctx, data, 7 * MIB, ALL_RIGHTS, &region));
+	ASSERT_EQ(8 * MIB - 512 * KIB, pinned_bytes());
+}
+
+static int churn_beyond_the_share(void)
+{
+	int err = 0;
+
+	drop_privileges(8 * MIB);
+	ctx = new_context();
+	for (int round = 0; round < 100 && !err; round++) {
+		if (round == 2)
+			MUST(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT));
+		for (int i = 0; i < 7; i++)
+			err |= weft_pool_get(ctx, MIB, &taken[i]);
+		for (int i = 0; i < 7; i++)
+			err |= weft_pool_put(ctx, &taken[i]);
+	}
+	return !!err;
+}
+
+NODE_TEST(a_steady_load_near_the_limit_makes_no_system_call)
+{
+	pid_t child = spawn();
+
+	if (!child)
+		syscall(SYS_exit, churn_beyond_the_share());
+	ASSERT_EQ(0, child_status(child));
 }
 
 NODE_TEST(a_slab_is_not_given_back_under_a_grant_or_a_prepared_request)
@@ -151,21 +238,21 @@ NODE_TEST(a_slab_is_not_given_back_under_a_grant_or_a_prepared_request)
 	struct weft_block block;
 	weft_handle grant;
 
-	drop_privileges(MIB);
+	drop_privileges(8 * MIB);
 	renew_context();
-	block = get(MIB);
+	block = get(7 * MIB);
 	OK(weft_grant(ctx, block.buf.region, block.buf.addr, MIB, WEFT_READ, &grant, NULL));
 	put(block);
-	FAILS(weft_pool_get(ctx, 1, &block), WEFT_R_MEMLOCK);
+	FAILS(weft_pool_get(ctx, MIB, &block), WEFT_R_MEMLOCK);
 	OK(weft_revoke(ctx, grant));
 
 	QUEUE(1, nop);
-	FAILS(weft_pool_get(ctx, 1, &block), WEFT_R_MEMLOCK);
+	FAILS(weft_pool_get(ctx, MIB, &block), WEFT_R_MEMLOCK);
 	SAYS("submit the prepared requests first");
 	ASSERT_FALSE(stray_completion());
 	SUCCEEDS(1);
-	get(1);
-	ASSERT_EQ(0, stats(2).blocks);
+	get(MIB);
+	ASSERT_EQ(0, stats(3).blocks);
 }
 
 NODE_TEST(blocks_belong_to_one_context_and_one_process)

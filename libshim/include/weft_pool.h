@@ -2,9 +2,9 @@
 /**
  * DOC: The pool
  *
- * Each context has a pool of registered buffers, called blocks, in classes of one
- * size each. A request on a block pins nothing. The pool grows as needed, within
- * RLIMIT_MEMLOCK, and weft_exit() frees it.
+ * Each context has a pool of registered buffers, called blocks, in classes by
+ * size. A request on a block pins nothing. The pool grows as needed, leaves part of
+ * RLIMIT_MEMLOCK to plain pointers, and shrinks after a burst. weft_exit() frees it.
  */
 /* Include weft.h, which includes this. */
 #ifndef WEFT_POOL_H
@@ -44,7 +44,8 @@ struct weft_pool_class {
  * @flags: WEFT_POOL_*
  * @reserved: zero
  * @classes: in any order, each with a size of its own. An empty list means 4 KiB,
- *	64 KiB, 1 MiB and 16 MiB, with no minimum or maximum.
+ *	64 KiB, 1 MiB and 16 MiB, with no minimum or maximum. In that list alone, a
+ *	block is cut to fit its get, and may be smaller than its class.
  */
 struct weft_pool_options {
 	uint32_t flags;
@@ -66,7 +67,7 @@ struct weft_block {
  * struct weft_pool_stats - the state and history of one class
  * @size: in: sizeof(struct weft_pool_stats)
  * @reserved: zero
- * @block_size: in bytes
+ * @block_size: the longest get that the class serves, in bytes
  * @allocations: gets that succeeded, which is @hits plus @misses
  * @hits: those that found a block ready
  * @misses: those that had to register memory
@@ -107,12 +108,15 @@ struct weft_pool_stats {
 int weft_pool_get(struct weft *ctx, size_t len, struct weft_block *block);
 
 /**
- * weft_pool_put() - give a block back, with no system call
+ * weft_pool_put() - give a block back
  * @ctx: the context
  * @block: the block, whose requests have completed and whose grants are revoked
  *
+ * Makes no system call, except to unpin the memory that a burst has left idle.
+ * It never submits a prepared request.
+ *
  * Return: zero, -EALREADY if it is back already, or -EINVAL if it is not from
- * this context's pool.
+ * this context's pool, or is back and its memory has been unpinned.
  */
 int weft_pool_put(struct weft *ctx, const struct weft_block *block);
 

@@ -4,6 +4,7 @@
 
 #include "device.h"
 #include "internal.h"
+#include "pool.h"
 
 int weft_ioctl(struct weft *ctx, unsigned long request, struct weft_arg *arg)
 {
@@ -82,8 +83,7 @@ int weft_peer_credentials(struct weft *ctx, weft_handle endpoint, uint32_t *uid,
 	return 0;
 }
 
-int weft_register(struct weft *ctx, void *addr, size_t len, unsigned int rights,
-		  weft_handle *region)
+int weft_pin(struct weft *ctx, void *addr, size_t len, unsigned int rights, weft_handle *region)
 {
 	struct weft_register_arg cmd = {
 		.arg.size = sizeof(cmd),
@@ -96,6 +96,22 @@ int weft_register(struct weft *ctx, void *addr, size_t len, unsigned int rights,
 	if (!err)
 		put_result(region, cmd.handle);
 	return err;
+}
+
+int weft_register(struct weft *ctx, void *addr, size_t len, unsigned int rights,
+		  weft_handle *region)
+{
+	const struct weft before = *ctx;
+	int err;
+
+	do
+		err = weft_pin(ctx, addr, len, rights, region);
+	while (err && weft_pool_make_room(ctx));
+	if (err)
+		return err;
+	weft_restore_failure(ctx, &before);
+	weft_pool_leave_room(ctx);
+	return 0;
 }
 
 int weft_cancel(struct weft *ctx, uint64_t user_data)

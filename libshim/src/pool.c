@@ -1,33 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* The pool: size classes that grow a slab at a time, and shrink only at the memlock limit. */
+/* The pool: size classes, and getting and putting their blocks. */
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
-#include "pool.h"
-#include "pool_slab.h"
+#include "pool_state.h"
 
 /* Keeps atomics aligned, and neighbours off each other's cache lines. */
 #define BLOCK_ALIGN 64
 #define MAX_BLOCK MIN(512ULL << 30, SIZE_MAX / 2)
-/* Small enough that idle classes leave most of the default limit, 8 MiB, to others */
-#define USUAL_SLAB (256UL << 10)
-#define MAX_SLAB (1UL << 30)
-
-struct size_class {
-	struct weft_pool_class limits;
-	size_t stride;
-	LIST_HEAD(, slab) ready; /* the slabs that have a block ready */
-	struct weft_pool_stats stats;
-};
-
-struct weft_pool {
-	bool huge;
-	unsigned int count;
-	struct size_class classes[WEFT_POOL_CLASSES]; /* smallest first */
-	void *slabs; /* all of them, in a tree by address */
-};
 
 const struct weft_pool_class weft_pool_defaults[WEFT_POOL_CLASSES] = {
 	{ .size = 4 << 10 },
@@ -36,180 +19,90 @@ const struct weft_pool_class weft_pool_defaults[WEFT_POOL_CLASSES] = {
 	{ .size = 16 << 20 },
 };
 
-/* Slabs that overlap are equal, so any byte of one finds it. */
-static int compare_slabs(const void *a, const void *b)
+static void take_block(struct weft_pool *pool, struct bin *bin, size_t len,
+		       struct weft_block *block)
 {
-	const struct slab *left = a, *right = b;
-	uintptr_t from = (uintptr_t)left->data, to = (uintptr_t)right->data;
+	struct weft_pool_stats *stats = &bin->class->stats;
+	struct slab *slab = LIST_FIRST(&bin->ready);
+	size_t offset;
 
-	if (from < to)
-		return to - from < left->len ? 0 : -1;
-	return from - to < right->len ? 0 : 1;
+	if (slab_is_idle(slab))
+		idle_remove(pool, slab);
+	offset = slab_pop(slab) * bin->stride;
+	if (!slab->ready)
+		LIST_REMOVE(slab, link);
+	stats->allocations++;
+	stats->in_use++;
+	stats->peak = MAX(stats->peak, stats->in_use);
+	block->data = slab->data + offset;
+	block->buf = weft_in(slab->region, offset, len);
 }
 
-/* A close would submit the caller's entries, of which some may be half filled in. */
-static bool may_be_preparing(const struct weft *ctx)
+/* The first bin of the class, from @bin on, that has a block of up to @most bytes ready */
+static struct bin *find_ready(struct bin *bin, size_t most)
 {
-	return ctx->ring->sq_tail != ctx->ring->shared->sq_tail;
+	const struct bin *last = bin->class->last_bin;
+
+	while (LIST_EMPTY(&bin->ready))
+		if (bin++ == last || bin->stride > most)
+			return NULL;
+	return bin;
 }
 
-static int add_slab(struct weft *ctx, struct size_class *class, uint32_t blocks)
+/*
+ * Twice the size will do, so that mixed lengths share slabs. Any size will, once
+ * the bins have displaced each other by more than the whole limit.
+ */
+static size_t largest_fit(const struct weft_pool *pool, const struct bin *bin)
 {
-	struct slab *slab;
-	int err = weft_slab_create(ctx, blocks, class->stride, ctx->pool->huge, &slab);
-
-	if (err)
-		return err;
-	if (!tsearch(slab, &ctx->pool->slabs, compare_slabs)) {
-		if (!may_be_preparing(ctx))
-			weft_close(ctx, slab->region);
-		weft_slab_destroy(slab);
-		return weft_fail(ctx, -ENOMEM, WEFT_R_NO_MEMORY, 0, 0, 0);
-	}
-	slab->owner = class;
-	LIST_INSERT_HEAD(&class->ready, slab, link);
-	class->stats.blocks += blocks;
-	class->stats.pinned_bytes += slab->len;
-	class->stats.huge_bytes += slab->huge ? slab->len : 0;
-	return 0;
+	return pool->working_set > pool->limit ? SIZE_MAX : 2 * bin->stride;
 }
 
-/* Fails if a grant or a request still uses the slab, or the rings are full. */
-static bool remove_slab(struct weft *ctx, struct slab *slab)
+static int grow(struct weft *ctx, struct bin *bin)
 {
-	struct weft_pool_stats *stats = &slab->owner->stats;
-
-	if (weft_close(ctx, slab->region))
-		return false;
-	stats->blocks -= slab->blocks;
-	stats->pinned_bytes -= slab->len;
-	stats->huge_bytes -= slab->huge ? slab->len : 0;
-	LIST_REMOVE(slab, link);
-	tdelete(slab, &ctx->pool->slabs, compare_slabs);
-	weft_slab_destroy(slab);
-	return true;
-}
-
-static bool is_spare(const struct slab *slab)
-{
-	const struct size_class *class = slab->owner;
-
-	return slab->ready == slab->blocks &&
-	       class->stats.blocks - slab->blocks >= class->limits.min;
-}
-
-static void advise_submitting(struct weft *ctx, const struct weft_status *cause)
-{
-	char text[WEFT_ERROR_SIZE];
-
-	weft_fail_text(ctx, cause->error, cause->reason,
-		       "%s; or submit the prepared requests first, "
-		       "so that the pool can give back idle memory",
-		       weft_strerror(cause, text, sizeof(text)));
-	ctx->status = *cause;
-}
-
-/* Give back one idle slab, or else leave the failure to pin as the context's last. */
-static bool give_back(struct weft *ctx)
-{
-	const struct weft_status cause = ctx->status;
-	struct weft_pool *pool = ctx->pool;
-	struct slab *slab;
-
-	for (unsigned int i = pool->count; i--;) {
-		for (slab = LIST_FIRST(&pool->classes[i].ready); slab;
-		     slab = LIST_NEXT(slab, link)) {
-			if (!is_spare(slab))
-				continue;
-			if (may_be_preparing(ctx)) {
-				advise_submitting(ctx, &cause);
-				return false;
-			}
-			if (remove_slab(ctx, slab))
-				return true;
-		}
-	}
-	weft_fail_status(ctx, &cause);
-	return false;
-}
-
-static bool hit_memlock(const struct weft *ctx, int err)
-{
-	return err && ctx->status.reason == WEFT_R_MEMLOCK;
-}
-
-/* Add a slab of @blocks or, at the memlock limit, of fewer. */
-static int add_what_fits(struct weft *ctx, struct size_class *class, uint32_t blocks)
-{
-	int err;
-
-	while (hit_memlock(ctx, err = add_slab(ctx, class, blocks)) && blocks > 1)
-		blocks /= 2;
-	return err;
-}
-
-/* How many blocks the class lacks of its minimum, as far as one slab holds them */
-static uint32_t shortfall(const struct size_class *class)
-{
-	if (class->stats.blocks >= class->limits.min)
-		return 0;
-	return MIN(class->limits.min - class->stats.blocks, MAX_SLAB / class->stride ?: 1);
-}
-
-static uint32_t next_slab_blocks(const struct weft_pool *pool, const struct size_class *class)
-{
-	uint64_t usual = (pool->huge ? HUGE_PAGE : USUAL_SLAB) / class->stride ?: 1;
-	uint64_t blocks = MAX(usual, shortfall(class));
-
-	return class->limits.max ? MIN(blocks, class->limits.max - class->stats.blocks) : blocks;
-}
-
-static int grow(struct weft *ctx, struct size_class *class)
-{
-	const __u64 *wanted = &ctx->status.detail[0], *limit = &ctx->status.detail[1];
-	int err;
+	const struct size_class *class = bin->class;
 
 	if (class->limits.max && class->stats.blocks == class->limits.max)
 		return weft_fail_text(ctx, -ENOBUFS, WEFT_OK,
 				      "all %u blocks of %" PRIu64 " bytes are in use "
 				      "(put one back, or raise the class's maximum)",
 				      class->limits.max, class->limits.size);
-	do
-		err = add_what_fits(ctx, class, next_slab_blocks(ctx->pool, class));
-	while (hit_memlock(ctx, err) && *wanted <= *limit && give_back(ctx));
-	return err;
+	return weft_pool_grow(ctx, bin);
 }
 
-static void take_block(struct size_class *class, size_t len, struct weft_block *block)
+/* If no slab can be added, a block of any size is better than none. */
+static int get_cold(struct weft *ctx, struct bin *bin, size_t len, struct weft_block *block)
 {
-	struct slab *slab = LIST_FIRST(&class->ready);
-	size_t offset = slab_pop(slab) * class->stride;
+	struct weft_pool_stats *stats = &bin->class->stats;
+	const struct weft before = *ctx;
+	int err = grow(ctx, bin);
 
-	if (!slab->ready)
-		LIST_REMOVE(slab, link);
-	class->stats.allocations++;
-	class->stats.in_use++;
-	class->stats.peak = MAX(class->stats.peak, class->stats.in_use);
-	block->data = slab->data + offset;
-	block->buf = weft_in(slab->region, offset, len);
+	bin = find_ready(bin, SIZE_MAX);
+	if (!bin) {
+		stats->failures++;
+		return err;
+	}
+	weft_restore_failure(ctx, &before);
+	if (err)
+		stats->hits++;
+	else
+		stats->misses++;
+	take_block(ctx->pool, bin, len, block);
+	return 0;
 }
 
 static int get_from(struct weft *ctx, struct size_class *class, size_t len,
 		    struct weft_block *block)
 {
-	int err;
+	struct bin *best = class->first_bin, *ready;
 
-	if (LIST_EMPTY(&class->ready)) {
-		err = grow(ctx, class);
-		if (err) {
-			class->stats.failures++;
-			return err;
-		}
-		class->stats.misses++;
-	} else {
-		class->stats.hits++;
-	}
-	take_block(class, len, block);
+	while (best->stride < len)
+		best++;
+	ready = find_ready(best, largest_fit(ctx->pool, best));
+	if (!ready)
+		return get_cold(ctx, best, len, block);
+	class->stats.hits++;
+	take_block(ctx->pool, ready, len, block);
 	return 0;
 }
 
@@ -231,17 +124,19 @@ int weft_pool_get(struct weft *ctx, size_t len, struct weft_block *block)
 			      len, pool->classes[pool->count - 1].limits.size);
 }
 
-/* The slab in which a block starts at @data, or NULL */
-static struct slab *find_block(const struct weft_pool *pool, void *data, uint32_t *index)
+/* The slab that @block is from, or NULL */
+static struct slab *find_block(const struct weft_pool *pool, const struct weft_block *block,
+			       uint32_t *index)
 {
-	const struct slab key = { .data = data, .len = 1 };
-	struct slab **node = tfind(&key, &pool->slabs, compare_slabs);
+	const struct slab key = { .data = block->data, .len = 1 };
+	struct slab **node = tfind(&key, &pool->slabs, weft_slab_compare);
 	size_t offset, stride;
 
-	if (!node)
+	/* The address may have been that of another slab, even of another context's. */
+	if (!node || (block->buf.region && block->buf.region != (*node)->region))
 		return NULL;
 	offset = key.data - (*node)->data;
-	stride = (*node)->owner->stride;
+	stride = (*node)->bin->stride;
 	*index = offset / stride;
 	return offset % stride || *index >= (*node)->blocks ? NULL : *node;
 }
@@ -249,13 +144,14 @@ static struct slab *find_block(const struct weft_pool *pool, void *data, uint32_
 int weft_pool_put(struct weft *ctx, const struct weft_block *block)
 {
 	void *data = block ? block->data : NULL;
+	struct weft_pool *pool = ctx->pool;
 	int err = weft_check_owner(ctx);
 	struct slab *slab;
 	uint32_t index;
 
 	if (err)
 		return err;
-	slab = find_block(ctx->pool, data, &index);
+	slab = block ? find_block(pool, block, &index) : NULL;
 	if (!slab)
 		return weft_fail_text(ctx, -EINVAL, WEFT_OK,
 				      "no block of this context's pool starts at %p", data);
@@ -263,9 +159,13 @@ int weft_pool_put(struct weft *ctx, const struct weft_block *block)
 		return weft_fail_text(ctx, -EALREADY, WEFT_OK,
 				      "the block at %p is already back in the pool", data);
 	if (!slab->ready)
-		LIST_INSERT_HEAD(&slab->owner->ready, slab, link);
+		LIST_INSERT_HEAD(&slab->bin->ready, slab, link);
 	slab_push(slab, index);
-	slab->owner->stats.in_use--;
+	slab->bin->class->stats.in_use--;
+	if (slab_is_idle(slab))
+		idle_add(pool, slab);
+	if (pool->idle_bytes > pool->share)
+		weft_pool_trim(ctx);
 	return 0;
 }
 
@@ -322,19 +222,57 @@ static void set_classes(struct weft_pool *pool, const struct weft_pool_class *li
 	for (; pool->count < WEFT_POOL_CLASSES && list->size; list++)
 		pool->classes[pool->count++] = (struct size_class){
 			.limits = *list,
-			.stride = roundup(list->size, BLOCK_ALIGN),
 			.stats.block_size = list->size,
 		};
 	qsort(pool->classes, pool->count, sizeof(pool->classes[0]), compare_classes);
 }
 
+/* Also if they are written out, as weft config prints them */
+static bool has_default_classes(const struct weft_pool *pool)
+{
+	for (unsigned int i = 0; i < WEFT_POOL_CLASSES; i++)
+		if (memcmp(&pool->classes[i].limits, &weft_pool_defaults[i],
+			   sizeof(weft_pool_defaults[i])) != 0)
+			return false;
+	return true;
+}
+
+/* Whole pages, and at most a quarter more. Only powers of two fill huge pages. */
+static size_t next_stride(size_t stride, bool huge)
+{
+	size_t page = getpagesize(), step = page;
+
+	while (step * (huge ? 2 : 8) <= stride)
+		step *= 2;
+	return roundup(stride + 1, step);
+}
+
+static void set_bins(struct weft_pool *pool)
+{
+	bool fitted = has_default_classes(pool);
+	struct bin *bin = pool->bins;
+	size_t stride = 0;
+
+	for (unsigned int i = 0; i < pool->count; i++) {
+		struct size_class *class = &pool->classes[i];
+		size_t largest = roundup(class->limits.size, BLOCK_ALIGN);
+
+		class->first_bin = bin;
+		do {
+			stride = fitted ? MIN(next_stride(stride, pool->huge), largest) : largest;
+			*bin = (struct bin){ .class = class, .stride = stride };
+			class->last_bin = bin++;
+		} while (stride < largest);
+	}
+}
+
 /* No more than the minimum, which could crowd out that of the next class. */
-static int prefault(struct weft *ctx, struct size_class *class)
+static int prefault(struct weft *ctx, struct bin *bin)
 {
 	int err = 0;
 
-	while (!err && shortfall(class))
-		err = add_slab(ctx, class, shortfall(class));
+	while (!err && weft_pool_shortfall(bin))
+		err = weft_pool_add_slab(ctx, bin, weft_pool_shortfall(bin));
 	return err;
 }
 
@@ -350,9 +288,11 @@ int weft_pool_open(struct weft *ctx, const struct weft_pool_options *options)
 		return weft_fail(ctx, -ENOMEM, WEFT_R_NO_MEMORY, 0, 0, 0);
 	ctx->pool->huge = options->flags & WEFT_POOL_HUGE;
 	set_classes(ctx->pool, options->classes[0].size ? options->classes : weft_pool_defaults);
+	set_bins(ctx->pool);
+	TAILQ_INIT(&ctx->pool->idle);
 	if (options->flags & WEFT_POOL_PREFAULT)
 		for (unsigned int i = 0; i < ctx->pool->count && !err; i++)
-			err = prefault(ctx, &ctx->pool->classes[i]);
+			err = prefault(ctx, ctx->pool->classes[i].first_bin);
 	return err;
 }
 

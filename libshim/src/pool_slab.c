@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "pool.h"
 #include "pool_slab.h"
 
 #define MAP_HUGE_PAGES (MAP_HUGETLB | __builtin_ctzl(HUGE_PAGE) << MAP_HUGE_SHIFT)
@@ -53,8 +54,8 @@ static int pin(struct weft *ctx, struct slab *slab)
 	/* fork() would copy every pinned page, and fail if it ran out of huge ones. */
 	if (madvise(slab->data, slab->map_len, MADV_DONTFORK))
 		return no_memory(ctx, slab->len);
-	return weft_register(ctx, slab->data, slab->len, WEFT_READ | WEFT_WRITE | WEFT_ATOMIC,
-			     &slab->region);
+	return weft_pin(ctx, slab->data, slab->len, WEFT_READ | WEFT_WRITE | WEFT_ATOMIC,
+			&slab->region);
 }
 
 /* All its @blocks are ready. */
@@ -91,4 +92,15 @@ void weft_slab_destroy(void *object)
 
 	munmap(slab->data, slab->map_len);
 	free(slab);
+}
+
+/* Slabs that overlap are equal, so any byte of one finds it. */
+int weft_slab_compare(const void *a, const void *b)
+{
+	const struct slab *left = a, *right = b;
+	uintptr_t from = (uintptr_t)left->data, to = (uintptr_t)right->data;
+
+	if (from < to)
+		return to - from < left->len ? 0 : -1;
+	return from - to < right->len ? 0 : 1;
 }

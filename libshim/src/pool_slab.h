@@ -17,8 +17,10 @@ struct slab {
 	bool huge;
 	weft_handle region;
 
-	struct size_class *owner;
-	LIST_ENTRY(slab) link; /* in the owner's list, while any block is ready */
+	struct bin *bin;
+	LIST_ENTRY(slab) link; /* in the bin's list, while any block is ready */
+	TAILQ_ENTRY(slab) idle_link;
+	bool serves_minimum; /* and so is never given back */
 	uint32_t blocks;
 	uint32_t ready;
 	uint32_t first_ready;
@@ -30,6 +32,7 @@ struct slab {
 int weft_slab_create(struct weft *ctx, uint32_t blocks, size_t stride, bool huge,
 		     struct slab **result);
 void weft_slab_destroy(void *object);
+int weft_slab_compare(const void *a, const void *b);
 
 #pragma GCC visibility pop
 

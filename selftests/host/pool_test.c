@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The pool alone. This file stands in for the two calls that it makes of a context. */
+/* The pool alone. This file stands in for the module, the memlock limit and the clock. */
 #include <linux/seccomp.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -8,7 +10,7 @@
 #include "host.h"
 
 #undef ARRAY_SIZE
-#include "../../libshim/src/pool.h"
+#include "../../libshim/src/pool_state.h"
 
 #define KIB 1024UL
 #define MIB (1024 * KIB)
@@ -23,18 +25,48 @@ static size_t memlock = 8 * MIB, pinned;
 
 static struct weft_rings shared;
 static struct ring ring = { .shared = &shared };
-static struct weft context = { .ring = &ring }, *const pool = &context;
+static struct weft contexts[40] = { [0 ... 39] = { .ring = &ring } }, *pool = contexts;
+static time_t seconds = 1000;
+static bool proc_missing;
+static size_t rival; /* what another thread pins just before the next registration */
 
-int weft_register(struct weft *ctx, void *addr, size_t len, unsigned int rights,
-		  weft_handle *region)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	if (rights != (WEFT_READ | WEFT_WRITE | WEFT_ATOMIC) || !len)
+	*tp = (struct timespec){ .tv_sec = seconds };
+	return 0;
+}
+
+struct memlock weft_memlock_read(void)
+{
+	return (struct memlock){ memlock, proc_missing ? 0 : pinned };
+}
+
+int ioctl(int fd, unsigned long request, ...)
+{
+	struct weft_register_arg *cmd;
+	va_list args;
+
+	va_start(args, request);
+	cmd = va_arg(args, struct weft_register_arg *);
+	va_end(args);
+	if (request != WEFT_IOC_REGISTER || !cmd->len ||
+	    cmd->rights != (WEFT_READ | WEFT_WRITE | WEFT_ATOMIC))
 		abort();
-	if (pinned + len > memlock)
-		return weft_fail(ctx, -ENOMEM, WEFT_R_MEMLOCK, len, memlock, pinned);
-	pinned += len;
-	*region = ++last_region;
-	regions[*region] = (struct region){ addr, len, false };
+	pinned += rival;
+	rival = 0;
+	if (pinned + cmd->len > memlock) {
+		cmd->arg.status = (struct weft_status){
+			.reason = WEFT_R_MEMLOCK,
+			.detail = { cmd->len, memlock, pinned },
+		};
+		errno = ENOMEM;
+		return -1;
+	}
+	pinned += cmd->len;
+	cmd->handle = ++last_region;
+	if (last_region == ARRAY_SIZE(regions))
+		abort();
+	regions[cmd->handle] = (struct region){ (void *)(uintptr_t)cmd->addr, cmd->len, false };
 	return 0;
 }
 
@@ -42,6 +74,7 @@ int weft_close(struct weft *ctx, weft_handle handle)
 {
 	if (!regions[handle].len)
 		abort();
+	ctx->cqe = (struct weft_cqe){ .opcode = WEFT_OP_CLOSE };
 	if (regions[handle].busy)
 		return weft_fail(ctx, -EBUSY, WEFT_R_REGION_BUSY, 1, 0, 0);
 	closes++;
@@ -82,6 +115,32 @@ static void put(struct weft_block block)
 {
 	if (weft_pool_put(pool, &block))
 		abort();
+}
+
+static struct weft_block taken[8 * MIB / (4 * KIB)];
+
+/* Up to @most blocks, or as many as there are */
+static size_t get_many(size_t len, size_t most)
+{
+	size_t count = 0;
+
+	while (count < most && !weft_pool_get(pool, len, &taken[count]))
+		count++;
+	return count;
+}
+
+static size_t burst(size_t len, size_t most)
+{
+	size_t count = get_many(len, most);
+
+	for (size_t i = 0; i < count; i++)
+		put(taken[i]);
+	return count;
+}
+
+static int register_bytes(size_t len)
+{
+	return weft_register(pool, NULL, len, WEFT_READ | WEFT_WRITE | WEFT_ATOMIC, NULL);
 }
 
 static bool is_mapped(void *page)
@@ -212,29 +271,208 @@ TEST(prefault_fills_exactly_the_minimums)
 	weft_pool_exit(pool);
 }
 
-TEST(slabs_shrink_until_the_last_page_is_used)
+TEST(slabs_shrink_until_only_the_reserve_is_left)
+{
+	memlock = 384 * KIB;
+	ASSERT_EQ(0, OPEN());
+	EXPECT_EQ(90, get_many(4 * KIB, SIZE_MAX));
+	EXPECT_EQ(WEFT_R_MEMLOCK, weft_last_status(pool)->reason);
+	EXPECT_HAS(weft_error(pool), "cannot pin 4 KiB: RLIMIT_MEMLOCK is 384 KiB");
+	EXPECT_HAS(weft_error(pool), "the pool leaves the rest for plain pointers");
+}
+
+TEST(the_reserve_is_at_least_two_pages)
+{
+	memlock = 64 * KIB;
+	ASSERT_EQ(0, OPEN());
+	EXPECT_EQ(14, get_many(4 * KIB, SIZE_MAX));
+}
+
+TEST(the_reserve_holds_for_all_contexts_together)
+{
+	size_t count = 0;
+
+	for (; pool < contexts + 5; pool++) {
+		ASSERT_EQ(0, OPEN());
+		count += get_many(128 * KIB, 16);
+	}
+	EXPECT_EQ(60, count);
+	EXPECT_EQ(512 * KIB, memlock - pinned);
+}
+
+TEST(the_reserve_survives_a_race_for_the_last_room)
 {
 	struct weft_block block;
 
-	memlock = 356 * KIB;
 	ASSERT_EQ(0, OPEN());
-	for (size_t i = 0; i < memlock / (4 * KIB); i++)
-		get(4 * KIB);
-	EXPECT_FAILS(pool, weft_pool_get(pool, 1, &block), ENOMEM, WEFT_R_MEMLOCK);
-	EXPECT_HAS(weft_error(pool), "cannot pin 4 KiB: RLIMIT_MEMLOCK is 356 KiB");
+	ASSERT_EQ(6, get_many(MIB, 6));
+	rival = MIB;
+	EXPECT_FAILS(pool, weft_pool_get(pool, MIB, &block), ENOMEM, WEFT_R_MEMLOCK);
+	EXPECT_EQ(7 * MIB, pinned);
+}
+
+TEST(without_proc_the_pool_counts_its_own_memory)
+{
+	proc_missing = true;
+	ASSERT_EQ(0, OPEN());
+	EXPECT_EQ(60, burst(128 * KIB, SIZE_MAX));
+	EXPECT_EQ(2 * MIB, pinned);
+}
+
+TEST(a_minimum_may_take_the_reserve_and_is_kept)
+{
+	ASSERT_EQ(0, OPEN(.classes = { { MIB, .min = 8 } }));
+	EXPECT_EQ(8, burst(1, SIZE_MAX));
+	EXPECT_FAILS(pool, register_bytes(MIB), ENOMEM, WEFT_R_MEMLOCK);
+	EXPECT_EQ(8, stats(0).blocks);
+}
+
+TEST(default_blocks_fit_their_length)
+{
+	memlock = 1024 * MIB;
+	for (size_t len = 1; len <= 16 * MIB; len += len / 7 + 1) {
+		struct weft_block block;
+
+		ASSERT_EQ(0, OPEN());
+		block = get(len);
+		EXPECT_EQ(0, (uintptr_t)block.data % (4 * KIB));
+		EXPECT_GE(len + len / 4 + 4 * KIB, pinned / (stats(0).blocks + stats(1).blocks +
+							     stats(2).blocks + stats(3).blocks));
+		weft_pool_exit(pool);
+		pinned = 0;
+	}
+}
+
+TEST(the_default_list_fits_when_written_out_and_no_other_does)
+{
+	ASSERT_EQ(0, OPEN(.classes = { { .size = 16 * MIB },
+				       { .size = MIB },
+				       { .size = 64 * KIB },
+				       { .size = 4 * KIB } }));
+	get(128 * KIB);
+	EXPECT_EQ(256 * KIB, stats(2).pinned_bytes);
+	pool++;
+	ASSERT_EQ(0, OPEN(.classes = { { .size = 64 * KIB }, { .size = MIB } }));
+	memset(get(128 * KIB).data, 1, MIB);
+	EXPECT_EQ(MIB, stats(1).pinned_bytes);
+}
+
+TEST(at_the_limit_a_much_larger_block_serves)
+{
+	ASSERT_EQ(0, OPEN());
+	get(64 * KIB);
+	/* Those that fill the room, and the three beside the first */
+	EXPECT_EQ((7 * MIB + 256 * KIB) / (8 * KIB) + 3, get_many(8 * KIB, SIZE_MAX));
+	EXPECT_EQ(1, stats(1).failures);
+	EXPECT_EQ(stats(1).allocations, stats(1).hits + stats(1).misses);
+}
+
+TEST(bursts_are_given_back)
+{
+	ASSERT_EQ(0, OPEN());
+	for (int i = 0; i < 3; i++) {
+		EXPECT_EQ(60, burst(128 * KIB, SIZE_MAX));
+		EXPECT_EQ(2 * MIB, pinned);
+	}
+	for (int i = 0; i < 3; i++) {
+		seconds += 11;
+		EXPECT_EQ(50, burst(128 * KIB, 50));
+		EXPECT_EQ(2 * MIB, pinned);
+	}
+	EXPECT_EQ(16, stats(2).blocks);
+	EXPECT_EQ(pinned, stats(2).pinned_bytes);
+}
+
+TEST(idle_pools_leave_room_for_the_next_context)
+{
+	for (; pool < contexts + 5; pool++) {
+		ASSERT_EQ(0, OPEN());
+		EXPECT_LE(24, burst(128 * KIB, SIZE_MAX));
+	}
+	EXPECT_GE(4 * MIB + 256 * KIB, pinned);
+	for (; pool < contexts + ARRAY_SIZE(contexts); pool++) {
+		ASSERT_EQ(0, OPEN());
+		put(get(1));
+	}
+}
+
+TEST(giving_back_keeps_the_last_failure_and_completion)
+{
+	ASSERT_EQ(0, OPEN());
+	pool->cqe.opcode = WEFT_OP_RECV;
+	ASSERT_EQ(-EINVAL, weft_pool_put(pool, NULL));
+	burst(MIB, 7);
+	ASSERT_EQ(0, register_bytes(7 * MIB));
+	get(512 * KIB);
+	EXPECT_EQ(7, closes);
+	EXPECT_EQ(WEFT_OP_RECV, pool->cqe.opcode);
+	EXPECT_HAS(weft_error(pool), "no block of this context's pool");
+}
+
+TEST(a_steady_load_keeps_its_memory)
+{
+	unsigned int warm;
+
+	ASSERT_EQ(0, OPEN());
+	burst(128 * KIB, 56);
+	burst(128 * KIB, 56);
+	warm = last_region + closes;
+	for (int i = 0; i < 100; i++, seconds += 3)
+		ASSERT_EQ(56, burst(128 * KIB, 56));
+	EXPECT_EQ(warm, last_region + closes);
+}
+
+TEST(a_load_that_has_ended_is_given_back)
+{
+	ASSERT_EQ(0, OPEN());
+	burst(MIB, 7);
+	burst(MIB, 7);
+	ASSERT_EQ(7 * MIB, pinned);
+	for (int i = 0; i < 25; i++, seconds++)
+		burst(MIB, 3);
+	EXPECT_EQ(3 * MIB, pinned);
+}
+
+/* Seven blocks of any length fit the limit, but not a supply of each size. */
+TEST(a_steady_load_of_mixed_lengths_settles)
+{
+	unsigned int seed = 1, warm = 0;
+
+	ASSERT_EQ(0, OPEN());
+	for (int round = 0; round < 4000; round++) {
+		if (round == 2000)
+			warm = last_region + closes;
+		for (int i = 0; i < 7; i++)
+			taken[i] = get(64 * KIB + 1 + rand_r(&seed) % (960 * KIB));
+		for (int i = 0; i < 7; i++)
+			put(taken[i]);
+	}
+	EXPECT_EQ(warm, last_region + closes);
+}
+
+TEST(a_registration_takes_idle_memory_and_leaves_the_reserve)
+{
+	ASSERT_EQ(0, OPEN());
+	burst(128 * KIB, 56);
+	burst(128 * KIB, 56);
+	ASSERT_EQ(7 * MIB, pinned);
+	/* This one fits exactly, with nothing left for plain pointers. */
+	EXPECT_EQ(0, register_bytes(MIB));
+	EXPECT_EQ(512 * KIB, memlock - pinned);
+	EXPECT_EQ(0, register_bytes(7 * MIB));
+	EXPECT_EQ(0, stats(2).blocks);
+	EXPECT_FAILS(pool, register_bytes(MIB), ENOMEM, WEFT_R_MEMLOCK);
 }
 
 TEST(idle_slabs_above_the_minimum_are_given_back)
 {
-	struct weft_block blocks[8], block;
+	struct weft_block block;
 
 	ASSERT_EQ(0, OPEN(.classes = { { MIB, .min = 1 }, { .size = 3 * MIB } }));
-	for (int i = 0; i < 8; i++)
-		blocks[i] = get(MIB);
-	for (int i = 0; i < 8; i++)
-		put(blocks[i]);
+	burst(MIB, 7);
+	ASSERT_EQ(7, burst(MIB, 7));
 	get(3 * MIB);
-	EXPECT_EQ(5, stats(0).blocks);
+	EXPECT_EQ(4, stats(0).blocks);
 	get(3 * MIB);
 	EXPECT_FAILS(pool, weft_pool_get(pool, 3 * MIB, &block), ENOMEM, WEFT_R_MEMLOCK);
 	EXPECT_EQ(1, stats(0).blocks);
@@ -247,39 +485,57 @@ TEST(a_block_beyond_the_limit_costs_no_idle_slab)
 
 	ASSERT_EQ(0, OPEN());
 	put(get(MIB));
-	EXPECT_FAILS(pool, weft_pool_get(pool, 2 * MIB, &block), ENOMEM, WEFT_R_MEMLOCK);
+	EXPECT_FAILS(pool, weft_pool_get(pool, 16 * MIB, &block), ENOMEM, WEFT_R_MEMLOCK);
 	EXPECT_HAS(weft_error(pool), "cannot pin 16 MiB");
+	EXPECT_FAILS(pool, register_bytes(9 * MIB), ENOMEM, WEFT_R_MEMLOCK);
 	EXPECT_EQ(0, closes);
+}
+
+TEST(a_block_of_another_context_is_refused)
+{
+	struct weft_block theirs, ours;
+
+	ASSERT_EQ(0, OPEN());
+	theirs = get(1);
+	pool++;
+	ASSERT_EQ(0, OPEN());
+	ours = get(1);
+	EXPECT_EQ(-EINVAL, weft_pool_put(pool, &theirs));
+	/* As if that context had ended, and this one had been given the same address */
+	theirs.data = ours.data;
+	EXPECT_EQ(-EINVAL, weft_pool_put(pool, &theirs));
+	EXPECT_EQ(1, stats(0).in_use);
+	put((struct weft_block){ .data = ours.data });
 }
 
 TEST(a_slab_that_is_still_granted_stays)
 {
 	struct weft_block idle, block;
 
-	memlock = MIB;
 	ASSERT_EQ(0, OPEN());
-	idle = get(MIB);
-	put(idle);
+	idle = get(7 * MIB);
 	regions[idle.buf.region].busy = true;
-	EXPECT_FAILS(pool, weft_pool_get(pool, 1, &block), ENOMEM, WEFT_R_MEMLOCK);
+	put(idle);
+	EXPECT_FAILS(pool, weft_pool_get(pool, MIB, &block), ENOMEM, WEFT_R_MEMLOCK);
 	EXPECT_TRUE(is_mapped(idle.data));
 	regions[idle.buf.region].busy = false;
-	get(1);
+	get(MIB);
 }
 
 TEST(prepared_requests_are_never_submitted)
 {
 	struct weft_block block;
 
-	memlock = MIB;
 	ASSERT_EQ(0, OPEN());
-	put(get(MIB));
 	ring.sq_tail++;
-	EXPECT_FAILS(pool, weft_pool_get(pool, 1, &block), ENOMEM, WEFT_R_MEMLOCK);
+	put(get(7 * MIB));
+	EXPECT_FAILS(pool, weft_pool_get(pool, MIB, &block), ENOMEM, WEFT_R_MEMLOCK);
 	EXPECT_HAS(weft_error(pool), "submit the prepared requests first");
+	EXPECT_FAILS(pool, register_bytes(2 * MIB), ENOMEM, WEFT_R_MEMLOCK);
+	EXPECT_HAS(weft_error(pool), "so that the pool can give back idle memory");
 	EXPECT_EQ(0, closes);
 	ring_publish(&ring);
-	get(1);
+	get(MIB);
 }
 
 /* Whole blocks are written, in use and after their put, as a peer might. */
