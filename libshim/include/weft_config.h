@@ -36,7 +36,8 @@
  * @connect_timeout_ms: bounds each blocking connect; none by default
  * @pool: the context's pool of buffers
  * @key_file: holds the key for all listens, connects and joins that are given
- *	none: 1 to 64 bytes, and perhaps a newline. By default, or with "none", no key.
+ *	none: 1 to 64 bytes, as text from any editor or in binary. By default, or
+ *	with "none", no key.
  *
  * Whatever is zero here comes from a WEFT_* variable, else from the
  * configuration file, else from its default.
