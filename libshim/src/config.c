@@ -2,13 +2,11 @@
 /* The sources of the configuration: the code wins over variables, and those over the file. */
 #include <stdarg.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "config.h"
 #include "internal.h"
 
 #define MAX_PATH_SHOWN 80
-#define FIRST_OPTIONS_SIZE offsetof(struct weft_options, key_file)
 
 static const struct origin options_origin = { "struct weft_options", 0 };
 
@@ -69,19 +67,14 @@ static bool all_zero(const void *data, size_t len)
 	return true;
 }
 
-static size_t known_size(const struct weft_options *options)
-{
-	return MIN(options->size, sizeof(*options));
-}
-
 static int take_options(struct config *config, const struct weft_options *options)
 {
 	const struct origin *origin = &options_origin;
-	size_t known = known_size(options);
+	const size_t known = sizeof(*options);
 
-	if (known != sizeof(*options) && known != FIRST_OPTIONS_SIZE)
+	if (options->size < known)
 		return weft_config_fail(config, origin, -EINVAL, "size is %u, and must be %zu",
-					options->size, sizeof(*options));
+					options->size, known);
 	if (!all_zero((const char *)options + known, options->size - known))
 		return weft_config_fail(config, origin, -E2BIG,
 					"it sets a field that only a newer libweft knows");
@@ -131,13 +124,7 @@ int weft_load_options(struct weft_options *options, char *why, size_t size)
 	struct config config = {};
 	int err = weft_config_load(&config, options);
 
-	/* A context opened with the result would have no key. */
-	if (!err && options && options->size == FIRST_OPTIONS_SIZE &&
-	    weft_wants_key(&config.options))
-		err = weft_config_fail(
-			&config, &options_origin, -EINVAL,
-			"it has no room for the key_file that is set (rebuild the program)");
 	if (!err && options)
-		memcpy(options, &config.options, known_size(options));
+		*options = config.options;
 	return weft_give_why(why, size, config.why, err);
 }

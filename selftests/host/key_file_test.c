@@ -7,7 +7,6 @@
 #include "scratch.h"
 
 #define LONGEST "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
-#define FIRST_OPTIONS_SIZE offsetof(struct weft_options, key_file)
 
 static char why[WEFT_ERROR_SIZE];
 static struct weft_listen_arg listened;
@@ -242,18 +241,14 @@ TEST_F(scratch, code_can_do_without_the_key_file)
 	EXPECT_EQ(-EINVAL, weft_open(&ctx, &options));
 }
 
-TEST_F(scratch, options_without_the_field_never_lose_the_key)
+TEST_F(scratch, options_without_the_field_are_refused)
 {
-	struct weft_options options = { .size = FIRST_OPTIONS_SIZE, .key_file = "not theirs" };
+	struct weft_options options = { .size = offsetof(struct weft_options, key_file) };
 	struct weft *ctx;
 
-	ASSERT_EQ(0, open_with_key(&ctx, "file", &options));
-	EXPECT_TRUE(listens_with(ctx, "file"));
-	EXPECT_EQ(-EINVAL, weft_load_options(&options, why, sizeof(why)));
-	EXPECT_HAS(why, "no room for the key_file");
-	unsetenv("WEFT_KEY_FILE");
-	EXPECT_EQ(0, weft_load_options(&options, NULL, 0));
-	EXPECT_STREQ("not theirs", options.key_file);
+	EXPECT_EQ(-EINVAL, open_with_key(&ctx, "file", &options));
+	EXPECT_HAS(why, "struct weft_options: size is");
+	EXPECT_EQ(-EINVAL, weft_load_options(&options, NULL, 0));
 }
 
 TEST_F(scratch, prepared_connects_get_the_key_unless_they_have_one)
