@@ -313,6 +313,29 @@ TEST_F(scratch, code_wins_over_variables_and_those_over_the_file)
 	EXPECT_EQ(0, options.protocol);
 }
 
+TEST_F(scratch, only_anyone_opens_access)
+{
+	static const struct {
+		const char *file, *variable;
+		uint32_t flag;
+	} cases[] = {
+		{ "", "", 0 },
+		{ "[context]\naccess = user\n", "", 0 },
+		{ "[context]\naccess = Anyone\n", "", WEFT_SETUP_ANYONE },
+		{ "[context]\naccess = anyone\n", "user", 0 },
+		{ "", "anyone", WEFT_SETUP_ANYONE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		setenv("WEFT_ACCESS", cases[i].variable, 1);
+		EXPECT_EQ(0, read_text(cases[i].file));
+		EXPECT_EQ(cases[i].flag, config.options.flags);
+	}
+	setenv("WEFT_ACCESS", "on", 1);
+	EXPECT_EQ(-EINVAL, read_text(""));
+	EXPECT_STREQ("WEFT_ACCESS: access takes user or anyone, not 'on'", config.why);
+}
+
 TEST_F(scratch, failed_load_names_the_variable_and_changes_nothing)
 {
 	struct weft_options options = { .size = sizeof(options) }, before = options;

@@ -60,6 +60,7 @@ static const struct rule {
 	{ "poll_idle", "0.5 ms", 1, 1000000 },
 	{ "same_node", "\"no\"", 0, 1 },
 	{ "connect_timeout", "24 h", 0, DAY_MS },
+	{ "access", "Anyone", 0, 1 },
 	{ "key_file", "/a path/that/is/long/enough/" LONG_NAME "/" LONG_NAME "/to/be,split#2",
 	  .allows = key_file_allowed },
 	{ "classes", "1, 64 max 9, 4 KiB min 2 max 8, 0.5M, 1M max 4 min 1, 2M, 3M, 1G,",
