@@ -17,24 +17,30 @@ WIDTHS = (["-m64"], ["-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"])
 ARGUMENT = "0x0123456789abcdefULL"
 NO_CONSTANTS = ("WEFT_INLINE", "WEFT_VERSION", "WEFT_NR_FRAME_TYPES")
 UAPI = "#include <linux/weft.h>\n"
+# Of the types to describe, and in capitals of the constants
+Prefixes = tuple[str, ...]
 
 
-def macros(tree: Tree, source: str, flags: list[str]) -> dict[str, str]:
+def is_constant(name: str, prefixes: Prefixes) -> bool:
+    return name.startswith(tuple(map(str.upper, prefixes))) and name not in NO_CONSTANTS
+
+
+def macros(tree: Tree, source: str, flags: list[str], prefixes: Prefixes) -> dict[str, str]:
     """For each, an expression that gives its value."""
-    found = re.findall(r"^#define (WEFT_\w+)(\(.*?\))? (\S.*)$",
+    found = re.findall(r"^#define (\w+)(\(.*?\))? (\S.*)$",
                        tree.gcc(*flags, "-dM", "-E", "-xc", "-", stdin=source), re.MULTILINE)
     return {name: name + re.sub(r"\w+", ARGUMENT, parameters)
-            for name, parameters, _ in sorted(found) if name not in NO_CONSTANTS}
+            for name, parameters, _ in sorted(found) if is_constant(name, prefixes)}
 
 
 def number(text: str) -> str:
     return hex(int(text) % 2**64) if abs(int(text)) > 0xffff else text
 
 
-def describe(tree: Tree, source: str, flags: list[str]) -> Facts:
+def describe(tree: Tree, source: str, flags: list[str], prefixes: Prefixes = ("weft_",)) -> Facts:
     # An enumerator carries each macro's value into the debug information.
     source += "".join(f"enum macro_{name} {{ value_{name} = {expression} }};\n"
-                      for name, expression in macros(tree, source, flags).items())
+                      for name, expression in macros(tree, source, flags, prefixes).items())
     corpus = Corpus(tree.make("types.so", *flags, "-shared", "-nostdlib", "-fPIC",
                               "-fno-eliminate-unused-debug-types", "-xc", "-",
                               stdin=source + "void anchor(void) {}\n"), "--load-all-types")
@@ -43,9 +49,9 @@ def describe(tree: Tree, source: str, flags: list[str]) -> Facts:
         name = kind.get("name", "")
         for item in kind.iterfind("enumerator"):
             label = item.attrib["name"].removeprefix("value_")
-            if label.startswith("WEFT_") and label not in NO_CONSTANTS:
+            if is_constant(label, prefixes):
                 facts[label] = number(item.attrib["value"])
-        if not name.startswith("weft_"):
+        if not name.startswith(prefixes):
             continue
         if kind.tag == "typedef-decl":
             facts[f"typedef {name}"] = corpus.spell(corpus.target(kind))
@@ -66,8 +72,7 @@ def both_widths(tree: Tree, source: str) -> Facts:
 
 def beyond_uapi(tree: Tree, facts: Facts) -> Facts:
     names = set(re.findall(r"\w+", tree.gcc("-dD", "-E", "-xc", "-", stdin=UAPI)))
-    return {key: value for key, value in facts.items()
-            if key.split()[-1].partition(".")[0] not in names}
+    return {key: value for key, value in facts.items() if subject(key) not in names}
 
 
 def span(value: str) -> set[int]:
@@ -101,6 +106,11 @@ def allows(key: str, old: Facts, new: Facts) -> bool:
     return all(grows(key, width(old, index), width(new, index)) for index in (0, -1))
 
 
-uapi = Guard("uapi", lambda tree: both_widths(tree, UAPI), allows)
-library = Guard("headers",
-                lambda tree: beyond_uapi(tree, both_widths(tree, "#include <weft.h>\n")), allows)
+def subject(key: str) -> str:
+    """A constant, a type, or the structure that a member is in."""
+    return key.split()[-1].partition(".")[0]
+
+
+uapi = Guard("uapi", lambda tree: both_widths(tree, UAPI), allows, subject)
+library = Guard("headers", lambda tree: beyond_uapi(tree, both_widths(tree, "#include <weft.h>\n")),
+                allows, subject)

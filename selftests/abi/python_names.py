@@ -195,4 +195,9 @@ def allows(key: str, old: Facts, new: Facts) -> bool:
     return more_words(key, old, new)
 
 
-guard = Guard("python", gather, allows)
+def subject(key: str) -> str:
+    """As the manual writes it, such as Group.close. A constructor goes by its class."""
+    return key.removeprefix("weft.").removesuffix(".__init__")
+
+
+guard = Guard("python", gather, allows, subject)

@@ -15,9 +15,10 @@ static void print_setting(const struct setting *setting)
 	const struct measure *measure = setting->measure;
 	const struct word *word;
 
-	printf("%s.%s: %s", setting->section, setting->key, setting->variable);
+	printf("%s: %s.%s\n", setting->variable, setting->section, setting->key);
 	if (setting->parameter)
-		printf(" parameter=%s", setting->parameter);
+		printf("parameter %s: %s.%s\n", setting->parameter, setting->section, setting->key);
+	printf("%s.%s: key", setting->section, setting->key);
 	for (word = setting->words; word && word->name; word++)
 		printf(" %s=%" PRIu64, word->name, word->value);
 	for (word = measure ? measure->units : NULL; word && word->name; word++)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import changelog
 from tree import Tree
 
 Facts = dict[str, str]
@@ -25,12 +26,18 @@ def more_words(key: str, old: Facts, new: Facts) -> bool:
     return key not in old or (key in new and set(old[key].split()) <= set(new[key].split()))
 
 
+def anything(key: str, old: Facts, new: Facts) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Guard:
     name: str
     gather: Callable[[Tree], Facts]
     # Whether a fact that has come, gone or changed leaves old programs working
     allows: Callable[[str, Facts, Facts], bool] = only_new
+    # What CHANGELOG.md must name to break a fact, or None if stored files depend on the fact
+    subject: Callable[[str], str | None] = lambda key: key
 
     def path(self, tree: Tree) -> Path:
         return tree.top / f"selftests/abi/records/{self.name}.txt"
@@ -40,7 +47,7 @@ class Guard:
 class Verdict:
     facts: Facts
     breaks: list[str] = field(default_factory=list)
-    growth: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)  # those that may be recorded
 
 
 def load(path: Path) -> Facts:
@@ -58,8 +65,20 @@ def save(path: Path, facts: Facts) -> None:
     path.write_text(HEADING + "".join(f"{key}: {value}\n" for key, value in facts.items()))
 
 
+def objection(guard: Guard, key: str, gone: set[str], named: list[str]) -> str:
+    """Why this break may not be recorded, if so. A removal covers the parts of what is removed."""
+    subject = guard.subject(key)
+    if subject is None:
+        return "stored files must read as before"
+    wholes = [guard.subject(whole) for whole in gone if key.startswith((f"{whole}.", f"{whole} "))]
+    if any(name and changelog.mentions(named, name) for name in (subject, *wholes)):
+        return ""
+    return f"{changelog.NAME} has no `{subject}` among its breaks"
+
+
 def judge(guard: Guard, tree: Tree) -> Verdict:
     old, new = load(guard.path(tree)), guard.gather(tree)
+    named, gone = changelog.breaks(tree), old.keys() - new.keys()
     verdict = Verdict(new)
     for key in old | new:
         if key not in new:
@@ -70,5 +89,8 @@ def judge(guard: Guard, tree: Tree) -> Verdict:
             text = f"{key} was {old[key]}, and is {new[key]}"
         else:
             continue
-        (verdict.growth if guard.allows(key, old, new) else verdict.breaks).append(text)
+        if not guard.allows(key, old, new) and (why := objection(guard, key, gone, named)):
+            verdict.breaks.append(f"{text} ({why})")
+        else:
+            verdict.changes.append(text)
     return verdict

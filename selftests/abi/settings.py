@@ -24,15 +24,16 @@ def gather(tree: Tree) -> Facts:
     reader = tree.make("read_settings", tree.top / "selftests/abi/read_settings.c",
                        *tree.parts("src"), "-linih")
     facts = pairs(run(reader, "table"))
-    keys = {key for key in facts if " " not in key}
+    variables = {key: name for name, key in facts.items() if name.startswith("WEFT_")}
     for suffix in (".conf", ".env", ".key"):
-        needed = set() if suffix == ".key" else keys
+        needed = set() if suffix == ".key" else set(variables)
         for path in sorted(tree.top.glob(f"selftests/abi/stored/*{suffix}")):
             values = read(reader, path)
             if "refused" in values:
                 raise Trouble(f"{path.name} no longer opens: {values['refused']}")
             facts[path.name] = digest(path.read_bytes())
-            facts |= {f"{path.name} {key}": value for key, value in values.items()}
+            facts |= {f"{path.name} {variables[key] if suffix == '.env' else key}": value
+                      for key, value in values.items()}
             needed = needed - set(values)
         if needed:
             raise Trouble(f"no {suffix} file in selftests/abi/stored sets "
@@ -47,4 +48,10 @@ def allows(key: str, old: Facts, new: Facts) -> bool:
     return key not in old or (" " not in key and more_words(key, old, new))
 
 
-guard = Guard("settings", gather, allows)
+def subject(key: str) -> str | None:
+    """Only a variable or a module parameter may break. All else is part of the stored formats."""
+    name = key.split()[-1]
+    return name if name.startswith("WEFT_") or key.startswith("parameter ") else None
+
+
+guard = Guard("settings", gather, allows, subject)

@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The shared library's name, and the version and type of each symbol that it exports."""
 
+import re
+
 from corpus import Corpus
 from record import Facts, Guard
 from tree import Tree, Trouble
+
+DEBIAN = "scripts/package/debian/libweft1.symbols"
 
 
 def gather(tree: Tree) -> Facts:
@@ -18,7 +22,14 @@ def gather(tree: Tree) -> Facts:
         if name not in types:
             raise Trouble(f"libweft has no debug information on {name}: build it with -g")
         facts[name] = types[name]
+    packaged = re.findall(r"\(symver\)(\S+)", (tree.top / DEBIAN).read_text())
+    if missing := nodes(facts) - set(packaged):
+        raise Trouble(f"{DEBIAN} has no line for {', '.join(sorted(missing))}")
     return facts
 
 
-guard = Guard("symbols", gather)
+def nodes(facts: Facts) -> set[str]:
+    return {key.partition("@")[2] for key in facts if "@" in key}
+
+
+guard = Guard("symbols", gather, subject=lambda key: key.partition("@")[0])

@@ -43,4 +43,10 @@ def gather(tree: Tree) -> Facts:
     return facts | collective_words(tool)
 
 
-guard = Guard("tool", gather)
+def subject(key: str) -> str:
+    """A command with its name, and otherwise the option, the value or the benchmark."""
+    words = key.split()
+    return key if len(words) == 2 else words[-1]
+
+
+guard = Guard("tool", gather, subject=subject)

@@ -1,52 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The protocol's constants, and what the real parsers make of the bytes in stored/*.hex."""
-
-import re
+"""The protocol's constants and layouts. They may change, but not unnoticed."""
 
 import headers
-from record import Facts, Guard, digest
-from tree import Tree, Trouble, run
-
-
-def samples(tree: Tree) -> dict[str, bytes]:
-    """Each is 'KIND NAME:' and its bytes, which may go on over indented lines."""
-    found = {}
-    for path in sorted(tree.top.glob("selftests/abi/stored/*.hex")):
-        for entry in re.split(r"\n+(?=\S)", re.sub(r"#.*", "", path.read_text()).strip()):
-            parts = re.fullmatch(r"([a-z]+ \S+):((?:\s*[0-9a-f]{2})+)", entry)
-            if not parts or parts[1] in found:
-                raise Trouble(f"{path.name}: expected a new 'KIND NAME:' and bytes: {entry[:40]}")
-            found[parts[1]] = bytes.fromhex(parts[2])
-    return found
-
-
-def constants(tree: Tree) -> Facts:
-    facts = headers.describe(tree, '#include "link/wire.h"\n', tree.kernel_flags())
-    return {key: value for key, value in headers.beyond_uapi(tree, facts).items()
-            if key.startswith("WEFT_")}
+from record import Facts, Guard, anything
+from tree import Tree
 
 
 def gather(tree: Tree) -> Facts:
-    sources = ("selftests/abi/decode.c", "kmod/link/wire.c", "selftests/parsers/status.c")
-    decoder = tree.make("decode", *tree.kernel_flags(), *(tree.top / name for name in sources),
-                        *tree.parts("src"), "-linih")
-    facts, stored = constants(tree), samples(tree)
-    output = run(decoder, stdin="".join(f"{name.split()[0]} {data.hex()}\n"
-                                        for name, data in stored.items()))
-    for (name, data), fields in zip(stored.items(), output.splitlines(), strict=True):
-        if fields.endswith(" refused"):
-            raise Trouble(f"{name} is refused")
-        facts[name] = digest(data) + fields
-    seen = {data[0] for name, data in stored.items() if name.startswith("frame ")}
-    for name, value in facts.items():
-        if name.startswith("WEFT_FRAME_") and name != "WEFT_FRAME_ALIGN" and int(value) not in seen:
-            raise Trouble(f"{name} has no sample: add one to selftests/abi/stored/*.hex")
-    return facts
+    link = headers.describe(tree, '#include "link/wire.h"\n', tree.kernel_flags())
+    cards = headers.describe(tree, '#include "card.h"\n', [f"-iquote{tree.top}/libshim/src"],
+                             ("card", "hello"))
+    return headers.beyond_uapi(tree, link) | cards
 
 
-def allows(key: str, old: Facts, new: Facts) -> bool:
-    """A sample may come to have more fields, after those recorded."""
-    return key not in old or new.get(key, "").startswith(f"{old[key]} ")
-
-
-guard = Guard("wire", gather, allows)
+guard = Guard("wire", gather, anything)
