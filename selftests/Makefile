@@ -16,13 +16,13 @@ large := chaos fuzz reboot scale sweep
 large_tests := $(patsubst %.c,$(out)/%,$(wildcard $(large:=/*_test.c)))
 objects_in = $(patsubst %.c,$(out)/%.o,$(wildcard $(1)/*.c))
 support := $(call objects_in,lib)
-subdirs := host wire bench mpi
+subdirs := host wire bench mpi release
 
 .PHONY: all tests flags $(subdirs)
 all: tests $(large_tests) $(subdirs)
 tests: $(tests)
 
-mpi: | $(O)/lib/libweft.so
+mpi release: | $(O)/lib/libweft.so
 $(subdirs):
 	$(MAKE) -C $@ O=$(O)
 
