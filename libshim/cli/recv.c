@@ -29,7 +29,7 @@ static void accept_offer(struct transfer *transfer, struct dest *dest)
 
 	message_recv(session, MSG_FILE_OFFER, &offer, sizeof(offer));
 	offer.name[NAME_MAX] = '\0';
-	check_dest(transfer, dest, dest_describe(dest, offer.name, le32toh(offer.mode)));
+	check_dest(transfer, dest, dest_begin(dest, offer.name, le32toh(offer.mode), true));
 	transfer_alloc(transfer);
 	transfer_start(transfer, le32toh(offer.chunk), le64toh(offer.size));
 	for (unsigned int slot = 0; slot < SLOTS; slot++)
