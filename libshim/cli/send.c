@@ -1,64 +1,32 @@
 // SPDX-License-Identifier: MIT
 /* weft send */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "source.h"
 #include "transfer.h"
 
-struct source {
-	const char *path;
-	int fd;
-	struct file_offer offer;
-};
-
-static void source_open(struct source *source, const char *path)
+static void check_source(struct transfer *transfer, const struct source *source,
+			 const char *problem)
 {
-	bool is_stdin = !strcmp(path, "-");
-	struct stat st;
-
-	*source = (struct source){ .path = is_stdin ? "stdin" : path };
-	source->fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-	if (source->fd < 0 || fstat(source->fd, &st))
-		die("cannot read %s: %s", source->path, strerror(errno));
-	if (S_ISDIR(st.st_mode))
-		die("cannot read %s: %s (send an archive of it)", source->path, strerror(EISDIR));
-	if (S_ISREG(st.st_mode))
-		source->offer.size = htole64(st.st_size);
-	source->offer.mode = htole32(S_ISREG(st.st_mode) ? st.st_mode & ACCESSPERMS : DEFFILEMODE);
-	snprintf(source->offer.name, sizeof(source->offer.name), "%s", basename(source->path));
-	posix_fadvise(source->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+	if (problem)
+		session_fail(&transfer->session, "cannot read %s: %s", source->label, problem);
 }
 
-/* Returns @size, less at the end of the file, or a negative errno. */
-static ssize_t source_read(const struct source *source, uint8_t *data, size_t size)
+static void offer(struct transfer *transfer, const struct source *source)
 {
-	size_t done = 0;
-
-	while (done < size) {
-		ssize_t len = read(source->fd, data + done, size - done);
-
-		if (len < 0)
-			return -errno;
-		if (!len)
-			break;
-		done += len;
-	}
-	return done;
-}
-
-static void offer(struct transfer *transfer, struct source *source)
-{
+	struct file_offer offer = {
+		.size = htole64(source->size),
+		.chunk = htole32(transfer->chunk),
+		.mode = htole32(source->mode),
+	};
 	struct file_accept reply;
 
-	source->offer.chunk = htole32(transfer->chunk);
-	message_send(&transfer->session, MSG_FILE_OFFER, &source->offer, sizeof(source->offer));
+	snprintf(offer.name, sizeof(offer.name), "%s", basename(source->label));
+	message_send(&transfer->session, MSG_FILE_OFFER, &offer, sizeof(offer));
 	message_recv(&transfer->session, MSG_FILE_ACCEPT, &reply, sizeof(reply));
-	transfer_start(transfer, le32toh(reply.chunk), le64toh(source->offer.size));
+	transfer_start(transfer, le32toh(reply.chunk), source->size);
 }
 
 static void send_chunk(struct transfer *transfer, unsigned int slot, size_t len)
@@ -72,25 +40,34 @@ static void send_chunk(struct transfer *transfer, unsigned int slot, size_t len)
 	transfer_count(transfer, slot_data(transfer, slot), len);
 }
 
-static void send_chunks(struct transfer *transfer, const struct source *source)
+static void send_chunks(struct transfer *transfer, struct source *source)
 {
 	uint64_t sent = 0, done = 0;
-	ssize_t len;
+	const char *problem = NULL;
+	size_t len;
 
-	do {
+	while (!problem && !source->ended) {
 		if (sent - done == SLOTS)
 			transfer_wait(transfer, done++ % SLOTS);
-		len = source_read(source, slot_data(transfer, sent % SLOTS), transfer->chunk);
-		if (len > 0)
+		problem = source_read(source, slot_data(transfer, sent % SLOTS), transfer->chunk,
+				      &len);
+		if (!problem && len)
 			send_chunk(transfer, sent++ % SLOTS, len);
-	} while (len == (ssize_t)transfer->chunk);
+	}
 
 	/* Also after an error: the receiver has to get past these to hear of it. */
 	while (done < sent)
 		transfer_wait(transfer, done++ % SLOTS);
-	if (len < 0)
-		session_fail(&transfer->session, "cannot read %s: %s", source->path,
-			     strerror(-len));
+	check_source(transfer, source, problem);
+}
+
+/* Reading a large file again takes long, and the receiver must not take that for a stall. */
+static void keep_turn(void *arg)
+{
+	struct transfer *transfer = arg;
+
+	send_chunk(transfer, 0, 0);
+	transfer_wait(transfer, 0);
 }
 
 static void send_file(const char *path, const char *host_service, uint64_t timeout_ns)
@@ -98,16 +75,20 @@ static void send_file(const char *path, const char *host_service, uint64_t timeo
 	struct transfer transfer = {};
 	struct source source;
 	struct file_end total;
+	const char *problem;
 
-	source_open(&source, path);
+	check_source(&transfer, &source, source_open(&source, path));
 	session_connect(&transfer.session, host_service, timeout_ns);
 	transfer_alloc(&transfer);
+	check_source(&transfer, &source, source_begin(&source));
 	offer(&transfer, &source);
 	send_chunks(&transfer, &source);
+	problem = source_verify(&source, XXH3_128bits_digest(transfer.hash), keep_turn, &transfer);
+	check_source(&transfer, &source, problem);
 	total = transfer_total(&transfer);
 	message_send(&transfer.session, MSG_FILE_END, &total, sizeof(total));
 	message_recv(&transfer.session, MSG_FILE_STORED, NULL, 0);
-	transfer_finish(&transfer, "sent", source.path);
+	transfer_finish(&transfer, "sent", source.label);
 }
 
 static int send_main(int argc, char **argv)
@@ -132,7 +113,7 @@ const struct command send_command = {
 	.help = "usage: weft send [--timeout SECONDS] PATH HOST:SERVICE\n"
 		"\n"
 		"Send a file, or standard input if PATH is -, to weft recv. Succeeds once the\n"
-		"receiver has verified and stored it.\n"
+		"receiver has verified and stored it. Fails if the file changes meanwhile.\n"
 		"\n"
 		"  --timeout SECONDS  how long to wait for the receiver to appear (60)\n",
 	.run = send_main,

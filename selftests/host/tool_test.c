@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* The tool's usage and exit codes. Every case ends before it listens or connects. */
+/*
+ * The tool's usage and exit codes, and how weft send reads its source. Every case ends
+ * before it listens or connects.
+ */
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "../../libshim/cli/source.c" /* NOLINT(bugprone-suspicious-include) */
 #include "host.h"
 
 #define MAX_ARGS 6
@@ -260,6 +267,181 @@ TEST(info_agrees_with_the_probe)
 	run(&outcome, json);
 	EXPECT_EQ(unusable, outcome.status);
 	EXPECT_HAS(outcome.out, unusable ? "\"usable\": false" : "\"usable\": true");
+}
+
+/* clang-format off */
+FIXTURE(file) { char path[64]; };
+FIXTURE_VARIANT(file) { const char *dir; size_t size; };
+FIXTURE_VARIANT_ADD(file, small_on_disk) { "/var/tmp", MIB };
+FIXTURE_VARIANT_ADD(file, large_on_disk) { "/var/tmp", SMALL_FILE + MIB };
+FIXTURE_VARIANT_ADD(file, small_in_memory) { "/dev/shm", MIB };
+FIXTURE_VARIANT_ADD(file, large_in_memory) { "/dev/shm", SMALL_FILE + MIB };
+/* clang-format on */
+
+FIXTURE_SETUP(file)
+{
+	int fd;
+
+	snprintf(self->path, sizeof(self->path), "%s/weft-source-XXXXXX", variant->dir);
+	fd = mkstemp(self->path);
+	ASSERT_EQ(0, ftruncate(fd, variant->size));
+	close(fd);
+}
+
+FIXTURE_TEARDOWN(file)
+{
+	unlink(self->path);
+}
+
+static struct source source;
+static XXH3_state_t hash;
+
+static const char *read_chunk(void)
+{
+	static uint8_t data[64 * KIB];
+	size_t len;
+	const char *problem = source_read(&source, data, sizeof(data), &len);
+
+	XXH3_128bits_update(&hash, data, len);
+	return problem;
+}
+
+/* As far as the first chunk */
+static const char *start_reading(const char *path)
+{
+	XXH3_128bits_reset(&hash);
+	return source_open(&source, path) ?: source_begin(&source) ?: read_chunk();
+}
+
+static void ignore_tick(void *arg)
+{
+}
+
+static const char *finish_reading(void)
+{
+	const char *problem = NULL;
+
+	while (!problem && !source.ended)
+		problem = read_chunk();
+	return problem ?: source_verify(&source, XXH3_128bits_digest(&hash), ignore_tick, NULL);
+}
+
+/* The first page, which only the mapping keeps open */
+static volatile char *map_file(const char *path)
+{
+	int fd = open(path, O_RDWR);
+	char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (page == MAP_FAILED)
+		abort();
+	close(fd);
+	return page;
+}
+
+TEST_F(file, source_that_is_cut_short_or_grows_fails)
+{
+	ASSERT_EQ(NULL, start_reading(self->path));
+	ASSERT_EQ(0, truncate(self->path, variant->size + 1));
+	EXPECT_EQ(changed, finish_reading());
+	ASSERT_EQ(NULL, start_reading(self->path));
+	ASSERT_EQ(0, truncate(self->path, 0));
+	EXPECT_EQ(changed, finish_reading());
+	/* Like a file of /proc, it now has neither a size nor blocks. */
+	ASSERT_EQ(NULL, start_reading(self->path));
+	ASSERT_EQ(0, truncate(self->path, 1));
+	EXPECT_EQ(changed, finish_reading());
+}
+
+TEST_F(file, rewrite_fails_even_if_the_times_are_set_back)
+{
+	struct stat st;
+	int fd;
+
+	ASSERT_EQ(0, stat(self->path, &st));
+	ASSERT_EQ(NULL, start_reading(self->path));
+	fd = open(self->path, O_WRONLY);
+	ASSERT_EQ(1, write(fd, "x", 1));
+	ASSERT_EQ(0, futimens(fd, (struct timespec[]){ st.st_atim, st.st_mtim }));
+	close(fd);
+	EXPECT_EQ(changed, finish_reading());
+}
+
+TEST_F(file, store_to_a_page_that_was_already_dirty_fails)
+{
+	volatile char *page = map_file(self->path);
+
+	*page = 1;
+	ASSERT_EQ(NULL, start_reading(self->path));
+	*page = 2;
+	munmap((void *)page, 1);
+	EXPECT_EQ(changed, finish_reading());
+}
+
+/* On tmpfs a load maps the page writable, so the store sets no time. */
+TEST_F(file, store_through_a_new_mapping_fails)
+{
+	for (int unmap = 1; unmap >= 0; unmap--) {
+		volatile char *page;
+
+		ASSERT_EQ(NULL, start_reading(self->path));
+		page = map_file(self->path);
+		*page = (char)(*page + 1);
+		if (unmap)
+			munmap((void *)page, 1);
+		EXPECT_EQ(changed, finish_reading());
+	}
+}
+
+TEST_F(file, source_goes_if_only_its_name_or_mode_changes_or_a_writer_is_idle)
+{
+	ASSERT_EQ(NULL, start_reading(self->path));
+	EXPECT_EQ(NULL, finish_reading());
+	ASSERT_EQ(NULL, start_reading(self->path));
+	map_file(self->path);
+	ASSERT_EQ(0, chmod(self->path, 0400) || unlink(self->path));
+	EXPECT_EQ(NULL, finish_reading());
+	EXPECT_EQ(variant->size, source.done);
+}
+
+TEST_F(file, standard_input_is_checked_from_where_it_stands)
+{
+	ASSERT_EQ(STDIN_FILENO, dup2(open(self->path, O_RDONLY), STDIN_FILENO));
+	lseek(STDIN_FILENO, 5, SEEK_SET);
+	ASSERT_EQ(NULL, start_reading("-"));
+	EXPECT_EQ(NULL, finish_reading());
+	EXPECT_EQ(variant->size - 5, source.done);
+	lseek(STDIN_FILENO, 5, SEEK_SET);
+	ASSERT_EQ(NULL, start_reading("-"));
+	map_file(self->path)[5] = 1;
+	EXPECT_EQ(changed, finish_reading());
+}
+
+TEST(files_whose_size_says_nothing_go)
+{
+	static const char *const paths[] = { "/proc/uptime", "/sys/devices/system/cpu/online" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		ASSERT_EQ(NULL, start_reading(paths[i]));
+		EXPECT_EQ(NULL, finish_reading());
+		EXPECT_LT(0, source.done);
+	}
+}
+
+TEST(slow_pipe_is_passed_on_before_a_chunk_is_full)
+{
+	int ends[2];
+
+	ASSERT_EQ(0, pipe(ends));
+	if (!fork()) {
+		close(ends[0]);
+		while (write(ends[1], "x", 1) == 1)
+			usleep(10000);
+		_exit(0);
+	}
+	ASSERT_EQ(STDIN_FILENO, dup2(ends[0], STDIN_FILENO));
+	ASSERT_EQ(NULL, start_reading("-"));
+	EXPECT_LT(0, source.done);
+	EXPECT_FALSE(source.ended);
 }
 
 TEST_HARNESS_MAIN
