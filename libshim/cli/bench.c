@@ -6,6 +6,7 @@
 
 #include "bench.h"
 #include "collective.h"
+#include "turn.h"
 
 /* Unless --depth is given, the slots stay well within the default RLIMIT_MEMLOCK. */
 #define DEFAULT_MEMORY (4 * MIB)
@@ -65,6 +66,7 @@ static void server_start(struct run *run, const struct bench_start *start)
 			      weft_grant(session->ctx, run->buffer.region, 0, run->buffer.size,
 					 WEFT_READ | WEFT_WRITE | WEFT_ATOMIC, &run->grant,
 					 &ready.token));
+	memcpy(ready.service, run->service, sizeof(ready.service));
 	message_send(session, MSG_BENCH_READY, &ready, sizeof(ready));
 }
 
@@ -83,20 +85,25 @@ static void server_run(struct session *session, const struct bench_start *start)
 	run_free(&run);
 }
 
-static void server(const char *service)
+static void serve(const char *service)
 {
 	struct bench_start start;
 	struct session session;
+	struct server server = {
+		.session = &session,
+		.service = service,
+		.greeting = MSG_BENCH_GREETING,
+		.stall_ms = DEFAULT_STALL_MS,
+	};
 	uint64_t len;
 
-	session_accept(&session, service);
-	for (;;) {
-		session_check(&session, message_try_recv(&session, &len));
-		if (message_open(&session, session.inbox.data, len) == MSG_BENCH_QUIT)
-			break;
+	session_open(&session);
+	len = turn_begin(&server);
+	while (message_open(&session, session.inbox.data, len) != MSG_BENCH_QUIT) {
 		message_parse(&session, session.inbox.data, len, MSG_BENCH_START, &start,
 			      sizeof(start));
 		server_run(&session, &start);
+		session_check(&session, message_try_recv(&session, &len));
 	}
 	session_end(&session);
 }
@@ -124,6 +131,7 @@ static void client_start(struct run *run)
 	snprintf(start.name, sizeof(start.name), "%s", run->bench->name);
 	message_send(session, MSG_BENCH_START, &start, sizeof(start));
 	message_recv(session, MSG_BENCH_READY, &ready, sizeof(ready));
+	memcpy(run->service, ready.service, sizeof(run->service) - 1);
 	if (!run->bench->plain)
 		session_check(session, weft_import(session->ctx, session->endpoint, &ready.token,
 						   &run->remote, NULL));
@@ -223,7 +231,8 @@ static void client(const char *host_service, char **names, size_t count,
 	struct result *results = choose_benches(names, &count);
 	struct session session;
 
-	session_connect(&session, host_service, settings->timeout_ns);
+	session_open(&session);
+	turn_claim(&session, host_service, MSG_BENCH_GREETING, NO_INPUT, settings->timeout_ns);
 	if (!on_same_node(&session))
 		count = drop_same_node(&session, results, count, named);
 	for (size_t i = 0; i < count; i++) {
@@ -302,7 +311,7 @@ static int bench_main(int argc, char **argv)
 		if (settings.client_options)
 			usage_error("--listen takes no other option: the client chooses");
 		operands(argc, argv, 0, "");
-		server(settings.listen);
+		serve(settings.listen);
 	} else {
 		if (optind == argc)
 			usage_error("expected HOST:SERVICE, a collective, or --listen SERVICE");
@@ -328,7 +337,7 @@ const struct command bench_command = {
 		"  msg_lat            8 B ping-pong: half the round trip\n"
 		"  msg_rate           64 B messages, 1024 in flight, until all are received\n"
 		"  atomic_lat         fetch-add, one at a time\n"
-		"  atomic_rate        fetch-add, 256 in flight\n"
+		"  atomic_rate        fetch-add, 1024 in flight\n"
 		"  connect            a new connection to a node already linked\n"
 		"  plain_bw           1 MiB messages between plain pointers, 8 in flight\n"
 		"  local_bw           1 MiB messages between regions, 8 in flight; only with the\n"
@@ -339,6 +348,6 @@ const struct command bench_command = {
 		"  --depth N          requests in flight\n"
 		"  --seconds SECONDS  stop each after this long (1, unless --iters is given)\n"
 		"  --iters N          stop each after N operations\n"
-		"  --timeout SECONDS  how long to wait for the server to appear (60)\n",
+		"  --timeout SECONDS  how long to wait for a turn with the server (60)\n",
 	.run = bench_main,
 };

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * One benchmark between a client and a server:
+ * One benchmark between a client and a server, once the client has its turn:
  *
  *	MSG_BENCH_START	 ->
  *			 <- MSG_BENCH_READY
@@ -30,6 +30,7 @@ struct bench_start {
 
 struct bench_ready {
 	struct weft_token token; /* for the server's whole buffer, unless that is plain */
+	char service[WEFT_NAME_SIZE]; /* for a benchmark that connects */
 };
 
 struct bench_count {
@@ -51,6 +52,8 @@ struct run {
 	struct buffer buffer; /* slots of @size bytes */
 	weft_handle grant; /* the server's */
 	weft_handle remote; /* the client's */
+	weft_handle listener; /* the server's, in a benchmark that connects */
+	char service[WEFT_NAME_SIZE]; /* its name */
 
 	/* The current round */
 	uint64_t ops;

@@ -3,6 +3,11 @@
  * New connections over the link that the session already has. They stay open until
  * the server has a whole batch, so that closing one does not slow the next.
  */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+
 #include "bench.h"
 
 /* Within a listener's backlog */
@@ -30,6 +35,7 @@ static void connect_client(struct run *run)
 	uint64_t start, ns;
 
 	session_check(session, weft_query_endpoint(session->ctx, session->endpoint, &info));
+	memcpy(info.peer.service, run->service, sizeof(info.peer.service));
 	run_start_clock(run);
 	do {
 		start = now_ns();
@@ -46,10 +52,22 @@ static void connect_client(struct run *run)
 	close_all(session, endpoints, run->ops % BATCH);
 }
 
-static void post_accepts(struct session *session)
+/* Under a name of its own, so that clients who wait for their turn are not counted. */
+static void connect_listen(struct run *run)
+{
+	struct session *session = run->session;
+	uint64_t number;
+
+	if (getrandom(&number, sizeof(number), 0) < 0)
+		session_fail(session, "cannot choose a service name: %s", strerror(errno));
+	snprintf(run->service, sizeof(run->service), "weft-bench-%016" PRIx64, number);
+	session_check(session, weft_listen(session->ctx, run->service, &run->listener));
+}
+
+static void post_accepts(struct run *run)
 {
 	for (int i = 0; i < BATCH; i++)
-		weft_prep_accept(session_sqe(session, 0), session->listener);
+		weft_prep_accept(session_sqe(run->session, 0), run->listener);
 }
 
 /* Accepts are posted ahead, so that all of a round's complete before the receive that ends it. */
@@ -59,13 +77,13 @@ static void connect_server(struct run *run)
 	weft_handle endpoints[BATCH] = {};
 	struct weft_cqe cqe;
 
-	post_accepts(session);
+	post_accepts(run);
 	weft_prep_recv(session_sqe(session, 0), session->endpoint, weft_ptr(NULL, 0));
 	while (run_wait(run, &cqe, 1, 1) && cqe.opcode == WEFT_OP_ACCEPT) {
 		endpoints[run->ops++ % BATCH] = cqe.value;
 		if (run->ops % BATCH)
 			continue;
-		post_accepts(session);
+		post_accepts(run);
 		session_check(session, weft_submit(session->ctx));
 		close_all(session, endpoints, BATCH);
 	}
@@ -78,6 +96,7 @@ const struct bench connect_lat = {
 	.unit = UNIT_LATENCY,
 	.size = BENCH_MIN_SIZE,
 	.fixed_size = true,
+	.prepare_server = connect_listen,
 	.client = connect_client,
 	.server = connect_server,
 };

@@ -25,6 +25,8 @@ void run_free(struct run *run)
 
 	if (!run->bench->plain)
 		session_check(session, weft_close(session->ctx, run->grant ?: run->remote));
+	if (run->listener)
+		session_check(session, weft_close(session->ctx, run->listener));
 	buffer_free(session, &run->buffer);
 	free(run->samples);
 }

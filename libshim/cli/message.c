@@ -4,7 +4,8 @@
 
 #include "session.h"
 
-int message_try_send(struct session *session, enum message_type type, const void *body, size_t size)
+static int send_to(struct weft *ctx, weft_handle endpoint, enum message_type type, const void *body,
+		   size_t size)
 {
 	struct message message = {
 		.header.magic = htole32(SESSION_MAGIC),
@@ -14,8 +15,24 @@ int message_try_send(struct session *session, enum message_type type, const void
 
 	if (size)
 		memcpy(message.body, body, size);
-	return weft_send(session->ctx, session->endpoint,
-			 weft_ptr(&message, sizeof(message.header) + size));
+	return weft_send(ctx, endpoint, weft_ptr(&message, sizeof(message.header) + size));
+}
+
+int message_try_send(struct session *session, enum message_type type, const void *body, size_t size)
+{
+	return send_to(session->ctx, session->endpoint, type, body, size);
+}
+
+/* To any peer, which cannot hold us up for long. */
+int message_tell(struct session *session, weft_handle endpoint, enum message_type type,
+		 const void *body, size_t size)
+{
+	int err;
+
+	weft_set_timeout(session->ctx, BRIEF_WAIT_MS);
+	err = send_to(session->ctx, endpoint, type, body, size);
+	weft_set_timeout(session->ctx, WEFT_FOREVER);
+	return err;
 }
 
 void message_send(struct session *session, enum message_type type, const void *body, size_t size)

@@ -3,9 +3,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "dest.h"
 #include "transfer.h"
+#include "turn.h"
+
+struct settings {
+	int stall_ms;
+	bool others_replace;
+};
 
 static void check_dest(struct transfer *transfer, const struct dest *dest, const char *problem)
 {
@@ -21,16 +28,27 @@ static void post_slot(struct transfer *transfer, unsigned int slot)
 		       slot_buf(transfer, slot, transfer->chunk));
 }
 
-static void accept_offer(struct transfer *transfer, struct dest *dest)
+static bool sender_is_own_user(struct session *session)
+{
+	uint32_t uid;
+
+	session_check(session, weft_peer_credentials(session->ctx, session->endpoint, &uid, NULL));
+	return uid == geteuid();
+}
+
+static void accept_offer(struct transfer *transfer, struct server *server, struct dest *dest,
+			 const struct settings *settings)
 {
 	struct session *session = &transfer->session;
 	struct file_accept reply = {};
+	uint64_t len = turn_begin(server);
 	struct file_offer offer;
+	bool trusted;
 
-	message_recv(session, MSG_FILE_OFFER, &offer, sizeof(offer));
+	message_parse(session, session->inbox.data, len, MSG_FILE_OFFER, &offer, sizeof(offer));
 	offer.name[NAME_MAX] = '\0';
-	check_dest(transfer, dest, dest_begin(dest, offer.name, le32toh(offer.mode), true));
-	transfer_alloc(transfer);
+	trusted = settings->others_replace || sender_is_own_user(session);
+	check_dest(transfer, dest, dest_begin(dest, offer.name, le32toh(offer.mode), trusted));
 	transfer_start(transfer, le32toh(offer.chunk), le64toh(offer.size));
 	for (unsigned int slot = 0; slot < SLOTS; slot++)
 		post_slot(transfer, slot);
@@ -38,17 +56,24 @@ static void accept_offer(struct transfer *transfer, struct dest *dest)
 	message_send(session, MSG_FILE_ACCEPT, &reply, sizeof(reply));
 }
 
-/* Messages match receives in order, so going round the slots reads the file in order. */
-static void recv_chunks(struct transfer *transfer, struct dest *dest, struct file_end *end)
+/*
+ * Messages match receives in order, so going round the slots reads the file in order.
+ * Returns false if the sender stalled, and another has the turn.
+ */
+static bool recv_chunks(struct transfer *transfer, struct server *server, struct dest *dest,
+			struct file_end *end)
 {
 	for (unsigned int slot = 0;; slot = (slot + 1) % SLOTS) {
-		struct weft_cqe cqe = transfer_wait(transfer, slot);
 		const uint8_t *data = slot_data(transfer, slot);
+		struct weft_cqe cqe;
 
+		if (!turn_wait(server, slot, SLOTS, &cqe))
+			return false;
+		session_check_cqe(&transfer->session, &cqe);
 		if (cqe.tag != TAG_DATA) {
 			message_parse(&transfer->session, data, cqe.len, MSG_FILE_END, end,
 				      sizeof(*end));
-			return;
+			return true;
 		}
 		transfer_count(transfer, data, cqe.len);
 		check_dest(transfer, dest, dest_write(dest, data, cqe.len));
@@ -69,10 +94,16 @@ static void verify(struct transfer *transfer, const struct file_end *sent)
 		session_fail(&transfer->session, "the checksums differ: nothing is stored");
 }
 
-static void recv_file(const char *service, const char *path)
+static void recv_file(const char *service, const char *path, const struct settings *settings)
 {
 	struct transfer transfer = {};
 	struct session *session = &transfer.session;
+	struct server server = {
+		.session = session,
+		.service = service,
+		.greeting = MSG_FILE_GREETING,
+		.stall_ms = settings->stall_ms,
+	};
 	struct file_end end;
 	const char *problem;
 	struct dest dest;
@@ -80,11 +111,11 @@ static void recv_file(const char *service, const char *path)
 	problem = dest_open(&dest, path);
 	if (problem)
 		die("cannot write %s: %s", path, problem);
-	session_accept(session, service);
-	/* The next sender should wait for the next receiver, not in our backlog. */
-	session_check(session, weft_close(session->ctx, session->listener));
-	accept_offer(&transfer, &dest);
-	recv_chunks(&transfer, &dest, &end);
+	session_open(session);
+	transfer_alloc(&transfer);
+	do
+		accept_offer(&transfer, &server, &dest, settings);
+	while (!recv_chunks(&transfer, &server, &dest, &end));
 	verify(&transfer, &end);
 	check_dest(&transfer, &dest, dest_commit(&dest));
 	/* The file is stored, whether or not the sender is still there to hear it. */
@@ -96,25 +127,40 @@ static void recv_file(const char *service, const char *path)
 static int recv_main(int argc, char **argv)
 {
 	static const struct option options[] = {
+		{ "let-others-replace", no_argument, NULL, 'r' },
+		{ "stall-timeout", required_argument, NULL, 's' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
+	struct settings settings = { .stall_ms = DEFAULT_STALL_MS };
+	int option;
 
-	next_option(argc, argv, options);
+	while ((option = next_option(argc, argv, options)) != -1) {
+		if (option == 'r')
+			settings.others_replace = true;
+		else
+			settings.stall_ms = parse_seconds("--stall-timeout", optarg) /
+					    NSEC_PER_MSEC;
+	}
 	argv = operands(argc, argv, 2, "SERVICE and PATH");
 	if (!strcmp(argv[1], "-"))
 		usage_error("PATH cannot be -: data is given out only once it is verified");
-	recv_file(argv[0], argv[1]);
+	recv_file(argv[0], argv[1], &settings);
 	return EXIT_SUCCESS;
 }
 
 const struct command recv_command = {
 	.name = "recv",
 	.summary = "receive a file from weft send",
-	.help = "usage: weft recv SERVICE PATH\n"
+	.help = "usage: weft recv [OPTION...] SERVICE PATH\n"
 		"\n"
 		"Wait as SERVICE for one weft send, and store its file as PATH, or under the\n"
 		"sender's name if PATH is a directory. The file appears only when it is whole and\n"
-		"verified. Anyone who can reach this node can be the sender.\n",
+		"verified. The sender must be the same user, unless a key or access = anyone\n"
+		"admits others.\n"
+		"\n"
+		"  --let-others-replace     another user's file may replace one in the directory\n"
+		"  --stall-timeout SECONDS  drop a sender that has sent nothing for this long, if\n"
+		"                           another is waiting (30)\n",
 	.run = recv_main,
 };

@@ -6,6 +6,7 @@
 
 #include "source.h"
 #include "transfer.h"
+#include "turn.h"
 
 static void check_source(struct transfer *transfer, const struct source *source,
 			 const char *problem)
@@ -29,6 +30,15 @@ static void offer(struct transfer *transfer, const struct source *source)
 	transfer_start(transfer, le32toh(reply.chunk), source->size);
 }
 
+static void await_slot(struct transfer *transfer, uint64_t slot)
+{
+	struct session *session = &transfer->session;
+	struct weft_cqe cqe;
+
+	session_check(session, weft_wait_for(session->ctx, &slot, &cqe, 1, WEFT_FOREVER));
+	session_check_cqe(session, &cqe);
+}
+
 static void send_chunk(struct transfer *transfer, unsigned int slot, size_t len)
 {
 	struct session *session = &transfer->session;
@@ -48,7 +58,7 @@ static void send_chunks(struct transfer *transfer, struct source *source)
 
 	while (!problem && !source->ended) {
 		if (sent - done == SLOTS)
-			transfer_wait(transfer, done++ % SLOTS);
+			await_slot(transfer, done++ % SLOTS);
 		problem = source_read(source, slot_data(transfer, sent % SLOTS), transfer->chunk,
 				      &len);
 		if (!problem && len)
@@ -57,7 +67,7 @@ static void send_chunks(struct transfer *transfer, struct source *source)
 
 	/* Also after an error: the receiver has to get past these to hear of it. */
 	while (done < sent)
-		transfer_wait(transfer, done++ % SLOTS);
+		await_slot(transfer, done++ % SLOTS);
 	check_source(transfer, source, problem);
 }
 
@@ -67,7 +77,7 @@ static void keep_turn(void *arg)
 	struct transfer *transfer = arg;
 
 	send_chunk(transfer, 0, 0);
-	transfer_wait(transfer, 0);
+	await_slot(transfer, 0);
 }
 
 static void send_file(const char *path, const char *host_service, uint64_t timeout_ns)
@@ -78,8 +88,9 @@ static void send_file(const char *path, const char *host_service, uint64_t timeo
 	const char *problem;
 
 	check_source(&transfer, &source, source_open(&source, path));
-	session_connect(&transfer.session, host_service, timeout_ns);
+	session_open(&transfer.session);
 	transfer_alloc(&transfer);
+	turn_claim(&transfer.session, host_service, MSG_FILE_GREETING, source.fd, timeout_ns);
 	check_source(&transfer, &source, source_begin(&source));
 	offer(&transfer, &source);
 	send_chunks(&transfer, &source);
@@ -115,6 +126,6 @@ const struct command send_command = {
 		"Send a file, or standard input if PATH is -, to weft recv. Succeeds once the\n"
 		"receiver has verified and stored it. Fails if the file changes meanwhile.\n"
 		"\n"
-		"  --timeout SECONDS  how long to wait for the receiver to appear (60)\n",
+		"  --timeout SECONDS  how long to wait for a turn with a receiver (60)\n",
 	.run = send_main,
 };

@@ -13,9 +13,12 @@
 #include "cli.h"
 
 #define SESSION_MAGIC 0x6c746677 /* "wftl" */
-#define SESSION_VERSION 1
+#define SESSION_VERSION 2
 
 #define TAG_DATA 1
+
+/* For a message to or from a peer that is not worth a longer wait */
+#define BRIEF_WAIT_MS 2000
 
 enum message_type {
 	MSG_ERROR = 1, /* either side's last: why it gives up, in WEFT_ERROR_SIZE bytes */
@@ -27,6 +30,9 @@ enum message_type {
 	MSG_BENCH_READY = 7,
 	MSG_BENCH_COUNT = 8,
 	MSG_BENCH_QUIT = 9,
+	MSG_FILE_GREETING = 10,
+	MSG_BENCH_GREETING = 11,
+	MSG_TURN = 12,
 };
 
 struct message_header {
@@ -48,15 +54,12 @@ struct buffer {
 
 struct session {
 	struct weft *ctx;
-	weft_handle listener;
 	weft_handle endpoint;
 	struct buffer inbox; /* pinned first, so that the data buffers cannot crowd it out */
 };
 
 /* session.c */
 void session_open(struct session *session);
-void session_accept(struct session *session, const char *service);
-void session_connect(struct session *session, const char *host_service, uint64_t timeout_ns);
 void session_end(struct session *session);
 noreturn PRINTF(2, 3) void session_fail(struct session *session, const char *format, ...);
 noreturn void session_broken(struct session *session, const struct weft_status *status);
@@ -79,6 +82,8 @@ static inline void session_check_cqe(struct session *session, const struct weft_
 /* message.c */
 int message_try_send(struct session *session, enum message_type type, const void *body,
 		     size_t size);
+int message_tell(struct session *session, weft_handle endpoint, enum message_type type,
+		 const void *body, size_t size);
 int message_try_recv(struct session *session, uint64_t *len);
 void message_send(struct session *session, enum message_type type, const void *body, size_t size);
 void message_recv(struct session *session, enum message_type type, void *body, size_t size);

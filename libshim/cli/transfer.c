@@ -20,29 +20,17 @@ void transfer_alloc(struct transfer *transfer)
 	transfer->hash = XXH3_createState();
 	if (!transfer->hash)
 		session_fail(session, "out of memory");
-	XXH3_128bits_reset(transfer->hash);
 }
 
 void transfer_start(struct transfer *transfer, uint32_t peer_chunk, uint64_t size)
 {
 	if (peer_chunk < MIN_CHUNK)
 		session_fail(&transfer->session, "chunks of %u bytes are too small", peer_chunk);
-	if (peer_chunk < transfer->chunk)
-		transfer->chunk = peer_chunk;
+	transfer->chunk = peer_chunk < slot_size(transfer) ? peer_chunk : slot_size(transfer);
+	transfer->size = 0;
+	XXH3_128bits_reset(transfer->hash);
 	transfer->started = now_ns();
 	progress_start(size);
-}
-
-/* A slot's request has the slot's number as its user_data. */
-struct weft_cqe transfer_wait(struct transfer *transfer, unsigned int slot)
-{
-	struct session *session = &transfer->session;
-	uint64_t user_data = slot;
-	struct weft_cqe cqe;
-
-	session_check(session, weft_wait_for(session->ctx, &user_data, &cqe, 1, WEFT_FOREVER));
-	session_check_cqe(session, &cqe);
-	return cqe;
 }
 
 void transfer_count(struct transfer *transfer, const void *data, size_t len)

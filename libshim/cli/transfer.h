@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Moving a file:
+ * Moving a file, once the sender has its turn:
  *
  *	MSG_FILE_OFFER	->
  *			<- MSG_FILE_ACCEPT
- *	TAG_DATA ...	->			the file, a chunk in each message
+ *	TAG_DATA ...	->			the file, from zero bytes to a chunk in each
  *	MSG_FILE_END	->
  *			<- MSG_FILE_STORED	once it is verified and on disk
  *
  * Each side takes turns through SLOTS buffers of one chunk. It reads or writes
  * the file in one while the kernel moves the others, and the receives that are
- * posted pace the sender.
+ * posted pace the sender. A slot's request has the slot's number as its user_data.
  */
 #ifndef WEFT_TRANSFER_H
 #define WEFT_TRANSFER_H
@@ -50,20 +50,24 @@ struct transfer {
 	XXH3_state_t *hash;
 };
 
+static inline uint32_t slot_size(const struct transfer *transfer)
+{
+	return transfer->slots.size / SLOTS;
+}
+
 static inline uint8_t *slot_data(const struct transfer *transfer, unsigned int slot)
 {
-	return transfer->slots.data + transfer->slots.size / SLOTS * slot;
+	return transfer->slots.data + (size_t)slot_size(transfer) * slot;
 }
 
 static inline struct weft_buf slot_buf(const struct transfer *transfer, unsigned int slot,
 				       size_t len)
 {
-	return weft_in(transfer->slots.region, transfer->slots.size / SLOTS * slot, len);
+	return weft_in(transfer->slots.region, (size_t)slot_size(transfer) * slot, len);
 }
 
 void transfer_alloc(struct transfer *transfer);
 void transfer_start(struct transfer *transfer, uint32_t peer_chunk, uint64_t size);
-struct weft_cqe transfer_wait(struct transfer *transfer, unsigned int slot);
 void transfer_count(struct transfer *transfer, const void *data, size_t len);
 struct file_end transfer_total(const struct transfer *transfer);
 void transfer_finish(struct transfer *transfer, const char *verb, const char *name);

@@ -9,6 +9,21 @@ _weft_help()
 	"${COMP_WORDS[0]/#\~/$HOME}" "${@:2}" --help 2>/dev/null | sed -En "$1"
 }
 
+# How many operands of weft recv stand before the cursor
+_weft_operands()
+{
+	local i count=0
+
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		case ${COMP_WORDS[i]} in
+		--stall-timeout | =) [[ ${COMP_WORDS[i + 1]} == = ]] || ((i++)) ;;
+		-*) ;;
+		*) ((++count)) ;;
+		esac
+	done
+	echo $count
+}
+
 # What may stand at the cursor. It fails where that is a file's name.
 _weft_words()
 {
@@ -42,7 +57,8 @@ _weft_words()
 		bench:*) [[ ${COMP_WORDS[*]} != *:* || $previous == : ]] ||
 			_weft_help 's/^  ([a-z_]+),?( [a-z_]+)?  .*/\1\2/p' bench ;;
 		setup:2) command ls /sys/class/net ;;
-		send:* | recv:3) return 1 ;;
+		send:*) return 1 ;;
+		recv:*) [[ $(_weft_operands) != 1 ]] || return 1 ;;
 		esac
 	fi
 }

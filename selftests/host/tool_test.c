@@ -97,6 +97,8 @@ TEST(wrong_usage_exits_with_2)
 		{ "--timeout needs a value", { "send", "--timeout" } },
 		{ "not 'nan'", { "send", "--timeout", "nan" } },
 		{ "expected SERVICE and PATH", { "recv" } },
+		{ "--stall-timeout takes seconds", { "recv", "--stall-timeout", "0" } },
+		{ "expected SERVICE and PATH", { "recv", "--let-others-replace", "files" } },
 		{ "PATH cannot be -", { "recv", "", "-" } },
 		{ "expected HOST:SERVICE", { "bench" } },
 		{ "unknown benchmark 'fast'", { "bench", "", "msg_lat", "fast" } },
