@@ -36,6 +36,23 @@ NODE_TEST(local_bw_is_refused_between_nodes)
 		 "local_bw needs the same-node path");
 }
 
+SOLO_TEST(server_ignores_other_clients_and_serves_each_of_its_own_in_turn)
+{
+	pid_t server = shell_start("exec weft bench --listen " SERVICE), clients[2];
+	weft_handle silent;
+
+	EVENTUALLY(!weft_connect(ctx, "localhost:" SERVICE, &silent));
+	CONTAINS(shell("! weft send /dev/null localhost:" SERVICE " 2>&1"), "send goes with recv");
+	/* The one that waits must not be counted among the other's connections. */
+	for (int i = 0; i < 2; i++)
+		clients[i] = shell_start("exec weft bench --timeout 600 localhost:" SERVICE
+					 " connect");
+	ASSERT_EQ(0, child_status(server));
+	shell("weft bench --listen " SERVICE);
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(0, child_status(clients[i]));
+}
+
 /* The tool checks the elements itself. Returns its output, which only rank 0 has. */
 static const char *bench_collective(const char *name, const char *options)
 {
