@@ -6,7 +6,7 @@ TOP := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))/..)
 O ?= $(TOP)/build
 override O := $(abspath $(O))
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 
 CFLAGS ?= -O2 -g

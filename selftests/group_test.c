@@ -283,17 +283,18 @@ GROUP_TEST(last_rank_goes_on_if_all_others_have_ended, 4)
 
 GROUP_TEST(group_tells_why_it_broke, 2)
 {
-	struct weft_endpoint_arg info;
+	struct weft_group_state_arg info = ARG(weft_group_state_arg,
+					       .handle = weft_group_handle(group));
 
-	OK(weft_query_endpoint(ctx, weft_group_handle(group), &info));
-	ASSERT_EQ(0, info.ended.error);
+	ACCEPTED(weft_fd(ctx), WEFT_IOC_GROUP_STATE, &info);
+	ASSERT_EQ(0, info.broken.error);
 	hub_barrier();
 	if (!my_rank)
 		die();
 	FAILS_WITH(weft_barrier(group), WEFT_R_RANK_FAILED, EITHER_EFFECT);
-	OK(weft_query_endpoint(ctx, weft_group_handle(group), &info));
-	ASSERT_EQ(WEFT_R_RANK_FAILED, info.ended.reason);
-	DETAILS_OF(&info.ended, 0, WEFT_R_PEER_EXITED);
+	ACCEPTED(weft_fd(ctx), WEFT_IOC_GROUP_STATE, &info);
+	ASSERT_EQ(WEFT_R_RANK_FAILED, info.broken.reason);
+	DETAILS_OF(&info.broken, 0, WEFT_R_PEER_EXITED);
 }
 
 GROUP_TEST(rank_that_goes_after_its_last_collective_fails_nobody, 3)

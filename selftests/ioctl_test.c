@@ -28,6 +28,7 @@ static const struct command {
 	{ WEFT_IOC_END, sizeof(struct weft_end_arg) },
 	{ WEFT_IOC_GROUP, sizeof(struct weft_group_arg) },
 	{ WEFT_IOC_CREDENTIALS, sizeof(struct weft_credentials_arg) },
+	{ WEFT_IOC_GROUP_STATE, sizeof(struct weft_group_state_arg) },
 };
 
 #define COMMANDS_END (commands + ARRAY_SIZE(commands))
@@ -193,6 +194,7 @@ NODE_TEST(reserved_ioctl_field_must_be_zero)
 	RESERVED_REFUSED(WEFT_IOC_STATS, weft_stats_arg, .scope = WEFT_SCOPE_CONTEXT);
 	RESERVED_REFUSED(WEFT_IOC_GROUP, weft_group_arg, .size = 1);
 	RESERVED_REFUSED(WEFT_IOC_CREDENTIALS, weft_credentials_arg);
+	RESERVED_REFUSED(WEFT_IOC_GROUP_STATE, weft_group_state_arg);
 }
 
 NODE_TEST(most_ioctls_need_the_rings)

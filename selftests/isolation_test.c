@@ -72,7 +72,7 @@ static int pass_descriptor(int socket, int fd, weft_handle *lease)
 
 static void is_of_no_use(int fd, size_t map_size, weft_handle lease)
 {
-	for (unsigned long command = WEFT_IOC_QUERY; command <= WEFT_IOC_CREDENTIALS; command++) {
+	for (unsigned long command = WEFT_IOC_QUERY; command <= WEFT_IOC_GROUP_STATE; command++) {
 		uint64_t arg[MAX_ARG / 8] = { 0 };
 
 		memcpy(arg, &(uint32_t){ sizeof(arg) }, sizeof(uint32_t));

@@ -15,6 +15,8 @@ static void start_sends(int count, size_t len)
 	for (int i = 0; i < count; i++) {
 		fill(data + i * len, len, i);
 		QUEUE(SENDS, send_tag, ep, weft_ptr(data + i * len, len), i);
+		if (i % 256 == 255)
+			OK(weft_submit(ctx));
 	}
 	OK(weft_submit(ctx));
 }

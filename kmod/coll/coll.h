@@ -8,6 +8,7 @@
 void weft_loops_init(void);
 
 int weft_group_ioctl(struct weft_context *ctx, struct weft_arg *arg);
+int weft_group_state_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_collective_issue(struct weft_request *req);
 void weft_collective_cancel(struct weft_request *req, u16 reason);
 

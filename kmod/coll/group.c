@@ -208,3 +208,20 @@ int weft_group_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	kvfree(members);
 	return err;
 }
+
+int weft_group_state_ioctl(struct weft_context *ctx, struct weft_arg *arg)
+{
+	struct weft_group_state_arg *info = container_of(arg, struct weft_group_state_arg, arg);
+	struct weft_object *object;
+
+	if (info->reserved)
+		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*info), reserved));
+	object = weft_handle_get(ctx, info->handle, WEFT_KIND_GROUP, &arg->status);
+	if (!object)
+		return arg->status.error;
+	spin_lock(&to_group(object)->lock);
+	info->broken = to_group(object)->failure;
+	spin_unlock(&to_group(object)->lock);
+	weft_object_put(object);
+	return 0;
+}

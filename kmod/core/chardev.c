@@ -39,6 +39,7 @@ static_assert(sizeof(struct weft_end_arg) == 40);
 static_assert(sizeof(struct weft_member) == 16);
 static_assert(sizeof(struct weft_group_arg) == 64);
 static_assert(sizeof(struct weft_credentials_arg) == 56);
+static_assert(sizeof(struct weft_group_state_arg) == 80);
 
 union weft_any_arg {
 	struct weft_arg arg;
@@ -59,6 +60,7 @@ union weft_any_arg {
 	struct weft_stats_arg stats;
 	struct weft_group_arg group;
 	struct weft_credentials_arg credentials;
+	struct weft_group_state_arg group_state;
 };
 
 static int weft_query_ioctl(struct weft_context *ctx, struct weft_arg *arg)
@@ -130,6 +132,7 @@ static const struct weft_ioctl {
 	WEFT_IOCTL(WEFT_IOC_END, end, 0),
 	WEFT_IOCTL(WEFT_IOC_GROUP, group, WEFT_CONTROL | WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_CREDENTIALS, credentials, WEFT_NEEDS_RINGS | WEFT_REPLIES),
+	WEFT_IOCTL(WEFT_IOC_GROUP_STATE, group_state, WEFT_CONTROL | WEFT_REPLIES),
 };
 
 static int weft_ioctl_run(struct weft_context *ctx, const struct weft_ioctl *ioctl,

@@ -62,7 +62,7 @@ int weft_service_check_free(const struct weft_listener *new, struct weft_status 
 	weft_for_each_listener(listener, new->service) {
 		if (uid_eq(weft_listener_uid(listener), uid) ||
 		    (exclusive && weft_listener_is_public(listener)))
-			return weft_fail(status, WEFT_R_SERVICE_IN_USE, 0, 0,
+			return weft_fail(status, WEFT_R_SERVICE_IN_USE,
 					 weft_listener_owner(listener, uid));
 	}
 	return 0;

@@ -29,15 +29,15 @@ static void note_node(struct weft_group *old, unsigned int member, enum finding 
 
 void weft_quorum_note_failure(struct weft_group *old)
 {
-	struct weft_endpoint_arg info;
+	struct weft_group_state_arg info = { .arg.size = sizeof(info), .handle = old->handle };
 	struct weft_status cause = {};
 	uint64_t failed;
 
-	if (weft_query_endpoint(old->ctx, old->handle, &info) ||
-	    info.ended.reason != WEFT_R_RANK_FAILED || info.ended.detail[0] >= old->size)
+	if (weft_ioctl(old->ctx, WEFT_IOC_GROUP_STATE, &info.arg) ||
+	    info.broken.reason != WEFT_R_RANK_FAILED || info.broken.detail[0] >= old->size)
 		return;
-	failed = info.ended.detail[0];
-	cause.reason = info.ended.detail[1];
+	failed = info.broken.detail[0];
+	cause.reason = info.broken.detail[1];
 	/* A rank that shrinks closes the group as one that leaves does, so that shows no end. */
 	old->broke_by_departure = cause.reason == WEFT_R_PEER_EXITED ||
 				  cause.reason == WEFT_R_PEER_CLOSED;

@@ -193,7 +193,7 @@ static const struct sentence reasons[] = {
 		"there is no usable RDMA device",
 		"without an RDMA NIC, run weft setup IFACE" },
 	[WEFT_R_SERVICE_IN_USE] = {
-		"another listener%w2 on this node has that service name",
+		"another listener%w0 on this node has that service name",
 		"stop it, or choose another name" },
 	[WEFT_R_PORT] = {
 		"cannot listen on rdma_cm port %u0: %e1",

@@ -73,7 +73,7 @@ static int give_blob(unsigned long request, void *arg)
 
 TEST(cards_are_little_endian_and_checked)
 {
-	static const char start[] = "WCRD\1\0\0\0\1\0\0\0\2\0\0\0\1\2\3\4\5\6\7\10\xbb";
+	static const char start[] = "WCRD\2\0\0\0\1\0\0\0\2\0\0\0\1\2\3\4\5\6\7\10\xbb";
 	struct weft *ctx = fake_open(0, 0, 0);
 	struct card cards[2];
 	weft_handle listener;

@@ -67,7 +67,7 @@ TEST(every_detail_shows)
 			char before[WEFT_ERROR_SIZE];
 
 			weft_strerror(&status, before, sizeof(before));
-			status.detail[detail] = 1;
+			status.detail[detail] = strncmp(at + 1, " owner", 6) ? 1 : WEFT_OWNER_OTHER;
 			EXPECT_STRNE(before, say(status));
 		}
 	}

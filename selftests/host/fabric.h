@@ -540,11 +540,16 @@ static inline int do_describe(struct weft_endpoint_arg *info)
 
 	info->ended.error = -errno_of(object->ended);
 	info->ended.reason = object->ended;
-	if (object->ended && object->kind == WEFT_KIND_GROUP) {
-		info->ended.reason = WEFT_R_RANK_FAILED;
-		info->ended.detail[0] = object->failed;
-		info->ended.detail[1] = object->ended;
-	}
+	return WEFT_OK;
+}
+
+static inline int do_group_state(struct weft_group_state_arg *info)
+{
+	const struct object *group = object_get(info->handle);
+
+	if (group->ended)
+		info->broken = (struct weft_status){ -ECONNRESET, WEFT_R_RANK_FAILED,
+						     .detail = { group->failed, group->ended } };
 	return WEFT_OK;
 }
 
@@ -567,6 +572,8 @@ static inline int dispatch(unsigned long request, void *arg)
 		return do_group(arg);
 	case WEFT_IOC_ENDPOINT:
 		return do_describe(arg);
+	case WEFT_IOC_GROUP_STATE:
+		return do_group_state(arg);
 	default:
 		return WEFT_R_NOT_FOUND;
 	}

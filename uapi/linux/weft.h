@@ -101,7 +101,7 @@ enum weft_reason {
 
 	/* Listening and connecting */
 	WEFT_R_NO_DEVICE = 96,		/* ENODEV */
-	WEFT_R_SERVICE_IN_USE = 97,	/* EADDRINUSE: zero, zero, owner */
+	WEFT_R_SERVICE_IN_USE = 97,	/* EADDRINUSE: owner */
 	WEFT_R_PORT = 98,		/* EADDRINUSE: port, rdma_cm's errno */
 	WEFT_R_UNREACHABLE = 99,	/* EHOSTUNREACH: peer, &enum weft_stage */
 	WEFT_R_CONNECT_TIMEOUT = 100,	/* ETIMEDOUT: peer, &enum weft_stage */
@@ -872,6 +872,20 @@ struct weft_group_arg {
 	__u32 reserved;
 };
 
+/**
+ * struct weft_group_state_arg - WEFT_IOC_GROUP_STATE: find out whether a group works
+ * @arg: no flags
+ * @handle: the group
+ * @reserved: zero
+ * @broken: out: why it broke, or all zero while it works
+ */
+struct weft_group_state_arg {
+	struct weft_arg arg;
+	__u32 handle;
+	__u32 reserved;
+	struct weft_status broken;
+};
+
 /* Kinds of request, as the statistics count them */
 enum weft_stat_type {
 	WEFT_STAT_OTHER = 0,
@@ -1028,5 +1042,6 @@ struct weft_end_arg {
 #define WEFT_IOC_END		_IO(WEFT_IOC_TYPE, 15)
 #define WEFT_IOC_GROUP		_IO(WEFT_IOC_TYPE, 16)
 #define WEFT_IOC_CREDENTIALS	_IO(WEFT_IOC_TYPE, 17)
+#define WEFT_IOC_GROUP_STATE	_IO(WEFT_IOC_TYPE, 18)
 
 #endif /* _UAPI_LINUX_WEFT_H */
