@@ -52,5 +52,8 @@ void __init weft_loops_init(void)
 
 		for (int op = 0; op < WEFT_NR_REDUCTIONS; op++)
 			row[op] = weft_loop_choose(row[op], weft_loops_base.combine[type][op]);
+		/* An average does the same kind of arithmetic as a sum. */
+		if (row[WEFT_SUM] == weft_loops_base.combine[type][WEFT_SUM])
+			weft_loops.average[type] = weft_loops_base.average[type];
 	}
 }

@@ -53,7 +53,7 @@ static int weft_collective_check_choices(struct weft_request *req, u8 shape, u32
 	if (!sqe->reduction || sqe->reduction >= WEFT_NR_REDUCTIONS)
 		return weft_fail(&req->status, WEFT_R_VALUE, sqe->reduction, 1,
 				 WEFT_NR_REDUCTIONS - 1);
-	if (!weft_loops.combine[sqe->type][sqe->reduction])
+	if (sqe->reduction != WEFT_AVERAGE && !weft_loops.combine[sqe->type][sqe->reduction])
 		return weft_fail(&req->status, WEFT_R_REDUCTION, sqe->reduction, sqe->type);
 	return 0;
 }
@@ -174,6 +174,7 @@ static int weft_collective_prepare(struct weft_collective *coll)
 	if (weft_collective_check_choices(&coll->req, shape, plan->layout->size))
 		return coll->req.status.error;
 	plan->width = weft_widths[sqe->type];
+	plan->widen = weft_widening(sqe->type, sqe->reduction);
 	in = weft_tensor(plan, (struct weft_buf){ sqe->addr, sqe->len, sqe->region },
 			 shape & WEFT_IN_BLOCKS, shape & WEFT_IN_AT_ROOT);
 	out = weft_tensor(plan, (struct weft_buf){ sqe->out_addr, sqe->out_len, sqe->out_region },

@@ -140,21 +140,21 @@ static int weft_track_fold(struct weft_engine *engine, struct weft_track *track,
 {
 	const struct weft_round *round = &track->round;
 	const struct weft_fold *fold = &round->fold;
-	struct weft_recipe recipe = engine->recipe;
+	const u8 *widen = fold->weights.widen;
+	struct weft_recipe recipe = { engine->recipe.ctx };
 
 	if (engine->voting)
 		return round->receive.len ? weft_vote_count(engine, status) : 0;
 	if (track->receive.moved != round->receive.len)
 		return weft_fail(status, WEFT_R_RANK_FAILED, round->receive.peer, WEFT_R_PROTOCOL);
 
-	if (!fold->right.area)
-		recipe.combine = NULL;
-	if (!fold->last || recipe.divisor == 1)
-		recipe.finish = NULL;
+	if (fold->right.area)
+		recipe = engine->recipe;
+	recipe.weights = fold->weights;
 	return weft_fold(&recipe, (struct weft_segment[]){
-		weft_track_find(engine, track, fold->to, fold->len),
-		weft_track_find(engine, track, fold->left, fold->len),
-		weft_track_find(engine, track, fold->right, fold->len),
+		weft_track_find(engine, track, fold->to, fold->len << widen[0]),
+		weft_track_find(engine, track, fold->left, fold->len << widen[1]),
+		weft_track_find(engine, track, fold->right, fold->len << widen[2]),
 	}, status);
 }
 
@@ -235,9 +235,10 @@ static void weft_engine_load(struct weft_engine *engine, struct weft_collective 
 		engine->ride.len = weft_tally_size(plan->layout->size);
 	if (!sqe->reduction)
 		return;
-	engine->recipe.combine = weft_loops.combine[sqe->type][sqe->reduction];
-	engine->recipe.finish = weft_loops.finish[sqe->type];
-	engine->recipe.divisor = sqe->reduction == WEFT_AVERAGE ? plan->layout->size : 1;
+	if (sqe->reduction == WEFT_AVERAGE)
+		engine->recipe.average = weft_loops.average[sqe->type];
+	else
+		engine->recipe.combine = weft_loops.combine[sqe->type][sqe->reduction];
 	engine->recipe.width = plan->width;
 }
 
@@ -264,11 +265,13 @@ static enum weft_progress weft_engine_end_vote(struct weft_engine *engine,
 					       struct weft_status *status)
 {
 	enum weft_progress progress = weft_vote_close(engine, status);
+	u64 longest;
 
-	if (progress == WEFT_RUNNABLE)
-		weft_engine_stage(engine, false, weft_plan_slices(&engine->plan),
-				  min_t(u64, max(engine->coll->in.len, engine->coll->out.len),
-					WEFT_CHUNK));
+	if (progress != WEFT_RUNNABLE)
+		return progress;
+	longest = max(engine->coll->in.len, engine->coll->out.len);
+	weft_engine_stage(engine, false, weft_plan_slices(&engine->plan),
+			  min_t(u64, longest << engine->plan.widen, WEFT_CHUNK));
 	return progress;
 }
 

@@ -6,7 +6,10 @@
 #include "mem/buffer.h"
 #include "vector.h"
 
-#define WEFT_OPERANDS		3
+static bool weft_recipe_copies(const struct weft_recipe *recipe)
+{
+	return !recipe->combine && !recipe->average && !recipe->finish;
+}
 
 /* No fault may come within a loop. The pin is too brief, and too small, to be charged. */
 static int weft_operand_pin(struct weft_context *ctx, const struct weft_segment *segment,
@@ -23,30 +26,35 @@ static int weft_operand_pin(struct weft_context *ctx, const struct weft_segment 
 
 static void weft_fold_page(const struct weft_recipe *recipe, void **at, u32 len)
 {
-	if (!recipe->combine && at[0] != at[1])
-		memcpy(at[0], at[1], len);
-	if (!recipe->combine && !recipe->finish)
+	if (weft_recipe_copies(recipe)) {
+		if (at[0] != at[1])
+			memcpy(at[0], at[1], len);
 		return;
+	}
 	weft_vector_begin();
 	if (recipe->combine)
 		recipe->combine(at[0], at[1], at[2], len / recipe->width);
-	if (recipe->finish)
-		recipe->finish(at[0], len / recipe->width, recipe->divisor);
+	else if (recipe->average)
+		recipe->average(at[0], at[1], at[2], len / recipe->width, recipe->weights);
+	else
+		recipe->finish(at[0], len / recipe->width);
 	weft_vector_end();
 }
 
-/* Elements are aligned, so none lies across two pages. */
+/* Elements are aligned, so none lies across two pages. Lengths are those before widening. */
 static void weft_fold_extents(const struct weft_recipe *recipe, const struct weft_extent *extents,
 			      int count)
 {
-	void *at[WEFT_OPERANDS];
-	u32 len;
+	const u8 *widen = recipe->weights.widen;
+	u32 total = extents->len >> widen[0], len;
+	void *at[WEFT_OPERANDS] = {};
 
-	for (u32 done = 0; done < extents->len; done += len) {
-		len = extents->len - done;
+	for (u32 done = 0; done < total; done += len) {
+		len = total - done;
 		for (int i = 0; i < count; i++) {
-			at[i] = weft_region_kmap(extents[i].region, extents[i].offset + done);
-			len = min_t(u32, len, PAGE_SIZE - offset_in_page(at[i]));
+			at[i] = weft_region_kmap(extents[i].region,
+						 extents[i].offset + (done << widen[i]));
+			len = min_t(u32, len, (PAGE_SIZE - offset_in_page(at[i])) >> widen[i]);
 		}
 		weft_fold_page(recipe, at, len);
 		for (int i = count; i--;)
@@ -63,7 +71,7 @@ static bool weft_operand_shares(const struct weft_segment *operands, int i)
 static int weft_fold_pinned(const struct weft_recipe *recipe, const struct weft_segment *operands,
 			    struct weft_status *status)
 {
-	int count = recipe->combine ? WEFT_OPERANDS : WEFT_OPERANDS - 1, pinned;
+	int count = recipe->weights.right ? WEFT_OPERANDS : WEFT_OPERANDS - 1, pinned;
 	struct weft_extent extents[WEFT_OPERANDS];
 
 	for (pinned = 0; pinned < count; pinned++) {
@@ -85,7 +93,7 @@ static int weft_fold_pinned(const struct weft_recipe *recipe, const struct weft_
 	return pinned == count ? 0 : status->error;
 }
 
-/* For a chore. The operands are the result, the left one and, to combine, the right one. */
+/* For a chore. The operands are the result, the left one and, given a weight, the right one. */
 int weft_fold(const struct weft_recipe *recipe, const struct weft_segment *operands,
 	      struct weft_status *status)
 {
@@ -96,7 +104,7 @@ int weft_fold(const struct weft_recipe *recipe, const struct weft_segment *opera
 	if (!operands->len)
 		return 0;
 	/* A mere copy between a region and a pointer may fault, and so needs no pin. */
-	if (recipe->combine || recipe->finish || !held->region || plain->region)
+	if (!weft_recipe_copies(recipe) || !held->region || plain->region)
 		return weft_fold_pinned(recipe, operands, status);
 	return weft_extent_copy_user(recipe->ctx, &extent, plain->addr, into_user, status);
 }

@@ -5,12 +5,13 @@
 #include "loops.h"
 #include "mem/region.h"
 
-/* What to do to the elements. With neither function, they are copied. */
+/* What to do to the elements: one of the functions at most. With none, they are copied. */
 struct weft_recipe {
 	struct weft_context *ctx;
 	weft_combine_fn combine;
-	weft_finish_fn finish;
-	u32 divisor;
+	weft_average_fn average;
+	weft_finish_fn finish;		/* in place */
+	struct weft_weights weights;
 	u8 width;
 };
 

@@ -6,10 +6,9 @@
 #ifndef WEFT_LOOPS_IMPL_H
 #define WEFT_LOOPS_IMPL_H
 
-#include <linux/build_bug.h>
-
 #include "half.h"
 #include "loops.h"
+#include "mean.h"
 #include "simd.h"
 
 /* Makes a loop of name_step(). */
@@ -46,19 +45,30 @@ DEFINE_OPERATOR(xor_8, 8, vu32, ^)
 DEFINE_OPERATOR(xor_32, 32, vu32, ^)
 DEFINE_OPERATOR(xor_64, 64, vu32, ^)
 
-/* No vector unit divides integers, but a byte's quotient as a float has the right whole part. */
-static __always_inline vu32 divide_bytes(vu32 v, vf32 divisor, bool is_signed)
+/* Wide sums are two's complement, and have room for a sign whatever the type. */
+#define wide_8		u32
+#define wide_32		u64
+#define wide_64		unsigned __int128
+
+static __always_inline s32 divide_8(wide_8 sum, s32 ranks)
 {
-	vu32 quotients = zeros;
-	int shift;
+	return (s32)sum / ranks;
+}
 
-	for (shift = 0; shift < 32; shift += 8) {
-		vu32 top = v << (24 - shift);
-		vs32 byte = is_signed ? (vs32)top >> 24 : (vs32)(top >> 24);
+static __always_inline s64 divide_32(wide_32 sum, s32 ranks)
+{
+	return (s64)sum / ranks;
+}
 
-		quotients |= ((vu32)convert(vs32, convert(vf32, byte) / divisor) & 0xff) << shift;
-	}
-	return quotients;
+/* The kernel has no 128-bit division, so this is long division in two steps. */
+static __always_inline u64 divide_64(wide_64 sum, u32 ranks)
+{
+	bool negative = sum >> 127;
+	wide_64 size = negative ? -sum : sum;
+	u64 high = size >> 32, low = (high % ranks) << 32 | (u32)size;
+	u64 quotient = (high / ranks) << 32 | low / ranks;
+
+	return negative ? -quotient : quotient;
 }
 
 #define DEFINE_INTEGER_EXTREME(name, bits, vector, op)					\
@@ -70,49 +80,43 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 }											\
 DEFINE_LOOP(name, bits)
 
-#define DEFINE_INTEGER(type, bits, is_signed)						\
+#define DEFINE_INTEGER(type, bits)							\
 DEFINE_INTEGER_EXTREME(min_##type, bits, v##type, <)					\
 DEFINE_INTEGER_EXTREME(max_##type, bits, v##type, >)					\
-static __always_inline vu32 divide_bytes_##type(vu32 v, vu32 divisor)			\
+static __always_inline wide_##bits term_##type(const void *at, size_t i, bool wide)	\
 {											\
-	return divide_bytes(v, (vf32)divisor, is_signed);				\
+	return wide ? ((const wide_##bits *)at)[i] : (wide_##bits)((const type *)at)[i];	\
 }											\
-static void finish_##type(void *data, size_t count, u32 ranks)				\
+static void average_##type(void *to, const void *left, const void *right, size_t count,	\
+			   struct weft_weights weights)					\
 {											\
-	size_t i;									\
+	for (size_t i = 0; i < count; i++) {						\
+		wide_##bits sum = term_##type(left, i, weights.widen[1]);		\
 											\
-	if (ranks == 1)									\
-		return;									\
-	if ((bits) == 8)								\
-		apply(data, splat(vf32, (float)ranks), count, divide_bytes_##type);	\
-	else										\
-		for (i = 0; i < count; i++)						\
-			((type *)data)[i] /= (type)ranks;				\
+		if (weights.right)							\
+			sum += term_##type(right, i, weights.widen[2]);			\
+		if (weights.widen[0])							\
+			((wide_##bits *)to)[i] = sum;					\
+		else									\
+			((type *)to)[i] = divide_##bits(sum, weights.left + weights.right);	\
+	}										\
 }
 
-DEFINE_INTEGER(s8, 8, true)
-DEFINE_INTEGER(u8, 8, false)
-DEFINE_INTEGER(s32, 32, true)
-DEFINE_INTEGER(u32, 32, false)
-DEFINE_INTEGER(s64, 64, true)
-DEFINE_INTEGER(u64, 64, false)
+DEFINE_INTEGER(s8, 8)
+DEFINE_INTEGER(u8, 8)
+DEFINE_INTEGER(s32, 32)
+DEFINE_INTEGER(u32, 32)
+DEFINE_INTEGER(s64, 64)
+DEFINE_INTEGER(u64, 64)
 
 /* Floats */
 
-#define DEFINE_ARITHMETIC(type, bits)							\
-DEFINE_OPERATOR(sum_##type, bits, v##type, +)						\
-DEFINE_OPERATOR(product_##type, bits, v##type, *)					\
-static __always_inline vu32 divide_##type(vu32 v, vu32 divisor)				\
-{											\
-	return (vu32)((v##type)v / (v##type)divisor);					\
-}
+DEFINE_OPERATOR(sum_f32, 32, vf32, +)
+DEFINE_OPERATOR(sum_f64, 64, vf64, +)
+DEFINE_OPERATOR(product_f32, 32, vf32, *)
+DEFINE_OPERATOR(product_f64, 64, vf64, *)
 
-/*
- * Through float32, which has so many more digits that rounding twice gives what rounding once
- * would. For float16's quotients that holds for divisors of up to 12 bits.
- */
-static_assert(WEFT_MAX_RANKS <= 1 << 12);
-
+/* Through float32, which has so many more digits that rounding twice gives what once would. */
 #define DEFINE_HALF_OPERATOR(name, type, op)						\
 static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 {											\
@@ -122,20 +126,10 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 }											\
 DEFINE_LOOP(name, 16)
 
-#define DEFINE_HALF_ARITHMETIC(type)							\
-DEFINE_HALF_OPERATOR(sum_##type, type, +)						\
-DEFINE_HALF_OPERATOR(product_##type, type, *)						\
-static __always_inline vu32 divide_##type(vu32 v, vu32 divisor)				\
-{											\
-	struct wide x = type##_widen(v);						\
-											\
-	return type##_narrow(x.first / (vf32)divisor, x.second / (vf32)divisor);	\
-}
-
-DEFINE_HALF_ARITHMETIC(f16)
-DEFINE_HALF_ARITHMETIC(bf16)
-DEFINE_ARITHMETIC(f32, 32)
-DEFINE_ARITHMETIC(f64, 64)
+DEFINE_HALF_OPERATOR(sum_f16, f16, +)
+DEFINE_HALF_OPERATOR(sum_bf16, bf16, +)
+DEFINE_HALF_OPERATOR(product_f16, f16, *)
+DEFINE_HALF_OPERATOR(product_bf16, bf16, *)
 
 /*
  * The rest works on the bits, in the same way for every format. As signed integers floats are in
@@ -151,49 +145,45 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 }											\
 DEFINE_LOOP(name, bits)
 
-/* The one NaN is positive and quiet, and has no payload. @real is what @type is divided in. */
-#define DEFINE_FLOAT(type, bits, infinity, real)					\
+/* The one NaN is positive and quiet, and has no payload. */
+#define DEFINE_FLOAT(type, bits, infinity, factors_of)					\
 static __always_inline vu32 is_nan_##type(vu32 v)					\
 {											\
 	return (vu32)(((vs##bits)v & (s##bits)((u##bits)~0ULL >> 1)) > (infinity));	\
 }											\
 DEFINE_FLOAT_EXTREME(min_##type, type, bits, <)						\
 DEFINE_FLOAT_EXTREME(max_##type, type, bits, >)						\
+static void average_##type(void *to, const void *left, const void *right, size_t count,	\
+			   struct weft_weights weights)					\
+{											\
+	const struct factors by = factors_of(weights);					\
+											\
+	weigh(to, left, right, count * ((bits) / 8), &by, type##_mean);			\
+}											\
 static __always_inline vu32 one_nan_##type(vu32 v, vu32 unused)				\
 {											\
 	vu32 quiet = splat(vs##bits, (infinity) | (infinity) >> 1);			\
 											\
 	return choose(is_nan_##type(v), quiet, v);					\
 }											\
-static __always_inline vu32 average_##type(vu32 v, vu32 divisor)			\
+static void finish_##type(void *data, size_t count)					\
 {											\
-	return one_nan_##type(divide_##type(v, divisor), divisor);			\
-}											\
-static void finish_##type(void *data, size_t count, u32 ranks)				\
-{											\
-	size_t len = count * ((bits) / 8);						\
-											\
-	if (ranks == 1)									\
-		apply(data, zeros, len, one_nan_##type);				\
-	else										\
-		apply(data, splat(vector_of(real), (real)ranks), len, average_##type);	\
+	combine(data, data, data, count * ((bits) / 8), one_nan_##type);		\
 }
 
-DEFINE_FLOAT(f16, 16, F16_INFINITY, float)
-DEFINE_FLOAT(bf16, 16, BF16_INFINITY, float)
-DEFINE_FLOAT(f32, 32, F32_INFINITY, float)
-DEFINE_FLOAT(f64, 64, 0x7ff0000000000000LL, double)
+DEFINE_FLOAT(f16, 16, F16_INFINITY, half_factors)
+DEFINE_FLOAT(bf16, 16, BF16_INFINITY, half_factors)
+DEFINE_FLOAT(f32, 32, F32_INFINITY, double_factors)
+DEFINE_FLOAT(f64, 64, 0x7ff0000000000000LL, double_factors)
 
 #define INTEGER_ROW(type, bits) {							\
-	[WEFT_SUM] = sum_##bits, [WEFT_AVERAGE] = sum_##bits,				\
-	[WEFT_PRODUCT] = product_##bits,						\
+	[WEFT_SUM] = sum_##bits, [WEFT_PRODUCT] = product_##bits,			\
 	[WEFT_MIN] = min_##type, [WEFT_MAX] = max_##type,				\
 	[WEFT_AND] = and_##bits, [WEFT_OR] = or_##bits, [WEFT_XOR] = xor_##bits,	\
 }
 
 #define FLOAT_ROW(type) {								\
-	[WEFT_SUM] = sum_##type, [WEFT_AVERAGE] = sum_##type,				\
-	[WEFT_PRODUCT] = product_##type,						\
+	[WEFT_SUM] = sum_##type, [WEFT_PRODUCT] = product_##type,			\
 	[WEFT_MIN] = min_##type, [WEFT_MAX] = max_##type,				\
 }
 
@@ -205,10 +195,14 @@ DEFINE_FLOAT(f64, 64, 0x7ff0000000000000LL, double)
 		[WEFT_F16] = FLOAT_ROW(f16), [WEFT_BF16] = FLOAT_ROW(bf16),		\
 		[WEFT_F32] = FLOAT_ROW(f32), [WEFT_F64] = FLOAT_ROW(f64),		\
 	},										\
+	.average = {									\
+		[WEFT_I8] = average_s8, [WEFT_U8] = average_u8,				\
+		[WEFT_I32] = average_s32, [WEFT_U32] = average_u32,			\
+		[WEFT_I64] = average_s64, [WEFT_U64] = average_u64,			\
+		[WEFT_F16] = average_f16, [WEFT_BF16] = average_bf16,			\
+		[WEFT_F32] = average_f32, [WEFT_F64] = average_f64,			\
+	},										\
 	.finish = {									\
-		[WEFT_I8] = finish_s8, [WEFT_U8] = finish_u8,				\
-		[WEFT_I32] = finish_s32, [WEFT_U32] = finish_u32,			\
-		[WEFT_I64] = finish_s64, [WEFT_U64] = finish_u64,			\
 		[WEFT_F16] = finish_f16, [WEFT_BF16] = finish_bf16,			\
 		[WEFT_F32] = finish_f32, [WEFT_F64] = finish_f64,			\
 	},										\

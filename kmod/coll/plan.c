@@ -38,20 +38,26 @@ static void weft_copy(const struct weft_plan *plan, struct weft_cargo cargo,
 						  .len = cargo.len };
 }
 
-/* Those who reduce across nodes, each for its own; on a single node, everybody. */
+/* An all-reduce keeps each node's partial result in "out", where wide sums would not fit. */
+static bool weft_reduces_by_node(const struct weft_plan *plan)
+{
+	return plan->layout->nodes > 1 && !plan->widen;
+}
+
+/* Those who reduce across nodes, each for its own; or else everybody. */
 static struct weft_team weft_reducers(const struct weft_plan *plan, u32 turn,
 				      struct weft_tree *tree)
 {
 	struct weft_team node = weft_team(plan, WEFT_TEAM_NODE, turn);
 
 	*tree = (struct weft_tree){ .top = true };
-	if (plan->layout->nodes == 1)
+	if (!weft_reduces_by_node(plan))
 		return weft_team(plan, WEFT_TEAM_ALL, 0);
 	weft_tree_grow(tree, &node);
 	return weft_team(plan, WEFT_TEAM_LEADERS, turn);
 }
 
-/* It depends on nothing that the ranks could disagree about, but for @len. */
+/* Its moves depend on nothing that the ranks could disagree about, but for @len. */
 bool weft_plan_vote(const struct weft_plan *plan, u32 len, u32 at, struct weft_round *round)
 {
 	const struct weft_plan common = { .layout = plan->layout, .rank = plan->rank };
@@ -67,6 +73,8 @@ bool weft_plan_vote(const struct weft_plan *plan, u32 len, u32 at, struct weft_r
 		weft_doubling(&team, len, at - up, round);
 	else
 		weft_tree_down(&tree, cargo, at - down, round);
+	for (int i = 0; i < WEFT_OPERANDS; i++)
+		round->fold.weights.widen[i] = plan->widen;
 	return at <= down + tree.nr_children;
 }
 
@@ -110,7 +118,6 @@ static bool weft_all_reduce(const struct weft_plan *plan, u32 turn, struct weft_
 	cargo = weft_cargo(plan, weft_run_part(run, ring.size, at % down / each), 0, 0);
 	if (at < up) {
 		weft_tree_up(&tree, cargo, at % each, round);
-		round->fold.last = false;
 	} else {
 		cargo.from = cargo.to;
 		weft_tree_down(&tree, cargo, (at - down) % each, round);
@@ -221,22 +228,21 @@ static bool weft_plan_is_pairwise(const struct weft_plan *plan)
 u64 weft_plan_slices(const struct weft_plan *plan)
 {
 	const struct weft_layout *layout = plan->layout;
-	u64 bytes = plan->count * plan->width;
+	u64 bytes = plan->count * plan->width << plan->widen;
 	u32 blocks = 1;
 
 	if (weft_plan_is_pairwise(plan))
 		return layout->size * WEFT_TRACKS;
 	if (plan->kind == WEFT_OP_ALL_REDUCE)
-		blocks = layout->nodes > 1 ? layout->nodes : layout->size;
+		blocks = weft_reduces_by_node(plan) ? layout->nodes : layout->size;
 	return max(DIV_ROUND_UP_ULL(bytes, blocks * WEFT_CHUNK),
 		   min_t(u64, div_u64(bytes, blocks * WEFT_LEAST_CHUNK), WEFT_TRACKS));
 }
 
-bool weft_plan_round(const struct weft_plan *plan, u64 slice, u32 at, struct weft_round *round)
+static bool weft_pattern(const struct weft_plan *plan, u64 slice, u32 at, struct weft_round *round)
 {
 	struct weft_run run = { 0, plan->count };
 
-	*round = (struct weft_round){};
 	if (weft_plan_is_pairwise(plan))
 		return weft_pairwise(plan, slice, at, round);
 
@@ -250,6 +256,38 @@ bool weft_plan_round(const struct weft_plan *plan, u64 slice, u32 at, struct wef
 	if (plan->kind == WEFT_OP_BROADCAST || plan->kind == WEFT_OP_REDUCE)
 		return weft_rooted_tree(plan, slice, run, at, round);
 	return weft_block_ring(plan, run, at, round);
+}
+
+/* Only a sum of several ranks is wide. One rank's input travels as it is. */
+static u8 weft_spot_widen(const struct weft_plan *plan, const struct weft_fold *fold,
+			  struct weft_spot spot)
+{
+	u32 received = fold->left.area == WEFT_INBOX ? fold->weights.left : fold->weights.right;
+
+	if (spot.area == WEFT_WORK || (spot.area == WEFT_INBOX && received > 1))
+		return plan->widen;
+	return 0;
+}
+
+static void weft_round_widen(const struct weft_plan *plan, struct weft_round *round)
+{
+	struct weft_fold *fold = &round->fold;
+
+	round->send.len <<= weft_spot_widen(plan, fold, round->send.spot);
+	round->receive.len <<= weft_spot_widen(plan, fold, round->receive.spot);
+	fold->weights.widen[0] = weft_spot_widen(plan, fold, fold->to);
+	fold->weights.widen[1] = weft_spot_widen(plan, fold, fold->left);
+	fold->weights.widen[2] = weft_spot_widen(plan, fold, fold->right);
+}
+
+bool weft_plan_round(const struct weft_plan *plan, u64 slice, u32 at, struct weft_round *round)
+{
+	*round = (struct weft_round){};
+	if (!weft_pattern(plan, slice, at, round))
+		return false;
+	if (plan->widen)
+		weft_round_widen(plan, round);
+	return true;
 }
 
 /* In how many blocks the ranks' inputs lie side by side. */
@@ -284,7 +322,7 @@ static bool weft_ride_pays(const struct weft_plan *plan, u64 len)
 bool weft_plan_ride(const struct weft_plan *plan, struct weft_ride *ride)
 {
 	u32 size = plan->layout->size, rank = plan->rank;
-	u64 block = plan->count * plan->width;
+	u64 block = plan->count * plan->width << plan->widen;
 	u64 len = block * weft_ride_blocks(plan);
 
 	*ride = (struct weft_ride){};

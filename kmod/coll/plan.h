@@ -10,8 +10,7 @@
 #ifndef WEFT_PLAN_H
 #define WEFT_PLAN_H
 
-#include <linux/types.h>
-#include <linux/weft.h>
+#include "average.h"
 
 #define WEFT_TRACKS		4
 
@@ -43,6 +42,7 @@ struct weft_plan {
 	u32 root;		/* zero where there is none */
 	u8 kind;		/* the opcode */
 	u8 width;		/* of an element */
+	u8 widen;		/* from weft_widening() */
 	bool in_place;
 	u64 count;		/* of elements in a block */
 	/* With unequal counts: the byte at which each rank's block starts, and then the end. */
@@ -73,8 +73,8 @@ struct weft_move {
 /* to = left (+) right; with no right, a copy. */
 struct weft_fold {
 	struct weft_spot to, left, right;
-	u32 len;
-	bool last;		/* all ranks are in it now */
+	u32 len;		/* of an operand that is not wide */
+	struct weft_weights weights;
 };
 
 /* The two moves run together, and then the fold. */
@@ -86,6 +86,7 @@ struct weft_round {
 /*
  * A small collective rides with the vote, which reduces a payload over all ranks.
  * Each loads "in" into zeros, and stores parts of the result in "out", end to end.
+ * Offsets and lengths are the payload's, all of which is wide if the plan widens.
  */
 struct weft_ride {
 	u32 len;
@@ -97,6 +98,17 @@ struct weft_ride {
 	u32 parts;
 };
 
+/* The weights with which a ride widens one rank's input, and divides the sum of all. */
+static inline struct weft_weights weft_ride_load(const struct weft_plan *plan)
+{
+	return (struct weft_weights){ .left = 1, .widen[0] = plan->widen };
+}
+
+static inline struct weft_weights weft_ride_store(const struct weft_plan *plan)
+{
+	return (struct weft_weights){ .left = plan->layout->size, .widen[1] = plan->widen };
+}
+
 void weft_layout_init(struct weft_layout *layout, u16 *words, const struct weft_member *members,
 		      u32 size);
 
@@ -105,7 +117,7 @@ u64 weft_plan_slices(const struct weft_plan *plan);
 
 /*
  * These return false past the last round. Many rounds are empty. A vote's @len
- * counts its ballot, and so is never zero.
+ * counts its ballot, and so is never zero. It is wide already, also in the fold.
  */
 bool weft_plan_vote(const struct weft_plan *plan, u32 len, u32 at, struct weft_round *round);
 bool weft_plan_round(const struct weft_plan *plan, u64 slice, u32 at, struct weft_round *round);

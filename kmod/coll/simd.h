@@ -18,9 +18,11 @@
 #ifdef __CHECKER__
 /* Sparse knows no vectors, so it checks one lane. */
 #define vector_of(type)		typeof(type)
+#define pair_of(type)		typeof(type)
 #define convert(type, v)	((type)(v))
 #else
 #define vector_of(type)		typeof(type __attribute__((__vector_size__(VECTOR_BYTES))))
+#define pair_of(type)		typeof(type __attribute__((__vector_size__(2 * VECTOR_BYTES))))
 #define convert(type, v)	__builtin_convertvector(v, type)
 #endif
 
@@ -90,16 +92,24 @@ static __always_inline void combine(void *to, const void *left, const void *righ
 			  rest);
 }
 
-/* data[i] = step(data[i], b), for @len bytes */
-static __always_inline void apply(void *data, vu32 b, size_t len,
-				  vu32 (*step)(vu32, vu32))
+/* An average's weights, in each lane. Its loop chooses their type and scale. */
+struct factors {
+	vu32 left, right, total;
+};
+
+/* to[i] = step(left[i], right[i], factors), for @len bytes */
+static __always_inline void weigh(void *to, const void *left, const void *right, size_t len,
+				  const struct factors *factors,
+				  vu32 (*step)(vu32, vu32, const struct factors *))
 {
 	size_t rest = len % VECTOR_BYTES, at;
 
 	for (at = 0; at < len - rest; at += VECTOR_BYTES)
-		store(data + at, step(load(data + at), b));
+		store(to + at, step(load(left + at), load(right + at), factors));
 	if (rest)
-		store_end(data + at, step(load_end(data + at, rest), b), rest);
+		store_end(to + at,
+			  step(load_end(left + at, rest), load_end(right + at, rest), factors),
+			  rest);
 }
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/log2.h>
+#include <linux/minmax.h>
 
 #include "team.h"
 
@@ -85,13 +86,47 @@ u32 weft_team_rank(const struct weft_team *team, u32 i)
 			     (i + weft_node_lead(team, node)) % weft_node_size(layout, node)];
 }
 
+/* For how many ranks @count members stand, from @first on. They wrap around. */
+static u32 weft_team_weight(const struct weft_team *team, u32 first, u32 count)
+{
+	const struct weft_layout *layout = team->plan->layout;
+	u32 node, end;
+
+	if (team->kind != WEFT_TEAM_LEADERS)
+		return count;
+	node = (first + layout->node[team->plan->root]) % team->size;
+	end = node + count;
+	if (end > team->size)
+		return layout->size - layout->start[node] + layout->start[end - team->size];
+	return layout->start[end] - layout->start[node];
+}
+
+/* Likewise, but the members end with the team. */
+static u32 weft_span_weight(const struct weft_team *team, u32 first, u32 count)
+{
+	if (first >= team->size)
+		return 0;
+	return weft_team_weight(team, first, min(count, team->size - first));
+}
+
+static u32 weft_subtree_weight(const struct weft_team *team, u32 top)
+{
+	u32 weight = 0;
+
+	for (u32 first = top, count = 1; first < team->size; first = 2 * first + 1, count *= 2)
+		weight += weft_span_weight(team, first, count);
+	return weight;
+}
+
 /* Add a level above what the tree has. It starts as all zeros. */
 void weft_tree_grow(struct weft_tree *tree, const struct weft_team *team)
 {
 	if (team->me >= team->size)
 		return;
-	for (u32 child = 2 * team->me + 1; child <= 2 * team->me + 2 && child < team->size; child++)
-		tree->children[tree->nr_children++] = weft_team_rank(team, child);
+	for (u32 i = 2 * team->me + 1; i <= 2 * team->me + 2 && i < team->size; i++) {
+		tree->weights[tree->nr_children] = weft_subtree_weight(team, i);
+		tree->children[tree->nr_children++] = weft_team_rank(team, i);
+	}
 	tree->top = !team->me;
 	if (team->me)
 		tree->parent = weft_team_rank(team, (team->me - 1) / 2);
@@ -107,8 +142,11 @@ void weft_tree_up(const struct weft_tree *tree, struct weft_cargo cargo, u32 at,
 	if (at < tree->nr_children) {
 		round->receive = (struct weft_move){ weft_inbox, cargo.len, tree->children[at] };
 		round->fold = (struct weft_fold){
-			last ? cargo.to : weft_work, held, weft_inbox, cargo.len, last,
+			last ? cargo.to : weft_work, held, weft_inbox, cargo.len,
+			{ 1, tree->weights[at] },
 		};
+		for (u32 i = 0; i < at; i++)
+			round->fold.weights.left += tree->weights[i];
 	} else if (at == tree->nr_children && !tree->top) {
 		round->send = (struct weft_move){ held, cargo.len, tree->parent };
 	}
@@ -130,6 +168,18 @@ void weft_tree_down(const struct weft_tree *tree, struct weft_cargo cargo, u32 a
 u32 weft_doubling_rounds(const struct weft_team *team)
 {
 	return ilog2(team->size) + 2;
+}
+
+/* How many ranks are in the WORK of @member when round @at of recursive doubling begins. */
+static u32 weft_doubling_weight(const struct weft_team *team, u32 member, u32 at)
+{
+	u32 core = 1U << ilog2(team->size), count, first;
+
+	if (!at)
+		return weft_team_weight(team, member, 1);
+	count = 1U << (at - 1);
+	first = member & ~(count - 1);
+	return weft_span_weight(team, first, count) + weft_span_weight(team, first + core, count);
 }
 
 /*
@@ -156,6 +206,8 @@ void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_ro
 	round->receive = (struct weft_move){ weft_inbox, len, move.peer };
 	round->fold = (struct weft_fold){
 		weft_work, lower ? weft_work : weft_inbox, lower ? weft_inbox : weft_work, len,
+		{ weft_doubling_weight(team, min(team->me, other), at),
+		  weft_doubling_weight(team, max(team->me, other), at) },
 	};
 }
 
@@ -169,7 +221,9 @@ void weft_ring_reduce(const struct weft_team *team, struct weft_cargo out, struc
 	weft_ring_pass(team, out, in, round);
 	round->receive.spot = weft_inbox;
 	round->fold = (struct weft_fold){
-		last ? in.to : weft_work, weft_inbox, in.from, in.len, last,
+		last ? in.to : weft_work, weft_inbox, in.from, in.len,
+		{ weft_team_weight(team, team->me + team->size - 1 - at, at + 1),
+		  weft_team_weight(team, team->me, 1) },
 	};
 }
 

@@ -22,6 +22,7 @@ struct weft_team {
 /* One rank's part in binary trees: within its node, and among the leaders. */
 struct weft_tree {
 	u32 children[4];
+	u32 weights[4];		/* the ranks in each child's subtree */
 	u32 nr_children;
 	u32 parent;
 	bool top;

@@ -40,9 +40,22 @@ static int weft_vote_tally(struct weft_engine *engine, bool cast, struct weft_st
 	return status->error;
 }
 
+/* Between a buffer and the payload: a copy, unless the payload holds wide sums. */
+static struct weft_recipe weft_payload_recipe(const struct weft_engine *engine,
+					      struct weft_weights weights)
+{
+	struct weft_recipe recipe = { engine->recipe.ctx };
+
+	if (engine->plan.widen) {
+		recipe = engine->recipe;
+		recipe.weights = weights;
+	}
+	return recipe;
+}
+
 int weft_vote_cast(struct weft_engine *engine, struct weft_status *status)
 {
-	const struct weft_recipe copy = { engine->recipe.ctx };
+	const struct weft_recipe load = weft_payload_recipe(engine, weft_ride_load(&engine->plan));
 	struct weft_region *work = engine->tracks->work;
 	const struct weft_ride *ride = &engine->ride;
 	struct weft_ballot ballot;
@@ -56,22 +69,22 @@ int weft_vote_cast(struct weft_engine *engine, struct weft_status *status)
 		return weft_vote_tally(engine, true, status);
 	if (!ride->load_len)
 		return 0;
-	return weft_fold(&copy, (struct weft_segment[]){
+	return weft_fold(&load, (struct weft_segment[]){
 		weft_payload(work, ride->load_at, ride->load_len),
-		weft_segment_part(engine->coll->in, 0, ride->load_len),
+		weft_segment_part(engine->coll->in, 0, ride->load_len >> engine->plan.widen),
 	}, status);
 }
 
 /* Data that is only moved lies among zeros. */
 static struct weft_recipe weft_vote_recipe(const struct weft_engine *engine)
 {
-	struct weft_recipe recipe = { engine->recipe.ctx, engine->recipe.combine,
-				      .width = engine->recipe.width };
+	struct weft_recipe recipe = engine->recipe;
 
+	recipe.weights = engine->tracks->round.fold.weights;
 	if (engine->plan.sends) {
 		recipe.combine = weft_loops.combine[WEFT_U64][WEFT_SUM];
 		recipe.width = sizeof(u64);
-	} else if (!recipe.combine) {
+	} else if (!engine->signature.reduction) {
 		recipe.combine = weft_loops.combine[WEFT_U8][WEFT_OR];
 		recipe.width = 1;
 	}
@@ -109,20 +122,23 @@ int weft_vote_count(struct weft_engine *engine, struct weft_status *status)
 /* Every rank has reduced for itself, perhaps on another kind of CPU, so all NaNs are made alike. */
 static int weft_vote_store(struct weft_engine *engine, struct weft_status *status)
 {
-	const struct weft_recipe copy = { engine->recipe.ctx };
+	const struct weft_plan *plan = &engine->plan;
+	const struct weft_recipe store = weft_payload_recipe(engine, weft_ride_store(plan));
+	struct weft_recipe finish = { engine->recipe.ctx, .width = engine->recipe.width };
 	const struct weft_ride *ride = &engine->ride;
-	struct weft_recipe finish = engine->recipe;
+	u32 len = ride->store_len >> plan->widen;
 	struct weft_segment part;
 	int err = 0;
 
-	finish.combine = NULL;
+	if (engine->signature.reduction)
+		finish.finish = weft_loops.finish[engine->signature.type];
 	for (u32 i = 0; !err && i < ride->parts; i++) {
 		part = weft_payload(engine->tracks->work, ride->store_at + i * ride->stride,
 				    ride->store_len);
 		if (finish.finish)
 			err = weft_fold(&finish, (struct weft_segment[]){ part, part }, status);
-		err = err ?: weft_fold(&copy, (struct weft_segment[]){
-			weft_segment_part(engine->coll->out, i * part.len, part.len), part,
+		err = err ?: weft_fold(&store, (struct weft_segment[]){
+			weft_segment_part(engine->coll->out, i * len, len), part,
 		}, status);
 	}
 	return err;

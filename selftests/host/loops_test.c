@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Each set of reduction loops against reference.h. After finish() all bits must match it, those of
- * NaNs too, so the sets also match each other.
+ * NaNs too, so the sets also match each other. A mean has some leeway, so there they are compared.
  */
 #include <kselftest_harness.h>
 #include <sys/mman.h>
@@ -28,15 +28,16 @@ struct layout {
 };
 
 static const struct layout aligned = { .to = APART };
-static const u32 rank_counts[] = { 1, 2, 3, 7, 8, 127, 255, 256, 1000, 4095, WEFT_MAX_RANKS };
+static const u16 weight_pairs[][2] = { { 1, 1 },     { 2, 1 },	  { 3, 4 },    { 48, 1 },
+				       { 127, 129 }, { 1, 4094 }, { 4095, 1 }, { 2048, 2048 } };
 
 static const struct weft_loops *loops;
-static u64 left[MOST], right[MOST];
+static u64 left[MOST], right[MOST], base_result[MOST];
 static _Alignas(WIDEST) u8 buffers[3][MOST * sizeof(u64) + 3UL * WIDEST];
 
-static int last_operator(const struct format *f)
+static bool combines(const struct format *f, int op)
 {
-	return f->fraction ? WEFT_AVERAGE : WEFT_XOR;
+	return op && op != WEFT_AVERAGE && (!f->fraction || op < WEFT_AVERAGE);
 }
 
 static u64 next_random(void)
@@ -144,35 +145,98 @@ static void check_combine(struct __test_metadata *_metadata, const struct format
 	TH_LOG("%s, operator %d: a write outside %zu elements", f->name, op, count);
 }
 
-static void check_finish(struct __test_metadata *_metadata, const struct format *f, u32 ranks,
+static u64 one_nan(const struct format *f, u64 x)
+{
+	return is_nan(f, x) ? encode(f, NAN) : x;
+}
+
+static void check_finish(struct __test_metadata *_metadata, const struct format *f,
 			 const struct layout *layout, size_t count)
 {
 	u8 *data = lay_out(f, layout, LEFT, left, count);
 
-	loops->finish[f->type](data, count, ranks);
-	for (size_t i = 0; i < count; i++) {
-		u64 want = expect_finish(f, left[i], ranks), got = element(f, data, i);
-
-		ASSERT_EQ(want, got)
-		TH_LOG("%s, element %zu of %zu: %#llx over %u gave %#llx, not %#llx", f->name, i,
-		       count, left[i], ranks, got, want);
-	}
+	if (!f->fraction)
+		return;
+	loops->finish[f->type](data, count);
+	for (size_t i = 0; i < count; i++)
+		ASSERT_EQ(one_nan(f, left[i]), element(f, data, i));
 	ASSERT_TRUE(fenced(f, data, count))
 	TH_LOG("%s, finish: a write outside %zu elements", f->name, count);
+}
+
+/* A product with a weight can be one bit too long even for a long double. */
+static long double weighted_sum(double x, double y, struct weft_weights weights)
+{
+	const u64 last_bit = 1;
+	const struct format *f64 = format_of(WEFT_F64);
+	long double a = decode(f64, encode(f64, x) & ~last_bit);
+	long double b = decode(f64, encode(f64, y) & ~last_bit);
+
+	return (a * weights.left + b * weights.right) +
+	       ((x - a) * weights.left + (y - b) * weights.right);
+}
+
+/* A float is the nearest one, or the other neighbour if the mean is all but halfway between. */
+static bool is_mean(const struct format *f, u64 a, u64 b, struct weft_weights weights, u64 got)
+{
+	int ranks = weights.left + weights.right;
+	long double mean, leeway;
+	double x, y;
+
+	if (!f->fraction)
+		return got == expect_quotient(f, (uint64_t[]){ a, b }, 2, ranks);
+	x = decode(f, a);
+	y = decode(f, b);
+	if (!isfinite(x) || !isfinite(y) || (x == 0 && y == 0))
+		return one_nan(f, got) == encode(f, x + y);
+	mean = weighted_sum(x, y, weights) / ranks;
+	leeway = ulp_at(f, (double)mean) * (0.5L + 0x1p-8);
+	/* Just above the subnormals, float64's correction is itself rounded to one of them. */
+	if (f->bits == 64 && ulp_at(f, (double)mean) > decode(f, 1))
+		leeway += 0.5L * decode(f, 1);
+	return fabsl(decode(f, got) - mean) <= leeway;
+}
+
+/* With no operand wide. The simulator has the rest. */
+static void check_average(struct __test_metadata *_metadata, const struct format *f,
+			  const u16 *pair, const struct layout *layout, size_t count)
+{
+	const struct weft_weights weights = { .left = pair[0], .right = pair[1] };
+	u8 *data[] = {
+		lay_out(f, layout, LEFT, left, count),
+		lay_out(f, layout, RIGHT, right, count),
+		lay_out(f, layout, APART, NULL, count),
+	};
+
+	weft_loops_base.average[f->type](base_result, data[LEFT], data[RIGHT], count, weights);
+	loops->average[f->type](data[layout->to], data[LEFT], data[RIGHT], count, weights);
+	for (size_t i = 0; i < count; i++) {
+		u64 got = element(f, data[layout->to], i);
+
+		ASSERT_TRUE(is_mean(f, left[i], right[i], weights, got))
+		TH_LOG("%s, element %zu of %zu: %u of %#llx and %u of %#llx gave %#llx", f->name, i,
+		       count, pair[0], left[i], pair[1], right[i], got);
+		ASSERT_EQ(one_nan(f, element(f, (u8 *)base_result, i)), one_nan(f, got));
+	}
+	ASSERT_TRUE(fenced(f, data[layout->to], count))
+	TH_LOG("%s, average: a write outside %zu elements", f->name, count);
 }
 
 static void check_operators(struct __test_metadata *_metadata, const struct format *f,
 			    const struct layout *layout, size_t count)
 {
-	for (int op = WEFT_SUM; op <= last_operator(f); op++)
-		check_combine(_metadata, f, op, layout, count);
+	for (int op = WEFT_SUM; op <= WEFT_XOR; op++)
+		if (combines(f, op))
+			check_combine(_metadata, f, op, layout, count);
+	check_average(_metadata, f, weight_pairs[1], layout, count);
 }
 
 static void check_all(struct __test_metadata *_metadata, const struct format *f, size_t count)
 {
 	check_operators(_metadata, f, &aligned, count);
-	for (size_t i = 0; i < ARRAY_SIZE(rank_counts); i++)
-		check_finish(_metadata, f, rank_counts[i], &aligned, count);
+	check_finish(_metadata, f, &aligned, count);
+	for (size_t i = 0; i < ARRAY_SIZE(weight_pairs); i++)
+		check_average(_metadata, f, weight_pairs[i], &aligned, count);
 }
 
 FIXTURE(set){};
@@ -204,11 +268,8 @@ TEST_F(set, only_pairs_that_make_sense_have_a_loop)
 	ASSERT_EQ(WEFT_NR_TYPES - 1, ARRAY_SIZE(formats));
 	for (int op = 0; op < WEFT_NR_REDUCTIONS; op++) {
 		EXPECT_EQ(NULL, loops->combine[0][op]);
-		for (const struct format *f = formats; f < FORMATS_END; f++) {
-			bool sensible = op && op <= last_operator(f);
-
-			EXPECT_EQ(sensible, loops->combine[f->type][op] != NULL);
-		}
+		for (const struct format *f = formats; f < FORMATS_END; f++)
+			EXPECT_EQ(combines(f, op), loops->combine[f->type][op] != NULL);
 	}
 }
 
@@ -226,8 +287,7 @@ TEST_F(set, every_length_and_alignment_in_place_or_not)
 				fill_at_random(f, count);
 				for (layout.to = LEFT; layout.to <= APART; layout.to++)
 					check_operators(_metadata, f, &layout, count);
-				check_finish(_metadata, f, 1, &layout, count);
-				check_finish(_metadata, f, 3, &layout, count);
+				check_finish(_metadata, f, &layout, count);
 			}
 		}
 	}
@@ -244,10 +304,13 @@ TEST_F(set, nothing_is_read_past_the_end)
 		for (size_t count = 0; count <= LONGEST; count++) {
 			u8 *data = map + page - count * f->bits / 8;
 
-			for (int op = WEFT_SUM; op <= last_operator(f); op++)
-				loops->combine[f->type][op](data, data, data, count);
-			loops->finish[f->type](data, count, 1);
-			loops->finish[f->type](data, count, 3);
+			for (int op = WEFT_SUM; op <= WEFT_XOR; op++)
+				if (combines(f, op))
+					loops->combine[f->type][op](data, data, data, count);
+			loops->average[f->type](data, data, data, count,
+						(struct weft_weights){ .left = 2, .right = 1 });
+			if (f->fraction)
+				loops->finish[f->type](data, count);
 		}
 	}
 	for (size_t i = 0; i < page; i++)
@@ -273,7 +336,7 @@ TEST_F(set, random_values)
 	}
 }
 
-TEST_F(set, every_pair_of_bytes_and_every_divisor)
+TEST_F(set, every_pair_of_bytes)
 {
 	for (size_t i = 0; i < MOST; i++) {
 		left[i] = i % 256;
@@ -283,8 +346,32 @@ TEST_F(set, every_pair_of_bytes_and_every_divisor)
 		if (f->bits != 8)
 			continue;
 		check_operators(_metadata, f, &aligned, MOST);
-		for (u32 ranks = 1; ranks <= WEFT_MAX_RANKS; ranks++)
-			check_finish(_metadata, f, ranks, &aligned, 256);
+	}
+}
+
+/* One rank at a time, as in a ring. */
+TEST_F(set, equal_values_average_to_themselves_for_every_number_of_ranks)
+{
+	static _Alignas(16) u64 partial[2 * NR_SPECIALS];
+
+	for (const struct format *f = formats; f < FORMATS_END; f++) {
+		u8 widen = weft_widening(f->type, WEFT_AVERAGE), *in, *out;
+		weft_average_fn average = loops->average[f->type];
+
+		for (size_t i = 0; i < NR_SPECIALS; i++)
+			left[i] = i < 2 ? sign_bit(f) - i : special(f, i);
+		in = lay_out(f, &aligned, LEFT, left, NR_SPECIALS);
+		out = lay_out(f, &aligned, APART, NULL, NR_SPECIALS);
+		for (u16 ranks = 1; ranks < WEFT_MAX_RANKS; ranks++) {
+			struct weft_weights weights = { ranks, 1, { 0, ranks > 1 ? widen : 0 } };
+			const void *so_far = ranks > 1 ? (void *)partial : in;
+
+			average(out, so_far, in, NR_SPECIALS, weights);
+			for (size_t i = 0; i < NR_SPECIALS; i++)
+				ASSERT_EQ(one_nan(f, left[i]), one_nan(f, element(f, out, i)));
+			weights.widen[0] = widen;
+			average(partial, so_far, in, NR_SPECIALS, weights);
+		}
 	}
 }
 

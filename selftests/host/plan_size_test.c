@@ -52,6 +52,62 @@ TEST(small_data_rides_with_the_vote)
 	}
 }
 
+static const u8 reducing[] = { WEFT_OP_ALL_REDUCE, WEFT_OP_REDUCE, WEFT_OP_REDUCE_SCATTER };
+
+#define AVERAGES (ARRAY_SIZE(reducing) * SIM_PLACEMENTS * WEFT_F64)
+
+/* Average @i of AVERAGES. */
+static struct sim_job nth_average(u32 size, u32 i, u64 *seed)
+{
+	u32 way = i / WEFT_F64;
+	struct sim_job job = sim_draw(size, way % SIM_PLACEMENTS, reducing[way / SIM_PLACEMENTS],
+				      WEFT_CHUNK, seed);
+
+	job.call.type = WEFT_I8 + i % WEFT_F64;
+	job.call.reduction = WEFT_AVERAGE;
+	return job;
+}
+
+TEST(averages_that_ride_are_right_in_every_type)
+{
+	struct sim_result result;
+	u64 seed = 5ULL << 32;
+
+	for (u32 n = 1; n <= 18; n++) {
+		for (u32 i = 0; i < AVERAGES; i++) {
+			struct sim_job job = nth_average(n <= 17 ? n : WEFT_MAX_RANKS, i, &seed);
+
+			/* Its payload grows with the ranks. */
+			if (job.call.kind == WEFT_OP_REDUCE_SCATTER && n > 17)
+				continue;
+			job.call.count = 14;
+			ASSERT_SIM(&job, &result);
+			ASSERT_TRUE(result.rode);
+		}
+	}
+}
+
+/* The simulator holds floats to the bytes and steps of a sum. */
+TEST(averages_keep_to_their_bytes_and_to_the_scratch)
+{
+	struct sim_result result;
+	u64 seed = 6ULL << 32;
+
+	for (u32 n = 0; n < ARRAY_SIZE(sizes); n++) {
+		for (u32 i = 0; i < AVERAGES; i++) {
+			for (u32 len = 2048; len <= 8 << 20; len *= 4) {
+				struct sim_job job = nth_average(sizes[n], i, &seed);
+
+				job.dry = true;
+				job.call.count = len / sim_width(job.call.type) + 1;
+				job.call.count -= sim_below(&seed, 3);
+				ASSERT_SIM(&job, &result);
+				ASSERT_LE(result.vote_len, WEFT_BALLOT_SIZE + WEFT_LARGE_RIDE);
+			}
+		}
+	}
+}
+
 /* The lengths lie on both sides of every threshold. */
 TEST(bounds_hold_from_a_byte_to_16_mib)
 {

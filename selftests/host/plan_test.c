@@ -138,4 +138,45 @@ TEST_F(plan, holds_for_1024_ranks)
 	}
 }
 
+static const u8 reducing[] = { WEFT_OP_ALL_REDUCE, WEFT_OP_REDUCE, WEFT_OP_REDUCE_SCATTER };
+
+TEST(averages_are_right_in_every_type_for_1_to_33_ranks)
+{
+	struct sim_result result;
+	u64 seed = 1ULL << 40;
+
+	for (u32 size = 1; size <= 33; size++) {
+		for (u32 i = 0; i < SIM_PLACEMENTS * ARRAY_SIZE(reducing) * WEFT_F64; i++) {
+			u32 way = i / WEFT_F64;
+			struct sim_job job = sim_draw(size, way % SIM_PLACEMENTS,
+						      reducing[way / SIM_PLACEMENTS], WEFT_CHUNK,
+						      &seed);
+
+			job.call.reduction = WEFT_AVERAGE;
+			job.call.type = WEFT_I8 + i % WEFT_F64;
+			shape_job(&job, size <= 9 ? MANY_CHUNKS : PRIME, &seed);
+			ASSERT_SIM(&job, &result);
+		}
+	}
+}
+
+/* A ring costs the square of the ranks, so only two types take it. */
+TEST(averages_are_right_for_the_most_ranks)
+{
+	struct sim_result result;
+	u64 seed = 1ULL << 41;
+
+	for (int type = WEFT_I8; type <= WEFT_F64; type++) {
+		u8 kind = type == WEFT_I8 || type == WEFT_BF16 ? WEFT_OP_ALL_REDUCE :
+								 WEFT_OP_REDUCE;
+		struct sim_job job = sim_draw(WEFT_MAX_RANKS, SIM_UNEVEN, kind, WEFT_CHUNK, &seed);
+
+		job.call.reduction = WEFT_AVERAGE;
+		job.call.type = type;
+		job.call.count = 29;
+		ASSERT_SIM(&job, &result);
+		ASSERT_FALSE(result.rode);
+	}
+}
+
 TEST_HARNESS_MAIN

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "element.h"
+#include "hub.h"
 
 bool reduces(enum weft_type type, enum weft_reduction reduction)
 {
@@ -28,6 +29,12 @@ static double real_of(enum weft_reduction reduction, uint64_t key, unsigned int 
 
 	if (reduction == WEFT_PRODUCT)
 		return factors[word % (rank < 4 ? 8 : 6)];
+	/*
+	 * One rank stands out by 3 * 5 * 7. So the mean of any of eight ranks is a whole number of
+	 * eighths, and small enough for a bfloat16 to hold it.
+	 */
+	if (reduction == WEFT_AVERAGE)
+		return (int)(noise(key, 0) % 33) - 16 + (rank == key % 8 ? 105 : 0);
 	return (int)(word % 63) - 31;
 }
 
@@ -41,14 +48,31 @@ uint64_t element_of(enum weft_type type, enum weft_reduction reduction, uint64_t
 	return wrap(format, integer_of(reduction, key, rank));
 }
 
+static uint64_t element_averaged(enum weft_type type, uint64_t key, unsigned int ranks)
+{
+	const struct format *format = format_of(type);
+	uint64_t terms[MAX_RANKS];
+	double sum = 0;
+
+	for (unsigned int rank = 0; rank < ranks; rank++)
+		terms[rank] = element_of(type, WEFT_AVERAGE, key, rank);
+	if (!format->fraction)
+		return expect_quotient(format, terms, ranks, ranks);
+	for (unsigned int rank = 0; rank < ranks; rank++)
+		sum += decode(format, terms[rank]);
+	return encode(format, sum / ranks);
+}
+
 uint64_t element_reduced(enum weft_type type, enum weft_reduction reduction, uint64_t key,
 			 unsigned int ranks)
 {
 	const struct format *format = format_of(type);
 	uint64_t word = element_of(type, reduction, key, 0);
 
+	if (reduction == WEFT_AVERAGE)
+		return element_averaged(type, key, ranks);
 	for (unsigned int rank = 1; rank < ranks; rank++)
 		word = expect_combine(format, reduction, word,
 				      element_of(type, reduction, key, rank));
-	return reduction == WEFT_AVERAGE ? expect_finish(format, word, ranks) : word;
+	return word;
 }

@@ -12,7 +12,7 @@ bool reduces(enum weft_type type, enum weft_reduction reduction);
 
 /*
  * What @rank brings to element number @key, and what @ranks of them come to.
- * Floats are such that only an average's division rounds, so any order gives the same.
+ * Floats are such that nothing rounds, so any order gives the same.
  */
 uint64_t element_of(enum weft_type type, enum weft_reduction reduction, uint64_t key,
 		    unsigned int rank);

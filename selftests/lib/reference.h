@@ -6,6 +6,7 @@
 #ifndef SELFTESTS_REFERENCE_H
 #define SELFTESTS_REFERENCE_H
 
+#include <assert.h>
 #include <linux/weft.h>
 #include <math.h>
 #include <stdbool.h>
@@ -94,7 +95,7 @@ static inline uint64_t encode(const struct format *f, double value)
 
 static inline double float_result(enum weft_reduction op, double x, double y)
 {
-	if (op == WEFT_SUM || op == WEFT_AVERAGE)
+	if (op == WEFT_SUM)
 		return x + y;
 	if (op == WEFT_PRODUCT)
 		return x * y;
@@ -136,11 +137,33 @@ static inline uint64_t expect_combine(const struct format *f, enum weft_reductio
 	}
 }
 
-static inline uint64_t expect_finish(const struct format *f, uint64_t x, uint32_t ranks)
+/* The sum of @count integers over @ranks, which are no fewer. Each is divided first, so it fits. */
+static inline uint64_t expect_quotient(const struct format *f, const uint64_t *terms, int count,
+				       int ranks)
 {
-	if (f->fraction)
-		return encode(f, decode(f, x) / ranks);
-	return f->is_signed ? wrap(f, sign_extend(f, x) / ranks) : x / ranks;
+	uint64_t whole = 0;
+	int64_t rest = 0;
+
+	assert(count > 0 && count <= ranks);
+	for (int i = 0; i < count; i++) {
+		whole += f->is_signed ? (uint64_t)(sign_extend(f, terms[i]) / ranks) :
+					terms[i] / ranks;
+		rest += f->is_signed ? sign_extend(f, terms[i]) % ranks :
+				       (int64_t)(terms[i] % ranks);
+	}
+	whole += rest / ranks;
+	rest %= ranks;
+	if (f->is_signed && whole && rest && ((int64_t)whole < 0) != (rest < 0))
+		whole += rest < 0 ? -1 : 1;
+	return wrap(f, whole);
+}
+
+/* The distance between the floats around @value */
+static inline double ulp_at(const struct format *f, double value)
+{
+	int exponent = ilogb(value);
+
+	return ldexp(1, (exponent < 1 - bias(f) ? 1 - bias(f) : exponent) - f->fraction);
 }
 
 #endif /* SELFTESTS_REFERENCE_H */

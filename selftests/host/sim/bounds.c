@@ -101,8 +101,26 @@ static void check_pairs(const struct traffic *traffic)
 	REQUIRE(traffic->steps <= waves(1) * world.job->size, "steps");
 }
 
+/* An element's first hop is narrow, and so are those of its result. */
+static void check_widened(const struct traffic *traffic)
+{
+	u64 size = world.job->size, bytes = block_bytes();
+	u64 ring = size > 1 ? bytes + ((size - 2) * bytes << world.widen) : 0;
+
+	if (world.job->call.kind == WEFT_OP_ALL_REDUCE)
+		REQUIRE(traffic->total == ring + (size - 1) * bytes, "bytes in all");
+	else if (world.job->call.kind == WEFT_OP_REDUCE_SCATTER)
+		REQUIRE(traffic->total == size * ring, "bytes in all");
+	else
+		REQUIRE(traffic->total <= ring, "bytes in all");
+}
+
 void sim_check_bounds(const struct traffic *traffic)
 {
+	if (world.widen) {
+		check_widened(traffic);
+		return;
+	}
 	switch (world.job->call.kind) {
 	case WEFT_OP_ALL_REDUCE:
 		check_all_reduce(traffic);

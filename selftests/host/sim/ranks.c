@@ -117,6 +117,7 @@ static void make_rank(struct rank *rank, u32 number, const struct weft_signature
 		.root = call->root,
 		.kind = call->kind,
 		.width = sim_width(call->type),
+		.widen = weft_widening(call->type, call->reduction),
 		.count = rank->signature.count,
 	};
 	if (unequal)

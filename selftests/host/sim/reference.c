@@ -6,16 +6,21 @@
 static void expect(const struct rank *rank, u64 at, const struct rank *source, u64 first, u64 count)
 {
 	const struct sim_job *job = world.job;
-	u8 finishes = sim_reduces(job->call.kind) && job->size > 1 && !world.result->rode;
+	u32 ranks = sim_reduces(job->call.kind) ? job->size : 1;
+	bool repeats = job->call.kind == WEFT_OP_ALL_REDUCE && rank != world.ranks;
 
 	for (u64 i = 0; i < count; i++) {
 		const struct cell *cell = &rank->out.cells[at + i];
 
-		REQUIRE(cell->written && cell->value == sim_input(source, first + i).value,
-			"wrong result");
-		REQUIRE(cell->finishes == finishes, "not one last fold for each reduced element");
-		if (job->call.kind == WEFT_OP_ALL_REDUCE)
-			REQUIRE(cell->bits == world.ranks->out.cells[i].bits, "bits differ");
+		REQUIRE(cell->written && cell->ranks == ranks, "ranks are missing from a result");
+		if (repeats)
+			REQUIRE(cell->value == world.ranks->out.cells[i].value &&
+					cell->bits == world.ranks->out.cells[i].bits,
+				"bits differ");
+		else if (sim_averages())
+			sim_check_average(first + i, cell->value);
+		else
+			REQUIRE(cell->value == sim_input(source, first + i).value, "wrong result");
 		world.result->bits += cell->bits;
 	}
 }

@@ -63,6 +63,7 @@ void sim_run(const struct sim_job *job, struct sim_result *result)
 	*result = (struct sim_result){};
 	world = (struct world){ .job = job, .result = result, .width = sim_width(job->call.type) };
 	world.shift = ilog2(world.width);
+	world.widen = weft_widening(job->call.type, job->call.reduction);
 	arena_used = 0;
 	if (setjmp(faulted))
 		return;

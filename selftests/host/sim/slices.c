@@ -77,27 +77,43 @@ static void deliver(struct track *from, struct track *to)
 		put(to, receive->spot.area, &target[i], take(from, &source[i]));
 }
 
+static void fold_element(const struct track *track, struct cell *to, struct cell *left,
+			 struct cell *right)
+{
+	const struct weft_fold *fold = &track->round.fold;
+	const u8 *widen = fold->weights.widen;
+	struct cell result[4] = { take(track, left) };
+
+	for (u32 part = 1; part < 1U << widen[1]; part++)
+		take(track, &left[part]);
+	for (u32 part = 0; right && part < 1U << widen[2]; part++)
+		take(track, &right[part]);
+	if (right)
+		sim_combine(result, left, right, fold->weights);
+	for (u32 part = 0; part < 1U << widen[0]; part++)
+		put(track, fold->to.area, &to[part], result[part]);
+}
+
 static void fold(struct track *track)
 {
 	const struct weft_fold *fold = &track->round.fold;
-	struct cell *to = cells_at(track, fold->to, fold->len);
-	struct cell *left = cells_at(track, fold->left, fold->len);
-	struct cell *right = fold->right.area ? cells_at(track, fold->right, fold->len) : NULL;
+	const u8 *widen = fold->weights.widen;
+	const u32 lens[] = { fold->len << widen[0], fold->len << widen[1], fold->len << widen[2] };
+	struct cell *to = cells_at(track, fold->to, lens[0]);
+	struct cell *left = cells_at(track, fold->left, lens[1]);
+	struct cell *right = fold->right.area ? cells_at(track, fold->right, lens[2]) : NULL;
 
 	REQUIRE(!fold->right.area || sim_reduces(world.job->call.kind), "has no operator");
+	REQUIRE(!fold->right.area == !fold->weights.right, "a weight without its operand");
 	if (!to || !left)
 		return;
-	REQUIRE((right && to == left) || apart(to, fold->len, left, fold->len), "operands overlap");
-	REQUIRE(!right || to == right || apart(to, fold->len, right, fold->len),
+	REQUIRE((right && to == left && lens[0] == lens[1]) || apart(to, lens[0], left, lens[1]),
 		"operands overlap");
-	for (u32 i = 0; i < fold->len >> world.shift; i++) {
-		struct cell cell = take(track, &left[i]);
-
-		if (right)
-			cell = sim_combine(cell, take(track, &right[i]));
-		cell.finishes += fold->last;
-		put(track, fold->to.area, &to[i], cell);
-	}
+	REQUIRE(!right || (to == right && lens[0] == lens[2]) || apart(to, lens[0], right, lens[2]),
+		"operands overlap");
+	for (u32 i = 0; i < fold->len >> world.shift; i++)
+		fold_element(track, to + (i << widen[0]), left + (i << widen[1]),
+			     right ? right + (i << widen[2]) : NULL);
 }
 
 void sim_slices(void)

@@ -74,23 +74,34 @@ static void fold(struct track *track)
 	weft_ballot_merge(&ballot, &right->ballot);
 	to->ballot = ballot;
 	to->written = true;
-	for (u32 i = 0; i < voter_of(track->rank)->elements; i++) {
-		struct cell a = left->payload.cells[i], b = right->payload.cells[i];
+	for (u32 i = 0; i < voter_of(track->rank)->elements; i += 1U << world.widen) {
+		const struct cell *a = &left->payload.cells[i], *b = &right->payload.cells[i];
 
-		to->payload.cells[i] = sums ? sim_combine(a, b) :
-					      (struct cell){ .value = a.value | b.value,
-							     .bits = a.bits | b.bits };
+		if (sums)
+			sim_combine(&to->payload.cells[i], a, b, fold->weights);
+		else
+			to->payload.cells[i] = (struct cell){ .value = a->value | b->value,
+							      .bits = a->bits | b->bits,
+							      .ranks = a->ranks + b->ranks };
 	}
 }
 
+/* Between a buffer and the payload, of which it covers @len bytes. */
 static void copy(const struct buffer *to, u64 to_at, const struct buffer *from, u64 from_at,
-		 u64 len)
+		 u64 len, struct weft_weights weights)
 {
-	struct cell *target = sim_locate(to, to_at, len), *source = sim_locate(from, from_at, len);
+	u64 narrow = len >> world.widen;
+	struct cell *target = sim_locate(to, to_at, narrow << weights.widen[0]);
+	struct cell *source = sim_locate(from, from_at, narrow << weights.widen[1]);
 
-	for (u64 i = 0; target && source && i < len >> world.shift; i++) {
-		target[i] = source[i];
-		target[i].written = true;
+	for (u64 i = 0; target && source && i < narrow >> world.shift; i++) {
+		struct cell *cell = &target[i << weights.widen[0]];
+
+		if (world.widen)
+			sim_combine(cell, &source[i << weights.widen[1]], NULL, weights);
+		else
+			*cell = source[i];
+		cell->written = true;
 	}
 }
 
@@ -113,9 +124,11 @@ static void load(const struct rank *rank, u64 *tally)
 	if (tallies(rank)) {
 		weft_tally_fill(tally, &rank->plan);
 		for (u32 i = 0; i < voter->elements; i++)
-			voter->work.payload.cells[i].value = tally[i];
+			voter->work.payload.cells[i] = (struct cell){ .value = tally[i],
+								      .ranks = 1 };
 	} else if (!world.job->odd_call) {
-		copy(&voter->work.payload, voter->ride.load_at, &rank->in, 0, voter->ride.load_len);
+		copy(&voter->work.payload, voter->ride.load_at, &rank->in, 0, voter->ride.load_len,
+		     weft_ride_load(&rank->plan));
 	}
 }
 
@@ -126,8 +139,9 @@ static void store(const struct rank *rank)
 
 	REQUIRE(voter->rides == voters->rides, "only some ranks ride");
 	for (u32 part = 0; voter->rides && part < ride->parts; part++)
-		copy(&rank->out, part * ride->store_len, &voter->work.payload,
-		     ride->store_at + part * ride->stride, ride->store_len);
+		copy(&rank->out, part * ride->store_len >> world.widen, &voter->work.payload,
+		     ride->store_at + part * ride->stride, ride->store_len,
+		     weft_ride_store(&rank->plan));
 }
 
 static u16 judge(const struct rank *rank, u64 *tally, u64 detail[3])

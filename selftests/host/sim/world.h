@@ -8,13 +8,13 @@
 
 #include "sim.h"
 
-/* An element, of any width. */
+/* An element, of any width. An average has real bits for values, and a wide sum takes several. */
 struct cell {
 	u64 value; /* combined exactly, so that it shows who is in it */
 	u32 bits; /* combined so that any other order gives other bits */
 	u16 slice; /* one more than the slice that has used it */
-	u8 finishes; /* folds with "last" that it went through */
-	bool written;
+	u16 ranks : 15; /* whose input is in it */
+	u16 written : 1;
 };
 
 struct buffer {
@@ -59,7 +59,7 @@ extern struct world {
 	struct sim_result *result;
 	struct weft_layout layout;
 	struct rank *ranks;
-	u32 width, shift;
+	u32 width, shift, widen;
 	u32 nodes, crowd; /* the most ranks on one node */
 	u32 *node; /* of each rank, known apart from the layout */
 } world;
@@ -76,6 +76,11 @@ struct traffic sim_network(const struct stage *stage);
 void sim_vote(void);
 void sim_slices(void);
 void sim_check_results(void);
+/* One element. The result may be an operand, and @right is NULL if it has no weight. */
+void sim_combine(struct cell *to, const struct cell *left, const struct cell *right,
+		 struct weft_weights weights);
+u64 sim_average_input(u32 rank, u64 index);
+void sim_check_average(u64 index, u64 result);
 void sim_check_vote_bounds(const struct traffic *traffic);
 void sim_check_bounds(const struct traffic *traffic);
 
@@ -86,19 +91,17 @@ static inline struct cell *sim_locate(const struct buffer *buffer, u64 offset, u
 	return buffer->cells ? buffer->cells + (offset >> world.shift) : NULL;
 }
 
-static inline struct cell sim_input(const struct rank *rank, u64 index)
+static inline bool sim_averages(void)
 {
-	u64 value = rank->key * (sim_mix(index + 1) | 1);
-
-	return (struct cell){ .value = value, .bits = value >> 32, .written = true };
+	return world.job->call.reduction == WEFT_AVERAGE;
 }
 
-static inline struct cell sim_combine(struct cell left, struct cell right)
+static inline struct cell sim_input(const struct rank *rank, u64 index)
 {
-	REQUIRE(!left.finishes && !right.finishes, "combined after the last fold");
-	left.value += right.value;
-	left.bits = sim_mix((u64)left.bits << 32 | right.bits);
-	return left;
+	u64 value = sim_averages() ? sim_average_input(rank->plan.rank, index) :
+				     rank->key * (sim_mix(index + 1) | 1);
+
+	return (struct cell){ .value = value, .bits = value >> 32, .ranks = 1, .written = true };
 }
 
 static inline bool sim_reduces(u8 kind)
