@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Inputs that any rank can compute, and the results that they must give. */
+#include <math.h>
 #include <string.h>
 
 #include "collective.h"
@@ -8,6 +9,7 @@
 #define PERIOD 1021
 /* A sum or product of this many small terms is exact in any order, even in bfloat16. */
 #define FLOAT_TERMS 8
+#define LARGEST_TERM 32
 
 static uint64_t noise(unsigned int rank, unsigned int block, unsigned int index)
 {
@@ -42,7 +44,7 @@ static uint64_t term(const struct trial *trial, unsigned int rank, unsigned int 
 		return wrap(trial->element, bits | product);
 	if (neutral)
 		return product;
-	magnitude = 1 + bits % (product ? 2 : 32);
+	magnitude = 1 + bits % (product ? 2 : LARGEST_TERM);
 	return bits >> 63 ? -magnitude : magnitude;
 }
 
@@ -90,19 +92,59 @@ static uint64_t float_bits(enum weft_type type, double value)
 	return type == WEFT_F64 ? wide : bits;
 }
 
-static uint64_t quotient_bits(const struct element *element, uint64_t number, unsigned int divisor)
+/* The reverse. A float16 that is not normal comes out below 2^-14, or as 2^16 or more. */
+static double float_value(enum weft_type type, uint64_t bits)
 {
-	if (element->is_float)
-		return float_bits(element->type, (double)(int64_t)number / divisor);
-	number = wrap(element, number);
-	return element->is_signed ? (uint64_t)((int64_t)number / divisor) : number / divisor;
+	uint32_t narrow = bits;
+	double value;
+	float single;
+
+	if (type == WEFT_BF16)
+		narrow <<= 16;
+	if (type == WEFT_F16)
+		narrow = narrow >> 15 << 31 | (((narrow & INT16_MAX) << 13) + ((127 - 15) << 23));
+	memcpy(&value, &bits, sizeof(value));
+	memcpy(&single, &narrow, sizeof(single));
+	return type == WEFT_F64 ? value : single;
+}
+
+static uint64_t number_bits(const struct element *element, uint64_t number)
+{
+	return element->is_float ? float_bits(element->type, (double)(int64_t)number) : number;
 }
 
 static uint64_t input(const struct trial *trial, unsigned int block, unsigned int index)
 {
 	if (!trial->collective->reduces)
 		return noise(trial->rank, block, index);
-	return quotient_bits(trial->element, term(trial, trial->rank, block, index), 1);
+	return number_bits(trial->element, term(trial, trial->rank, block, index));
+}
+
+/* Each term is divided first, since their sum may not fit a word. */
+static uint64_t average(const struct trial *trial, unsigned int block, unsigned int index)
+{
+	const struct element *element = trial->element;
+	int64_t ranks = trial->ranks, rest = 0;
+	unsigned int rank = 0;
+	uint64_t whole = 0;
+
+	do {
+		uint64_t number = term(trial, rank, block, index);
+		uint64_t share = element->is_signed ? (uint64_t)((int64_t)number / ranks) :
+						      number / ranks;
+
+		whole += share;
+		rest += (int64_t)(number - share * ranks);
+	} while (++rank < trial->ranks);
+	if (element->is_float)
+		return float_bits(element->type,
+				  (double)((int64_t)whole * ranks + rest) / trial->ranks);
+	whole += rest / ranks;
+	rest %= ranks;
+	/* Toward zero */
+	if (element->is_signed && whole && rest && ((int64_t)whole < 0) != (rest < 0))
+		whole += rest < 0 ? -1 : 1;
+	return whole;
 }
 
 static uint64_t result(const struct trial *trial, unsigned int block, unsigned int index)
@@ -113,11 +155,12 @@ static uint64_t result(const struct trial *trial, unsigned int block, unsigned i
 
 	if (!collective->reduces)
 		return noise(collective->from_root ? trial->root : block, mine, index);
+	if (trial->reduction == WEFT_AVERAGE)
+		return average(trial, mine, index);
 	total = term(trial, 0, mine, index);
 	for (unsigned int rank = 1; rank < trial->ranks; rank++)
 		total = combine(trial, total, term(trial, rank, mine, index));
-	return quotient_bits(trial->element, total,
-			     trial->reduction == WEFT_AVERAGE ? trial->ranks : 1);
+	return number_bits(trial->element, total);
 }
 
 static uint64_t poison(const struct trial *trial, unsigned int block, unsigned int index)
@@ -167,14 +210,49 @@ void trial_fill(const struct trial *trial)
 	fill_blocks(trial, trial->in_offset, in_blocks(trial), input);
 }
 
-static uint64_t count_different(const uint8_t *a, const uint8_t *b, size_t len, size_t size)
+/*
+ * How far a result may be off. A float average rounds at each step, in an order that only the
+ * module knows. That stays below half the last place of the largest sum that there can be.
+ */
+static double tolerance(const struct trial *trial)
 {
+	static const double epsilons[] = {
+		[WEFT_F16] = 0x1p-10,
+		[WEFT_BF16] = 0x1p-7,
+		[WEFT_F32] = 0x1p-23,
+		[WEFT_F64] = 0x1p-52,
+	};
+	unsigned int terms = at_most(trial->ranks, FLOAT_TERMS);
+
+	/* The mean of two terms is exact, so with three ranks only the result is rounded. */
+	if (!trial->collective->reduces || trial->reduction != WEFT_AVERAGE || trial->ranks <= 3)
+		return 0;
+	return epsilons[trial->element->type] * terms * LARGEST_TERM / 2;
+}
+
+static bool is_within(const struct element *element, const uint8_t *a, const uint8_t *b,
+		      double distance)
+{
+	uint64_t x = 0, y = 0;
+
+	if (!memcmp(a, b, element->size))
+		return true;
+	memcpy(&x, a, element->size);
+	memcpy(&y, b, element->size);
+	return fabs(float_value(element->type, le64toh(x)) -
+		    float_value(element->type, le64toh(y))) < distance;
+}
+
+static uint64_t count_different(const struct trial *trial, const uint8_t *a, const uint8_t *b,
+				size_t len)
+{
+	double distance = tolerance(trial);
 	uint64_t count = 0;
 
 	if (!memcmp(a, b, len))
 		return 0;
-	for (size_t at = 0; at < len; at += size)
-		count += memcmp(a + at, b + at, size) != 0;
+	for (size_t at = 0; at < len; at += trial->element->size)
+		count += !is_within(trial->element, a + at, b + at, distance);
 	return count;
 }
 
@@ -192,8 +270,8 @@ uint64_t trial_count_wrong(const struct trial *trial)
 		size_t period = write_period(trial, right, block, result);
 
 		for (size_t at = 0; at < len; at += period)
-			wrong += count_different(data + at, right, at_most(period, len - at),
-						 trial->element->size);
+			wrong += count_different(trial, data + at, right,
+						 at_most(period, len - at));
 	}
 	return wrong;
 }
