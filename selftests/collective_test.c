@@ -202,7 +202,7 @@ GROUP_TEST(every_type_and_operator_with_all_in_flight, 3)
 			if (reduces(type, reduction))
 				jobs[count++] = JOB(ALL_REDUCE, .type = type,
 						    .reduction = reduction, .count = FEW);
-	/* An average is divided once, whichever way it goes. */
+	/* An average weighs all ranks alike, whichever way it goes. */
 	for (int kind = WEFT_OP_ALL_REDUCE; kind <= WEFT_OP_ALL_TO_ALL_V; kind++)
 		jobs[count++] = (struct job){
 			.kind = kind, .reduction = WEFT_AVERAGE, .root = 1, .count = SMALL_RIDE / 2
@@ -291,9 +291,14 @@ static uint64_t list_specials(const struct landmarks v, enum weft_reduction redu
 		{ WEFT_MAX, v.minus, 0, 0 },
 		{ WEFT_MAX, 2, 1, 2 },
 		{ WEFT_MAX, v.minus | v.inf, v.minus | v.most, v.minus | v.most },
-		{ WEFT_AVERAGE, nr_ranks, nr_ranks, 2 },
-		{ WEFT_AVERAGE, nr_ranks, 1, 1 },
-		{ WEFT_AVERAGE, v.most, v.most, v.inf },
+		{ WEFT_AVERAGE, v.inf, v.minus | v.inf, v.nan },
+		{ WEFT_AVERAGE, v.minus | v.inf, v.most, v.minus | v.inf },
+		{ WEFT_AVERAGE, v.minus, v.minus, v.minus },
+		{ WEFT_AVERAGE, 3, 3, 2 },
+		{ WEFT_AVERAGE, 6, 2, 3 },
+		/* Twice one and a half times the largest power of two, over three */
+		{ WEFT_AVERAGE, v.inf - v.least_normal / 2, v.inf - v.least_normal / 2,
+		  v.inf - v.least_normal },
 	};
 
 	for (size_t at = 0, count = 0; count < FEW; at = (at + 1) % ARRAY_SIZE(all))
@@ -346,6 +351,81 @@ GROUP_TEST(special_values_follow_ieee_754_whatever_the_process_has_set, 3)
 		ASSERT_EQ(mode, _mm_getcsr());
 	}
 	_mm_setcsr(_MM_MASK_MASK);
+}
+
+/* The largest and the least values of a type, those next to zero, and one with many digits */
+static uint64_t extreme(const struct format *format, size_t i)
+{
+	uint64_t top = format->fraction ? infinity(format) : sign_bit(format);
+	const uint64_t values[] = { top - 1, 0, 1, top / 3, top - 2 };
+
+	/* A prime number of them, so that no cut falls in step */
+	i %= 2 * ARRAY_SIZE(values) + 1;
+	if (i == 2 * ARRAY_SIZE(values))
+		return format->fraction ? least_normal(format) : wrap(format, -1);
+	return values[i / 2] ^ (i % 2 ? sign_bit(format) : 0);
+}
+
+static void average_extremes(enum weft_opcode kind, enum weft_type type, size_t len)
+{
+	const struct format *format = format_of(type);
+	size_t width = format->bits / 8, count = len / width;
+	unsigned int blocks = kind == WEFT_OP_REDUCE_SCATTER ? nr_ranks : 1;
+	uint8_t *data = malloc((blocks + 1) * len), *result = data + blocks * len;
+	struct weft_buf in = weft_ptr(data, blocks * len), out = weft_ptr(result, len);
+	uint64_t bits;
+
+	MUST(data);
+	memset(result, CANARY, len);
+	for (size_t i = 0; i < blocks * count; i++) {
+		bits = extreme(format, i);
+		memcpy(data + i * width, &bits, width);
+	}
+	if (kind == WEFT_OP_ALL_REDUCE)
+		OK(weft_all_reduce(group, in, out, type, WEFT_AVERAGE));
+	else if (kind == WEFT_OP_REDUCE)
+		OK(weft_reduce(group, in, out, type, WEFT_AVERAGE, 1));
+	else
+		OK(weft_reduce_scatter(group, in, out, type, WEFT_AVERAGE));
+	if ((kind != WEFT_OP_REDUCE || my_rank == 1) &&
+	    memcmp(result, data + my_rank % blocks * len, len) != 0)
+		FAIL("opcode %u, %zu of %s: the average of equal values differs from them", kind,
+		     count, format->name);
+	free(data);
+}
+
+static const enum weft_opcode reducing[] = { WEFT_OP_ALL_REDUCE, WEFT_OP_REDUCE,
+					     WEFT_OP_REDUCE_SCATTER };
+
+/* The first length rides, even as wide sums, and the second does not. */
+GROUP_TEST(average_of_equal_values_is_that_value_however_large_or_small, 5)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(reducing); i++) {
+		for (int type = WEFT_I8; type <= WEFT_F64; type++) {
+			average_extremes(reducing[i], type, 11 * sizeof(uint64_t));
+			average_extremes(reducing[i], type, ride_limit(reducing[i]) + 8);
+		}
+	}
+}
+
+/* A job's integers fill their type, so most of their sums overflow it. */
+GROUP_TEST(average_of_unequal_values_is_exact_in_every_type, 5)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(reducing); i++) {
+		for (int type = WEFT_I8; type <= WEFT_F64; type++) {
+			struct job job = next_job(reducing[i], type % 2 ? EVEN_RANKS : ODD_RANKS);
+
+			job.type = type;
+			job.reduction = WEFT_AVERAGE;
+			job.count = FEW;
+			job_run(job);
+			job.count = prime_count(&job, ride_limit(job.kind), true);
+			job_run(job);
+		}
+	}
+	/* Its wide sums fill the scratch of all tracks, and the tensor itself would not. */
+	job_run(JOB(REDUCE, .type = WEFT_I8, .reduction = WEFT_AVERAGE,
+		    .count = scaled(CHUNK, LEAST_CHUNK)));
 }
 
 /* Between 1/128 and 2 in size, with all their bits in use, so that the order of a sum shows */
