@@ -6,7 +6,7 @@ import itertools
 import os
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from . import _convert
 from ._buffer import BYTE, Span, locate
@@ -20,7 +20,10 @@ from ._request import Issuer, Request, blocking
 from ._ring import Ring
 
 
-def _configure(settings: dict[str, Any], local: bool | None) -> Any:
+def configure(settings: dict[str, Any], local: bool | None = None,
+              access: str | None = None) -> Any:
+    if access not in (None, "user", "anyone"):
+        raise ValueError(f'access must be "user" or "anyone", not {access!r}')
     options = ffi.new("struct weft_options *", {"size": ffi.sizeof("struct weft_options")})
     _explained(lib.weft_load_options, options)
     for name, value in settings.items():
@@ -34,6 +37,9 @@ def _configure(settings: dict[str, Any], local: bool | None) -> Any:
     if local is not None:
         options.flags &= ~lib.WEFT_SETUP_NO_LOCAL
         options.flags |= lib.WEFT_SETUP_NO_LOCAL * (not local)
+    if access is not None:
+        options.flags &= ~lib.WEFT_SETUP_ANYONE
+        options.flags |= lib.WEFT_SETUP_ANYONE * (access == "anyone")
     return options
 
 
@@ -46,8 +52,9 @@ def _explained(function: Callable[..., int], *args: Any) -> None:
 class Context(Issuer, Source):
     """An open /dev/weft, which threads may share. Its receives take from any endpoint.
 
-    `timeout` bounds each request that is given none. What is left out of the rest
-    comes from the WEFT_* variables and the configuration file.
+    `timeout` bounds each request that is given none. With `access="anyone"` it serves, and
+    connects to, other users too. What is left out of the rest comes from the WEFT_*
+    variables and the configuration file.
 
     connect(), the joins and a group's split() and shrink() keep other threads out meanwhile.
     """
@@ -55,14 +62,15 @@ class Context(Issuer, Source):
     def __init__(self, *, timeout: float | None = None, device: str | None = None,
                  service_class: ServiceClass | None = None, max_requests: int | None = None,
                  max_message: int | None = None, key_file: "str | os.PathLike[str] | None" = None,
-                 local: bool | None = None) -> None:
+                 local: bool | None = None,
+                 access: Literal["user", "anyone"] | None = None) -> None:
         _convert.deadline(timeout)
         ctx = ffi.new("struct weft **")
-        options = _configure({
+        options = configure({
             "device": device, "service_class": service_class, "max_message": max_message,
             # Each is submitted at once.
             "sq_entries": max_requests and 1, "cq_entries": max_requests and max_requests + 1,
-            "key_file": key_file and os.fspath(key_file)}, local)
+            "key_file": key_file and os.fspath(key_file)}, local, access)
         _explained(lib.weft_open_why, ctx, options)
         super().__init__(Ring(ctx[0], max_requests), timeout)
         self._close = weakref.finalize(self, self._ring.close)
@@ -106,7 +114,7 @@ class Context(Issuer, Source):
         return _convert.statistics(info.stats)
 
     def listen(self, service: str, *, key: bytes | None = None, backlog: int = 0) -> Listener:
-        """Take a service name on this node; with `key`, only for callers that have it.
+        """Take one of this user's service names; with `key`, for the callers that have it.
 
         So many connections as `backlog` may wait for an accept: up to 4,096, and by default 128.
         """

@@ -111,6 +111,21 @@ class Endpoint(Handle, Source):
         address = ipaddress.IPv6Address(bytes(info.peer.ip))
         return str(address.ipv4_mapped or address)
 
+    def _credentials(self) -> tuple[int, int]:
+        uid, pid = ffi.new("uint32_t *"), ffi.new("uint32_t *")
+        self._context._ring.call(lib.weft_peer_credentials, self._handle, uid, pid)
+        return uid[0], pid[0]
+
+    @property
+    def peer_uid(self) -> int:
+        """The effective user that opened the other context. The peer's module vouches for it."""
+        return self._credentials()[0]
+
+    @property
+    def peer_pid(self) -> int | None:
+        """The other process, on the same-node path and if this PID namespace can see it."""
+        return self._credentials()[1] or None
+
     @property
     def local(self) -> bool:
         """Whether it takes the same-node path, and no RDMA device."""
