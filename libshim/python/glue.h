@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -34,6 +35,18 @@ static inline int weft_py_start(struct weft *ctx, struct weft_sqe *sqe)
 	/* If this fails the entry stays, and the wait reports why. */
 	weft_submit(ctx);
 	return 0;
+}
+
+/* Starts nothing if a completion has been reaped since @seen. */
+static inline int weft_py_start_fenced(struct weft *ctx, struct weft_sqe *sqe,
+				       struct weft_py_gate *gate, uint32_t seen)
+{
+	bool changed;
+
+	pthread_mutex_lock(&gate->lock);
+	changed = gate->changes != seen;
+	pthread_mutex_unlock(&gate->lock);
+	return changed ? 0 : weft_py_start(ctx, sqe);
 }
 
 static inline int weft_py_reap(struct weft_py_gate *gate, struct weft *ctx, struct weft_cqe *cqe)

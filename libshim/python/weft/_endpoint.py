@@ -141,18 +141,23 @@ class Endpoint(Handle, Source):
     def send_async(self, data: Any, tag: int = 0, *, sync: bool = False, fence: bool = False,
                    timeout: float | None = None,
                    priority: Priority = Priority.DEFAULT) -> Request[None]:
-        """A long message waits for its receive. With `sync`, so does a short one."""
+        """A long message waits for its receive. With `sync`, so does a short one.
+
+        With `fence`, it waits for the endpoint's earlier requests, and fails if one of them does.
+        """
         buf, keep = gather(self._context, data)
         return self._context._start(nothing, lib.weft_prep_send_tag, self._handle, buf, tag,
                                     keep=keep, timeout=timeout, priority=priority,
-                                    flags=lib.WEFT_SQE_SYNC * sync | lib.WEFT_SQE_FENCE * fence)
+                                    flags=lib.WEFT_SQE_SYNC * sync | lib.WEFT_SQE_FENCE * fence,
+                                    endpoint=self._handle)
 
     def stream_send_async(self, data: Any, *, timeout: float | None = None,
                           priority: Priority = Priority.DEFAULT) -> Request[None]:
         """Append all of it to the byte stream, which runs apart from the messages."""
         buf, keep = gather(self._context, data)
         return self._context._start(nothing, lib.weft_prep_stream_send, self._handle, buf,
-                                    keep=keep, timeout=timeout, priority=priority)
+                                    keep=keep, timeout=timeout, priority=priority,
+                                    endpoint=self._handle)
 
     def stream_recv_async(self, buffer: Any, *, waitall: bool = False, nowait: bool = False,
                           timeout: float | None = None) -> Request[int]:
@@ -164,29 +169,32 @@ class Endpoint(Handle, Source):
 
     def shutdown_async(self, *, timeout: float | None = None) -> Request[None]:
         """End this side's stream, behind what it has sent."""
-        return self._context._start(nothing, lib.weft_prep_shutdown, self._handle, timeout=timeout)
+        return self._context._start(nothing, lib.weft_prep_shutdown, self._handle, timeout=timeout,
+                                    endpoint=self._handle)
 
     def watch_async(self, *, timeout: float | None = None) -> Request[None]:
         """Wait for the endpoint to end, and raise the cause."""
         return self._context._start(nothing, lib.weft_prep_watch, self._handle, timeout=timeout)
 
+    def _remote(self, cqe: Any) -> Remote:
+        return Remote(self._context, cqe, self._handle)
+
     def import_token_async(self, token: bytes, *, timeout: float | None = None) -> Request[Remote]:
         """Open a grant of the peer, by its token."""
-        return self._context._start(lambda cqe: Remote(self._context, cqe), lib.weft_prep_import,
-                                    self._handle, _convert.opaque("token", token), timeout=timeout)
+        return self._context._start(self._remote, lib.weft_prep_import, self._handle,
+                                    _convert.opaque("token", token), timeout=timeout)
 
     def lookup_async(self, name: str, *, timeout: float | None = None) -> Request[Remote]:
         """Open a grant of the peer, by its name."""
-        return self._context._start(lambda cqe: Remote(self._context, cqe), lib.weft_prep_lookup,
-                                    self._handle, ffi.new("char[]", _convert.string(name)),
-                                    timeout=timeout)
+        return self._context._start(self._remote, lib.weft_prep_lookup, self._handle,
+                                    ffi.new("char[]", _convert.string(name)), timeout=timeout)
 
     def alloc_async(self, length: int, *, alignment: int = 0, duration: float | None = None,
                     timeout: float | None = None) -> Request[Lease]:
         """Lease zeroed memory from a peer that lends; by default for as long as it allows."""
-        return self._context._start(lambda cqe: Lease(self._context, cqe), lib.weft_prep_alloc,
-                                    self._handle, length, alignment, _convert.duration(duration),
-                                    timeout=timeout)
+        return self._context._start(lambda cqe: Lease(self._context, cqe, self._handle),
+                                    lib.weft_prep_alloc, self._handle, length, alignment,
+                                    _convert.duration(duration), timeout=timeout)
 
     send = blocking(send_async)
     stream_send = blocking(stream_send_async)

@@ -48,4 +48,5 @@ class Handle:
                 raise
         else:
             ring.memory.pop(self._handle, None)
+            ring.failures.pop(self._handle, None)
             ring.endings.pop(self._handle, None)

@@ -22,11 +22,12 @@ def _word(value: int, width: int) -> int:
 class Remote(Handle):
     """What a grant opens. Offsets count from its start, and len() gives its length.
 
-    With `fence`, a request waits for the endpoint's earlier ones.
+    With `fence`, a request waits for the endpoint's earlier ones, and fails if one of them does.
     """
 
-    def __init__(self, context: Issuer, cqe: Any) -> None:
+    def __init__(self, context: Issuer, cqe: Any, endpoint: int = 0) -> None:
         super().__init__(context, cqe.value)
+        self._endpoint = endpoint
         self._length: int = cqe.len
 
     def __len__(self) -> int:
@@ -34,8 +35,9 @@ class Remote(Handle):
 
     def slice(self, offset: int, length: int, rights: Rights | None = None) -> "Remote":
         """A remote for part of this one, which it outlives."""
-        return self._context._start(lambda cqe: Remote(self._context, cqe), lib.weft_prep_slice,
-                                    self._handle, offset, length, rights or 0)._run()
+        return self._context._start(lambda cqe: Remote(self._context, cqe, self._endpoint),
+                                    lib.weft_prep_slice, self._handle, offset, length,
+                                    rights or 0)._run()
 
     def read_async(self, buffer: Any, offset: int = 0, *, fence: bool = False,
                    timeout: float | None = None,
@@ -44,7 +46,7 @@ class Remote(Handle):
         buf, keep = gather(self._context, buffer, fill=True)
         return self._context._start(nothing, lib.weft_prep_read, self._handle, offset, buf,
                                     keep=keep, timeout=timeout, priority=priority,
-                                    flags=lib.WEFT_SQE_FENCE * fence)
+                                    flags=lib.WEFT_SQE_FENCE * fence, endpoint=self._endpoint)
 
     def write_async(self, data: Any, offset: int = 0, *, immediate: int | None = None,
                     fence: bool = False, timeout: float | None = None,
@@ -55,13 +57,14 @@ class Remote(Handle):
             (lib.weft_prep_write_imm, immediate)
         return self._context._start(nothing, prepare, self._handle, offset, buf, *extra,
                                     keep=keep, timeout=timeout, priority=priority,
-                                    flags=lib.WEFT_SQE_FENCE * fence)
+                                    flags=lib.WEFT_SQE_FENCE * fence, endpoint=self._endpoint)
 
     def _atomic(self, prepare: Any, offset: int, width: int, values: list[int], fence: bool,
                 timeout: float | None, priority: Priority) -> Request[int]:
         return self._context._start(value_of, prepare, self._handle, offset, width,
                                     *(_word(value, width) for value in values), timeout=timeout,
-                                    priority=priority, flags=lib.WEFT_SQE_FENCE * fence)
+                                    priority=priority, flags=lib.WEFT_SQE_FENCE * fence,
+                                    endpoint=self._endpoint)
 
     def fetch_add_async(self, offset: int, value: int, *, width: int = 8, fence: bool = False,
                         timeout: float | None = None,
@@ -100,9 +103,9 @@ class Lease(Remote):
                                     _convert.duration(duration), timeout=timeout)
 
     def hand_back_async(self, tag: int = 0, *, timeout: float | None = None) -> Request[None]:
-        """Give it, with its data, to the owner's recv_lease()."""
+        """Give it, with its data, to the owner's recv_lease(). This is always fenced."""
         return self._context._start(nothing, lib.weft_prep_hand_back, self._handle, tag,
-                                    timeout=timeout)
+                                    timeout=timeout, endpoint=self._endpoint)
 
     renew = blocking(renew_async)
     hand_back = blocking(hand_back_async)

@@ -16,16 +16,22 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 
+def _error_of(cqe: Any) -> Error:
+    error = status_error(ffi.addressof(cqe, "status"))
+    error.length = cqe.len
+    return error
+
+
 class Request(Generic[T]):
     """An operation that has started. It goes on, and keeps its buffers, even if it is dropped."""
 
     def __init__(self, issuer: "Issuer", sqe: Any, keep: object,
-                 finish: Callable[[Any], T]) -> None:
+                 finish: Callable[[Any], T], endpoint: int = 0) -> None:
         self._issuer = issuer
         self._ring = issuer._ring
         self._finish = finish
         self._results: list[T] = []
-        self._entry = self._ring.start(sqe, (issuer, keep))
+        self._entry = self._ring.start(sqe, (issuer, keep), endpoint)
 
     def done(self) -> bool:
         """Whether wait() would return or raise at once."""
@@ -41,8 +47,8 @@ class Request(Generic[T]):
         if not self._ring.wait(self._entry, _convert.deadline(timeout)):
             raise make_error(errno.ETIMEDOUT, f"the request has not completed within {timeout} s, "
                              "and goes on (wait again, or cancel it)")
-        if error := self._error():
-            raise error
+        if self._entry.cqe.status.error:
+            raise self._report()
         with self._ring.lock:
             if not self._results:
                 self._results.append(self._finish(self._entry.cqe))
@@ -58,10 +64,12 @@ class Request(Generic[T]):
 
     def _error(self) -> Error | None:
         cqe = self._entry.cqe
-        if cqe is None or not cqe.status.error:
-            return None
-        error = status_error(ffi.addressof(cqe, "status"))
-        error.length = cqe.len
+        return _error_of(cqe) if cqe is not None and cqe.status.error else None
+
+    def _report(self) -> Error:
+        error = _error_of(self._entry.cqe)
+        if cause := self._ring.acknowledge(self._entry):
+            error.__cause__ = _error_of(cause)
         return error
 
     def _run(self) -> T:
@@ -71,6 +79,9 @@ class Request(Generic[T]):
             if self._entry.cqe is None and not self._ring.closed:
                 self.cancel()
                 self._ring.wait(self._entry)
+            if self._entry.cqe is not None:
+                # The caller has no request to ask, so this exception stands for any failure.
+                self._ring.acknowledge(self._entry)
             raise
 
 
@@ -83,13 +94,15 @@ class Issuer:
 
     def _start(self, finish: Callable[[Any], T], prepare: Callable[..., None], *operands: Any,
                keep: object = None, timeout: float | None = None,
-               priority: Priority = Priority.DEFAULT, flags: int = 0) -> Request[T]:
+               priority: Priority = Priority.DEFAULT, flags: int = 0,
+               endpoint: int = 0) -> Request[T]:
+        """`endpoint` is the one whose fences wait for this request, if any do."""
         sqe = ffi.new("struct weft_sqe *")
         prepare(sqe, *operands)
         sqe.deadline = _convert.deadline(self.timeout if timeout is None else timeout)
         sqe.priority = priority
         sqe.flags = flags
-        return Request(self, sqe, (operands, keep), finish)
+        return Request(self, sqe, (operands, keep), finish, endpoint)
 
     def _block(self, timeout: float | None, function: Callable[..., int], *args: Any) -> None:
         limit = _convert.milliseconds(self.timeout if timeout is None else timeout, -1)

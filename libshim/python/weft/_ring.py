@@ -16,6 +16,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ._error import last_error, make_error, status_error
+from ._fence import Failures
 from ._lib import ffi, lib
 
 # Nobody sends these to end a wait.
@@ -25,8 +26,9 @@ ROUTINE_SIGNALS = {signal.SIGCHLD, signal.SIGWINCH, signal.SIGURG, signal.SIGPRO
 class Entry:
     """A request from its start to its completion."""
 
-    def __init__(self, number: int, keep: object) -> None:
+    def __init__(self, number: int, keep: object, endpoint: int) -> None:
         self.number = number
+        self.endpoint = endpoint  # whose fences wait for it, or zero
         self.keep = keep
         self.cqe: Any = None
         self.callbacks: list[Callable[[], None]] = []
@@ -37,6 +39,7 @@ class Ring:
         self.fd: int = lib.weft_fd(ctx)
         self.memory: dict[int, object] = {}  # of each region
         self.endings: dict[int, Callable[[Any], object]] = {}  # what must precede weft_exit()
+        self.failures: dict[int, Failures] = {}  # of the open endpoints that have had any
         self._ctx = ctx
         self._entries: int = lib.weft_room(ctx)
         # One entry is kept for closing what the others wait on.
@@ -85,19 +88,51 @@ class Ring:
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
-    def start(self, sqe: Any, keep: object) -> Entry:
+    def start(self, sqe: Any, keep: object, endpoint: int) -> Entry:
         with self.lock:
-            entry = Entry(next(self._numbers), keep)
+            entry = Entry(next(self._numbers), keep, endpoint)
             sqe.user_data = entry.number
             self._open()
             self._make_room(self._entries if sqe.opcode == lib.WEFT_OP_CLOSE else self._limit)
             try:
                 self._pending[entry.number] = entry
-                self.call(lib.weft_py_start, sqe)
+                if sqe.flags & lib.WEFT_SQE_FENCE or sqe.opcode == lib.WEFT_OP_HAND_BACK:
+                    self._start_fenced(entry, sqe)
+                else:
+                    self.call(lib.weft_py_start, sqe)
             finally:
                 if sqe.user_data:
                     self._pending.pop(entry.number, None)
             return entry
+
+    def _start_fenced(self, entry: Entry, sqe: Any) -> None:
+        # A signal handler may reap a failure after the check, and hide it from the module.
+        while sqe.user_data:
+            seen = self._gate.changes
+            self.poll()
+            failures = self.failures.get(entry.endpoint)
+            if failures and failures.block_fences():
+                self._deliver(entry, ffi.new("struct weft_cqe *", {
+                    "user_data": entry.number, "opcode": sqe.opcode,
+                    "status": {"error": -errno.ECANCELED, "reason": lib.WEFT_R_FENCE,
+                               "outcome": lib.WEFT_NO_EFFECT}}))
+                return
+            self.call(lib.weft_py_start_fenced, sqe, self._gate, seen)
+
+    def _note_failure(self, entry: Entry, cqe: Any) -> None:
+        if entry.endpoint not in self.failures:
+            # If the endpoint is closed, nothing would remove its record.
+            if lib.weft_query_endpoint(self._ctx, entry.endpoint,
+                                       ffi.new("struct weft_endpoint_arg *")) and \
+                    lib.weft_last_status(self._ctx).reason == lib.WEFT_R_HANDLE:
+                return
+        self.failures.setdefault(entry.endpoint, Failures()).add(entry, cqe)
+
+    def acknowledge(self, entry: Entry) -> Any:
+        """The program is being told of its failure. Gives the completion behind a FENCE error."""
+        with self.lock:
+            failures = self.failures.get(entry.endpoint)
+            return failures.seen(entry.cqe) if failures else None
 
     def _make_room(self, limit: int) -> None:
         """Completions that nobody has asked for yet may be in the way."""
@@ -134,12 +169,17 @@ class Ring:
                 # A signal handler may poll too, at any point.
                 copy = ffi.new("struct weft_cqe *", cqe[0])
                 if entry := self._pending.get(copy.user_data):
-                    entry.cqe = copy
-                    entry.keep = None
-                    while entry.callbacks:
-                        entry.callbacks.pop()()
-                    self._pending.pop(entry.number, None)
+                    self._deliver(entry, copy)
                 cqe.user_data = 0
+
+    def _deliver(self, entry: Entry, cqe: Any) -> None:
+        if entry.endpoint and cqe.status.error and entry.cqe is None:
+            self._note_failure(entry, cqe)
+        entry.cqe = cqe
+        entry.keep = None
+        while entry.callbacks:
+            entry.callbacks.pop()()
+        self._pending.pop(entry.number, None)
 
     def wait(self, entry: Entry, deadline: int = 0) -> bool:
         while True:
