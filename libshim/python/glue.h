@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -101,6 +102,45 @@ static inline int weft_py_sleep(struct weft_py_gate *gate, uint32_t seen, int fd
 	if (gate->sleeper)
 		return weft_py_follow(gate, seen, deadline);
 	return weft_py_lead(gate, fd, deadline);
+}
+
+static inline void weft_py_ignore(int number)
+{
+	(void)number;
+}
+
+/*
+ * Keeps the program's signals from this thread, except for faults. Returns a real-time
+ * signal that the program does not use, for weft_py_interrupt(), or zero if there is none.
+ */
+static inline int weft_py_block_signals(void)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS };
+	struct sigaction action;
+	sigset_t mask, before;
+	int spare = 0;
+
+	pthread_sigmask(SIG_BLOCK, NULL, &before);
+	sigfillset(&mask);
+	for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++)
+		sigdelset(&mask, faults[i]);
+	for (int number = SIGRTMAX; number >= SIGRTMIN && !spare; number--)
+		if (!sigismember(&before, number) && !sigaction(number, NULL, &action) &&
+		    (action.sa_handler == SIG_DFL || action.sa_handler == weft_py_ignore))
+			spare = number;
+	if (spare)
+		sigdelset(&mask, spare);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	return spare;
+}
+
+/* The handler stays, since a signal that is still on its way would otherwise kill the process. */
+static inline void weft_py_interrupt(int thread, int spare)
+{
+	struct sigaction action = { .sa_handler = weft_py_ignore };
+
+	if (!sigaction(spare, &action, NULL))
+		syscall(SYS_tgkill, getpid(), thread, spare);
 }
 
 static inline void weft_py_unmap(void *data, size_t len)

@@ -2,6 +2,7 @@
 """The context, which makes all other objects."""
 
 import errno
+import functools
 import itertools
 import os
 import weakref
@@ -18,6 +19,7 @@ from ._lib import ffi, lib
 from ._region import Region, ReturnedLease
 from ._request import Issuer, Request, blocking
 from ._ring import Ring
+from ._worker import in_caller
 
 
 def configure(settings: dict[str, Any], local: bool | None = None,
@@ -213,7 +215,7 @@ class Context(Issuer, Source):
         raised: list[BaseException] = []
 
         def exchange(mine: Any, table: Any, each: int, unused: Any) -> int:
-            cards = all_gather(ffi.buffer(mine, each)[:])
+            cards = in_caller(functools.partial(all_gather, ffi.buffer(mine, each)[:]))
             if [len(card) for card in cards] != [each] * size:
                 raise ValueError(f"the all-gather must return {size} items of {each} bytes")
             ffi.buffer(table, each * size)[:] = b"".join(cards)

@@ -8,7 +8,6 @@ import errno
 import itertools
 import os
 import select
-import signal
 import threading
 import time
 import weakref
@@ -18,9 +17,7 @@ from typing import Any
 from ._error import last_error, make_error, status_error
 from ._fence import Failures
 from ._lib import ffi, lib
-
-# Nobody sends these to end a wait.
-ROUTINE_SIGNALS = {signal.SIGCHLD, signal.SIGWINCH, signal.SIGURG, signal.SIGPROF, signal.SIGVTALRM}
+from ._worker import Worker
 
 
 class Entry:
@@ -54,6 +51,7 @@ class Ring:
     def _start_afresh(self) -> None:
         self.lock = threading.RLock()
         self._calls = 0  # under way, in the thread that has the lock
+        self._workers: set[Worker] = set()
         self._gate = ffi.new("struct weft_py_gate *")
 
     @property
@@ -79,14 +77,23 @@ class Ring:
 
     def call_blocking(self, timeout_ms: int, function: Callable[..., int], *args: Any) -> None:
         """Other threads are kept waiting meanwhile."""
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, ROUTINE_SIGNALS)
+        def work() -> None:
+            self.poll()
+            ctx = self._open()
+            lib.weft_set_timeout(ctx, timeout_ms)
+            if function(ctx, *args) < 0:
+                raise last_error(ctx)
+
+        worker = Worker(work, self.lock)
         try:
-            with self.lock:
-                self.poll()
-                self.call(lib.weft_set_timeout, timeout_ms)
-                self.call(function, *args)
+            self._workers.add(worker)
+            worker.run()
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            # A second Ctrl-C can leave the call under way.
+            if not worker.in_call:
+                self._workers.discard(worker)
+            if self._closing:
+                self.close()
 
     def start(self, sqe: Any, keep: object, endpoint: int) -> Entry:
         with self.lock:
@@ -199,10 +206,12 @@ class Ring:
             raise make_error(failure, f"cannot wait for a completion: {os.strerror(failure)}")
 
     def close(self) -> None:
+        for worker in self._workers.copy():
+            worker.stop()
         with self.lock:
             self._closing = True
             # From a signal handler, inside a call that still uses the context: that one closes it.
-            if self._calls or not self._ctx:
+            if self._calls or not self._ctx or any(each.in_call for each in self._workers.copy()):
                 return
             self._calls = 1
             try:
