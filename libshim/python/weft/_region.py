@@ -18,8 +18,18 @@ class Grant(Handle):
     def __init__(self, context: Issuer, handle: int, token: bytes) -> None:
         super().__init__(context, handle)
         self.token = token
-        # The region's memory is freed with the context, so no peer may write to it then.
+        self._revoking: Request[None] | None = None
+        # So that peers hear of a revocation, and not of an exit.
         context._ring.endings[handle] = lambda ctx: lib.weft_close(ctx, handle)
+
+    def _close_async(self) -> Request[None]:
+        # The handle goes at once, so a second request would not wait for the peers.
+        ring = self._context._ring
+        with ring.lock:
+            if not self._revoking:
+                self._revoking = super()._close_async()
+                ring.endings.pop(self._handle, None)
+            return self._revoking
 
     def close_async(self) -> Request[None]:
         """Revoking waits for the peers that have imported the grant."""

@@ -10,7 +10,6 @@ import os
 import select
 import threading
 import time
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -215,15 +214,13 @@ class Ring:
                 return
             self._calls = 1
             try:
-                # Until all is drained the NIC may use the buffers, so they must not be freed.
-                _undrained.add(self)
                 if lib.weft_cancel_all(self._ctx) != -errno.EPERM:
                     self._drain()
-                self.memory.clear()
-                _undrained.remove(self)
             finally:
                 ctx, self._ctx = self._ctx, None
                 lib.weft_exit(ctx)
+                self.memory.clear()
+                _rings.discard(self)
 
     def _drain(self) -> None:
         self.poll()
@@ -239,6 +236,6 @@ def _after_fork() -> None:
         ring._start_afresh()
 
 
-_rings: "weakref.WeakSet[Ring]" = weakref.WeakSet()
-_undrained: set[Ring] = set()
+# Peers can reach a ring's buffers until weft_exit(), so it lives until then, whatever Ctrl-C ends.
+_rings: set[Ring] = set()
 os.register_at_fork(after_in_child=_after_fork)
