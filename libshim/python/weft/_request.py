@@ -3,17 +3,25 @@
 
 import errno
 import functools
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Coroutine, Generator
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from . import _convert
 from ._constants import Priority
 from ._error import Error, make_error, status_error
-from ._lib import ffi
-from ._ring import Ring
+from ._lib import ffi, lib
+from ._ring import TAKING, Entry, Ring, put_off
 
 T = TypeVar("T")
 P = ParamSpec("P")
+
+
+@functools.cache
+def _async_support() -> Any:
+    """Importing asyncio takes longer than all the rest."""
+    from . import _aio
+
+    return _aio
 
 
 def _error_of(cqe: Any) -> Error:
@@ -23,7 +31,10 @@ def _error_of(cqe: Any) -> Error:
 
 
 class Request(Generic[T]):
-    """An operation that has started. It goes on, and keeps its buffers, even if it is dropped."""
+    """An operation that has started. It goes on, and keeps its buffers, even if it is dropped.
+
+    It is also a coroutine: send(), throw() and close() are for asyncio alone.
+    """
 
     def __init__(self, issuer: "Issuer", sqe: Any, keep: object,
                  finish: Callable[[Any], T], endpoint: int = 0) -> None:
@@ -31,7 +42,16 @@ class Request(Generic[T]):
         self._ring = issuer._ring
         self._finish = finish
         self._results: list[T] = []
-        self._entry = self._ring.start(sqe, (issuer, keep), endpoint)
+        self._steps: dict[object, Coroutine[Any, None, T]] = {}  # of each task that is made of it
+        self._withheld: tuple[Any, object, int] | None = None
+        if put_off and sqe.opcode in TAKING and _async_support().cancel_is_due():
+            # If it started, a task that always finds a message could never be cancelled.
+            self._withheld = sqe, (issuer, keep), endpoint
+            self._entry = Entry(0, None, 0)
+            self._entry.cqe = ffi.new("struct weft_cqe *", {
+                "status": {"error": -errno.ECANCELED, "reason": lib.WEFT_R_CANCELLED}})
+        else:
+            self._entry = self._ring.start(sqe, (issuer, keep), endpoint)
 
     def done(self) -> bool:
         """Whether wait() would return or raise at once."""
@@ -55,12 +75,39 @@ class Request(Generic[T]):
         return self._results[0]
 
     def __await__(self) -> Generator[Any, None, T]:
-        """As wait(), but cancelling the task cancels the request."""
-        # Importing asyncio takes longer than all the rest.
-        from ._aio import completion
+        """As wait(), but cancelling the task cancels the request.
 
-        yield from completion(self._ring, self._entry).__await__()
+        A receive or an accept that succeeds all the same returns its result, and the task
+        is cancelled at its next await.
+        """
+        return self._result().__await__()
+
+    async def _result(self, cancel: object = None) -> T:
+        await _async_support().completion(self._ring, self._entry, cancel)
         return self.wait()
+
+    def _step(self, thrown: BaseException | None) -> Any:
+        task = _async_support().current_task()
+        try:
+            if task not in self._steps:
+                cancel = _async_support().cancel_in(thrown)
+                self._steps[task] = self._result(cancel)
+                thrown = None if cancel else thrown
+            return self._steps[task].throw(thrown) if thrown else self._steps[task].send(None)
+        except BaseException:
+            self._steps.pop(task, None)
+            raise
+
+    def send(self, value: None) -> Any:
+        return self._step(None)
+
+    def throw(self, error: BaseException) -> Any:
+        # Only a coroutine hears of a task that is cancelled before it has run.
+        return self._step(error)
+
+    def close(self) -> None:
+        while self._steps:
+            self._steps.popitem()[1].close()
 
     def _error(self) -> Error | None:
         cqe = self._entry.cqe
@@ -74,6 +121,9 @@ class Request(Generic[T]):
 
     def _run(self) -> T:
         try:
+            if self._withheld:
+                # No cancellation reaches a blocking call.
+                self._entry = self._ring.start(*self._withheld)
             return self.wait()
         except BaseException:
             if self._entry.cqe is None and not self._ring.closed:

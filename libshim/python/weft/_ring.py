@@ -18,6 +18,13 @@ from ._fence import Failures
 from ._lib import ffi, lib
 from ._worker import Worker
 
+# The requests that take something from a queue
+TAKING = {lib.WEFT_OP_RECV, lib.WEFT_OP_RECV_IMM, lib.WEFT_OP_STREAM_RECV, lib.WEFT_OP_RECV_LEASE,
+          lib.WEFT_OP_ACCEPT}
+
+# The asyncio tasks whose cancellation waits while they use what such a request has taken
+put_off: set[object] = set()
+
 
 class Entry:
     """A request from its start to its completion."""
