@@ -97,6 +97,8 @@ class Call:
         if op is None:
             raise self.refuse("this operator: only SUM, AVG, PRODUCT, MIN, MAX, BAND, BOR and BXOR")
         if dtype == torch.bool:
+            if op == Reduction.AVERAGE:
+                raise self.refuse("AVG of bool tensors: convert them to a float type")
             return ON_BOOLS.get(op, op)
         if dtype.is_complex and op not in (Reduction.SUM, Reduction.AVERAGE):
             raise self.refuse(f"{op.name} of complex numbers")
