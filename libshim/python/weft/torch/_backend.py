@@ -11,7 +11,7 @@ import torch.distributed as dist
 from . import _sparse
 from ._call import Call
 from ._team import Team
-from ._work import Work, flusher
+from ._work import Work
 
 Tensor = Any
 Tensors = list[Any]
@@ -50,9 +50,7 @@ class ProcessGroupWeft(dist.ProcessGroup):  # type: ignore[misc]
         return Call(self, self._team, what, opts)
 
     def barrier(self, opts: Any = None) -> Work:
-        call = self._call("barrier", opts)
-        call.then(flusher(self._team))
-        return call.start(self._group.barrier_async).work([])
+        return self._call("barrier", opts).start(self._group.barrier_async).barrier()
 
     def allreduce(self, tensors: Tensors, opts: Any = None) -> Work:
         call = self._call("all_reduce", opts)

@@ -12,7 +12,7 @@ from .. import Error, Reduction, Request
 from .._buffer import DTYPES
 from ._meet import Failure
 from ._team import Team
-from ._work import Transfer, Work
+from ._work import Barrier, Transfer, Work
 
 REDUCTIONS = [
     (dist.ReduceOp.SUM, Reduction.SUM), (dist.ReduceOp.PRODUCT, Reduction.PRODUCT),
@@ -135,6 +135,9 @@ class Call:
     def work(self, outputs: Sequence[Any]) -> Work:
         return Work(self._owner, self._team, self._what, list(self._requests), list(outputs),
                     list(self._after))
+
+    def barrier(self) -> Work:
+        return Barrier(self._owner, self._team, self._what, list(self._requests))
 
     def transfer(self, start: Callable[[], Request[Any]], tensor: Any, peer: int | None) -> Work:
         try:

@@ -22,6 +22,7 @@ class Team:
     def __init__(self, store: Any, rank: int, size: int, timeout: float) -> None:
         self.rank, self.size, self.timeout = rank, size, timeout
         self.latest: Request[Any] | None = None  # of the collectives
+        self.unreported: dict[int, str] = {}  # their failures that nobody has asked about
         self.global_ranks = list(range(size))
         self._endpoints: dict[int, Endpoint] = {}
         self._watches: dict[int, Request[None]] = {}

@@ -3,6 +3,7 @@
 
 import atexit
 import contextlib
+import itertools
 import math
 import threading
 import time
@@ -23,18 +24,14 @@ _unclaimed: dict["Work", None] = {}
 MOST_UNCLAIMED = 16
 
 _waiters: dict[threading.Thread, "Work"] = {}
+_numbers = itertools.count()
+MOST_UNREPORTED = 1024
 
 
 def _forget_oldest() -> None:
     for work in list(_unclaimed)[:-MOST_UNCLAIMED]:
         if not work.is_completed():
             break
-
-
-def flusher(team: Team) -> Callable[[], object]:
-    """For a barrier, after which the outputs of all earlier collectives are there."""
-    earlier = [work for work in list(_unclaimed) + list(_waiters.values()) if work._team is team]
-    return lambda: [work._finish() for work in earlier]
 
 
 class Work(TorchWork):  # type: ignore[misc]
@@ -49,6 +46,8 @@ class Work(TorchWork):  # type: ignore[misc]
         self._requests, self._outputs, self._after = requests, outputs, after
         self._lock = threading.Lock()
         self._future: Any = None
+        self._number = next(_numbers)
+        self._reported = False  # to the program, or left for the next barrier to report
         self._enrol()
 
     def _enrol(self) -> None:
@@ -71,7 +70,9 @@ class Work(TorchWork):  # type: ignore[misc]
         if not all(request.done() for request in self._requests):
             return False
         with self._lock:
-            if self._after and self.is_success():
+            if failure := self._failure():
+                self._keep_for_barrier(failure)
+            elif self._after:
                 # The outputs may have been made in that mode, by another thread.
                 with torch.inference_mode():
                     for step in self._after:
@@ -79,12 +80,27 @@ class Work(TorchWork):  # type: ignore[misc]
                 self._after = []
         return True
 
+    def _keep_for_barrier(self, failure: RuntimeError) -> None:
+        if not self._reported and len(self._team.unreported) < MOST_UNREPORTED:
+            self._team.unreported[self._number] = str(failure)
+            self._reported = True
+
+    def _mark_reported(self) -> None:
+        with self._lock:
+            self._reported = True
+            self._team.unreported.pop(self._number, None)
+
     def is_completed(self) -> bool:
         if done := self._finish():
             _unclaimed.pop(self, None)
         return done
 
     def exception(self) -> RuntimeError | None:
+        if failure := self._failure():
+            self._mark_reported()
+        return failure
+
+    def _failure(self) -> RuntimeError | None:
         for request in self._requests:
             if error := request._error():
                 failure = self._team.explain(self._what, error, self._peer)
@@ -115,6 +131,7 @@ class Work(TorchWork):  # type: ignore[misc]
             # Only an exception out of a callback is one that C++ sees.
             trigger = torch.futures.Future()
             self._future = trigger.then(lambda _: self.result())
+        self._mark_reported()
         _unclaimed.pop(self, None)
         # One for each, since callbacks may wait for other futures.
         thread = threading.Thread(target=self._fulfil, args=(trigger,), name="weft", daemon=True)
@@ -128,6 +145,34 @@ class Work(TorchWork):  # type: ignore[misc]
         finally:
             trigger.set_result(None)
             del _waiters[threading.current_thread()]
+
+
+class Barrier(Work):
+    """After it the outputs of all earlier collectives are there, so it fails if they are not."""
+
+    def __init__(self, owner: object, team: Team, what: str, requests: list[Request[Any]]) -> None:
+        self._earlier = [work for work in list(_unclaimed) + list(_waiters.values())
+                         if work._team is team]
+        self._inherited = ""
+        super().__init__(owner, team, what, requests, [], [])
+
+    def _flush(self) -> None:
+        for work in self._earlier:
+            work._finish()
+        self._earlier = []
+        for number in sorted(self._team.unreported):
+            if number < self._number and (failure := self._team.unreported.pop(number, None)):
+                self._inherited = self._inherited or failure
+
+    def _finish(self) -> bool:
+        if not all(request.done() for request in self._requests):
+            return False
+        with self._lock:
+            self._flush()
+        return super()._finish()
+
+    def _failure(self) -> RuntimeError | None:
+        return super()._failure() or (Failure(self._inherited) if self._inherited else None)
 
 
 class Transfer(Work):
@@ -147,11 +192,14 @@ class Transfer(Work):
             self._requests[0].cancel()
             super()._see_through()
 
-    def exception(self) -> RuntimeError | None:
+    def _keep_for_barrier(self, failure: RuntimeError) -> None:
+        """A barrier says nothing of sends and receives."""
+
+    def _failure(self) -> RuntimeError | None:
         if self._late and self._requests[0]._error():
             return Failure(f"weft: {self._team.describe(self._what, self._peer)} failed: "
                            f"it timed out after {self._team.timeout:g} s")
-        return super().exception()
+        return super()._failure()
 
     def _source_rank(self) -> int:
         self.wait()
