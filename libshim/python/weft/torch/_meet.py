@@ -2,28 +2,55 @@
 """The ranks swap their cards through the job's store.
 
 That outlives restarts, so a rank believes only a value which has its own new card in it.
+Two jobs that were given one port share it, so the keys name the user and the launcher's job.
 """
 
+import os
 import time
 from collections.abc import Iterator
 from typing import Any
 
 import torch.distributed as dist
 
+from .._context import configure
+from .._lib import lib
+
 Failure: type[RuntimeError] = getattr(dist, "DistBackendError", RuntimeError)
 
 LONGEST_PAUSE = 0.25
+# The variable with a launcher's number of processes, and those that name its job
+LAUNCHERS = {
+    "OMPI_COMM_WORLD_SIZE": ["PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"],
+    "PMI_SIZE": ["PMI_JOBID", "SLURM_JOB_ID"],
+    "SLURM_STEP_NUM_TASKS": ["SLURM_JOB_ID", "SLURM_STEP_ID"],
+}
+
+
+def _job(size: int) -> list[str]:
+    # Not TORCHELASTIC_RESTART_COUNT: each node's agent counts only its own failures.
+    if "TORCHELASTIC_RUN_ID" in os.environ:
+        return [os.environ["TORCHELASTIC_RUN_ID"]]
+    world = dist.get_world_size() if dist.is_initialized() else size
+    # A launcher that started only some of the ranks does not name the others.
+    return next(([os.environ.get(name, "") for name in names] for count, names in LAUNCHERS.items()
+                 if os.environ.get(count) == str(world)), [])
+
+
+def key_prefix(size: int) -> str:
+    anyone = configure({}).flags & lib.WEFT_SETUP_ANYONE
+    return "/".join(["weft", "anyone" if anyone else f"user{os.geteuid()}", *_job(size)])
 
 
 def through_store(store: Any, rank: int, size: int, timeout: float, card: bytes) -> list[bytes]:
-    end = time.monotonic() + timeout
+    end, prefix = time.monotonic() + timeout, key_prefix(size)
 
     def values(owner: int) -> Iterator[bytes]:
         who = f"rank {owner}" if owner else "rank 0, which may be waiting for another"
+        who += f" (under {prefix} in the store)"
         pause = 0.005
         try:
             while time.monotonic() < end:
-                yield bytes(store.get(f"weft/{owner}"))
+                yield bytes(store.get(f"{prefix}/{owner}"))
                 time.sleep(pause)
                 pause = min(pause * 1.5, LONGEST_PAUSE)
         except RuntimeError as error:
@@ -31,10 +58,10 @@ def through_store(store: Any, rank: int, size: int, timeout: float, card: bytes)
         raise Failure(f"weft: cannot form the group: no word from {who}, within {timeout:g} s")
 
     if rank == 0:
-        store.set("weft/0", card)
+        store.set(f"{prefix}/0", card)
         cards = [card] + [next(value[len(card):] for value in values(other)
                                if value.startswith(card)) for other in range(1, size)]
-        store.set("weft/0", b"".join(cards))
+        store.set(f"{prefix}/0", b"".join(cards))
         return cards
 
     cards, answered = [], b""
@@ -44,5 +71,5 @@ def through_store(store: Any, rank: int, size: int, timeout: float, card: bytes)
         cards = [table[at:at + len(card)] for at in range(0, len(table), len(card))]
         if cards[0] != answered:
             answered = cards[0]
-            store.set(f"weft/{rank}", answered + card)
+            store.set(f"{prefix}/{rank}", answered + card)
     return cards
