@@ -89,10 +89,12 @@ def _of_buffer(data: Any) -> Span:
         raise ValueError("the buffer is not contiguous in memory (copy it first)")
     if "O" in "".join(view.format.split(":")[::2]):
         raise TypeError("the array holds Python objects, which mean nothing to another process")
-    held = ffi.from_buffer(view)
+    # The view alone holds the memory. The collector crashes on one that is exported in turn.
+    with ffi.from_buffer(view) as start:
+        address = int(ffi.cast("uintptr_t", start))
     kind = FORMATS.get((view.format.lstrip(NATIVE), view.itemsize))
-    return Span(int(ffi.cast("uintptr_t", held)), view.nbytes, 0,
-                Element(view.format, view.itemsize, kind), not view.readonly, held)
+    return Span(address, view.nbytes, 0, Element(view.format, view.itemsize, kind),
+                not view.readonly, view)
 
 
 def locate(context: object, data: Any, *, fill: bool = False) -> Span:
