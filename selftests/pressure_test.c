@@ -141,7 +141,7 @@ static void connect_with_a_full_receiver(void)
 		REOPEN_WITH(.cq_entries = 4096);
 	ep = connect_pair();
 	if (pair_rank())
-		limit_cgroup("0");
+		fill_cgroup();
 	pair_barrier();
 }
 
@@ -178,7 +178,7 @@ NODE_TEST(sender_waits_until_a_full_cgroup_has_room)
 	OK(weft_probe_tag(ctx, ep, 1200, EXACT, 0, NULL));
 	sleep_ms(500);
 	FAILS(weft_probe_tag(ctx, ep, count - 1, EXACT, WEFT_SQE_NOWAIT, NULL), WEFT_R_WOULD_WAIT);
-	limit_cgroup("max");
+	free_cgroup();
 	receive(ep, count - 1, EXACT, 1000);
 	for (int i = 0; i < count - 1; i++)
 		receive(ep, i, 0, 1000);

@@ -102,9 +102,7 @@ static void weft_announced_add(struct weft_arrival *kept)
 
 	rb_add(&kept->by_id, &ep->announced, weft_announced_less);
 	ep->nr_announced++;
-	if (kept->overdrawn)
-		weft_credit_withhold(ep);
-	weft_credit_repay(ep, WEFT_CREDIT_ANNOUNCES, kept->overdrawn ? 0 : kept->cost);
+	weft_credit_stored(ep, kept->overdrawn);
 	kept->cost = 0;
 }
 

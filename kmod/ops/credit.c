@@ -92,11 +92,19 @@ bool weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len)
 	return true;
 }
 
-/* An announcement was stored beyond the cgroup's limit. Its credit waits for memory. */
-void weft_credit_withhold(struct weft_endpoint *ep)
+/*
+ * An announcement has been stored. A cgroup is overdrawn by whole pages, so
+ * those that follow an overdraft seem to fit. Their credits wait for memory too.
+ */
+void weft_credit_stored(struct weft_endpoint *ep, bool overdrawn)
 {
-	ep->withheld++;
-	weft_endpoint_queue_work(ep, &ep->memory_work, WEFT_MEMORY_RETRY);
+	bool withhold = overdrawn || ep->withheld;
+
+	if (withhold) {
+		ep->withheld++;
+		weft_endpoint_queue_work(ep, &ep->memory_work, WEFT_MEMORY_RETRY);
+	}
+	weft_credit_repay(ep, WEFT_CREDIT_ANNOUNCES, !withhold);
 }
 
 /* An announcement has been delivered or withdrawn, which makes room for another. */

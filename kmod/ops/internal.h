@@ -453,7 +453,7 @@ void weft_credits_init(struct weft_endpoint *ep);
 enum weft_step weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
 bool weft_credit_take(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
 void weft_credit_repay(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
-void weft_credit_withhold(struct weft_endpoint *ep);
+void weft_credit_stored(struct weft_endpoint *ep, bool overdrawn);
 void weft_credit_release(struct weft_endpoint *ep);
 
 static inline u32 weft_eager_cost(u32 len)

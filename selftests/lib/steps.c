@@ -139,9 +139,14 @@ long cgroup_bytes(void)
 	return file_number(CGROUP "/memory.current", "");
 }
 
-void limit_cgroup(const char *bytes)
+void fill_cgroup(void)
 {
-	shell("echo %s >" CGROUP "/memory.max", bytes);
+	shell("cd " CGROUP "; echo 1G 2>&- >memory.reclaim; cat memory.current >memory.max");
+}
+
+void free_cgroup(void)
+{
+	shell("echo max >" CGROUP "/memory.max");
 }
 
 void while_stopped(void (*owner)(void), void (*peer)(void))

@@ -45,8 +45,9 @@ void become_user(size_t memlock);
 /* Go on with a new context, which alone is charged to a new cgroup. */
 void reopen_in_cgroup(void);
 long cgroup_bytes(void);
-/* As its memory.max takes it */
-void limit_cgroup(const char *bytes);
+/* Lower its limit to what it has and cannot give up; and lift the limit. */
+void fill_cgroup(void);
+void free_cgroup(void);
 
 /*
  * Both nodes. On node 0 a child runs @owner, which raises SIGSTOP once. Node 1

@@ -181,7 +181,8 @@ const struct frame *endpoint_expect(struct endpoint *endpoint, enum frame_type t
 struct endpoint *endpoint_request(struct peer *peer, const char *service)
 {
 	struct endpoint *endpoint = endpoint_create(peer);
-	struct frame *frame = FRAME(CONNECT, 0, .connect = { .source = endpoint->local });
+	struct frame *frame = FRAME(CONNECT, 0,
+				    .connect = { .source = endpoint->local, .uid = peer->uid });
 
 	snprintf(frame->connect.service, sizeof(frame->connect.service), "%s", service);
 	peer_put(peer, frame);

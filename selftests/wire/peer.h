@@ -105,6 +105,7 @@ struct peer {
 	struct drop drops[PEER_DROPS];
 	unsigned int drop_count;
 	bool heard_last;
+	uint32_t uid; /* of its CONNECTs */
 	bool unprivileged; /* it founds links from any port */
 	bool withhold_credits, mute;
 	bool lose_frames; /* as if they had died with the rail */

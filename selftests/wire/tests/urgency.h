@@ -264,6 +264,7 @@ PEER_SIDE(critical_message_gets_the_next_window)
 	static const int order[CLAIMANTS] = { 0, 3, 1, 2 };
 	struct endpoint *ends[CLAIMANTS];
 
+	peer->uid = NOBODY;
 	peer_dials(1);
 	for (int i = 0; i < CLAIMANTS; i++)
 		ends[i] = i ? endpoint_connect(peer, SERVICE) : far;

@@ -16,14 +16,6 @@ static uint32_t peer_uid_of(weft_handle endpoint)
 	return uid;
 }
 
-static struct endpoint *peer_calls_as(uint32_t uid)
-{
-	struct endpoint *endpoint = endpoint_create(peer);
-
-	peer_put(peer, FRAME(CONNECT, 0, .connect = { endpoint->local, uid, .service = SERVICE }));
-	return endpoint;
-}
-
 MODULE_SIDE(caller_of_another_user_is_told_the_owner)
 {
 	module_accepts();
@@ -35,7 +27,8 @@ PEER_SIDE(caller_of_another_user_is_told_the_owner)
 	const struct frame *frame;
 
 	peer_dials(1);
-	frame = endpoint_expect(peer_calls_as(STRANGER), FRAME_REFUSE);
+	peer->uid = STRANGER;
+	frame = endpoint_expect(endpoint_request(peer, SERVICE), FRAME_REFUSE);
 	ASSERT_EQ(WEFT_R_OTHER_USER, frame->refuse.reason);
 	ASSERT_EQ(0, frame->refuse.retry);
 	ASSERT_EQ(WEFT_OWNER_OTHER, frame->refuse.owner);
