@@ -161,21 +161,16 @@ RDMA_NODE_TEST(owners_cgroup_pays_for_what_importers_make_it_keep)
 #define FLOODED 24
 #define EAGER_LEN 8000
 
-/* Gives how many endpoints the other side has ended. */
-static int flood(const weft_handle *endpoints)
+static void flood(const weft_handle *endpoints)
 {
 	static char data[EAGER_LEN];
-	int ended = 0, err;
 
 	for (int i = 0; i < FLOODED; i++) {
-		err = 0;
-		for (int sent = 0; !err && sent < 30; sent++)
-			err = weft_send(ctx, endpoints[i], weft_ptr(data, sizeof(data)));
-		/* The answer, if there is to be one, comes behind any CLOSE. */
-		weft_lookup(ctx, endpoints[i], "nothing", NULL, NULL);
-		ended += weft_last_status(ctx)->reason == WEFT_R_PEER_CLOSED;
+		for (int sent = 0; sent < 30; sent++)
+			OK(weft_send(ctx, endpoints[i], weft_ptr(data, sizeof(data))));
+		/* The answer shows that all have arrived, and that the endpoint is alive. */
+		FAILS(weft_lookup(ctx, endpoints[i], "nothing", NULL, NULL), WEFT_R_NO_NAME);
 	}
-	return ended;
 }
 
 /* A stopped child takes the flood, in a cgroup with room for a part of it. */
@@ -195,7 +190,7 @@ static pid_t start_cramped_receiver(void)
 	return child;
 }
 
-RDMA_ENDPOINT_TEST(full_cgroup_loses_its_own_endpoints_and_kills_nobody)
+RDMA_ENDPOINT_TEST(full_cgroup_pays_for_a_flood_takes_no_new_caller_and_kills_nobody)
 {
 	weft_handle endpoints[FLOODED] = {};
 	pid_t child = pair_rank() ? 0 : start_cramped_receiver();
@@ -203,12 +198,17 @@ RDMA_ENDPOINT_TEST(full_cgroup_loses_its_own_endpoints_and_kills_nobody)
 	pair_barrier();
 	for (int i = 0; pair_rank() && i < FLOODED; i++)
 		OK(weft_connect(ctx, peer_service("cramped"), &endpoints[i]));
-	if (pair_rank())
-		ASSERT_LT(0, flood(endpoints));
+	if (pair_rank()) {
+		flood(endpoints);
+		/* Each overdraft leaves part of a page, which may still hold an endpoint. */
+		EVENTUALLY(weft_connect(ctx, peer_service("cramped"), NULL));
+		ASSERT_EQ(WEFT_R_PEER_RESOURCES, weft_last_status(ctx)->reason);
+	}
 	exchange(ep, 64 * KIB);
 	if (pair_rank())
 		return;
 	ASSERT_EQ(0, file_number(control("memory.events"), "oom_kill "));
+	ASSERT_LT(FLOODED * 30 * EAGER_LEN, file_number(control("memory.current"), ""));
 	write_number(control("memory.max"), GIB);
 	release(child);
 }

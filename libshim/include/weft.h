@@ -94,9 +94,9 @@ int weft_open(struct weft **ctx, const struct weft_options *options);
  * weft_exit() - end a context and everything in it
  * @ctx: the context, or NULL
  *
- * Does not wait for the network, so a peer's writes may land for a moment longer:
- * to use memory for something else, first revoke its grants and let its requests
- * complete. In a forked child it frees the child's copy, and the parent's
+ * When it returns, nothing reads or writes the context's memory any more. For that
+ * it waits for the peers that use the memory: a round trip, or the peer timeout if
+ * a node is silent. In a forked child it frees the child's copy, and the parent's
  * context goes on.
  */
 void weft_exit(struct weft *ctx);
@@ -226,8 +226,9 @@ const char *weft_strerror(const struct weft_status *status, char *text, size_t s
  * for that one. Other completions stay on the ring, in order. It fails with
  * %WEFT_R_RING_FULL if the completion ring has no room for one more request.
  *
- * On a signal it cancels its request and waits until the buffer is free. It
- * then returns -EINTR, unless the request had succeeded.
+ * It goes on after a signal handler that has SA_RESTART. After any other it cancels
+ * its request and waits until the buffer is free. It then returns -EINTR, unless
+ * the request had succeeded.
  */
 
 /**

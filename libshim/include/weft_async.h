@@ -76,6 +76,9 @@ int weft_post(struct weft *ctx);
  * @cqes: receives them, oldest first
  * @max: the most to take
  *
+ * The one exception: if it takes a failure while a fenced request is prepared, it
+ * submits first, so that the fence fails too.
+ *
  * Return: how many it took, or -EPERM in a forked child.
  */
 int weft_reap(struct weft *ctx, struct weft_cqe *cqes, unsigned int max);

@@ -17,10 +17,12 @@
 #endif
 
 /**
- * weft_listen() - take a service name on this node
+ * weft_listen() - take one of the user's service names on this node
  * @ctx: the context
  * @service: 1 to 63 letters, digits, '.', '_' and '-'
  * @listener: receives the listener
+ *
+ * It admits only that user, unless the context has a key or %WEFT_SETUP_ANYONE.
  *
  * Up to 128 connections wait in its backlog for an accept. Meanwhile their peers
  * can use grants and leases, but nothing that they send is received.

@@ -30,10 +30,12 @@
  * @region: receives the region, which weft_close() unpins
  *
  * The rights do not bind the process's own loads and stores, and peers see what it
- * stores later. After a fork(), the region is still the parent's memory.
+ * stores later. After a fork(), the region is still the parent's memory. To make
+ * room under the limit, it takes back what the context's pool has idle.
  *
  * Return: zero, -ENOMEM with %WEFT_R_MEMLOCK if it does not fit the limit, -EFAULT
- * if the memory is not mapped, or another negative errno.
+ * if the memory is not mapped, -EOPNOTSUPP with %WEFT_R_FILE_MAPPING if it is to be
+ * written and is a shared mapping of a file on a disk, or another negative errno.
  */
 int weft_register(struct weft *ctx, void *addr, size_t len, unsigned int rights,
 		  weft_handle *region);

@@ -342,7 +342,7 @@ enum weft_reduction {
 	WEFT_PRODUCT = 2,
 	WEFT_MIN = 3,
 	WEFT_MAX = 4,
-	WEFT_AVERAGE = 5,		/* the sum, in the same type, divided by N */
+	WEFT_AVERAGE = 5,		/* never overflows; integers round toward zero */
 	WEFT_AND = 6,			/* these three on integers only */
 	WEFT_OR = 7,
 	WEFT_XOR = 8,
