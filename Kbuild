@@ -17,9 +17,9 @@ weft-y += $(addprefix kmod/ops/, atomic.o blob.o channel.o connect.o credit.o de
 		message.o op.o owner.o peer.o preview.o proof.o pull.o push.o remote.o result.o rw.o \
 		sched.o service.o stream.o tenant.o transfer.o)
 weft-y += $(addprefix kmod/mem/, buffer.o dmabuf.o map.o region.o store.o user.o window.o)
-weft-y += $(addprefix kmod/link/, address.o device.o gate.o gauge.o handshake.o key.o lane.o \
-		line.o link.o loop.o pace.o packet.o pause.o piece.o poll.o port.o rail.o \
-		receive.o survey.o trip.o walk.o watch.o way.o wire.o witness.o)
+weft-y += $(addprefix kmod/link/, address.o callback.o device.o gate.o gauge.o handshake.o \
+		key.o lane.o line.o link.o loop.o pace.o packet.o pause.o piece.o poll.o \
+		port.o rail.o receive.o survey.o trip.o walk.o watch.o way.o wire.o witness.o)
 weft-$(CONFIG_CGROUP_RDMA) += kmod/link/deposit.o
 
 # Only the reduction loops are compiled for the vector unit. On x86-64 they keep the kernel's

@@ -207,8 +207,8 @@ extern bool weft_strict;
 /* Whoever serves a link serves others too, so this fails rather than wait for the OOM killer. */
 #define WEFT_GFP_CHARGED	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
-/* For what a peer was promised room for. A full cgroup is overdrawn, and nothing is killed. */
-#define WEFT_GFP_OWED		(WEFT_GFP_CHARGED | __GFP_NOFAIL)
+/* This goes beyond a full cgroup's limit, and kills nothing. */
+#define WEFT_GFP_OVERDRAW	(WEFT_GFP_CHARGED | __GFP_NOFAIL)
 
 /* Have the context pay for what @call allocates with those flags, whichever task makes it. */
 #define weft_charged_to(ctx, call) ({					\
@@ -220,6 +220,8 @@ extern bool weft_strict;
 })
 
 void *weft_context_zalloc(struct weft_context *ctx, size_t size);
+void *weft_context_alloc_promised(struct weft_context *ctx, size_t size, u16 *overdraft);
+void weft_overdraft_return(struct weft_context *ctx, u16 overdraft);
 int weft_context_xa_alloc(struct weft_context *ctx, struct xarray *xa, u32 *id, void *entry,
 			  u32 *next);
 void weft_context_put(struct weft_context *ctx);

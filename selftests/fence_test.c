@@ -171,6 +171,29 @@ ENDPOINT_TEST(fence_fails_behind_a_request_that_is_cancelled)
 	nothing_was_sent();
 }
 
+ENDPOINT_TEST(what_waits_behind_a_fence_that_fails_by_itself_fails_too)
+{
+	struct area area = share(PAGE, ALL_RIGHTS);
+
+	QUEUE(FIRST, send, ep, NOTHING)->flags = WEFT_SQE_SYNC;
+	QUEUE(FENCED, write, area.remote, 0, whole(&area))->flags = WEFT_SQE_FENCE;
+	QUEUE(LATER, send, ep, NOTHING);
+	OK(weft_submit(ctx));
+	pair_barrier();
+	OK(weft_revoke(ctx, area.grant));
+	ENDS(FENCED, WEFT_R_REVOKED, WEFT_NO_EFFECT);
+	ENDS(LATER, WEFT_R_FENCE, WEFT_NO_EFFECT);
+	pair_barrier();
+	OK(weft_recv(ctx, ep, NOTHING, NULL));
+	SUCCEEDS(FIRST);
+
+	QUEUE(FENCED, write, area.remote, 0, whole(&area))->flags = WEFT_SQE_FENCE;
+	QUEUE(LATER, send, ep, NOTHING);
+	ENDS(FENCED, WEFT_R_REVOKED, WEFT_NO_EFFECT);
+	ENDS(LATER, WEFT_R_FENCE, WEFT_NO_EFFECT);
+	nothing_was_sent();
+}
+
 ENDPOINT_TEST(lease_is_not_handed_back_behind_a_failed_write)
 {
 	weft_handle lease;

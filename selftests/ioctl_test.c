@@ -72,7 +72,7 @@ NODE_TEST(query_describes_the_module)
 	EXPECT_LE(1024, info.max_handles);
 	EXPECT_EQ(8000, info.max_eager);
 	EXPECT_EQ(1, info.devices);
-	EXPECT_EQ(933, info.port);
+	EXPECT_EQ(293, info.port);
 	EXPECT_EQ(file_number("/sys/module/weft/parameters/peer_timeout_ms", ""),
 		  info.peer_timeout_ms);
 }

@@ -16,7 +16,7 @@
 #define MEMLOCK (64 * KIB)
 #define ENTRIES 8
 #define MAX_ARG 1024
-#define NO_HANDLE 0x7000
+#define NO_HANDLE 0x80007000
 
 #define IN_CHILD(call)                              \
 	do {                                        \
@@ -326,7 +326,7 @@ static uint64_t check_completion(const char *where, struct weft_cqe expected)
 	expected.user_data = 1;
 	expected.time = cqe.time;
 	if (expected.value == A_HANDLE)
-		expected.value = cqe.value % NO_HANDLE;
+		expected.value = cqe.value & INT32_MAX;
 	for (size_t at = 0; at < sizeof(cqe); at++) {
 		if (((uint8_t *)&cqe)[at] != ((uint8_t *)&expected)[at])
 			FAIL("%s has %#x in byte %zu", where, ((uint8_t *)&cqe)[at], at);
@@ -351,7 +351,7 @@ static void check_completions(struct ends ends, struct area *area)
 	QUEUE(1, fetch_add, remote, 0, 8, 1);
 	GIVES(.opcode = WEFT_OP_FETCH_ADD, .source = remote, .len = 8, .value = 5);
 	QUEUE(1, read, remote, PAGE, weft_in(area->region, 0, 1));
-	GIVES(.opcode = WEFT_OP_READ, .source = remote,
+	GIVES(.opcode = WEFT_OP_READ, .source = remote, .extra = out,
 	      REFUSAL(ERANGE, GRANT_RANGE, PAGE, 1, PAGE));
 	QUEUE(1, write, remote, 100, weft_in(area->region, 0, 9));
 	GIVES(.opcode = WEFT_OP_WRITE, .source = remote, .len = 9);

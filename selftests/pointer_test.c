@@ -58,6 +58,7 @@ static void every_operation(size_t limit, const size_t *sizes, size_t count)
 	weft_handle remote;
 	struct area area;
 
+	admit_other_users();
 	if (!pair_rank()) {
 		ep = connect_pair();
 		area = new_area(most);

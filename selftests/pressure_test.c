@@ -184,4 +184,54 @@ NODE_TEST(sender_waits_until_a_full_cgroup_has_room)
 		receive(ep, i, 0, 1000);
 }
 
+/* Or a process could leave its cgroup's limit behind, by sending to itself. */
+NODE_TEST(overdraft_has_a_limit_and_is_repaid)
+{
+	struct weft_buf message = patterned(MAX_EAGER, 0);
+	weft_handle endpoints[8];
+
+	if (pair_rank())
+		reopen_in_cgroup();
+	for (size_t i = 0; i < ARRAY_SIZE(endpoints); i++)
+		endpoints[i] = connect_pair();
+	if (pair_rank()) {
+		set_parameter("user_overdraft_kib", 3 * WINDOW / KIB);
+		fill_cgroup();
+	}
+	/* Each is within the limit by itself, and the rest together are not. */
+	for (size_t i = 0; i < ARRAY_SIZE(endpoints); i++) {
+		pair_barrier();
+		for (int n = 0; !pair_rank() && n < 30; n++)
+			weft_send(ctx, endpoints[i], message);
+		if (!pair_rank())
+			weft_lookup(ctx, endpoints[i], "flush", NULL, NULL);
+		pair_barrier();
+		for (int n = 0; pair_rank() && i < 3 && n < 30; n++)
+			receive(endpoints[i], 0, 0, MAX_EAGER);
+	}
+	if (pair_rank())
+		FAILS(weft_watch(ctx, endpoints[ARRAY_SIZE(endpoints) - 1]), WEFT_R_NO_MEMORY);
+	pair_barrier();
+}
+
+NODE_TEST(sender_that_has_gone_leaves_only_so_many_announcements)
+{
+	const int count = 1100, kept = 1024;
+
+	if (!pair_rank()) {
+		REOPEN_WITH(.cq_entries = 2048);
+		ep = connect_pair();
+		start_sends(count, MAX_EAGER + 1);
+		pair_barrier();
+		renew_context();
+		return;
+	}
+	ep = connect_pair();
+	OK(weft_probe_tag(ctx, ep, count - 1, EXACT, 0, NULL));
+	pair_barrier();
+	FAILS(weft_watch(ctx, ep), WEFT_R_PEER_EXITED);
+	OK(weft_probe_tag(ctx, WEFT_ANY, kept - 1, EXACT, WEFT_SQE_NOWAIT, NULL));
+	FAILS(weft_probe_tag(ctx, WEFT_ANY, kept, EXACT, WEFT_SQE_NOWAIT, NULL), WEFT_R_WOULD_WAIT);
+}
+
 TEST_HARNESS_MAIN

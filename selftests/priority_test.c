@@ -220,6 +220,7 @@ NODE_TEST(ordinary_user_who_calls_everything_critical_leaves_another_a_good_shar
 	struct flow *modest, *greedy = new_flow();
 	pid_t child;
 
+	admit_other_users();
 	make_a_bottleneck();
 	modest = open_flow(new_flow(), 1);
 	child = start_in_child(greedy, false, CRITICAL, 8 * MIB);
@@ -396,6 +397,7 @@ NODE_TEST(reads_and_writes_of_mixed_priorities_get_through_a_small_memlock_limit
 {
 	struct area area = { .len = POINTERS * POINTER_LEN };
 
+	admit_other_users();
 	if (pair_rank()) {
 		become_user(SMALL_MEMLOCK);
 		area.data = map_memory(area.len);

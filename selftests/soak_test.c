@@ -141,6 +141,7 @@ NODE_TEST(user_with_all_its_contexts_connected_crowds_out_no_other)
 	pid_t greedy;
 
 	MUST(!setrlimit(RLIMIT_NOFILE, &files));
+	admit_other_users();
 	listen_for_a_crowd();
 	OK(weft_resolve(ctx, "localhost:" CROWDED, &address));
 	greedy = spawn();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
+#include <linux/sizes.h>
 #include <linux/xarray.h>
 
 #include "account.h"
@@ -19,6 +20,7 @@ static struct weft_ration {
 	WEFT_RATION(WEFT_ITEM_LINK, WEFT_LIMIT_USER_LINKS, 2048),
 	/* Half of a queue's workers. Past it a link waits, so nobody is told. */
 	WEFT_RATION(WEFT_ITEM_DIAL, 0, 128),
+	WEFT_RATION(WEFT_ITEM_OVERDRAFT, 0, SZ_1M),
 };
 
 module_param_named(user_contexts, weft_rations[WEFT_ITEM_CONTEXT].most, uint, 0644);
@@ -27,8 +29,11 @@ module_param_named(poll_threads, weft_rations[WEFT_ITEM_POLL_THREAD].most, uint,
 MODULE_PARM_DESC(poll_threads, "How many polling threads one user may have (default 4)");
 module_param_named(user_links, weft_rations[WEFT_ITEM_LINK].most, uint, 0644);
 MODULE_PARM_DESC(user_links, "How many links one user may have dialled (default 2048)");
+module_param_named(user_overdraft_kib, weft_rations[WEFT_ITEM_OVERDRAFT].most, uint, 0644);
+MODULE_PARM_DESC(user_overdraft_kib,
+		 "How far accepted messages may overdraw one user's full cgroups (default 1 GiB)");
 
-int weft_account_take(kuid_t uid, enum weft_item item, struct weft_status *status)
+int weft_account_take_many(kuid_t uid, enum weft_item item, u32 many, struct weft_status *status)
 {
 	struct weft_ration *ration = &weft_rations[item];
 	unsigned int most = READ_ONCE(ration->most);
@@ -37,22 +42,22 @@ int weft_account_take(kuid_t uid, enum weft_item item, struct weft_status *statu
 
 	mutex_lock(&weft_accounts_lock);
 	count = xa_to_value(xa_load(&ration->counts, __kuid_val(uid)));
-	if (count >= most)
+	if (count + many > most)
 		err = weft_fail(status, WEFT_R_LIMIT, ration->limit, most);
-	else if (xa_is_err(xa_store(&ration->counts, __kuid_val(uid), xa_mk_value(count + 1),
-				    GFP_KERNEL)))
-		err = weft_fail(status, WEFT_R_NO_MEMORY);
+	else
+		xa_store(&ration->counts, __kuid_val(uid), xa_mk_value(count + many),
+			 GFP_KERNEL | __GFP_NOFAIL);
 	mutex_unlock(&weft_accounts_lock);
 	return err;
 }
 
-void weft_account_return(kuid_t uid, enum weft_item item)
+void weft_account_return_many(kuid_t uid, enum weft_item item, u32 many)
 {
 	struct xarray *counts = &weft_rations[item].counts;
 	unsigned long count;
 
 	mutex_lock(&weft_accounts_lock);
-	count = xa_to_value(xa_load(counts, __kuid_val(uid))) - 1;
+	count = xa_to_value(xa_load(counts, __kuid_val(uid))) - many;
 	xa_store(counts, __kuid_val(uid), count ? xa_mk_value(count) : NULL, GFP_KERNEL);
 	mutex_unlock(&weft_accounts_lock);
 }

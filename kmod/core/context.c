@@ -26,6 +26,34 @@ void *weft_context_zalloc(struct weft_context *ctx, size_t size)
 	return weft_charged_to(ctx, kvzalloc(size, WEFT_GFP_CHARGED));
 }
 
+/*
+ * For what a peer has been promised room for. If the cgroup is full it is overdrawn, as far
+ * as the user's ration goes. Undo with kvfree(), and weft_overdraft_return() of *@overdraft.
+ */
+void *weft_context_alloc_promised(struct weft_context *ctx, size_t size, u16 *overdraft)
+{
+	void *memory = weft_charged_to(ctx, kvmalloc(size, WEFT_GFP_CHARGED));
+	/* A cgroup is charged by whole pages, whose rest later allocations then use. */
+	u16 kib = PAGE_ALIGN(size) / SZ_1K;
+	struct weft_status status;
+
+	*overdraft = 0;
+	if (memory || weft_account_take_many(ctx->uid, WEFT_ITEM_OVERDRAFT, kib, &status))
+		return memory;
+	memory = weft_charged_to(ctx, kvmalloc(size, WEFT_GFP_OVERDRAW));
+	if (memory)
+		*overdraft = kib;
+	else
+		weft_overdraft_return(ctx, kib);
+	return memory;
+}
+
+void weft_overdraft_return(struct weft_context *ctx, u16 overdraft)
+{
+	if (overdraft)
+		weft_account_return_many(ctx->uid, WEFT_ITEM_OVERDRAFT, overdraft);
+}
+
 /* Store @entry under the next free number, in an array with XA_FLAGS_ACCOUNT. */
 int weft_context_xa_alloc(struct weft_context *ctx, struct xarray *xa, u32 *id, void *entry,
 			  u32 *next)

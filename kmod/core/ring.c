@@ -61,7 +61,7 @@ int weft_ring_submit(struct weft_context *ctx, struct weft_status *status)
 	if (tail - ctx->sq_head > ctx->sq_entries)
 		return weft_fail(status, WEFT_R_RING_INDEX, ctx->sq_head, tail, ctx->sq_entries);
 
-	ctx->batch_end = ctx->submitted + (tail - ctx->sq_head);
+	WRITE_ONCE(ctx->batch_end, ctx->submitted + (tail - ctx->sq_head));
 	began = ktime_get_ns();
 	while (ctx->sq_head != tail) {
 		if (READ_ONCE(ctx->dead)) {

@@ -6,10 +6,9 @@
  * lane after another. It makes one attempt; whether there is another is way.c's.
  */
 #include <linux/moduleparam.h>
+#include <rdma/ib_cm.h>
 
 #include "internal.h"
-
-#define WEFT_NO_EVENT		RDMA_CM_EVENT_CONNECT_REQUEST
 
 static unsigned int bulk_lanes = 4;
 module_param(bulk_lanes, uint, 0644);
@@ -307,6 +306,12 @@ static int weft_lane_answer(struct weft_rail *rail, u8 number)
 
 	lane->id = offer.id;
 	weft_attempt_take(rail);
+	if (!number && !offer.greeting.resume && !weft_founder_confirmed(rail)) {
+		weft_greeting_init(&reply, rail->link->timeout_ms);
+		reply.refusal = WEFT_REFUSE_UNPRIVILEGED;
+		rdma_reject(lane->id, &reply, sizeof(reply), IB_CM_REJ_CONSUMER_DEFINED);
+		return -EACCES;
+	}
 	weft_lane_set_tos(rail, lane);
 	err = weft_lane_open(rail, lane);
 	if (err || weft_rail_trips(rail))
@@ -341,6 +346,8 @@ void weft_rail_setup(struct work_struct *work)
 {
 	struct weft_rail *rail = container_of(work, struct weft_rail, setup_work);
 
+	if (!rail->greeting.resume)
+		weft_link_hold_port(rail->link);
 	rail->error = rail->dialled ? weft_rail_dial(rail) : weft_rail_answer(rail);
 	if (rail->error || weft_rail_trips(rail) || !weft_rail_start(rail))
 		weft_rail_fail(rail, WEFT_R_UNREACHABLE);

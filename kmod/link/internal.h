@@ -9,6 +9,9 @@
 #define WEFT_SIGNAL_EVERY	16	/* packets */
 #define WEFT_EXPRESS_LANE	1
 
+/* No id of a rail ever gets this one. */
+#define WEFT_NO_EVENT		RDMA_CM_EVENT_CONNECT_REQUEST
+
 /* A wr_id is a lane and its count of work requests, or this. It is never a pointer. */
 #define WEFT_WR_RECEIVE		U64_MAX
 
@@ -34,6 +37,7 @@ extern struct list_head weft_links;
 struct weft_link *weft_link_answer(const struct weft_node_address *address);
 bool weft_link_leads_to(const struct weft_link *link, const struct weft_node_address *address);
 bool weft_link_may_dial(struct weft_link *link, kuid_t uid);
+void weft_link_hold_port(struct weft_link *link);
 void weft_link_start(struct weft_link *link);
 void weft_link_tick_now(struct weft_link *link);
 void weft_links_tick(void);
@@ -98,6 +102,9 @@ void weft_greeting_call(struct weft_greeting *greeting, struct weft_link *link);
 void weft_link_meet(struct weft_link *link, const struct weft_greeting *greeting);
 int weft_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void weft_rail_setup(struct work_struct *work);
+
+/* callback.c */
+bool weft_founder_confirmed(struct weft_rail *rail);
 
 /* port.c */
 int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *from,

@@ -143,6 +143,17 @@ static void weft_link_end_dial(struct weft_link *link)
 	link->dial_uid = INVALID_UID;
 }
 
+/* For a rail's worker. The peer calls back, and later resumes, through the port. */
+void weft_link_hold_port(struct weft_link *link)
+{
+	struct weft_status status;
+
+	if (weft_port_get(&status))
+		weft_link_fail_with(link, &status);
+	else if (atomic_xchg(&link->holds_port, true))
+		weft_port_put();
+}
+
 /* Let go of all that it took of others, and of the first reference. */
 static void weft_link_release(struct weft_link *link)
 {
@@ -151,7 +162,7 @@ static void weft_link_release(struct weft_link *link)
 		weft_account_return(link->uid, WEFT_ITEM_LINK);
 	if (link->payer)
 		weft_context_put(link->payer);
-	if (link->holds_port)
+	if (atomic_read(&link->holds_port))
 		weft_port_put();
 	weft_link_put(link);
 }

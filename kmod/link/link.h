@@ -51,6 +51,7 @@ struct weft_link {
 	kuid_t uid;			/* for whom it was dialled, if it was */
 	u32 number;
 	u32 timeout_ms;
+	atomic_t holds_port;
 
 	/* Under weft_links_lock. The first six are fixed once it is established. */
 	bool established;
@@ -82,7 +83,6 @@ struct weft_link {
 	bool down;
 	bool worth_redial;		/* should it fail, a new one might well work */
 	bool dismissed;			/* by the peer's last packet */
-	bool holds_port;
 	kuid_t dial_uid;		/* one of whose dials it holds, if it does */
 	enum weft_stage stage;
 	u32 peer_timeout_ms;		/* as it says, but no longer than ours */

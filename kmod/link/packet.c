@@ -92,7 +92,8 @@ static struct weft_packet *weft_packet_alloc(const struct weft_link *link)
 
 	packet->work.done = weft_packet_sent;
 	if (link->payer)
-		packet->data = weft_charged_to(link->payer, kzalloc(WEFT_PACKET_SIZE, WEFT_GFP_OWED));
+		packet->data = weft_charged_to(link->payer,
+					       kzalloc(WEFT_PACKET_SIZE, WEFT_GFP_OVERDRAW));
 	else
 		packet->data = kzalloc(WEFT_PACKET_SIZE, GFP_KERNEL | __GFP_NOFAIL);
 	return packet;

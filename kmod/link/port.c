@@ -3,8 +3,9 @@
  * The node's one rdma_cm port: vetting connect requests, and finding each its rail.
  *
  * A peer believes what we say about our users. So we listen on a privileged port, and
- * found links from one, which an ordinary user's verbs program cannot do. All later
- * connections of a link show its secret.
+ * found links from one, which an ordinary user's verbs program cannot do. Where a caller
+ * can forge its port, callback.c asks it again. All later connections of a link show
+ * its secret.
  */
 #include <crypto/algapi.h>
 #include <linux/cred.h>
@@ -20,9 +21,9 @@
 #define WEFT_MAX_FROM_ADDRESS	32
 #define WEFT_SOURCE_PORTS	256	/* the last of the privileged ones */
 
-unsigned short weft_port = 933;
+unsigned short weft_port = 293;
 module_param_named(port, weft_port, ushort, 0444);
-MODULE_PARM_DESC(port, "The rdma_cm port, the same on all nodes (default 933)");
+MODULE_PARM_DESC(port, "The rdma_cm port, the same on all nodes (default 293)");
 
 static DEFINE_MUTEX(weft_port_lock);
 static unsigned int weft_port_users;
@@ -208,6 +209,27 @@ static enum weft_refusal weft_offer_hand_over(const struct weft_offer *offer)
 	return refusal;
 }
 
+static enum weft_refusal weft_call_back_answer(const struct weft_greeting *greeting)
+{
+	enum weft_refusal answer = WEFT_REFUSE_UNKNOWN;
+	struct weft_link *link;
+
+	mutex_lock(&weft_links_lock);
+	list_for_each_entry(link, &weft_links, node) {
+		if (link->dialling && !crypto_memneq(link->secret, greeting->secret, WEFT_SECRET_SIZE))
+			answer = WEFT_REFUSE_CONFIRMED;
+	}
+	mutex_unlock(&weft_links_lock);
+	return answer;
+}
+
+static enum weft_refusal weft_offer_take(const struct weft_offer *offer, struct weft_greeting *reply)
+{
+	if (offer->greeting.resume == WEFT_CALL_BACK)
+		return weft_call_back_answer(&offer->greeting);
+	return weft_mtu_check(offer->id, &offer->greeting, reply) ?: weft_offer_hand_over(offer);
+}
+
 static int weft_port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *conn = &event->param.conn;
@@ -221,8 +243,7 @@ static int weft_port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	weft_greeting_init(&reply, weft_peer_timeout_ms());
 	reply.refusal = weft_greeting_parse(&offer.greeting, conn->private_data,
 					    conn->private_data_len) ?:
-			weft_mtu_check(id, &offer.greeting, &reply) ?:
-			weft_offer_hand_over(&offer);
+			weft_offer_take(&offer, &reply);
 	if (!reply.refusal)
 		return 0;
 

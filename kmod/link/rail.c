@@ -250,21 +250,14 @@ static void weft_rail_bring_up(struct weft_rail *rail)
 bool weft_rail_start(struct weft_rail *rail)
 {
 	struct weft_link *link = rail->link;
-	struct weft_status ignored;
-	/* Without the port the link works, but only this side can resume it. */
-	bool has_port = !rail->greeting.resume && !weft_port_get(&ignored);
 	bool started;
 
 	weft_link_lock(link);
 	started = !weft_link_failed(link) && !weft_rail_failed(rail) && weft_way_prove(rail);
-	if (started) {
-		link->holds_port |= has_port;
+	if (started)
 		weft_rail_bring_up(rail);
-	}
 	weft_link_unlock(link);
 
-	if (has_port && !started)
-		weft_port_put();
 	weft_link_poll_work(&link->poll_work);
 	return started;
 }

@@ -55,7 +55,11 @@ enum weft_refusal {
 	WEFT_REFUSE_BUSY,
 	WEFT_REFUSE_UNKNOWN,
 	WEFT_REFUSE_UNPRIVILEGED,
+	WEFT_REFUSE_CONFIRMED,		/* the good answer to a call-back */
 };
+
+/* In a greeting's "resume": the call only asks whether we are founding the link. */
+#define WEFT_CALL_BACK		2
 
 /* What a node can do beyond the least. A link uses those that both of its ends have. */
 #define WEFT_WIRE_PREVIEWS	0x1U

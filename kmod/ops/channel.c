@@ -102,21 +102,24 @@ static void weft_announced_add(struct weft_arrival *kept)
 
 	rb_add(&kept->by_id, &ep->announced, weft_announced_less);
 	ep->nr_announced++;
-	weft_credit_stored(ep, kept->overdrawn);
+	weft_credit_stored(ep, kept->overdraft);
 	kept->cost = 0;
 }
 
-static void weft_arrival_keep(struct weft_matcher *matcher, const struct weft_arrival *arrival,
+static bool weft_arrival_keep(struct weft_matcher *matcher, const struct weft_arrival *arrival,
 			      const void *data, u32 size)
 {
 	struct weft_arrival *kept = weft_arrival_clone(matcher, arrival, size);
 
+	if (!kept)
+		return false;
 	memcpy(kept + 1, data, size);
 	weft_match_add_arrival(matcher, kept);
 	if (kept->announced)
 		weft_announced_add(kept);
 	else if (kept->cost)
 		weft_credit_repay(kept->ep, weft_arrival_credit(kept), 0);
+	return true;
 }
 
 /* Deliver it, or keep a copy with its @size bytes of data. Returns false on a breach. */
@@ -124,15 +127,21 @@ bool weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 siz
 {
 	struct weft_endpoint *ep = arrival->ep;
 	struct weft_matcher *matcher;
+	bool placed;
 
 	if (!weft_credit_take(ep, weft_arrival_credit(arrival), arrival->cost) ||
 	    (arrival->announced && ep->nr_announced == WEFT_MAX_ANNOUNCED))
 		return false;
 
 	matcher = weft_matcher_lock(ep->object.ctx);
-	if (!weft_arrival_offer(matcher, arrival, data))
-		weft_arrival_keep(matcher, arrival, data, size);
+	placed = weft_arrival_offer(matcher, arrival, data) ||
+		 weft_arrival_keep(matcher, arrival, data, size);
 	mutex_unlock(&matcher->lock);
+
+	if (!placed) {
+		weft_lease_discard(arrival->lease);
+		weft_endpoint_end(ep, weft_local_status(WEFT_R_NO_MEMORY));
+	}
 	return true;
 }
 
@@ -143,6 +152,11 @@ void weft_channel_fill(struct weft_arrival *deferred, const void *data, u32 cost
 	struct weft_matcher *matcher = weft_matcher_lock(ep->object.ctx);
 	struct weft_arrival *eager = weft_arrival_clone(matcher, deferred, deferred->len);
 
+	if (!eager) {
+		mutex_unlock(&matcher->lock);
+		weft_endpoint_end(ep, weft_local_status(WEFT_R_NO_MEMORY));
+		return;
+	}
 	eager->announced = false;
 	eager->deferred = false;
 	eager->cost = cost;
@@ -215,16 +229,20 @@ void weft_channel_withdraw(struct weft_arrival *arrival)
 	mutex_unlock(&matcher->lock);
 }
 
-/* The endpoint has ended. Their sends have failed, as if they had never been announced. */
-void weft_channels_drop_deferred(struct weft_endpoint *ep)
+/*
+ * The endpoint has ended, so no data will follow. Deferred messages go as if they had never
+ * been announced. Long ones stay to fail their receives, but not so many as to cost much.
+ */
+void weft_channels_drop_announced(struct weft_endpoint *ep)
 {
 	struct weft_arrival *arrival;
 	struct rb_node *node, *next;
+	u32 kept = 0;
 
 	for (node = rb_first(&ep->announced); node; node = next) {
 		next = rb_next(node);
 		arrival = rb_entry(node, struct weft_arrival, by_id);
-		if (arrival->deferred)
+		if (arrival->deferred || ++kept > WEFT_ANNOUNCE_CREDITS)
 			weft_channel_withdraw(arrival);
 	}
 }

@@ -116,22 +116,13 @@ bool weft_on_fetch(struct weft_endpoint *ep, const void *body, u32 len)
 
 /* The receiver */
 
-/* The data is due at once, and would be lost without this receive. So that waits for it. */
-static void weft_fetch_abort(struct weft_op *op)
-{
-	if (op->awaiting && !op->ep->ended.reason)
-		weft_promise_expect(op->ep->link, &op->promise);
-}
-
 static void weft_fetch_forget(struct weft_op *op)
 {
 	list_del_init(&op->queue);
 }
 
-static const struct weft_op_type weft_fetch_type = {
-	.abort	= weft_fetch_abort,
-	.forget	= weft_fetch_forget,
-};
+/* Nothing aborts it: the sender has the data at hand, which would be lost without this receive. */
+static const struct weft_op_type weft_fetch_type = { .forget = weft_fetch_forget };
 
 /* A receive has taken a deferred message. */
 void weft_fetch_start(struct weft_op *op, const struct weft_arrival *arrival)
@@ -162,6 +153,7 @@ bool weft_on_data(struct weft_endpoint *ep, const void *body, u32 len)
 	u32 id = le32_to_cpu(data->id), size = len - sizeof(*data);
 	u32 cost = data->paid ? weft_eager_cost(size) : 0;
 	struct weft_arrival *arrival = weft_announced_find(ep, id);
+	struct weft_status status;
 	struct weft_op *op;
 
 	if (!weft_credit_take(ep, WEFT_CREDIT_BYTES, cost))
@@ -178,8 +170,11 @@ bool weft_on_data(struct weft_endpoint *ep, const void *body, u32 len)
 		return false;
 	weft_fetch_forget(op);
 	weft_op_answered(op);
-	weft_eager_deliver(op, data->data);
 	weft_credit_repay(ep, WEFT_CREDIT_BYTES, cost);
+	if (weft_eager_deliver(op, data->data, &status)) {
+		weft_op_give_up(op, status);
+		weft_endpoint_end(ep, status);
+	}
 	return true;
 }
 

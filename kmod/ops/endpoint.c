@@ -14,6 +14,7 @@ static void weft_endpoint_free(struct weft_object *object)
 	struct weft_endpoint *ep = to_endpoint(object);
 
 	kvfree(ep->stream.ring);
+	weft_overdraft_return(object->ctx, ep->stream.overdraft);
 	put_pid(ep->peer_pid);
 	weft_link_put(ep->link);
 	kvfree(ep);
@@ -140,7 +141,7 @@ static void weft_endpoint_abort_all(struct weft_endpoint *ep, struct weft_status
 		weft_op_abort(op, status);
 	xa_for_each(&ep->imports, id, import)
 		weft_import_end(import, status);
-	weft_channels_drop_deferred(ep);
+	weft_channels_drop_announced(ep);
 	weft_stream_advance(ep);
 }
 

@@ -69,23 +69,25 @@ void weft_fence_review(struct weft_context *ctx)
 		if (READ_ONCE(cqe->status.error) && READ_ONCE(cqe->extra)) {
 			weft_fence_note(ctx, READ_ONCE(cqe->extra));
 			clean = false;
+			cond_resched();
 		}
 	}
 	*last = (struct weft_review){ ctx->batch_end, clean ? errors : last->errors_read, tail };
 }
 
 /* For the submitter. The link's lock keeps a failure from slipping between ring and list. */
-int weft_fence_check(struct weft_op *op)
+bool weft_fence_fails(struct weft_op *op)
 {
 	struct weft_context *ctx = op->req.ctx;
 	struct weft_endpoint *ep = op->ep;
 
 	if (weft_op_has_fence(op)) {
 		weft_fence_review(ctx);
-		if (ctx->submitted < max(ep->fences_fail_until, to_owner(ctx)->fences_fail_until))
+		if (ctx->submitted < max(ep->fences_fail_until, to_owner(ctx)->fences_fail_until) ||
+		    (op->import && op->import->ended.reason))
 			ep->all_fail_until = ctx->batch_end;
 	}
-	return ctx->submitted < ep->all_fail_until ? weft_fail(&op->req.status, WEFT_R_FENCE) : 0;
+	return ctx->submitted < ep->all_fail_until;
 }
 
 /* Returns whether it has to wait, and is on the held list. */
@@ -99,18 +101,29 @@ bool weft_fence_hold(struct weft_op *op)
 	return op->held;
 }
 
-/* The mark moves down the list until it meets a fence. */
-static void weft_fence_mark(struct weft_endpoint *ep, struct list_head *node)
+static struct weft_op *weft_held_after(struct weft_endpoint *ep, struct list_head *node)
 {
-	if (node != &ep->held)
-		list_entry(node, struct weft_op, job.node)->behind_failure = true;
+	return node->next == &ep->held ? NULL : list_entry(node->next, struct weft_op, job.node);
 }
 
-/* It is being aborted, and is about to leave the held list. */
+/* The mark moves down the list until it meets a fence. */
+static void weft_fence_mark(struct weft_op *op)
+{
+	if (op)
+		op->behind_failure = true;
+}
+
+/* It is being aborted, and is about to leave the held list. A fence may be called off. */
 void weft_fence_withdraw(struct weft_op *op)
 {
+	struct weft_op *next = weft_held_after(op->ep, &op->job.node);
+
 	op->held = false;
-	weft_fence_mark(op->ep, op->job.node.next);
+	weft_fence_mark(next);
+	if (next && weft_op_has_fence(op) && op->req.status.reason != WEFT_R_CANCELLED)
+		next->behind_failed_fence = true;
+	else if (next)
+		next->behind_failed_fence |= op->behind_failed_fence;
 }
 
 /* As a job, because ending one operation must never complete another. */
@@ -129,14 +142,14 @@ void weft_fence_release(struct weft_op *done)
 
 	ep->ordered -= done->started;
 	if (done->started && done->req.status.error)
-		weft_fence_mark(ep, ep->held.next);
+		weft_fence_mark(weft_held_after(ep, &ep->held));
 
 	while ((op = weft_first_op(&ep->held))) {
-		failing |= op->behind_failure && weft_op_has_fence(op);
+		failing |= op->behind_failed_fence || (op->behind_failure && weft_op_has_fence(op));
 		if (!failing && ep->ordered && weft_op_has_fence(op))
 			break;
 		if (op->behind_failure)
-			weft_fence_mark(ep, op->job.node.next);
+			weft_fence_mark(weft_held_after(ep, &op->job.node));
 		op->held = false;
 		/* For weft_op_stage_early(), which takes no lock. */
 		list_del_init_careful(&op->job.node);
@@ -146,4 +159,7 @@ void weft_fence_release(struct weft_op *done)
 		else
 			op->type->start(op);
 	}
+	/* The process may be amid the batch that has the fence. */
+	if (failing)
+		ep->all_fail_until = READ_ONCE(ep->object.ctx->batch_end);
 }

@@ -114,6 +114,7 @@ struct weft_stream {
 	bool shut;
 
 	u8 *ring;		/* of what has come; made when it is first needed */
+	u16 overdraft;		/* that it took */
 	u32 head;
 	u32 fill;
 	u32 owed;
@@ -141,8 +142,8 @@ struct weft_endpoint {
 	bool dialled;
 	bool yields;			/* to the peer's JOIN, if the two cross */
 
-	/* Under ctx->lock. These are counts of ctx->submitted. */
-	u64 fences_fail_until;
+	/* These are counts of ctx->submitted. */
+	u64 fences_fail_until;		/* under ctx->lock */
 	u64 all_fail_until;		/* since a fence has failed */
 
 	u32 id;				/* zero unless attached */
@@ -393,7 +394,7 @@ static inline void weft_op_hold(struct weft_op *op, const struct weft_extent *ex
 }
 
 /* fence.c */
-int weft_fence_check(struct weft_op *op);
+bool weft_fence_fails(struct weft_op *op);
 bool weft_fence_hold(struct weft_op *op);
 void weft_fence_withdraw(struct weft_op *op);
 void weft_fence_release(struct weft_op *done);
@@ -442,7 +443,7 @@ void weft_link_describe(const struct weft_link *link, u32 *path, char *device);
 void weft_channels_reveal(struct weft_endpoint *ep);
 bool weft_channels_empty(const struct weft_endpoint *ep);
 void weft_channels_drop(struct weft_endpoint *ep);
-void weft_channels_drop_deferred(struct weft_endpoint *ep);
+void weft_channels_drop_announced(struct weft_endpoint *ep);
 bool weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 size);
 struct weft_arrival *weft_announced_find(struct weft_endpoint *ep, u32 id);
 void weft_channel_fill(struct weft_arrival *deferred, const void *data, u32 cost);
@@ -470,7 +471,7 @@ bool weft_fetch_withdraw(struct weft_endpoint *ep, u32 id);
 
 /* message.c, push.c and pull.c */
 bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival, const void *data);
-void weft_eager_deliver(struct weft_op *op, const void *data);
+int weft_eager_deliver(struct weft_op *op, const void *data, struct weft_status *status);
 bool weft_announce(struct weft_op *op, u8 type);
 struct weft_op *weft_send_find(struct weft_endpoint *ep, u32 id, const struct weft_op_type *type);
 extern const struct weft_op_type weft_eager_type, weft_long_send_type, weft_recv_type;

@@ -53,7 +53,7 @@ void weft_matcher_free(struct weft_matcher *matcher)
 	for (int i = 0; i < WEFT_SPARE_SIZES; i++) {
 		while ((arrival = matcher->spares[i].first)) {
 			matcher->spares[i].first = arrival->next_spare;
-			kfree(arrival);
+			kvfree(arrival);
 		}
 	}
 	kvfree(matcher->buckets);
@@ -70,28 +70,26 @@ static struct weft_spares *weft_spares_for(struct weft_matcher *matcher, u32 *le
 	return NULL;
 }
 
-/* With room for @size bytes of data. It cannot fail. */
+/* With room for @size bytes of data. A receiver that is behind keeps one for every message. */
 struct weft_arrival *weft_arrival_clone(struct weft_matcher *matcher,
 					const struct weft_arrival *arrival, u32 size)
 {
 	u32 len = sizeof(*arrival) + size;
 	struct weft_spares *spares = weft_spares_for(matcher, &len);
 	struct weft_arrival *clone = spares ? spares->first : NULL;
-	struct weft_context *ctx = arrival->ep->object.ctx;
-	bool overdrawn;
+	u16 overdraft = 0;
 
 	if (clone) {
 		spares->first = clone->next_spare;
 		spares->room++;
 	} else {
-		clone = weft_charged_to(ctx, kmalloc(len, WEFT_GFP_CHARGED));
+		clone = weft_context_alloc_promised(arrival->ep->object.ctx, len, &overdraft);
 	}
-	overdrawn = !clone;
-	if (overdrawn)
-		clone = weft_charged_to(ctx, kmalloc(len, WEFT_GFP_OWED));
-	*clone = *arrival;
-	clone->spares = overdrawn ? NULL : spares;
-	clone->overdrawn = overdrawn;
+	if (clone) {
+		*clone = *arrival;
+		clone->spares = overdraft ? NULL : spares;
+		clone->overdraft = overdraft;
+	}
 	return clone;
 }
 
@@ -100,7 +98,8 @@ void weft_arrival_put(struct weft_arrival *arrival)
 	struct weft_spares *spares = arrival->spares;
 
 	if (!spares || !spares->room) {
-		kfree(arrival);
+		weft_overdraft_return(arrival->ep->object.ctx, arrival->overdraft);
+		kvfree(arrival);
 		return;
 	}
 	arrival->next_spare = spares->first;

@@ -54,11 +54,11 @@ struct weft_arrival {
 	u64 len;
 	u32 id;
 	u16 cost;
+	u16 overdraft;			/* that it took */
 	u8 channel;
 	u8 priority;			/* the sender's, if it is announced */
 	bool announced;			/* its data is still at the sender */
 	bool deferred;			/* and is short */
-	bool overdrawn;			/* its context's cgroup had no room for it */
 };
 
 static inline enum weft_channel weft_recv_channel(const struct weft_op *op)

@@ -69,24 +69,28 @@ static void weft_eager_fill(struct weft_op *op, struct weft_status *status)
 
 static void weft_eager_filled(struct weft_op *op, bool ok)
 {
+	weft_overdraft_return(op->req.ctx, op->overdraft);
 	op->finished = ok;
 	weft_op_settle(op);
 }
 
 static const struct weft_errand weft_fill_errand = { weft_eager_fill, weft_eager_filled };
 
-/* The send has succeeded, so a lack of memory must not fail this. */
-void weft_eager_deliver(struct weft_op *op, const void *data)
+int weft_eager_deliver(struct weft_op *op, const void *data, struct weft_status *status)
 {
 	struct weft_request *req = &op->req;
 
 	if (weft_buffer_try_fill(req, 0, data, req->len)) {
 		weft_op_finish(op);
-		return;
+		return 0;
 	}
-	req->copy = weft_charged_to(req->ctx, kmemdup(data, req->len, WEFT_GFP_OWED));
+	req->copy = weft_context_alloc_promised(req->ctx, req->len, &op->overdraft);
+	if (!req->copy)
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	memcpy(req->copy, data, req->len);
 	op->took_effect = true;
 	weft_op_run_errand(op, &weft_fill_errand);
+	return 0;
 }
 
 /* Settle how much of it the receive wants. */
@@ -119,15 +123,14 @@ bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival
 		weft_op_finish(op);
 		return false;
 	}
-	if (weft_message_fit(op, arrival, &status)) {
+	if (weft_message_fit(op, arrival, &status) ||
+	    (!arrival->announced && weft_eager_deliver(op, data, &status))) {
 		weft_op_abort(op, status);
 		return false;
 	}
-	if (!arrival->announced)
-		weft_eager_deliver(op, data);
-	else if (arrival->deferred)
+	if (arrival->deferred)
 		weft_fetch_start(op, arrival);
-	else
+	else if (arrival->announced)
 		weft_long_recv_start(op, arrival);
 	return true;
 }

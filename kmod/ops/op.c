@@ -76,6 +76,8 @@ int weft_op_start(struct weft_op *op)
 {
 	struct weft_endpoint *ep = op->ep;
 	const struct weft_status *ended = op->import ? &op->import->ended : &ep->ended;
+	/* A tenant's requests are not on the ring, and have no fences. */
+	bool fenced_off = op->type->ordered && !op->req.done && weft_fence_fails(op);
 
 	if (ended->reason && !op->type->outlives_peer) {
 		op->req.status = *ended;
@@ -83,9 +85,8 @@ int weft_op_start(struct weft_op *op)
 	}
 	if (op->req.buffer.no_cpu && ep->link->loop)
 		return weft_fail(&op->req.status, WEFT_R_NO_CPU);
-	/* A tenant's requests are not on the ring, and have no fences. */
-	if (op->type->ordered && !op->req.done && weft_fence_check(op))
-		return op->req.status.error;
+	if (fenced_off)
+		return weft_fail(&op->req.status, WEFT_R_FENCE);
 	if (weft_op_urgent(op))
 		weft_link_hurry(ep->link);
 	if (op->type->ordered) {
@@ -106,6 +107,9 @@ int weft_op_submit(struct weft_op *op)
 	struct weft_link *link = op->ep->link;
 	int err;
 
+	/* The bulk of that work, so as not to hold up the link. */
+	if (op->req.sqe.flags & WEFT_SQE_FENCE)
+		weft_fence_review(op->req.ctx);
 	weft_context_use_link(op->req.ctx, link);
 	weft_link_lock(link);
 	err = weft_op_start(op);

@@ -80,6 +80,7 @@ struct weft_op {
 	u64 order;			/* of a receive, among those that wait */
 	u32 id;				/* of a message that is announced */
 	u32 pieces;			/* on the wire */
+	u16 overdraft;			/* that a receive's req.copy took */
 	u8 losses;			/* since one last arrived */
 
 	/* It completes when it is finished or aborted, and none of the last two holds it. */
@@ -88,7 +89,8 @@ struct weft_op {
 	u32 pending;			/* pieces, loans, keys and the errand */
 
 	bool held;			/* by a fence: its own, or an earlier one */
-	bool behind_failure;
+	bool behind_failure;		/* so the next fence fails */
+	bool behind_failed_fence;	/* so it fails, and all behind it */
 	bool started;
 	bool took_effect;
 	bool previewed;

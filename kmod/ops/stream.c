@@ -189,9 +189,8 @@ bool weft_on_stream(struct weft_endpoint *ep, const void *body, u32 len)
 	if (stream->complete || stream->fill + stream->owed + len > WEFT_STREAM_WINDOW)
 		return false;
 	if (!stream->ring)
-		stream->ring = weft_charged_to(ep->object.ctx,
-					       kvmalloc(WEFT_STREAM_WINDOW, WEFT_GFP_OWED));
-	/* Older kernels give up all the same, if this task has been killed. */
+		stream->ring = weft_context_alloc_promised(ep->object.ctx, WEFT_STREAM_WINDOW,
+							   &stream->overdraft);
 	if (!stream->ring) {
 		weft_endpoint_end(ep, weft_local_status(WEFT_R_NO_MEMORY));
 		return true;

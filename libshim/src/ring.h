@@ -3,7 +3,7 @@
  * Our side of the two rings.
  *
  * We store sq_tail and cq_head with release, and load sq_head and cq_tail with
- * acquire. The kernel never looks at a completion that it has published. It looks
+ * acquire. The kernel looks at unread completions only to fail fences. It looks
  * at the submission ring inside WEFT_IOC_ENTER, and with a polling thread at any
  * time: then an entry that we have published cannot be changed or taken back.
  *

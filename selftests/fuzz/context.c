@@ -77,6 +77,8 @@ static struct weft_setup_arg any_setup(void)
 	if (running->over_device && !one_in(6))
 		setup.arg.flags |= WEFT_SETUP_NO_LOCAL;
 	if (one_in(8))
+		setup.arg.flags |= WEFT_SETUP_ANYONE;
+	if (one_in(8))
 		snprintf(setup.device, sizeof(setup.device), "%s", rdma_device());
 	setup.max_message = one_in(16) ? any_length() : 0;
 	setup.service_class = below(WEFT_CLASS_REAL_TIME + 1);

@@ -290,6 +290,24 @@ static void run_endpoint(void)
 				&ARG(weft_endpoint_arg, .handle = endpoint->handle));
 }
 
+static void run_credentials(void)
+{
+	struct object *endpoint = need(WEFT_KIND_ENDPOINT, NULL);
+
+	if (endpoint)
+		control_twisted(endpoint->context, WEFT_IOC_CREDENTIALS,
+				&ARG(weft_credentials_arg, .handle = endpoint->handle));
+}
+
+static void run_group_state(void)
+{
+	struct object *group = need(WEFT_KIND_GROUP, NULL);
+
+	if (group)
+		control_twisted(group->context, WEFT_IOC_GROUP_STATE,
+				&ARG(weft_group_state_arg, .handle = group->handle));
+}
+
 static void run_find(void)
 {
 	struct object *endpoint = need(WEFT_KIND_ENDPOINT, NULL), *blob;
@@ -356,6 +374,8 @@ const struct ioctl_row ioctls[] = {
 	ROW(STATS, stats, 6),
 	ROW(END, end, 2),
 	ROW(GROUP, group, 4),
+	ROW(CREDENTIALS, credentials, 2),
+	ROW(GROUP_STATE, group_state, 2),
 };
 
 const unsigned int nr_ioctls = COUNT(ioctls);

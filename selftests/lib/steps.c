@@ -118,6 +118,12 @@ void flush_link(void)
 	pair_barrier();
 }
 
+void admit_other_users(void)
+{
+	MUST(!setenv("WEFT_ACCESS", "anyone", 1));
+	renew_context();
+}
+
 void become_user(size_t memlock)
 {
 	drop_privileges(memlock);

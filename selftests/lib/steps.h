@@ -40,6 +40,8 @@ struct weft_group *join_pair(void);
 /* Both nodes. Frames keep their order, so all that was sent before has arrived. */
 void flush_link(void);
 
+/* From here on, contexts reach those of other users that have done the same. */
+void admit_other_users(void);
 /* Go on as an ordinary user, with a new context. */
 void become_user(size_t memlock);
 /* Go on with a new context, which alone is charged to a new cgroup. */

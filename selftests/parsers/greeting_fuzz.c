@@ -31,7 +31,8 @@ static unsigned int refusal_for(const uint8_t *data, size_t len)
 	if (data[LANES] < 1 || data[LANES] > 9 || data[LANE] >= data[LANES])
 		return MALFORMED;
 	founds = data[RESUME] == 0 && get(data + RAIL, 4) % 2 == 0;
-	resumes = data[RESUME] == 1;
+	/* Or it calls back. */
+	resumes = data[RESUME] == 1 || data[RESUME] == 2;
 	return (founds || resumes) && get(data + TIMEOUT, 4) >= 1000 ? WELCOME : MALFORMED;
 }
 

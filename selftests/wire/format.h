@@ -16,12 +16,13 @@
 			FAIL(__VA_ARGS__); \
 	} while (0)
 
-#define WIRE_PORT 933
+#define WIRE_PORT 293
 #define PRIVILEGED_PORTS 1024
 #define WIRE_MAGIC 0x74666577
 #define WIRE_VERSION 2
 #define FEATURE_PREVIEWS 1
 #define CONNECT_ANYONE 1
+#define CALL_BACK 2
 #define TOKEN_MAGIC 0x6b746677
 #define TOKEN_VERSION 1
 #define BLOB_MAGIC 0x62746677
@@ -58,6 +59,7 @@ enum refusal {
 	REFUSAL_BUSY,
 	REFUSAL_UNKNOWN,
 	REFUSAL_UNPRIVILEGED,
+	REFUSAL_CONFIRMED,
 	/* Never on the wire: a reset, which the dialler answers by starting over */
 	REFUSAL_LOST = 256,
 };

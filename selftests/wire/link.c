@@ -8,6 +8,10 @@
 #define ACK_TIMEOUT 18
 #define RETRIES 6
 
+/* Of the peers in this process: the one that listens, and the one that is dialling */
+static struct peer *port_holder;
+static const struct peer *founder;
+
 static void hear(struct greeting *theirs, const struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
@@ -38,6 +42,14 @@ static struct greeting reply(const struct peer *peer, const struct greeting *cal
 	return greeting;
 }
 
+static enum refusal answer_to_call_back(const struct greeting *call)
+{
+	if (founder && !founder->disowned &&
+	    !memcmp(call->secret, founder->ours.secret, sizeof(call->secret)))
+		return REFUSAL_CONFIRMED;
+	return REFUSAL_UNKNOWN;
+}
+
 static void take_call(struct peer *peer, struct rdma_cm_event *event)
 {
 	struct rdma_cm_id *id = event->id;
@@ -47,8 +59,10 @@ static void take_call(struct peer *peer, struct rdma_cm_event *event)
 	CHECK(call.resume || call.lane || ntohs(rdma_get_dst_port(id)) < PRIVILEGED_PORTS,
 	      "a link is founded from port %u", ntohs(rdma_get_dst_port(id)));
 	rdma_ack_cm_event(event);
-	if (call.resume && peer->resume_refusal) {
-		refusal = reply(peer, &call, peer->resume_refusal);
+	if (call.resume == CALL_BACK || (call.resume && peer->resume_refusal)) {
+		refusal = reply(peer, &call,
+				call.resume == CALL_BACK ? answer_to_call_back(&call) :
+							   peer->resume_refusal);
 		/* It fails if the caller has given up. */
 		rdma_reject(id, &refusal, sizeof(refusal));
 		rdma_destroy_id(id);
@@ -175,6 +189,14 @@ static void resolve(struct peer *peer, struct lane *lane, const char *ip)
 	PEER_WAIT(peer, lane->last_event == RDMA_CM_EVENT_ROUTE_RESOLVED);
 }
 
+/* The module calls back to the port, which may be another peer's. */
+static bool lane_answered(const struct lane *lane)
+{
+	if (port_holder && port_holder != founder)
+		link_handle_events(port_holder);
+	return lane->answered;
+}
+
 /* After a refusal the rail is spent, and the reject's greeting is in peer->theirs. */
 enum refusal link_dial_lane(struct peer *peer, const char *ip, unsigned int index)
 {
@@ -189,7 +211,9 @@ enum refusal link_dial_lane(struct peer *peer, const char *ip, unsigned int inde
 	resolve(peer, lane, ip);
 	create_queue_pair(peer, index);
 	CHECK(!rdma_connect(lane->id, &param), "rdma_connect: %m");
-	PEER_WAIT(peer, lane->answered);
+	founder = peer;
+	PEER_WAIT(peer, lane_answered(lane));
+	founder = NULL;
 	if (lane->reset)
 		return REFUSAL_LOST;
 	CHECK(all_zero(peer->theirs.secret, sizeof(peer->theirs.secret)), "a reply has a secret");
@@ -219,6 +243,27 @@ void link_listen(struct peer *peer, const char *local_ip)
 	      "rdma_create_id: %m");
 	CHECK(!rdma_bind_addr(peer->listener, (struct sockaddr *)&address), "rdma_bind_addr: %m");
 	CHECK(!rdma_listen(peer->listener, MAX_LANES), "rdma_listen: %m");
+	port_holder = peer;
+}
+
+/* It blocks, on an id without a channel. Not for iWARP, where a connect takes a queue pair. */
+enum refusal link_call_back(const struct peer *peer, const char *ip, const uint8_t secret[16])
+{
+	struct sockaddr_in address = peer_address(ip, WIRE_PORT);
+	struct greeting call = peer->ours, answer;
+	struct rdma_conn_param param = parameters(&call);
+	struct rdma_cm_id *id;
+
+	call.resume = CALL_BACK;
+	memcpy(call.secret, secret, sizeof(call.secret));
+	CHECK(!rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP) &&
+		      !rdma_resolve_addr(id, NULL, (struct sockaddr *)&address, patience_ms()) &&
+		      !rdma_resolve_route(id, patience_ms()),
+	      "resolving %s: %m", ip);
+	CHECK(rdma_connect(id, &param) && id->event, "a call-back was not rejected");
+	hear(&answer, id->event);
+	rdma_destroy_id(id);
+	return answer.refusal;
 }
 
 void link_stop_listening(struct peer *peer)
@@ -227,6 +272,8 @@ void link_stop_listening(struct peer *peer)
 		rdma_destroy_id(peer->caller);
 	if (peer->listener)
 		rdma_destroy_id(peer->listener);
+	if (port_holder == peer)
+		port_holder = NULL;
 	peer->caller = NULL;
 	peer->listener = NULL;
 }

@@ -107,6 +107,7 @@ struct peer {
 	bool heard_last;
 	uint32_t uid; /* of its CONNECTs */
 	bool unprivileged; /* it founds links from any port */
+	bool disowned; /* the port says that it founds none */
 	bool withhold_credits, mute;
 	bool lose_frames; /* as if they had died with the rail */
 	bool ignore_frames; /* they are parsed and acknowledged, and no more */
@@ -173,6 +174,7 @@ void rail_stop_acknowledging(struct peer *peer);
 enum refusal link_dial_lane(struct peer *peer, const char *ip, unsigned int index);
 void link_dial(struct peer *peer, const char *ip);
 void link_listen(struct peer *peer, const char *local_ip);
+enum refusal link_call_back(const struct peer *peer, const char *ip, const uint8_t secret[16]);
 void link_stop_listening(struct peer *peer);
 void link_await_call(struct peer *peer);
 void link_refuse(struct peer *peer, enum refusal refusal);

@@ -74,6 +74,48 @@ PEER_SIDE(link_is_not_founded_from_an_unprivileged_port)
 	peer_dials_properly();
 }
 
+MODULE_SIDE(link_is_not_founded_by_a_caller_whose_port_disowns_it)
+{
+	module_accepts();
+	module_pongs(ep);
+}
+
+/* On iWARP nobody calls back, since TCP vouches for the caller's port. */
+PEER_SIDE(link_is_not_founded_by_a_caller_whose_port_disowns_it)
+{
+	pair_barrier();
+	peer->disowned = true;
+	if (!peer->iwarp) {
+		expect_refusal(peer->ours, REFUSAL_UNPRIVILEGED, 0);
+		peer->disowned = false;
+	}
+	peer_dials_properly();
+}
+
+MODULE_SIDE(module_confirms_only_the_link_that_it_is_founding)
+{
+	module_dials();
+	module_pongs(ep);
+}
+
+PEER_SIDE(module_confirms_only_the_link_that_it_is_founding)
+{
+	struct greeting call;
+
+	pair_barrier();
+	link_await_call(peer);
+	call = peer->theirs;
+	if (!peer->iwarp) {
+		ASSERT_EQ(REFUSAL_CONFIRMED, link_call_back(peer, MODULE_IP, call.secret));
+		ASSERT_EQ(REFUSAL_UNKNOWN, link_call_back(peer, MODULE_IP, peer->ours.secret));
+	}
+	link_answer(peer);
+	if (!peer->iwarp)
+		ASSERT_EQ(REFUSAL_UNKNOWN, link_call_back(peer, MODULE_IP, call.secret));
+	far = endpoint_accept(peer, SERVICE);
+	peer_pings(far);
+}
+
 static int bind_error(unsigned int port)
 {
 	struct sockaddr_in address = peer_address(MODULE_IP, port);
