@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * float16 and bfloat16, to and from float32. A vector of them widens into two, in whichever order
- * of lanes is cheapest; narrowing undoes that order, and rounds to nearest even.
+ * float16 and bfloat16, to and from float32. A vector of them widens into two, in the order of
+ * its lanes. Narrowing rounds to nearest even.
  */
 #ifndef WEFT_HALF_H
 #define WEFT_HALF_H
@@ -16,6 +16,26 @@ struct wide {
 	vf32 first, second;
 };
 
+#define vu32_pair	pair_of(u32)
+
+/* A vector of 16-bit lanes, once each has 32 bits */
+union words {
+	vu32_pair both;
+	vu32 half[2];
+};
+
+static __always_inline union words unpack(vu32 v)
+{
+	return (union words){ convert(vu32_pair, (vu16)v) };
+}
+
+static __always_inline vu32 pack(vu32 first, vu32 second)
+{
+	union words words = { .half = { first, second } };
+
+	return (vu32)convert(vu16, words.both);
+}
+
 /* Shift right, to nearest even. A carry out of a fraction raises the exponent, as it should. */
 static __always_inline vu32 round_off(vu32 v, int bits)
 {
@@ -24,13 +44,26 @@ static __always_inline vu32 round_off(vu32 v, int bits)
 
 static __always_inline struct wide bf16_widen(vu32 v)
 {
-	return (struct wide){ (vf32)(v << 16), (vf32)(v & 0xffff0000) };
+	union words words = unpack(v);
+
+	return (struct wide){ (vf32)(words.half[0] << 16), (vf32)(words.half[1] << 16) };
 }
 
 /* A NaN survives: arithmetic on widened values gives none with a payload in its low half. */
 static __always_inline vu32 bf16_narrow(vf32 first, vf32 second)
 {
-	return round_off((vu32)first, 16) | round_off((vu32)second, 16) << 16;
+	return pack(round_off((vu32)first, 16), round_off((vu32)second, 16));
+}
+
+/* Even lanes and odd lanes: cheaper, where the wide values are never stored. */
+static __always_inline struct wide bf16_split(vu32 v)
+{
+	return (struct wide){ (vf32)(v << 16), (vf32)(v & 0xffff0000) };
+}
+
+static __always_inline vu32 bf16_join(vf32 even, vf32 odd)
+{
+	return round_off((vu32)even, 16) | round_off((vu32)odd, 16) << 16;
 }
 
 /* The compilers have no builtins in common for these instructions. */
@@ -108,12 +141,14 @@ static __always_inline vu32 f32_to_f16(vf32 v)
 
 static __always_inline struct wide f16_widen(vu32 v)
 {
-	return (struct wide){ f16_to_f32(v), f16_to_f32(v >> 16) };
+	union words words = unpack(v);
+
+	return (struct wide){ f16_to_f32(words.half[0]), f16_to_f32(words.half[1]) };
 }
 
 static __always_inline vu32 f16_narrow(vf32 first, vf32 second)
 {
-	return f32_to_f16(first) | f32_to_f16(second) << 16;
+	return pack(f32_to_f16(first), f32_to_f16(second));
 }
 
 #endif

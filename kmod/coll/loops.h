@@ -24,8 +24,9 @@ struct weft_loops {
 	/* NULL where a pair makes no sense. Averages have loops of their own. */
 	weft_combine_fn combine[WEFT_NR_TYPES][WEFT_NR_REDUCTIONS];
 	/*
-	 * Floats give the weighted mean of two operands. Integers give the sum of one or two,
-	 * divided by the sum of the weights unless the result is wide.
+	 * float32 and float64 give the weighted mean of two operands. The other types give the sum
+	 * of one or two. Unless the result is wide, it is divided by the sum of the weights, and
+	 * needs no finish.
 	 */
 	weft_average_fn average[WEFT_NR_TYPES];
 	/* Make every NaN the same. NULL for integers. */

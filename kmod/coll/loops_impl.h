@@ -10,6 +10,7 @@
 #include "loops.h"
 #include "mean.h"
 #include "simd.h"
+#include "sum.h"
 
 /* Makes a loop of name_step(). */
 #define DEFINE_LOOP(name, bits)								\
@@ -46,14 +47,8 @@ DEFINE_OPERATOR(xor_32, 32, vu32, ^)
 DEFINE_OPERATOR(xor_64, 64, vu32, ^)
 
 /* Wide sums are two's complement, and have room for a sign whatever the type. */
-#define wide_8		u32
 #define wide_32		u64
 #define wide_64		unsigned __int128
-
-static __always_inline s32 divide_8(wide_8 sum, s32 ranks)
-{
-	return (s32)sum / ranks;
-}
 
 static __always_inline s64 divide_32(wide_32 sum, s32 ranks)
 {
@@ -80,9 +75,20 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 }											\
 DEFINE_LOOP(name, bits)
 
-#define DEFINE_INTEGER(type, bits)							\
-DEFINE_INTEGER_EXTREME(min_##type, bits, v##type, <)					\
-DEFINE_INTEGER_EXTREME(max_##type, bits, v##type, >)					\
+DEFINE_INTEGER_EXTREME(min_s8, 8, vs8, <)
+DEFINE_INTEGER_EXTREME(max_s8, 8, vs8, >)
+DEFINE_INTEGER_EXTREME(min_u8, 8, vu8, <)
+DEFINE_INTEGER_EXTREME(max_u8, 8, vu8, >)
+DEFINE_INTEGER_EXTREME(min_s32, 32, vs32, <)
+DEFINE_INTEGER_EXTREME(max_s32, 32, vs32, >)
+DEFINE_INTEGER_EXTREME(min_u32, 32, vu32, <)
+DEFINE_INTEGER_EXTREME(max_u32, 32, vu32, >)
+DEFINE_INTEGER_EXTREME(min_s64, 64, vs64, <)
+DEFINE_INTEGER_EXTREME(max_s64, 64, vs64, >)
+DEFINE_INTEGER_EXTREME(min_u64, 64, vu64, <)
+DEFINE_INTEGER_EXTREME(max_u64, 64, vu64, >)
+
+#define DEFINE_INTEGER_AVERAGE(type, bits)						\
 static __always_inline wide_##bits term_##type(const void *at, size_t i, bool wide)	\
 {											\
 	return wide ? ((const wide_##bits *)at)[i] : (wide_##bits)((const type *)at)[i];	\
@@ -102,12 +108,42 @@ static void average_##type(void *to, const void *left, const void *right, size_t
 	}										\
 }
 
-DEFINE_INTEGER(s8, 8)
-DEFINE_INTEGER(u8, 8)
-DEFINE_INTEGER(s32, 32)
-DEFINE_INTEGER(u32, 32)
-DEFINE_INTEGER(s64, 64)
-DEFINE_INTEGER(u64, 64)
+DEFINE_INTEGER_AVERAGE(s32, 32)
+DEFINE_INTEGER_AVERAGE(u32, 32)
+DEFINE_INTEGER_AVERAGE(s64, 64)
+DEFINE_INTEGER_AVERAGE(u64, 64)
+
+/* Makes an average of read_type() and write_type(). */
+#define DEFINE_FLOAT32_SUM(type, bits)							\
+static void average_##type(void *to, const void *left, const void *right, size_t count,	\
+			   struct weft_weights weights)					\
+{											\
+	sum_up(to, left, right, count, weights, (bits) / 8, read_##type, write_##type);	\
+}
+
+/* A quotient that is not whole is too far from a whole number for float32 to round it to one. */
+#define DEFINE_BYTE_AVERAGE(type)							\
+static __always_inline struct wide read_##type(const void *from)			\
+{											\
+	v##type##_half bytes;								\
+	union words words;								\
+											\
+	__builtin_memcpy(&bytes, from, sizeof(bytes));					\
+	words.both = convert(vu32_pair, convert(vs16, bytes));				\
+	return (struct wide){ convert(vf32, (vs32)words.half[0]),			\
+			      convert(vf32, (vs32)words.half[1]) };			\
+}											\
+static __always_inline void write_##type(void *to, struct wide v)			\
+{											\
+	vu32 whole = pack((vu32)convert(vs32, v.first), (vu32)convert(vs32, v.second));	\
+	vu8_half bytes = convert(vu8_half, (vu16)whole);				\
+											\
+	__builtin_memcpy(to, &bytes, sizeof(bytes));					\
+}											\
+DEFINE_FLOAT32_SUM(type, 8)
+
+DEFINE_BYTE_AVERAGE(s8)
+DEFINE_BYTE_AVERAGE(u8)
 
 /* Floats */
 
@@ -117,19 +153,19 @@ DEFINE_OPERATOR(product_f32, 32, vf32, *)
 DEFINE_OPERATOR(product_f64, 64, vf64, *)
 
 /* Through float32, which has so many more digits that rounding twice gives what once would. */
-#define DEFINE_HALF_OPERATOR(name, type, op)						\
+#define DEFINE_HALF_OPERATOR(name, widen, narrow, op)					\
 static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 {											\
-	struct wide x = type##_widen(a), y = type##_widen(b);				\
+	struct wide x = widen(a), y = widen(b);						\
 											\
-	return type##_narrow(x.first op y.first, x.second op y.second);			\
+	return narrow(x.first op y.first, x.second op y.second);			\
 }											\
 DEFINE_LOOP(name, 16)
 
-DEFINE_HALF_OPERATOR(sum_f16, f16, +)
-DEFINE_HALF_OPERATOR(sum_bf16, bf16, +)
-DEFINE_HALF_OPERATOR(product_f16, f16, *)
-DEFINE_HALF_OPERATOR(product_bf16, bf16, *)
+DEFINE_HALF_OPERATOR(sum_f16, f16_widen, f16_narrow, +)
+DEFINE_HALF_OPERATOR(sum_bf16, bf16_split, bf16_join, +)
+DEFINE_HALF_OPERATOR(product_f16, f16_widen, f16_narrow, *)
+DEFINE_HALF_OPERATOR(product_bf16, bf16_split, bf16_join, *)
 
 /*
  * The rest works on the bits, in the same way for every format. As signed integers floats are in
@@ -146,20 +182,13 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 DEFINE_LOOP(name, bits)
 
 /* The one NaN is positive and quiet, and has no payload. */
-#define DEFINE_FLOAT(type, bits, infinity, factors_of)					\
+#define DEFINE_FLOAT(type, bits, infinity)						\
 static __always_inline vu32 is_nan_##type(vu32 v)					\
 {											\
 	return (vu32)(((vs##bits)v & (s##bits)((u##bits)~0ULL >> 1)) > (infinity));	\
 }											\
 DEFINE_FLOAT_EXTREME(min_##type, type, bits, <)						\
 DEFINE_FLOAT_EXTREME(max_##type, type, bits, >)						\
-static void average_##type(void *to, const void *left, const void *right, size_t count,	\
-			   struct weft_weights weights)					\
-{											\
-	const struct factors by = factors_of(weights);					\
-											\
-	weigh(to, left, right, count * ((bits) / 8), &by, type##_mean);			\
-}											\
 static __always_inline vu32 one_nan_##type(vu32 v, vu32 unused)				\
 {											\
 	vu32 quiet = splat(vs##bits, (infinity) | (infinity) >> 1);			\
@@ -171,10 +200,35 @@ static void finish_##type(void *data, size_t count)					\
 	combine(data, data, data, count * ((bits) / 8), one_nan_##type);		\
 }
 
-DEFINE_FLOAT(f16, 16, F16_INFINITY, half_factors)
-DEFINE_FLOAT(bf16, 16, BF16_INFINITY, half_factors)
-DEFINE_FLOAT(f32, 32, F32_INFINITY, double_factors)
-DEFINE_FLOAT(f64, 64, 0x7ff0000000000000LL, double_factors)
+DEFINE_FLOAT(f16, 16, F16_INFINITY)
+DEFINE_FLOAT(bf16, 16, BF16_INFINITY)
+DEFINE_FLOAT(f32, 32, F32_INFINITY)
+DEFINE_FLOAT(f64, 64, 0x7ff0000000000000LL)
+
+#define DEFINE_HALF_AVERAGE(type)							\
+static __always_inline struct wide read_##type(const void *from)			\
+{											\
+	return type##_widen(load(from));						\
+}											\
+static __always_inline void write_##type(void *to, struct wide v)			\
+{											\
+	store(to, one_nan_##type(type##_narrow(v.first, v.second), zeros));		\
+}											\
+DEFINE_FLOAT32_SUM(type, 16)
+
+#define DEFINE_MEAN(type, bits)								\
+static void average_##type(void *to, const void *left, const void *right, size_t count,	\
+			   struct weft_weights weights)					\
+{											\
+	const struct factors by = mean_factors(weights);				\
+											\
+	weigh(to, left, right, count * ((bits) / 8), &by, type##_mean);			\
+}
+
+DEFINE_HALF_AVERAGE(f16)
+DEFINE_HALF_AVERAGE(bf16)
+DEFINE_MEAN(f32, 32)
+DEFINE_MEAN(f64, 64)
 
 #define INTEGER_ROW(type, bits) {							\
 	[WEFT_SUM] = sum_##bits, [WEFT_PRODUCT] = product_##bits,			\

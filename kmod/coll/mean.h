@@ -1,59 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The weighted mean of two vectors of floats. It is worked out with digits to spare and then
- * rounded, so it is exact whenever the type can hold it, and never leaves the operands' range.
+ * The weighted mean of two vectors of float32 or float64. It is worked out with digits to spare and
+ * then rounded, so it is exact whenever the type can hold it, and never leaves the operands' range.
  *
  * Every product that feeds an addition is exact. So a compiler that fuses the two changes no bit.
  */
 #ifndef WEFT_MEAN_H
 #define WEFT_MEAN_H
 
-#include <linux/build_bug.h>
-
 #include "average.h"
-#include "half.h"
+#include "simd.h"
 
-#define WEIGHT_BITS	12
 #define F64_MAX		1.7976931348623157e308
 #define F64_SIGN	0x8000000000000000ULL
 
-static_assert(WEFT_MAX_RANKS <= 1 << WEIGHT_BITS);
-
-/*
- * Halves go through float32. bfloat16 has the same range, so the weights are scaled to add up to
- * one at most. Even its least subnormal keeps all its bits then. @total is a reciprocal.
- */
-static __always_inline struct factors half_factors(struct weft_weights weights)
-{
-	const float scale = 1 << WEIGHT_BITS;
-
-	return (struct factors){
-		splat(vf32, weights.left / scale), splat(vf32, weights.right / scale),
-		splat(vf32, scale / (weights.left + weights.right)),
-	};
-}
-
-static __always_inline vf32 half_mean(vf32 a, vf32 b, const struct factors *by)
-{
-	return (a * (vf32)by->left + b * (vf32)by->right) * (vf32)by->total;
-}
-
-static __always_inline vu32 f16_mean(vu32 a, vu32 b, const struct factors *by)
-{
-	struct wide x = f16_widen(a), y = f16_widen(b);
-
-	return f16_narrow(half_mean(x.first, y.first, by), half_mean(x.second, y.second, by));
-}
-
-static __always_inline vu32 bf16_mean(vu32 a, vu32 b, const struct factors *by)
-{
-	struct wide x = bf16_widen(a), y = bf16_widen(b);
-
-	return bf16_narrow(half_mean(x.first, y.first, by), half_mean(x.second, y.second, by));
-}
-
 /* @total is a reciprocal. */
-static __always_inline struct factors double_factors(struct weft_weights weights)
+static __always_inline struct factors mean_factors(struct weft_weights weights)
 {
 	return (struct factors){
 		splat(vf64, (double)weights.left), splat(vf64, (double)weights.right),
@@ -83,7 +45,7 @@ static __always_inline vu32 f32_mean(vu32 a, vu32 b, const struct factors *by)
 /* So few of the leading digits that a product with a weight is exact */
 static __always_inline vf64 f64_head(vf64 v)
 {
-	return (vf64)((vu64)v & (~0ULL << WEIGHT_BITS));
+	return (vf64)((vu64)v & (~0ULL << WEFT_WEIGHT_BITS));
 }
 
 /* What @sum, which is @x + @y, has lost by rounding: Knuth's two-sum. */
@@ -110,7 +72,7 @@ static __always_inline vf64 f64_mean_in_range(vf64 a, vf64 b, const struct facto
 
 static __always_inline vu32 f64_mean(vu32 a, vu32 b, const struct factors *by)
 {
-	const double room = 2 << WEIGHT_BITS;
+	const double room = 2 << WEFT_WEIGHT_BITS;
 	vf64 a_size = (vf64)((vu64)a & ~F64_SIGN), b_size = (vf64)((vu64)b & ~F64_SIGN);
 	vu32 finite = (vu32)(a_size <= F64_MAX) & (vu32)(b_size <= F64_MAX);
 	/* Only large pairs are scaled down, since a subnormal would lose digits. */

@@ -18,10 +18,12 @@
 #ifdef __CHECKER__
 /* Sparse knows no vectors, so it checks one lane. */
 #define vector_of(type)		typeof(type)
+#define half_of(type)		typeof(type)
 #define pair_of(type)		typeof(type)
 #define convert(type, v)	((type)(v))
 #else
 #define vector_of(type)		typeof(type __attribute__((__vector_size__(VECTOR_BYTES))))
+#define half_of(type)		typeof(type __attribute__((__vector_size__(VECTOR_BYTES / 2))))
 #define pair_of(type)		typeof(type __attribute__((__vector_size__(2 * VECTOR_BYTES))))
 #define convert(type, v)	__builtin_convertvector(v, type)
 #endif
@@ -33,12 +35,16 @@
 #define vs8	vector_of(s8)
 #define vu8	vector_of(u8)
 #define vs16	vector_of(s16)
+#define vu16	vector_of(u16)
 #define vs32	vector_of(s32)
 #define vu32	vector_of(u32)
 #define vs64	vector_of(s64)
 #define vu64	vector_of(u64)
 #define vf32	vector_of(float)
 #define vf64	vector_of(double)
+
+#define vs8_half	half_of(s8)
+#define vu8_half	half_of(u8)
 
 static const vu32 zeros;
 
@@ -92,7 +98,7 @@ static __always_inline void combine(void *to, const void *left, const void *righ
 			  rest);
 }
 
-/* An average's weights, in each lane. Its loop chooses their type and scale. */
+/* An average's weights, in each lane */
 struct factors {
 	vu32 left, right, total;
 };

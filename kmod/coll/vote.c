@@ -130,7 +130,8 @@ static int weft_vote_store(struct weft_engine *engine, struct weft_status *statu
 	struct weft_segment part;
 	int err = 0;
 
-	if (engine->signature.reduction)
+	/* A wide sum is not of the element's type, and its division makes the NaNs alike. */
+	if (engine->signature.reduction && !plan->widen)
 		finish.finish = weft_loops.finish[engine->signature.type];
 	for (u32 i = 0; !err && i < ride->parts; i++) {
 		part = weft_payload(engine->tracks->work, ride->store_at + i * ride->stride,

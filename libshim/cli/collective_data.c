@@ -92,17 +92,13 @@ static uint64_t float_bits(enum weft_type type, double value)
 	return type == WEFT_F64 ? wide : bits;
 }
 
-/* The reverse. A float16 that is not normal comes out below 2^-14, or as 2^16 or more. */
+/* The reverse, for float32 and float64 */
 static double float_value(enum weft_type type, uint64_t bits)
 {
 	uint32_t narrow = bits;
 	double value;
 	float single;
 
-	if (type == WEFT_BF16)
-		narrow <<= 16;
-	if (type == WEFT_F16)
-		narrow = narrow >> 15 << 31 | (((narrow & INT16_MAX) << 13) + ((127 - 15) << 23));
 	memcpy(&value, &bits, sizeof(value));
 	memcpy(&single, &narrow, sizeof(single));
 	return type == WEFT_F64 ? value : single;
@@ -211,17 +207,13 @@ void trial_fill(const struct trial *trial)
 }
 
 /*
- * How far a result may be off. A float average rounds at each step, in an order that only the
- * module knows. That stays below half the last place of the largest sum that there can be.
+ * How far a result may be off. An average of float32 or float64 rounds at each step, in an order
+ * that only the module knows. That stays below half the last place of the largest sum that there
+ * can be. The other types sum these terms exactly, and so have no tolerance.
  */
 static double tolerance(const struct trial *trial)
 {
-	static const double epsilons[] = {
-		[WEFT_F16] = 0x1p-10,
-		[WEFT_BF16] = 0x1p-7,
-		[WEFT_F32] = 0x1p-23,
-		[WEFT_F64] = 0x1p-52,
-	};
+	static const double epsilons[] = { [WEFT_F32] = 0x1p-23, [WEFT_F64] = 0x1p-52 };
 	unsigned int terms = at_most(trial->ranks, FLOAT_TERMS);
 
 	/* The mean of two terms is exact, so with three ranks only the result is rounded. */

@@ -113,6 +113,13 @@ static u64 element(const struct format *f, const u8 *data, size_t i)
 	return value;
 }
 
+static double value_of(const struct format *f, u64 x)
+{
+	if (f->fraction)
+		return decode(f, x);
+	return f->is_signed ? (double)sign_extend(f, x) : (double)x;
+}
+
 static bool fenced(const struct format *f, const u8 *data, size_t count)
 {
 	for (int i = 0; i < WIDEST; i++)
@@ -188,8 +195,9 @@ static bool is_mean(const struct format *f, u64 a, u64 b, struct weft_weights we
 	x = decode(f, a);
 	y = decode(f, b);
 	if (!isfinite(x) || !isfinite(y) || (x == 0 && y == 0))
-		return one_nan(f, got) == encode(f, x + y);
-	mean = weighted_sum(x, y, weights) / ranks;
+		return (f->bits == 16 ? got : one_nan(f, got)) == encode(f, x + y);
+	/* Only float32 and float64 take their operands for means. The rest take them for sums. */
+	mean = (f->bits == 16 ? (long double)x + y : weighted_sum(x, y, weights)) / ranks;
 	leeway = ulp_at(f, (double)mean) * (0.5L + 0x1p-8);
 	/* Just above the subnormals, float64's correction is itself rounded to one of them. */
 	if (f->bits == 64 && ulp_at(f, (double)mean) > decode(f, 1))
@@ -197,7 +205,7 @@ static bool is_mean(const struct format *f, u64 a, u64 b, struct weft_weights we
 	return fabsl(decode(f, got) - mean) <= leeway;
 }
 
-/* With no operand wide. The simulator has the rest. */
+/* With no operand wide */
 static void check_average(struct __test_metadata *_metadata, const struct format *f,
 			  const u16 *pair, const struct layout *layout, size_t count)
 {
@@ -373,6 +381,143 @@ TEST_F(set, equal_values_average_to_themselves_for_every_number_of_ranks)
 			average(partial, so_far, in, NR_SPECIALS, weights);
 		}
 	}
+}
+
+/* They go to other ranks, and are cut at page ends, so they must not depend on the vectors. */
+TEST_F(set, float32_sums_are_scaled_and_in_order_at_every_length)
+{
+	const struct format *f32 = format_of(WEFT_F32);
+	size_t page = getpagesize();
+	u8 *map = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	ASSERT_NE(MAP_FAILED, map);
+	ASSERT_EQ(0, mprotect(map, page, PROT_READ | PROT_WRITE));
+	for (const struct format *f = formats; f < FORMATS_END; f++) {
+		u8 widen = weft_widening(f->type, WEFT_AVERAGE);
+		weft_average_fn average = loops->average[f->type];
+
+		for (size_t count = 0; f->bits <= 16 && count <= LONGEST; count++) {
+			u8 *sums = map + page - count * sizeof(float), *in, *out;
+
+			fill_at_random(f, count);
+			in = lay_out(f, &aligned, LEFT, left, count);
+			out = lay_out(f, &aligned, APART, NULL, count);
+			average(sums, in, NULL, count, (struct weft_weights){ 1, 0, { widen } });
+			average(sums, sums, sums, count,
+				(struct weft_weights){ 1, 1, { widen, widen, widen } });
+			average(out, sums, NULL, count,
+				(struct weft_weights){ 2, 0, { 0, widen } });
+			for (size_t i = 0; i < count; i++) {
+				ASSERT_EQ(encode(f32, 2 * value_of(f, left[i]) * 0x1p-12),
+					  one_nan(f32, element(f32, sums, i)));
+				ASSERT_EQ(one_nan(f, left[i]), element(f, out, i));
+			}
+			ASSERT_TRUE(fenced(f, out, count));
+		}
+	}
+}
+
+/* Rounding could only go wrong next to a multiple of the ranks. */
+TEST_F(set, sums_of_bytes_are_divided_exactly_by_every_number_of_ranks)
+{
+	static float sums[3 * 256];
+
+	for (const struct format *f = formats; f->bits == 8; f++) {
+		u8 *out = lay_out(f, &aligned, APART, NULL, ARRAY_SIZE(sums));
+
+		for (int ranks = 2; ranks <= WEFT_MAX_RANKS; ranks++) {
+			for (int i = 0; i < ARRAY_SIZE(sums); i++)
+				sums[i] = (float)(value_of(f, i / 3) * ranks + i % 3 - 1) *
+					  0x1p-12F;
+			loops->average[f->type](out, sums, NULL, ARRAY_SIZE(sums),
+						(struct weft_weights){ ranks, 0, { 0, 2 } });
+			for (int i = 0; i < ARRAY_SIZE(sums); i++)
+				ASSERT_EQ(wrap(f, (int)(sums[i] * 0x1p12F) / ranks), out[i]);
+		}
+	}
+}
+
+/* What a rank brings to an element, without its sign */
+typedef u64 input_fn(const struct format *f, u32 rank, size_t i);
+
+static u64 from_one_rank(const struct format *f, u32 rank, size_t i)
+{
+	/* Large enough for the average to be normal */
+	u64 least = 14 * least_normal(f);
+
+	return rank == i % 4 * i ? least + next_random() % (infinity(f) - least) : 0;
+}
+
+static u64 subnormal(const struct format *f, u32 rank, size_t i)
+{
+	return next_random() % least_normal(f) >> i % f->fraction;
+}
+
+static u64 dense(const struct format *f, u32 rank, size_t i)
+{
+	return encode(f, 1) + (next_random() % (4 * least_normal(f)) >> i % (f->fraction + 2));
+}
+
+/* In ulps, over rings of every size. No pattern rounds more often than a ring. */
+static double worst_error(const struct format *f, input_fn *input)
+{
+	static u64 first[LONGEST], partial[LONGEST];
+	u8 widen = weft_widening(f->type, WEFT_AVERAGE);
+	long double sums[LONGEST] = {}, worst = 0;
+
+	for (u16 rank = 0; rank < WEFT_MAX_RANKS; rank++) {
+		struct weft_weights weights = { rank, 1, { 0, rank > 1 ? widen : 0 } };
+		const u64 *so_far = rank > 1 ? partial : first;
+		u8 *in, *out = lay_out(f, &aligned, APART, NULL, LONGEST);
+
+		for (size_t i = 0; i < LONGEST; i++) {
+			right[i] = input(f, rank, i) | (i % 3 ? 0 : sign_bit(f));
+			sums[i] += decode(f, right[i]);
+		}
+		in = lay_out(f, &aligned, RIGHT, right, LONGEST);
+		if (!rank) {
+			memcpy(first, in, LONGEST * f->bits / 8);
+			continue;
+		}
+		loops->average[f->type](out, so_far, in, LONGEST, weights);
+		weights.widen[0] = widen;
+		loops->average[f->type](partial, so_far, in, LONGEST, weights);
+		for (size_t i = 0; i < LONGEST; i++) {
+			long double mean = sums[i] / (rank + 1);
+			long double error = fabsl(decode(f, element(f, out, i)) - mean);
+
+			if (isnan(error))
+				return INFINITY;
+			worst = fmaxl(worst, error / ulp_at(f, (double)mean));
+		}
+	}
+	return (double)worst;
+}
+
+/* float32 and float64 round at each step, so their error grows as the root of the ranks. */
+static void check_rings(struct __test_metadata *_metadata, input_fn *input)
+{
+	for (const struct format *f = format_of(WEFT_F16); f < FORMATS_END; f++) {
+		double error = worst_error(f, input);
+
+		EXPECT_TRUE(error <= (f->bits == 16 ? 1 : 2 * sqrt(WEFT_MAX_RANKS)))
+		TH_LOG("%s is %g ulps off", f->name, error);
+	}
+}
+
+TEST_F(set, the_average_of_one_rank_and_zeros_is_close)
+{
+	check_rings(_metadata, from_one_rank);
+}
+
+TEST_F(set, the_average_of_subnormals_is_close)
+{
+	check_rings(_metadata, subnormal);
+}
+
+TEST_F(set, the_average_of_dense_data_is_close)
+{
+	check_rings(_metadata, dense);
 }
 
 /* Times one, a value is only widened and narrowed. The other partners make it round. */

@@ -87,7 +87,7 @@ TEST(averages_that_ride_are_right_in_every_type)
 	}
 }
 
-/* The simulator holds floats to the bytes and steps of a sum. */
+/* The simulator holds float32 and float64 to the bytes and steps of a sum. */
 TEST(averages_keep_to_their_bytes_and_to_the_scratch)
 {
 	struct sim_result result;

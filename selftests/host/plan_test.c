@@ -160,15 +160,15 @@ TEST(averages_are_right_in_every_type_for_1_to_33_ranks)
 	}
 }
 
-/* A ring costs the square of the ranks, so only two types take it. */
+/* A ring costs the square of the ranks, so only three types take it. */
 TEST(averages_are_right_for_the_most_ranks)
 {
 	struct sim_result result;
 	u64 seed = 1ULL << 41;
 
 	for (int type = WEFT_I8; type <= WEFT_F64; type++) {
-		u8 kind = type == WEFT_I8 || type == WEFT_BF16 ? WEFT_OP_ALL_REDUCE :
-								 WEFT_OP_REDUCE;
+		bool ring = type == WEFT_I8 || type == WEFT_BF16 || type == WEFT_F32;
+		u8 kind = ring ? WEFT_OP_ALL_REDUCE : WEFT_OP_REDUCE;
 		struct sim_job job = sim_draw(WEFT_MAX_RANKS, SIM_UNEVEN, kind, WEFT_CHUNK, &seed);
 
 		job.call.reduction = WEFT_AVERAGE;

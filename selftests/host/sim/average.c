@@ -12,6 +12,7 @@ enum mixture {
 	TINY,
 	CLOSE, /* in size, with either sign */
 	NOT_FINITE, /* on a few ranks */
+	SPARSE, /* zero on all ranks but one */
 	MIXTURES,
 };
 
@@ -48,6 +49,8 @@ u64 sim_average_input(u32 rank, u64 index)
 		return low;
 	case CLOSE:
 		return any_value(f, common) ^ low ^ (own & sign_bit(f));
+	case SPARSE:
+		return rank == common % world.job->size ? any_value(f, own) : 0;
 	case NOT_FINITE:
 		if (f->fraction && sim_mix(own) % world.job->size < 2)
 			return (infinity(f) + !(own % 4)) | (own & sign_bit(f));
@@ -69,19 +72,21 @@ static void check_integer(const struct format *f, u64 index, u64 result)
 
 /*
  * A sum that never overflowed could be off by half a unit in the last place of each partial sum.
- * A mean that is subnormal has the last place of the least normal number.
+ * A mean that is subnormal has the last place of the least normal number. 16-bit floats are summed
+ * and divided as float32, where they lose nothing to underflow, and then rounded once.
  */
 static void check_float(const struct format *f, u64 index, u64 result)
 {
 	double got = decode(f, result), least = INFINITY, most = -INFINITY;
 	u32 ranks = world.job->size;
-	long double mean = 0, size = 0;
+	double least_size = f->bits == 16 ? 0 : decode(f, least_normal(f));
+	long double mean = 0, size = 0, leeway;
 
 	for (u32 rank = 0; rank < ranks; rank++) {
 		double value = decode(f, sim_average_input(rank, index));
 
 		mean += (long double)value / ranks;
-		size += (long double)fmax(fabs(value), decode(f, least_normal(f))) / ranks;
+		size += (long double)fmax(fabs(value), least_size) / ranks;
 		least = fmin(least, value);
 		most = fmax(most, value);
 	}
@@ -90,7 +95,11 @@ static void check_float(const struct format *f, u64 index, u64 result)
 		return;
 	}
 	REQUIRE(got >= least && got <= most, "average outside its inputs");
-	REQUIRE(fabsl(got - mean) <= ldexpl(size * ranks, -f->fraction - 1), "inexact average");
+	if (f->bits == 16)
+		leeway = ldexpl(size * ranks, -24) + ulp_at(f, (double)mean) / 2;
+	else
+		leeway = ldexpl(size * ranks, -f->fraction - 1);
+	REQUIRE(fabsl(got - mean) <= leeway, "inexact average");
 }
 
 void sim_check_average(u64 index, u64 result)
