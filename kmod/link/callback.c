@@ -84,7 +84,8 @@ bool weft_founder_confirmed(struct weft_rail *rail)
 	greeting.resume = WEFT_CALL_BACK;
 	memcpy(greeting.secret, rail->greeting.secret, WEFT_SECRET_SIZE);
 	if (weft_callback_resolve(&callback, id) && !rdma_connect(id, &param))
-		weft_callback_await(&callback, RDMA_CM_EVENT_ROUTE_RESOLVED, RDMA_CM_EVENT_REJECTED);
+		weft_callback_await(&callback, RDMA_CM_EVENT_ROUTE_RESOLVED,
+				    RDMA_CM_EVENT_REJECTED);
 	/* This waits for the handler. */
 	rdma_destroy_id(id);
 	return callback.confirmed;

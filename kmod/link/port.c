@@ -216,14 +216,16 @@ static enum weft_refusal weft_call_back_answer(const struct weft_greeting *greet
 
 	mutex_lock(&weft_links_lock);
 	list_for_each_entry(link, &weft_links, node) {
-		if (link->dialling && !crypto_memneq(link->secret, greeting->secret, WEFT_SECRET_SIZE))
+		if (link->dialling &&
+		    !crypto_memneq(link->secret, greeting->secret, WEFT_SECRET_SIZE))
 			answer = WEFT_REFUSE_CONFIRMED;
 	}
 	mutex_unlock(&weft_links_lock);
 	return answer;
 }
 
-static enum weft_refusal weft_offer_take(const struct weft_offer *offer, struct weft_greeting *reply)
+static enum weft_refusal weft_offer_take(const struct weft_offer *offer,
+					 struct weft_greeting *reply)
 {
 	if (offer->greeting.resume == WEFT_CALL_BACK)
 		return weft_call_back_answer(&offer->greeting);

@@ -67,7 +67,8 @@ enum weft_refusal weft_greeting_parse(struct weft_greeting *greeting, const void
 		return WEFT_REFUSE_VERSION;
 	if (greeting->lanes > WEFT_MAX_LANES || greeting->lane >= greeting->lanes ||
 	    le32_to_cpu(greeting->timeout_ms) < WEFT_MIN_TIMEOUT_MS ||
-	    greeting->resume > WEFT_CALL_BACK || (!greeting->resume && le32_to_cpu(greeting->rail) & 1))
+	    greeting->resume > WEFT_CALL_BACK ||
+	    (!greeting->resume && le32_to_cpu(greeting->rail) & 1))
 		return WEFT_REFUSE_MALFORMED;
 	return 0;
 }

@@ -95,14 +95,14 @@ static bool weft_vma_tracks_writes(const struct vm_area_struct *vma)
 
 static int weft_register_check_files(u64 addr, u64 len, struct weft_status *status)
 {
-	unsigned long start = untagged_addr(addr);
-	VMA_ITERATOR(vmi, current->mm, start);
+	VMA_ITERATOR(vmi, current->mm, untagged_addr(addr));
+	unsigned long end = untagged_addr(addr) + len;
 	struct vm_area_struct *vma;
 	bool tracked = false;
 
 	if (mmap_read_lock_killable(current->mm))
 		return weft_fail(status, WEFT_R_INTERRUPTED);
-	for_each_vma_range(vmi, vma, start + len)
+	for_each_vma_range(vmi, vma, end)
 		tracked |= weft_vma_tracks_writes(vma);
 	mmap_read_unlock(current->mm);
 	return tracked ? weft_fail(status, WEFT_R_FILE_MAPPING, addr, len) : 0;

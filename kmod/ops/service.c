@@ -20,10 +20,11 @@ static u32 weft_service_hash(const char *service)
 	return full_name_hash(NULL, service, strlen(service));
 }
 
-/* @name is padded with zeros. That of a blob is a secret. The newest comes first. */
-#define weft_for_each_listener(listener, name)						\
-	hash_for_each_possible(weft_services, listener, node, weft_service_hash(name))	\
-		if (crypto_memneq((listener)->service, name, WEFT_NAME_SIZE)) {} else
+/* @name is padded with zeros. That of a blob is a secret. */
+static bool weft_listener_is_named(const struct weft_listener *listener, const char *name)
+{
+	return !crypto_memneq(listener->service, name, WEFT_NAME_SIZE);
+}
 
 static kuid_t weft_listener_uid(const struct weft_listener *listener)
 {
@@ -59,7 +60,9 @@ int weft_service_check_free(const struct weft_listener *new, struct weft_status 
 
 	lockdep_assert_held(&weft_services_lock);
 
-	weft_for_each_listener(listener, new->service) {
+	hash_for_each_possible(weft_services, listener, node, weft_service_hash(new->service)) {
+		if (!weft_listener_is_named(listener, new->service))
+			continue;
 		if (uid_eq(weft_listener_uid(listener), uid) ||
 		    (exclusive && weft_listener_is_public(listener)))
 			return weft_fail(status, WEFT_R_SERVICE_IN_USE,
@@ -92,7 +95,8 @@ static u16 weft_listener_vet(const struct weft_listener *listener, const struct 
 		return WEFT_R_KEY_UNPROVEN;
 	if (knock->by_blob || uid_eq(weft_listener_uid(listener), knock->uid))
 		return 0;
-	if (weft_listener_is_public(listener) && (knock->anyone || weft_listener_is_roots(listener)))
+	if (weft_listener_is_public(listener) &&
+	    (knock->anyone || weft_listener_is_roots(listener)))
 		return 0;
 	return WEFT_R_OTHER_USER;
 }
@@ -120,7 +124,10 @@ struct weft_listener *weft_service_find(struct weft_knock *knock)
 	lockdep_assert_held(&weft_services_lock);
 
 	knock->refusal = WEFT_R_NO_SERVICE;
-	weft_for_each_listener(listener, knock->service) {
+	/* The newest comes first. */
+	hash_for_each_possible(weft_services, listener, node, weft_service_hash(knock->service)) {
+		if (!weft_listener_is_named(listener, knock->service))
+			continue;
 		reason = weft_listener_vet(listener, knock, counterproof);
 		rank = weft_listener_rank(listener, knock, !reason);
 		/* Of equals the oldest wins, so that a newcomer takes nobody's callers. */
