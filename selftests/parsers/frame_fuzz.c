@@ -8,6 +8,7 @@
 
 #define PACKET 8192
 #define HEADER 24
+#define VERSION 2
 #define VERSION_AT 18
 #define FRAME 8
 
@@ -146,7 +147,7 @@ static bool try_frames(const uint8_t *at, const uint8_t *end)
 bool try_input(const uint8_t *data, size_t len)
 {
 	bool allowed = len >= HEADER && len <= PACKET && len == padded(len) &&
-		       get(data + VERSION_AT, 2) == 1;
+		       get(data + VERSION_AT, 2) == VERSION;
 
 	REQUIRE(weft_packet_valid((const void *)data, len) == allowed);
 	return allowed && try_frames(data + HEADER, data + len);
@@ -155,7 +156,7 @@ bool try_input(const uint8_t *data, size_t len)
 /* The words of the body are 1, and then these two in turn. */
 static void seed_frame(const struct form *form, size_t len, const uint64_t words[2])
 {
-	uint8_t packet[2 * PACKET] = { [VERSION_AT] = 1 }, *frame = packet + HEADER;
+	uint8_t packet[2 * PACKET] = { [VERSION_AT] = VERSION }, *frame = packet + HEADER;
 
 	frame[0] = form->type;
 	put(frame + 2, 2, len);
@@ -168,7 +169,7 @@ static void seed_frame(const struct form *form, size_t len, const uint64_t words
 /* A packet of ROLLs, the shortest frames */
 static void seed_packet(size_t len)
 {
-	uint8_t packet[2 * PACKET] = { [VERSION_AT] = 1 };
+	uint8_t packet[2 * PACKET] = { [VERSION_AT] = VERSION };
 
 	for (size_t at = HEADER; at < len; at += FRAME)
 		put(packet + at, 8, WEFT_FRAME_ROLL | 1ULL << 32);

@@ -26,7 +26,7 @@ static unsigned int refusal_for(const uint8_t *data, size_t len)
 
 	if (len < SIZE || get(data, 4) != MAGIC)
 		return MALFORMED;
-	if (get(data + VERSION, 2) != 1)
+	if (get(data + VERSION, 2) != 2)
 		return OTHER_VERSION;
 	if (data[LANES] < 1 || data[LANES] > 9 || data[LANE] >= data[LANES])
 		return MALFORMED;
@@ -50,7 +50,7 @@ bool try_input(const uint8_t *data, size_t len)
 void make_seeds(void)
 {
 	/* InfiniBand pads it to this length. */
-	uint8_t data[56] = { [VERSION] = 1, [LANE] = 8, [LANES] = 9 };
+	uint8_t data[56] = { [VERSION] = 2, [LANE] = 8, [LANES] = 9 };
 
 	put(data, 4, MAGIC);
 	put(data + TIMEOUT, 4, 1000);
