@@ -8,29 +8,43 @@ ccflags-y := -I$(src)/kmod -I$(src)/uapi
 KCOV_INSTRUMENT := y
 GCOV_PROFILE := y
 
-weft-y := $(addprefix kmod/core/, main.o account.o chardev.o chore.o context.o handle.o meter.o \
-		opdef.o request.o ring.o sqpoll.o stats.o status.o wait.o)
-weft-y += $(addprefix kmod/coll/, ballot.o collective.o engine.o fold.o group.o plan.o queue.o \
-		roll.o tally.o team.o vote.o)
-weft-y += $(addprefix kmod/ops/, atomic.o blob.o channel.o connect.o credit.o defer.o directory.o \
-		endpoint.o export.o feed.o fence.o grant.o import.o lease.o listener.o match.o \
-		message.o op.o owner.o peer.o preview.o proof.o pull.o push.o remote.o result.o rw.o \
-		sched.o service.o stream.o tenant.o transfer.o)
-weft-y += $(addprefix kmod/mem/, buffer.o dmabuf.o map.o region.o store.o user.o window.o)
-weft-y += $(addprefix kmod/link/, address.o callback.o device.o gate.o gauge.o handshake.o \
-		key.o lane.o line.o link.o loop.o pace.o packet.o pause.o piece.o poll.o \
-		port.o rail.o receive.o survey.o trip.o walk.o watch.o way.o wire.o witness.o)
-weft-$(CONFIG_CGROUP_RDMA) += kmod/link/deposit.o
+# The layers, lowest first. A folder may call and include only those listed before it.
+# scripts/layers checks that.
+weft-y := $(addprefix kmod/base/, context.o counters.o handle.o mm_work.o status.o trace.o ucount.o)
+weft-y += $(addprefix kmod/wire/, check.o)
+weft-y += $(addprefix kmod/sched/, rate_est.o runqueue.o)
+weft-y += $(addprefix kmod/mem/, buffer.o dma_map.o dmabuf.o kernel_region.o pin.o region.o user.o)
+weft-y += $(addprefix kmod/ring/, complete.o)
+weft-y += $(addprefix kmod/link/core/, address.o device.o schedule.o state.o)
+weft-$(CONFIG_CGROUP_RDMA) += kmod/link/core/rdmacg.o
+weft-y += $(addprefix kmod/link/quirks/, fault_inject.o rxe.o siw.o strict.o table.o)
+weft-y += $(addprefix kmod/link/qos/, arbiter.o pacing.o pause.o)
+weft-y += $(addprefix kmod/link/data/, chunk.o loopback.o mr.o poll.o rx.o sq.o tx.o)
+weft-y += $(addprefix kmod/link/cm/, addr_adv.o callback.o client.o conn.o handshake.o \
+		keepalive.o link.o listen.o qp.o rail.o table.o)
+weft-y += $(addprefix kmod/ep/, context.o credit.o endpoint.o fence.o op.o stats.o tx_sched.o \
+		user_buf.o)
+weft-y += $(addprefix kmod/ops/rma/, atomic.o chunk.o export.o grant.o import.o lease_owner.o \
+		lease_user.o remote.o rpc.o rw.o)
+weft-y += $(addprefix kmod/ops/msg/, defer.o eager.o first_burst.o match.o message.o recv.o \
+		rndv_recv.o rndv_send.o stream.o)
+weft-y += $(addprefix kmod/ops/connect/, auth.o blob.o connect.o ep_cache.o lifetime.o listener.o \
+		service.o)
+weft-y += $(addprefix kmod/coll/reduce/, fpu.o kernels_base.o reduce.o select.o)
+weft-$(CONFIG_X86_64) += kmod/coll/reduce/kernels_avx2.o
+weft-y += $(addprefix kmod/coll/plan/, agree_hdr.o count_check.o plan.o team.o)
+weft-y += $(addprefix kmod/coll/group/, agree.o engine.o group.o issue.o kernel_ep.o progress.o \
+		queue.o)
+weft-y += $(addprefix kmod/dev/, cancel.o chardev.o close.o context.o dispatch.o main.o opdef.o \
+		setup.o sqpoll.o stats.o submit.o wait.o)
 
-# Only the reduction loops are compiled for the vector unit. On x86-64 they keep the kernel's
+# Only the reduction kernels are compiled for the vector unit. On x86-64 they keep Linux's
 # 8-byte stack alignment, so the compiler realigns the frames that hold vectors.
-weft-y += kmod/coll/choice.o kmod/coll/vector.o kmod/coll/loops_base.o
-weft-$(CONFIG_X86_64) += kmod/coll/loops_avx2.o
 ifdef CONFIG_X86_64
-CFLAGS_kmod/coll/loops_base.o := -msse -msse2
-CFLAGS_kmod/coll/loops_avx2.o := -msse -msse2 -mavx -mavx2 -mf16c
+CFLAGS_kmod/coll/reduce/kernels_base.o := -msse -msse2
+CFLAGS_kmod/coll/reduce/kernels_avx2.o := -msse -msse2 -mavx -mavx2 -mf16c
 endif
-CFLAGS_REMOVE_kmod/coll/loops_base.o := -mgeneral-regs-only
+CFLAGS_REMOVE_kmod/coll/reduce/kernels_base.o := -mgeneral-regs-only
 
 # Requests are cleared and copied whole, which is too little to pay for a string instruction.
 weft-inline := unrolled_loop:512:noalign,libcall:-1:noalign

@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "base/mm_work.h"
 #include "buffer.h"
 
 /* Hold what a buffer names, even after a failure. One that is empty names nothing. */

@@ -11,7 +11,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "region.h"
 
 #define WEFT_FENCE_TIMEOUT	(10 * HZ)

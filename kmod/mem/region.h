@@ -5,7 +5,7 @@
 #include <linux/mm.h>
 #include <linux/uaccess.h>
 
-#include "context.h"
+#include "base/request.h"
 
 #define WEFT_MODIFY	(WEFT_WRITE | WEFT_ATOMIC)
 #define WEFT_RIGHTS	(WEFT_READ | WEFT_MODIFY)

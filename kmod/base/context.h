@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A context: one open file of the device, with its rings and its handles.
+ *
+ * Lock order, outermost first:
+ *
+ *	weft_context.lock
+ *	  weft_deposits_lock
+ *	  weft_port_lock
+ *	  weft_owner.fill_lock
+ *	  weft_group.leave_lock, and then
+ *	  weft_link.lock		never two at once, never across a page fault
+ *	    weft_services_lock
+ *	    weft_matcher.lock
+ *	    weft_links_lock
+ *	      weft_devices_lock		also under the RTNL
+ *	    weft_maps_lock
+ *	    weft_accounts_lock
+ *	      the spinlocks, none inside another, but for
+ *	      weft_space.lock, then weft_context.chore_lock, and
+ *	      weft_gate.lock or that of weft_device.keys, then weft_link.event_lock
+ */
+#ifndef WEFT_CONTEXT_H
+#define WEFT_CONTEXT_H
+
+#include <linux/kref.h>
+#include <linux/mmu_notifier.h>
+#include <linux/mutex.h>
+#include <linux/sched/mm.h>
+#include <linux/timerqueue.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "counters.h"
+#include "status.h"
+
+#define WEFT_MAX_ENTRIES	65536U
+#define WEFT_MAX_HANDLES	BIT(20)
+
+struct weft_link;
+struct weft_object;
+struct weft_space;
+struct weft_sqpoll;
+
+/* The handle that was looked up last. */
+struct weft_recent {
+	u32 handle;
+	struct weft_object *object;
+};
+
+struct weft_context {
+	struct kref ref;
+	void (*release)(struct kref *ref);
+	struct mm_struct *mm;
+	struct mem_cgroup *memcg;
+	struct mmu_notifier notifier;
+	struct work_struct last_put;
+	struct weft_space *space;
+	u64 id;				/* random; tokens name their owner by it */
+	unsigned long memlock;		/* the limit in pages, when the process last asked to pin */
+	s64 clock_offset;		/* of its time namespace, at its last ioctl */
+	bool trusted;			/* to keep other users waiting */
+	bool foreign;			/* opened outside the initial network namespace */
+
+	/* Who opened it, for the statistics. */
+	u32 number;
+	kuid_t uid;
+	struct pid *pid;
+	char command[TASK_COMM_LEN];
+	atomic64_t cpu_time;
+
+	/* Fixed once rings is set. */
+	struct weft_rings *rings;
+	struct weft_sqe *sqes;
+	struct weft_cqe *cqes;
+	size_t map_size;
+	u32 sq_entries;
+	u32 cq_entries;
+	u64 max_message;
+	enum weft_class service_class;
+	bool no_local;
+	bool anyone;
+	char device[WEFT_NAME_SIZE];
+	struct weft_sqpoll *sqpoll;
+
+	/*
+	 * Serializes submitting, cancelling and closing. While it is held no
+	 * request is reused and no handle goes away.
+	 */
+	struct mutex lock;
+	u32 sq_head;
+	u64 submitted;			/* the same, but it does not wrap */
+	u64 batch_end;			/* that count, once all published entries are taken */
+	struct weft_recent recent[WEFT_KIND_GROUP + 1];	/* by kind */
+	struct weft_link *link;		/* used last, and polled by waiters */
+	bool link_dirty;		/* it has work that is not posted yet */
+	u64 next_expiry;
+	struct delayed_work expiry;
+
+	/* The array's own lock guards the other three. */
+	struct xarray handles;
+	u32 next_handle;
+	u32 nr_handles;
+	bool dead;
+
+	/* Guards the completion ring, and which requests are in flight. */
+	spinlock_t cq_lock;
+	u32 cq_tail;
+	u32 in_flight;
+	struct hlist_head *by_user_data;
+	u32 hash_bits;
+	struct hlist_head spare;
+	struct timerqueue_head deadlines;
+	struct eventfd_ctx *eventfd;
+	struct weft_meter meter;
+
+	/* Guards the list and the two flags. */
+	spinlock_t chore_lock;
+	struct list_head chores;
+	bool doing_chores;
+	bool chore_work_queued;
+	struct work_struct chore_work;
+	atomic_t attendants;
+
+	atomic_t nr_regions;		/* of memory that the process can reach, windows too */
+	wait_queue_head_t waiters;
+};
+
+/* For contexts' work. It never waits for a context's lock, which a page fault can hold. */
+extern struct workqueue_struct *weft_wq;
+extern bool weft_strict;
+
+/* Whoever serves a link serves others too, so this fails rather than wait for the OOM killer. */
+#define WEFT_GFP_CHARGED	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+/* This goes beyond a full cgroup's limit, and kills nothing. */
+#define WEFT_GFP_OVERDRAW	(WEFT_GFP_CHARGED | __GFP_NOFAIL)
+
+/* Have the context pay for what @call allocates with those flags, whichever task makes it. */
+#define weft_charged_to(ctx, call) ({					\
+	struct mem_cgroup *old_ = set_active_memcg((ctx)->memcg);	\
+	typeof(call) result_ = (call);					\
+									\
+	set_active_memcg(old_);						\
+	result_;							\
+})
+
+void *weft_context_zalloc(struct weft_context *ctx, size_t size);
+void *weft_context_alloc_promised(struct weft_context *ctx, size_t size, u16 *overdraft);
+void weft_overdraft_return(struct weft_context *ctx, u16 overdraft);
+int weft_context_xa_alloc(struct weft_context *ctx, struct xarray *xa, u32 *id, void *entry,
+			  u32 *next);
+void weft_context_put(struct weft_context *ctx);
+void weft_context_count_retry(struct weft_context *ctx);
+unsigned long weft_delay_until(u64 deadline);
+
+static inline bool weft_context_is_current(const struct weft_context *ctx)
+{
+	return current->mm == ctx->mm;
+}
+
+/* Whether this task may follow the context's pointers. */
+static inline bool weft_pointers_valid(const struct weft_context *ctx)
+{
+	return weft_context_is_current(ctx) && !READ_ONCE(ctx->dead);
+}
+
+/* From the process's CLOCK_MONOTONIC to the kernel's. Zero stays zero, which is never. */
+static inline u64 weft_time_from_user(const struct weft_context *ctx, u64 time)
+{
+	s64 offset = READ_ONCE(ctx->clock_offset), result;
+
+	if (!time)
+		return 0;
+	if (time > KTIME_MAX || check_sub_overflow((s64)time, offset, &result))
+		return KTIME_MAX;
+	return max_t(s64, result, 1);
+}
+
+#endif

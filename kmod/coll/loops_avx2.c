@@ -1,5 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0
-/* The same loops again. Kbuild compiles this file for AVX2 and F16C. */
-#include "loops_impl.h"
-
-const struct weft_loops weft_loops_avx2 = WEFT_LOOPS;

@@ -1,5 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0
-/* The loops that every CPU can run: SSE2 on x86-64, NEON on arm64. */
-#include "loops_impl.h"
-
-const struct weft_loops weft_loops_base = WEFT_LOOPS;

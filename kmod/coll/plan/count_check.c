@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/string.h>
+
+#include "count_check.h"
+
+/* One to one, so a single wrong count always shows; not linear, so several do not cancel. */
+static u64 weft_tally_mix(u64 x)
+{
+	for (int i = 0; i < 3; i++)
+		x = (x ^ x >> 32) * 0x9e3779b97f4a7c15ULL;
+	return x ^ x >> 32;
+}
+
+static u64 weft_tally_hash(u32 sender, u32 receiver, const u64 *start)
+{
+	return weft_tally_mix(weft_tally_mix((u64)sender << 32 | receiver) + start[1] - start[0]);
+}
+
+/* Writes all of @tally. */
+void weft_tally_fill(u64 *tally, const struct weft_plan *plan)
+{
+	u32 size = plan->layout->size, me = plan->rank;
+	u64 *senders = tally, *receivers = tally + size;
+
+	memset(tally, 0, weft_tally_size(size));
+	for (u32 peer = 0; peer < size; peer++) {
+		u64 sent = weft_tally_hash(me, peer, plan->sends + peer);
+		u64 due = weft_tally_hash(peer, me, plan->receives + peer);
+
+		senders[me] += sent;
+		receivers[peer] += sent;
+		senders[peer] -= due;
+		receivers[me] -= due;
+	}
+}
+
+/* The first slot that holds @value, or else the first that is not zero, or else @ranks. */
+static u32 weft_tally_find(const u64 *slots, u32 ranks, u64 value)
+{
+	u32 first = ranks;
+
+	for (u32 rank = 0; rank < ranks; rank++) {
+		if (!slots[rank])
+			continue;
+		if (slots[rank] == value)
+			return rank;
+		if (first == ranks)
+			first = rank;
+	}
+	return first;
+}
+
+/*
+ * Returns whether the counts pair up. If not, it names a sender and a receiver
+ * that each have a wrong one. That is the same count, unless there are several
+ * that share ranks. Both are below @ranks, whatever a peer sent.
+ */
+bool weft_tally_check(const u64 *tally, u32 ranks, u32 *sender, u32 *receiver)
+{
+	u32 from = weft_tally_find(tally, ranks, 0);
+	u32 to = weft_tally_find(tally + ranks, ranks, from < ranks ? tally[from] : 0);
+
+	*sender = from % ranks;
+	*receiver = to % ranks;
+	return from == ranks && to == ranks;
+}

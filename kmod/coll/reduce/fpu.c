@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Built without the vector unit, so that the compiler cannot use it outside a section. */
+#include <linux/kernel.h>
+
+#include "base/compat.h"
+#include "fpu.h"
+
+#if defined(CONFIG_X86_64)
+
+#include <asm/cpufeature.h>
+#include <asm/fpu/api.h>
+
+/* A sticky flag that nobody reads. While it is clear, an emulator does every float in software. */
+#define WEFT_MXCSR_INEXACT	BIT(5)
+
+const struct weft_loops *weft_widest_loops(void)
+{
+	if (boot_cpu_has(X86_FEATURE_AVX2) && boot_cpu_has(X86_FEATURE_F16C) &&
+	    cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL))
+		return &weft_loops_avx2;
+	return &weft_loops_base;
+}
+
+void weft_vector_begin(void)
+{
+	static const u32 mxcsr = MXCSR_DEFAULT | WEFT_MXCSR_INEXACT;
+
+	kernel_fpu_begin_mask(0);
+	asm volatile("ldmxcsr %0" : : "m" (mxcsr));
+}
+
+void weft_vector_end(void)
+{
+	kernel_fpu_end();
+}
+
+#elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
+
+#include <asm/neon.h>
+#include <asm/sysreg.h>
+
+const struct weft_loops *weft_widest_loops(void)
+{
+	return &weft_loops_base;
+}
+
+void weft_vector_begin(void)
+{
+	/* As on x86-64, and so the registers need no place to be saved in. */
+	preempt_disable();
+	kernel_neon_begin(WEFT_NO_NEON_STATE);
+	/* The process's FPCR is still in force. It was saved, and returns with the registers. */
+	write_sysreg(0, fpcr);
+}
+
+void weft_vector_end(void)
+{
+	kernel_neon_end(WEFT_NO_NEON_STATE);
+	preempt_enable();
+}
+
+#else
+#error "weft's reduction loops need x86-64 or little-endian arm64"
+#endif

@@ -1,0 +1,5 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The loops that every CPU can run: SSE2 on x86-64, NEON on arm64. */
+#include "kernels_impl.h"
+
+const struct weft_loops weft_loops_base = WEFT_LOOPS;

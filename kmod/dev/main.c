@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "base/mm_work.h"
+#include "coll/reduce/fpu.h"
+#include "dev.h"
+#include "link/cm/cm.h"
+
+
+static int __init weft_init(void)
+{
+	int err = -ENOMEM;
+
+	weft_loops_init();
+	weft_handles_init();
+
+	weft_wq = alloc_workqueue("weft", WQ_UNBOUND, 0);
+	if (!weft_wq)
+		return err;
+	weft_chore_wq = alloc_workqueue("weft_chore", WQ_UNBOUND, 0);
+	if (!weft_chore_wq)
+		goto destroy_wq;
+
+	err = weft_dmabuf_init();
+	if (err)
+		goto destroy_chore_wq;
+
+	err = weft_links_init(&weft_peer_handlers);
+	if (err)
+		goto exit_dmabuf;
+
+	err = misc_register(&weft_chardev);
+	if (err)
+		goto exit_links;
+	return 0;
+
+exit_links:
+	weft_links_exit();
+exit_dmabuf:
+	weft_dmabuf_exit();
+destroy_chore_wq:
+	destroy_workqueue(weft_chore_wq);
+destroy_wq:
+	destroy_workqueue(weft_wq);
+	return err;
+}
+
+/* No file is open. Closed contexts that still wait for a peer go with their links. */
+static void __exit weft_exit(void)
+{
+	misc_deregister(&weft_chardev);
+	weft_links_exit();
+	weft_contexts_wait();
+	weft_dmabuf_exit();
+	destroy_workqueue(weft_chore_wq);
+	destroy_workqueue(weft_wq);
+}
+
+module_init(weft_init);
+module_exit(weft_exit);
+MODULE_DESCRIPTION("RDMA as a service of the kernel");
+MODULE_LICENSE("GPL");

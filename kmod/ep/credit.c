@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * An endpoint's credits, which bound what its peer has to keep for it.
+ *
+ * A credit is a promise of memory, so what arrives under one is kept even if the
+ * receiver's cgroup is full. Credits for bytes and immediates return on delivery.
+ * One for an announcement returns as soon as that is stored within the cgroup's limit.
+ */
+#include "credit.h"
+#include "tx_sched.h"
+
+#define WEFT_DEAREST		(WEFT_MESSAGE_COST + WEFT_MAX_EAGER)
+#define WEFT_MEMORY_RETRY	(HZ / 10)
+
+static const u32 weft_credit_window[WEFT_NR_CREDITS] = {
+	[WEFT_CREDIT_BYTES]		= WEFT_MESSAGE_CREDITS,
+	[WEFT_CREDIT_IMMEDIATES]	= WEFT_IMMEDIATE_CREDITS,
+	[WEFT_CREDIT_ANNOUNCES]		= WEFT_ANNOUNCE_CREDITS,
+};
+
+/* Or short messages would take each credit as it came, whatever the priority of a long one. */
+static u32 weft_credit_least(const struct weft_endpoint *ep, enum weft_credit kind)
+{
+	int waiting = 0;
+
+	for (int i = 0; kind == WEFT_CREDIT_BYTES && i < WEFT_PRIORITIES; i++)
+		waiting += !list_empty(&ep->flows[WEFT_Q_MESSAGES][i]) ||
+			   !list_empty(&ep->flows[WEFT_Q_DEFERRED][i]);
+	return waiting > 1 ? WEFT_DEAREST : 0;
+}
+
+/* Pay for a frame that the caller then sends. */
+enum weft_step weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
+{
+	u32 left = ep->credits[kind].left;
+
+	if (left < WEFT_DEAREST && left < max(cost, weft_credit_least(ep, kind)))
+		return WEFT_STEP_NO_CREDIT;
+	if (!weft_frame_room(ep->link))
+		return WEFT_STEP_NO_ROOM;
+	ep->credits[kind].left -= cost;
+	return WEFT_STEP_MADE;
+}
+
+/* The peer has spent these. Returns false if it did not have them. */
+bool weft_credit_take(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
+{
+	ep->credits[kind].spent += cost;
+	return ep->credits[kind].spent <= weft_credit_window[kind];
+}
+
+/*
+ * Credits go back in batches. But receives can pass over messages, which then
+ * keep theirs; so once those add up, a batch may never fill, and is not awaited.
+ */
+void weft_credit_repay(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
+{
+	struct weft_credits *all = ep->credits, *these = &all[kind];
+	u32 batch = weft_credit_window[kind] / 4;
+	struct weft_wire_credit *credit;
+
+	these->owed += cost;
+	if (!these->owed || ep->ended.reason ||
+	    (these->owed < batch && these->spent < weft_credit_window[kind] - batch / 8))
+		return;
+	credit = weft_endpoint_frame(ep, WEFT_FRAME_CREDIT, sizeof(*credit));
+	credit->reserved = 0;
+	for (int i = 0; i < WEFT_NR_CREDITS; i++) {
+		credit->counts[i] = cpu_to_le32(all[i].owed);
+		all[i].spent -= all[i].owed;
+		all[i].owed = 0;
+	}
+}
+
+/* So a sender that is short of credits is repaid all that it is owed. */
+static_assert(WEFT_MESSAGE_CREDITS / 32 >= WEFT_DEAREST);
+
+int weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	const struct weft_wire_credit *credit = body;
+	u32 count;
+
+	for (int i = 0; i < WEFT_NR_CREDITS; i++) {
+		count = le32_to_cpu(credit->counts[i]);
+		if (count > weft_credit_window[i] - ep->credits[i].left)
+			return -EPROTO;
+		ep->credits[i].left += count;
+	}
+	if (credit->counts[WEFT_CREDIT_BYTES])
+		ep->deferrals.starved = false;
+	weft_sched_wake_sends(ep);
+	weft_sched_wake(ep, WEFT_Q_IMMEDIATES);
+	return 0;
+}
+
+/*
+ * An announcement has been stored. A cgroup is overdrawn by whole pages, so
+ * those that follow an overdraft seem to fit. Their credits wait for memory too.
+ */
+void weft_credit_stored(struct weft_endpoint *ep, bool overdrawn)
+{
+	bool withhold = overdrawn || ep->withheld;
+
+	if (withhold) {
+		ep->withheld++;
+		weft_endpoint_queue_work(ep, &ep->memory_work, WEFT_MEMORY_RETRY);
+	}
+	weft_credit_repay(ep, WEFT_CREDIT_ANNOUNCES, !withhold);
+}
+
+/* An announcement has been delivered or withdrawn, which makes room for another. */
+void weft_credit_release(struct weft_endpoint *ep)
+{
+	if (!ep->withheld)
+		return;
+	ep->withheld--;
+	weft_credit_repay(ep, WEFT_CREDIT_ANNOUNCES, 1);
+}
+
+/* Nothing tells when a cgroup has room again, so try for as much as the credits promise. */
+static void weft_credit_retry(struct work_struct *work)
+{
+	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, memory_work.work);
+	void *room = weft_context_zalloc(ep->object.ctx, WEFT_ANNOUNCE_CREDITS * SZ_256);
+
+	weft_link_lock(ep->link);
+	if (room) {
+		weft_credit_repay(ep, WEFT_CREDIT_ANNOUNCES, ep->withheld);
+		ep->withheld = 0;
+	} else if (ep->withheld && !ep->ended.reason) {
+		weft_endpoint_queue_work(ep, &ep->memory_work, WEFT_MEMORY_RETRY);
+	}
+	kvfree(room);
+	weft_link_post(ep->link);
+	weft_link_unlock(ep->link);
+	weft_object_put(&ep->object);
+}
+
+void weft_credits_init(struct weft_endpoint *ep)
+{
+	for (int i = 0; i < WEFT_NR_CREDITS; i++)
+		ep->credits[i].left = weft_credit_window[i];
+	INIT_DELAYED_WORK(&ep->memory_work, weft_credit_retry);
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Attaching an endpoint to its link, and detaching it once both sides have closed. */
+#include "link/cm/cm.h"
+#include "tx_sched.h"
+
+/* Whether or not this succeeds, @link is the endpoint's from now on. */
+int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
+			 struct weft_status *status)
+{
+	struct weft_peer *peer = to_peer(link);
+	u32 id;
+
+	weft_link_put(ep->link);
+	ep->link = weft_link_get(link);
+
+	if (weft_sched_attach(ep))
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	if (ep->stake->endpoints > WEFT_MAX_ENDPOINTS) {
+		weft_sched_detach(ep);
+		return weft_fail(status, WEFT_R_LIMIT, WEFT_LIMIT_ENDPOINTS, WEFT_MAX_ENDPOINTS);
+	}
+	if (xa_alloc_cyclic(&peer->endpoints, &id, ep, xa_limit_32b, &peer->next_endpoint,
+			    GFP_KERNEL) < 0) {
+		weft_sched_detach(ep);
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	}
+	ep->id = id;
+	weft_object_get(&ep->object);
+	weft_link_add_user(link);
+	return 0;
+}
+
+/* Give it a handle, as the result of @req. Its arrivals are yet to be revealed. */
+int weft_endpoint_publish(struct weft_endpoint *ep, struct weft_request *req,
+			  struct weft_status *status)
+{
+	u32 handle;
+
+	if (weft_handle_install(&ep->object, &handle, status))
+		return status->error;
+	WRITE_ONCE(ep->handle, handle);
+	req->value = handle;
+	return 0;
+}
+
+/* The work puts the reference that it gets here. */
+void weft_endpoint_queue_work(struct weft_endpoint *ep, struct delayed_work *work,
+			      unsigned long delay)
+{
+	weft_object_get(&ep->object);
+	if (!queue_delayed_work(weft_wq, work, delay))
+		weft_object_put(&ep->object);
+}
+
+void weft_endpoint_detach(struct weft_endpoint *ep)
+{
+	xa_erase(&to_peer(ep->link)->endpoints, ep->id);
+	to_peer(ep->link)->recent = NULL;
+	ep->id = 0;
+	weft_sched_detach(ep);
+	weft_promise_kept(&ep->promise);
+	weft_link_drop_user(ep->link);
+	weft_object_put(&ep->object);
+}
+
+/* Take the next step of the ending, if there is one. This may free the endpoint. */
+void weft_endpoint_advance(struct weft_endpoint *ep)
+{
+	if (!ep->ended.reason || !ep->id || ep->pieces)
+		return;
+	if (ep->peer_id && !ep->sent_close) {
+		ep->sent_close = true;
+		weft_send_pair(ep, WEFT_FRAME_CLOSE,
+			       ep->exiting ? WEFT_R_PEER_EXITED : WEFT_R_PEER_CLOSED, 0);
+		weft_promise_expect(ep->link, &ep->promise);
+	}
+	if (ep->peer_gone || !(ep->peer_id || ep->asked))
+		weft_endpoint_detach(ep);
+}
+
+void weft_tenant_notify(struct weft_endpoint *ep)
+{
+	if (ep->tenant && ep->ended.reason)
+		ep->tenant->type->ended(ep->tenant, ep->farewell,
+					ep->parting.reason ? &ep->parting : &ep->ended);
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Fences. A fenced request waits on its endpoint's held list until the ordered
+ * requests before it have completed, and later ones wait behind it.
+ *
+ * It fails if one of those fails. That includes one that failed before the fence
+ * was submitted, as long as its completion is unread: the process does not know yet.
+ */
+#include "fence.h"
+#include "tx_sched.h"
+
+static bool weft_op_has_fence(const struct weft_op *op)
+{
+	return op->req.sqe.flags & WEFT_SQE_FENCE;
+}
+
+/* For the completion of an ordered request that has failed. */
+u32 weft_fence_endpoint(struct weft_object *target)
+{
+	if (!target)
+		return WEFT_ANY;
+	if (target->type->kind == WEFT_KIND_REMOTE)
+		return to_remote(target)->import->ep->handle;
+	return to_endpoint(target)->handle;
+}
+
+static void weft_fence_note(struct weft_context *ctx, u32 handle)
+{
+	struct weft_object *object;
+	struct weft_status status;
+
+	/* Its handle was bad, so any endpoint may have been meant. */
+	if (handle == WEFT_ANY) {
+		to_owner(ctx)->fences_fail_until = ctx->batch_end;
+		return;
+	}
+	object = weft_handle_get(ctx, handle, WEFT_KIND_ENDPOINT, &status);
+	if (object)
+		to_endpoint(object)->fences_fail_until = ctx->batch_end;
+	weft_object_put(object);
+}
+
+/*
+ * Apply the unread failures to the entries that are published now. This goes by the
+ * ring's contents and not by its head, since libweft takes completions out of order.
+ */
+void weft_fence_review(struct weft_context *ctx)
+{
+	struct weft_review *last = &to_owner(ctx)->review;
+	const struct weft_cqe *cqe;
+	u32 tail, count;
+	u64 errors;
+	bool clean;
+
+	lockdep_assert_held(&ctx->lock);
+
+	spin_lock(&ctx->cq_lock);
+	errors = ctx->meter.errors;
+	tail = ctx->cq_tail;
+	spin_unlock(&ctx->cq_lock);
+	if (errors == last->errors_read)
+		return;
+
+	count = min(tail - READ_ONCE(ctx->rings->cq_head), ctx->cq_entries);
+	clean = last->batch_end != ctx->batch_end;
+	if (!clean)
+		count = min(count, tail - last->cq_tail);
+	for (; count; count--) {
+		cqe = &ctx->cqes[(tail - count) & (ctx->cq_entries - 1)];
+		if (READ_ONCE(cqe->status.error) && READ_ONCE(cqe->extra)) {
+			weft_fence_note(ctx, READ_ONCE(cqe->extra));
+			clean = false;
+			cond_resched();
+		}
+	}
+	*last = (struct weft_review){ ctx->batch_end, clean ? errors : last->errors_read, tail };
+}
+
+/* For the submitter. The link's lock keeps a failure from slipping between ring and list. */
+bool weft_fence_fails(struct weft_op *op)
+{
+	struct weft_context *ctx = op->req.ctx;
+	struct weft_endpoint *ep = op->ep;
+
+	if (weft_op_has_fence(op)) {
+		weft_fence_review(ctx);
+		if (ctx->submitted < max(ep->fences_fail_until, to_owner(ctx)->fences_fail_until) ||
+		    (op->import && op->import->ended.reason))
+			ep->all_fail_until = ctx->batch_end;
+	}
+	return ctx->submitted < ep->all_fail_until;
+}
+
+/* Returns whether it has to wait, and is on the held list. */
+bool weft_fence_hold(struct weft_op *op)
+{
+	struct weft_endpoint *ep = op->ep;
+
+	op->held = !list_empty(&ep->held) || (ep->ordered && weft_op_has_fence(op));
+	if (op->held)
+		list_add_tail(&op->job.node, &ep->held);
+	return op->held;
+}
+
+static struct weft_op *weft_held_after(struct weft_endpoint *ep, struct list_head *node)
+{
+	return node->next == &ep->held ? NULL : list_entry(node->next, struct weft_op, job.node);
+}
+
+/* The mark moves down the list until it meets a fence. */
+static void weft_fence_mark(struct weft_op *op)
+{
+	if (op)
+		op->behind_failure = true;
+}
+
+/* It is being aborted, and is about to leave the held list. A fence may be called off. */
+void weft_fence_withdraw(struct weft_op *op)
+{
+	struct weft_op *next = weft_held_after(op->ep, &op->job.node);
+
+	op->held = false;
+	weft_fence_mark(next);
+	if (next && weft_op_has_fence(op) && op->req.status.reason != WEFT_R_CANCELLED)
+		next->behind_failed_fence = true;
+	else if (next)
+		next->behind_failed_fence |= op->behind_failed_fence;
+}
+
+/* As a job, because ending one operation must never complete another. */
+static enum weft_step weft_fence_fail_step(struct weft_job *job)
+{
+	weft_op_abort(job_to_op(job), weft_local_status(WEFT_R_FENCE));
+	return WEFT_STEP_MADE;
+}
+
+/* An ordered operation is about to complete. Start, or fail, those that waited for it. */
+void weft_fence_release(struct weft_op *done)
+{
+	struct weft_endpoint *ep = done->ep;
+	bool failing = false;
+	struct weft_op *op;
+
+	ep->ordered -= done->started;
+	if (done->started && done->req.status.error)
+		weft_fence_mark(weft_held_after(ep, &ep->held));
+
+	while ((op = weft_first_op(&ep->held))) {
+		failing |= op->behind_failed_fence || (op->behind_failure && weft_op_has_fence(op));
+		if (!failing && ep->ordered && weft_op_has_fence(op))
+			break;
+		if (op->behind_failure)
+			weft_fence_mark(weft_held_after(ep, &op->job.node));
+		op->held = false;
+		/* For weft_op_stage_early(), which takes no lock. */
+		list_del_init_careful(&op->job.node);
+		weft_fence_pass(op);
+		if (failing)
+			weft_op_queue(op, WEFT_Q_FAILING, weft_fence_fail_step);
+		else
+			op->type->start(op);
+	}
+	/* The process may be amid the batch that has the fence. */
+	if (failing)
+		ep->all_fail_until = READ_ONCE(ep->object.ctx->batch_end);
+}

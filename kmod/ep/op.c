@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What all operations on an endpoint go through: starting, and ending exactly
+ * once, however many causes there are.
+ */
+#include <linux/uaccess.h>
+
+#include "fence.h"
+#include "link/qos/qos.h"
+#include "ring/ring.h"
+#include "tx_sched.h"
+
+struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type *type,
+			     struct weft_endpoint *ep)
+{
+	struct weft_op *op = to_op(req);
+
+	memset_after(op, 0, claim);
+	op->type = type;
+	op->ep = ep;
+	INIT_LIST_HEAD(&op->ep_node);
+	INIT_LIST_HEAD(&op->import_node);
+	INIT_LIST_HEAD(&op->job.node);
+	INIT_LIST_HEAD(&op->queue);
+	INIT_LIST_HEAD(&op->lost);
+	weft_promise_init(&op->promise);
+	return op;
+}
+
+/* Copy in what the entry's addr and len point to. */
+int weft_op_read_argument(struct weft_request *req, void *to, size_t size)
+{
+	if (req->sqe.len != size)
+		return weft_fail(&req->status, WEFT_R_VALUE, req->sqe.len, size, size);
+	if (copy_from_user(to, u64_to_user_ptr(req->sqe.addr), size))
+		return weft_fail(&req->status, WEFT_R_FAULT, req->sqe.addr, size);
+	return 0;
+}
+
+/* For one that is on no list. */
+static void weft_op_complete(struct weft_op *op)
+{
+	if (weft_op_urgent(op) && op->req.stat != WEFT_STAT_SEND)
+		weft_link_unpause(op->ep->link);
+	if (op->req.status.error && op->type->ordered)
+		op->req.failed_on = op->ep->handle;
+	op->done = true;
+	op->req.ended = ktime_get_ns();
+	weft_meter_count(&op->ep->meter, &op->req);
+	if (!op->ep->link->loop)
+		weft_meter_count(&to_peer(op->ep->link)->meter, &op->req);
+	weft_request_complete(&op->req);
+}
+
+static void weft_op_enlist(struct weft_op *op)
+{
+	list_add_tail(&op->ep_node, &op->ep->ops);
+	if (op->import)
+		list_add_tail(&op->import_node, &op->import->ops);
+}
+
+static void weft_op_start_in_order(struct weft_op *op)
+{
+	if (weft_fence_hold(op)) {
+		weft_op_enlist(op);
+		return;
+	}
+	if (!op->type->shortcut || !op->type->shortcut(op)) {
+		weft_fence_pass(op);
+		op->type->start(op);
+	} else if (op->awaiting) {
+		weft_fence_pass(op);
+	} else {
+		weft_op_complete(op);
+		return;
+	}
+	weft_op_enlist(op);
+}
+
+int weft_op_start(struct weft_op *op)
+{
+	struct weft_endpoint *ep = op->ep;
+	const struct weft_status *ended = op->import ? &op->import->ended : &ep->ended;
+	/* A tenant's requests are not on the ring, and have no fences. */
+	bool fenced_off = op->type->ordered && !op->req.done && weft_fence_fails(op);
+
+	if (ended->reason && !op->type->outlives_peer) {
+		op->req.status = *ended;
+		return ended->error;
+	}
+	if (op->req.buffer.no_cpu && ep->link->loop)
+		return weft_fail(&op->req.status, WEFT_R_NO_CPU);
+	if (fenced_off)
+		return weft_fail(&op->req.status, WEFT_R_FENCE);
+	if (weft_op_urgent(op))
+		weft_link_hurry(ep->link);
+	if (op->type->ordered) {
+		if (weft_op_urgent(op))
+			weft_link_pause(ep->link);
+		weft_op_start_in_order(op);
+	} else {
+		weft_op_enlist(op);
+		if (op->type->start)
+			op->type->start(op);
+	}
+	return 0;
+}
+
+/* The target's handle keeps the endpoint, even if the operation completes in here. */
+int weft_op_submit(struct weft_op *op)
+{
+	struct weft_link *link = op->ep->link;
+	int err;
+
+	/* The bulk of that work, so as not to hold up the link. */
+	if (op->req.sqe.flags & WEFT_SQE_FENCE)
+		weft_fence_review(op->req.ctx);
+	weft_context_use_link(op->req.ctx, link);
+	weft_link_lock(link);
+	err = weft_op_start(op);
+	weft_link_unlock(link);
+	return err;
+}
+
+/* Complete it if its time has come. After that the caller must not touch it. */
+void weft_op_settle(struct weft_op *op)
+{
+	struct weft_status *status = &op->req.status;
+
+	lockdep_assert_held(&op->ep->link->lock);
+
+	if (op->pending || op->awaiting || !(op->finished || status->reason))
+		return;
+	/* An abort that came too late to stop anything is no failure. */
+	if (op->finished)
+		memset(status, 0, sizeof(*status));
+	else if (op->took_effect)
+		status->outcome = WEFT_MAYBE_EFFECT;
+
+	weft_sched_remove(&op->job);
+	weft_promise_kept(&op->promise);
+	list_del(&op->ep_node);
+	if (op->import)
+		list_del(&op->import_node);
+	if (op->req.buffer.plain)
+		weft_op_stop_feeding(op);
+	if (op->type->ordered)
+		weft_fence_release(op);
+	weft_op_complete(op);
+}
+
+/* It has done all that it was asked to. */
+void weft_op_finish(struct weft_op *op)
+{
+	op->finished = true;
+	weft_op_settle(op);
+}
+
+/* Post nothing more, and fail once what is under way has ended. The first cause counts. */
+void weft_op_abort(struct weft_op *op, struct weft_status status)
+{
+	if (op->req.status.reason)
+		return;
+	op->req.status = status;
+	if (op->held)
+		weft_fence_withdraw(op);
+	weft_sched_remove(&op->job);
+	/* Messages of other priorities may have been saving credits for it. */
+	weft_sched_wake_sends(op->ep);
+	weft_op_drop_lost(op);
+	weft_op_stop_feeding(op);
+
+	/* The hook may end other things, but leaves the completion to us. */
+	op->pending++;
+	if (op->type->abort)
+		op->type->abort(op);
+	op->pending--;
+	weft_op_settle(op);
+}
+
+void weft_op_answered(struct weft_op *op)
+{
+	op->awaiting = false;
+	weft_promise_kept(&op->promise);
+}
+
+/* The answer that it awaited will not come. It may have been aborted already. */
+void weft_op_give_up(struct weft_op *op, struct weft_status status)
+{
+	weft_op_answered(op);
+	if (op->req.status.reason)
+		weft_op_settle(op);
+	else
+		weft_op_abort(op, status);
+}
+
+void weft_op_cancel(struct weft_request *req, u16 reason)
+{
+	struct weft_op *op = to_op(req);
+	struct weft_link *link = op->ep->link;
+
+	weft_link_lock(link);
+	if (!op->done)
+		weft_op_abort(op, weft_local_status(reason));
+	weft_link_post(link);
+	weft_link_unlock(link);
+}
+
+void weft_op_drop_lost(struct weft_op *op)
+{
+	struct weft_piece *piece, *next;
+
+	list_for_each_entry_safe(piece, next, &op->lost, work.node)
+		weft_piece_free(piece);
+	INIT_LIST_HEAD(&op->lost);
+}
+
+/* It only waits to be aborted. */
+static const struct weft_op_type weft_watch_type;
+
+int weft_watch_issue(struct weft_request *req)
+{
+	return weft_op_submit(weft_op_init(req, &weft_watch_type, to_endpoint(req->target)));
+}

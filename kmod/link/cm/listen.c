@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The node's one rdma_cm port: vetting connect requests, and finding each its rail.
+ *
+ * A peer believes what we say about our users. So we listen on a privileged port, and
+ * found links from one, which an ordinary user's verbs program cannot do. Where a caller
+ * can forge its port, callback.c asks it again. All later connections of a link show
+ * its secret.
+ */
+#include <crypto/algapi.h>
+#include <linux/cred.h>
+#include <linux/moduleparam.h>
+#include <linux/sched/task.h>
+#include <net/ipv6.h>
+#include <rdma/ib_cm.h>
+
+#include "handshake.h"
+#include "upkeep.h"
+
+#define WEFT_MAX_HALF_OPEN	256
+/* So that one node cannot take them all. */
+#define WEFT_MAX_FROM_ADDRESS	32
+#define WEFT_SOURCE_PORTS	256	/* the last of the privileged ones */
+
+unsigned short weft_port = 293;
+module_param_named(port, weft_port, ushort, 0444);
+MODULE_PARM_DESC(port, "The rdma_cm port, the same on all nodes (default 293)");
+
+static DEFINE_MUTEX(weft_port_lock);
+static unsigned int weft_port_users;
+static struct rdma_cm_id *weft_listener4, *weft_listener6;
+
+/* Both families have the port in the same place. */
+static __be16 *weft_sockaddr_port(struct sockaddr_storage *address)
+{
+	return &((struct sockaddr_in *)address)->sin_port;
+}
+
+/*
+ * For a worker, which has the privilege. Links can share a port, but on iWARP not two
+ * to one address, so each takes the next. @from may be empty.
+ */
+int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *from,
+			  sa_family_t family)
+{
+	struct sockaddr_storage source = *from;
+	int err = rdma_set_reuseaddr(id, 1);
+	static atomic_t next;
+	u32 turn;
+
+	if (err)
+		return err;
+	source.ss_family = family;
+	for (int i = 0; i < WEFT_SOURCE_PORTS; i++) {
+		turn = weft_incarnation + atomic_inc_return(&next);
+		*weft_sockaddr_port(&source) = htons(PROT_SOCK - 1 - turn % WEFT_SOURCE_PORTS);
+		if (*weft_sockaddr_port(&source) == htons(weft_port))
+			continue;
+		err = rdma_bind_addr(id, (struct sockaddr *)&source);
+		if (err != -EADDRINUSE && err != -EADDRNOTAVAIL)
+			break;
+	}
+	return err;
+}
+
+/* On RoCE the path has the dialler's MTU, whether or not our port can carry that. */
+static enum weft_refusal weft_mtu_check(struct rdma_cm_id *id, const struct weft_greeting *greeting,
+					struct weft_greeting *reply)
+{
+	struct ib_port_attr port;
+	int mtu;
+
+	if (rdma_protocol_iwarp(id->device, id->port_num))
+		return 0;
+	if (ib_query_port(id->device, id->port_num, &port))
+		return WEFT_REFUSE_BUSY;
+	mtu = min(ib_mtu_enum_to_int(port.active_mtu), weft_mtu_cap());
+	reply->mtu = cpu_to_le16(mtu);
+	return le16_to_cpu(greeting->mtu) > mtu ? WEFT_REFUSE_MTU : 0;
+}
+
+/* The caller's call wins over the link's own. */
+static void weft_link_yield(struct weft_link *link)
+{
+	link->dialling = false;
+	WRITE_ONCE(link->founder, false);
+	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
+		if (!link->rails[i])
+			continue;
+		/* The even numbers are the caller's now. */
+		link->rails[i]->id |= 1;
+		weft_rail_fail(link->rails[i], WEFT_R_DISCONNECTED);
+	}
+}
+
+static enum weft_refusal weft_link_to_found(const struct weft_offer *offer,
+					    struct weft_link **found)
+{
+	struct rdma_addr *ends = &offer->id->route.addr;
+	u64 incarnation = le64_to_cpu(offer->greeting.incarnation);
+	struct weft_node_address address;
+	unsigned int half_open = 0, same = 0;
+	struct weft_link *link;
+
+	if (ntohs(*weft_sockaddr_port(&ends->dst_addr)) >= PROT_SOCK)
+		return WEFT_REFUSE_UNPRIVILEGED;
+	address = weft_address_from(&ends->dst_addr, ends->dev_addr.bound_dev_if);
+	list_for_each_entry(link, &weft_links, node) {
+		half_open += !link->founder && !link->established;
+		same += !link->founder && weft_link_leads_to(link, &address);
+		/* A node that dials itself needs both ends. Their call may use another device. */
+		if (!link->dialling || link->wish[0] || !weft_link_leads_to(link, &address) ||
+		    incarnation == weft_incarnation)
+			continue;
+		if (incarnation < weft_incarnation && link->dials)
+			return WEFT_REFUSE_CROSSED;
+		weft_link_yield(link);
+		goto adopt;
+	}
+	if (half_open >= WEFT_MAX_HALF_OPEN || same >= WEFT_MAX_FROM_ADDRESS)
+		return WEFT_REFUSE_BUSY;
+	link = weft_link_answer(&address);
+	if (!link)
+		return WEFT_REFUSE_BUSY;
+adopt:
+	memcpy(link->secret, offer->greeting.secret, WEFT_SECRET_SIZE);
+	weft_link_meet(link, &offer->greeting);
+	*found = link;
+	return 0;
+}
+
+/* A node that has dialled itself has both ends, which the rail's number tells apart. */
+static bool weft_link_knows(const struct weft_link *link, const struct weft_greeting *greeting)
+{
+	return !link->loop && !weft_link_failed(link) &&
+	       link->peer_incarnation == le64_to_cpu(greeting->incarnation) &&
+	       link->founder == (le32_to_cpu(greeting->rail) & 1) &&
+	       !crypto_memneq(link->secret, greeting->secret, WEFT_SECRET_SIZE);
+}
+
+static enum weft_refusal weft_link_to_resume(const struct weft_greeting *greeting,
+					     struct weft_link **found)
+{
+	struct weft_link *link;
+
+	list_for_each_entry(link, &weft_links, node) {
+		if (!weft_link_knows(link, greeting))
+			continue;
+		if (weft_rail_find(link, le32_to_cpu(greeting->rail)))
+			return WEFT_REFUSE_MALFORMED;
+		*found = link;
+		return link->established ? 0 : WEFT_REFUSE_BUSY;
+	}
+	return WEFT_REFUSE_UNKNOWN;
+}
+
+static enum weft_refusal weft_rail_for_first_lane(const struct weft_offer *offer,
+						  struct weft_rail **found)
+{
+	enum weft_refusal refusal;
+	struct weft_link *link;
+
+	refusal = offer->greeting.resume ? weft_link_to_resume(&offer->greeting, &link) :
+					   weft_link_to_found(offer, &link);
+	if (refusal)
+		return refusal;
+	*found = weft_rail_create(link, &offer->greeting, NULL);
+	if (!*found && !link->established)
+		weft_link_fail(link, WEFT_R_UNREACHABLE, WEFT_STAGE_HANDSHAKE);
+	return *found ? 0 : WEFT_REFUSE_BUSY;
+}
+
+static enum weft_refusal weft_rail_for_next_lane(const struct weft_greeting *greeting,
+						 struct weft_rail **found)
+{
+	struct weft_link *link;
+	struct weft_rail *rail;
+
+	list_for_each_entry(link, &weft_links, node) {
+		if (!weft_link_knows(link, greeting))
+			continue;
+		rail = weft_rail_find(link, le32_to_cpu(greeting->rail));
+		if (rail && !weft_rail_failed(rail) && !rail->offer.id &&
+		    rail->next_lane == greeting->lane && rail->nr_lanes == greeting->lanes) {
+			*found = rail;
+			return 0;
+		}
+	}
+	return WEFT_REFUSE_MALFORMED;
+}
+
+static enum weft_refusal weft_offer_hand_over(const struct weft_offer *offer)
+{
+	enum weft_refusal refusal;
+	struct weft_rail *rail;
+
+	mutex_lock(&weft_links_lock);
+	if (offer->greeting.lane)
+		refusal = weft_rail_for_next_lane(&offer->greeting, &rail);
+	else
+		refusal = weft_rail_for_first_lane(offer, &rail);
+	if (!refusal) {
+		offer->id->context = rail;
+		offer->id->event_handler = weft_cm_event;
+		rail->next_lane = offer->greeting.lane + 1;
+		rail->offer = *offer;
+		wake_up(&rail->link->event_wait);
+	}
+	mutex_unlock(&weft_links_lock);
+	return refusal;
+}
+
+static enum weft_refusal weft_call_back_answer(const struct weft_greeting *greeting)
+{
+	enum weft_refusal answer = WEFT_REFUSE_UNKNOWN;
+	struct weft_link *link;
+
+	mutex_lock(&weft_links_lock);
+	list_for_each_entry(link, &weft_links, node) {
+		if (link->dialling &&
+		    !crypto_memneq(link->secret, greeting->secret, WEFT_SECRET_SIZE))
+			answer = WEFT_REFUSE_CONFIRMED;
+	}
+	mutex_unlock(&weft_links_lock);
+	return answer;
+}
+
+static enum weft_refusal weft_offer_take(const struct weft_offer *offer,
+					 struct weft_greeting *reply)
+{
+	if (offer->greeting.resume == WEFT_CALL_BACK)
+		return weft_call_back_answer(&offer->greeting);
+	return weft_mtu_check(offer->id, &offer->greeting, reply) ?: weft_offer_hand_over(offer);
+}
+
+static int weft_port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *conn = &event->param.conn;
+	struct weft_offer offer = { .id = id };
+	struct weft_greeting reply;
+
+	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
+		return 0;
+	offer.read_depth = min(conn->initiator_depth, conn->responder_resources);
+
+	weft_greeting_init(&reply, weft_peer_timeout_ms());
+	reply.refusal = weft_greeting_parse(&offer.greeting, conn->private_data,
+					    conn->private_data_len) ?:
+			weft_offer_take(&offer, &reply);
+	if (!reply.refusal)
+		return 0;
+
+	rdma_reject(id, &reply, sizeof(reply), IB_CM_REJ_CONSUMER_DEFINED);
+	/* This has rdma_cm destroy the request's id. */
+	return -ECONNREFUSED;
+}
+
+static int weft_port_listen(struct rdma_cm_id **listener, void *address)
+{
+	struct rdma_cm_id *id;
+	int err;
+
+	id = rdma_create_id(&init_net, weft_port_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	err = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, address) ?:
+	      rdma_listen(id, WEFT_MAX_HALF_OPEN);
+	if (err)
+		rdma_destroy_id(id);
+	else
+		*listener = id;
+	return err;
+}
+
+static int weft_port_open(void)
+{
+	struct sockaddr_in6 any6 = { .sin6_family = AF_INET6, .sin6_port = htons(weft_port) };
+	struct sockaddr_in any4 = { .sin_family = AF_INET, .sin_port = htons(weft_port) };
+	int err;
+
+	err = weft_port_listen(&weft_listener4, &any4);
+	if (err)
+		return err;
+	weft_listener6 = NULL;
+	err = weft_port_listen(&weft_listener6, &any6);
+	/* A node without IPv6 is still a node. */
+	if (!err || err == -EAFNOSUPPORT)
+		return 0;
+	rdma_destroy_id(weft_listener4);
+	return err;
+}
+
+/* The process that happens to need the port first may have no privilege. */
+static int weft_port_open_as_kernel(void)
+{
+	struct cred *kernel = prepare_kernel_cred(&init_task);
+	const struct cred *own;
+	int err;
+
+	if (!kernel)
+		return -ENOMEM;
+	own = override_creds(kernel);
+	err = weft_port_open();
+	revert_creds(own);
+	put_cred(kernel);
+	return err;
+}
+
+/* The port is open only while a context wants to be reached, or a link may have to resume. */
+int weft_port_get(struct weft_status *status)
+{
+	int err = 0;
+
+	mutex_lock(&weft_port_lock);
+	if (!weft_port_users)
+		err = weft_port_open_as_kernel();
+	if (!err)
+		weft_port_users++;
+	mutex_unlock(&weft_port_lock);
+
+	if (err == -ENOMEM)
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	return err ? weft_fail(status, WEFT_R_PORT, weft_port, -err) : 0;
+}
+
+void weft_port_put(void)
+{
+	mutex_lock(&weft_port_lock);
+	if (!--weft_port_users) {
+		rdma_destroy_id(weft_listener4);
+		if (weft_listener6)
+			rdma_destroy_id(weft_listener6);
+	}
+	mutex_unlock(&weft_port_lock);
+}

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The node's links: finding the one to an address, or making it. */
+#include <linux/wait_bit.h>
+#include <net/ipv6.h>
+
+#include "base/compat.h"
+#include "base/ucount.h"
+#include "link/data/data.h"
+#include "link/quirks/quirks.h"
+#include "upkeep.h"
+
+#define WEFT_MAX_LINKS		4096
+
+/* Until their teardown has finished. Loops count apart: the limit on contexts bounds them. */
+static atomic_t weft_nr_links[2];
+static bool weft_links_closing;
+
+/* The first reference passes to the link's teardown. */
+static bool weft_link_publish(struct weft_link *link)
+{
+	static u32 last_number;
+
+	lockdep_assert_held(&weft_links_lock);
+
+	if (weft_links_closing ||
+	    !atomic_add_unless(&weft_nr_links[link->loop], 1, link->loop ? -1 : WEFT_MAX_LINKS))
+		return false;
+	link->number = ++last_number;
+	list_add(&link->node, &weft_links);
+	if (link->loop) {
+		weft_link_set_state(link, WEFT_LINK_UP);
+		link->established = true;
+		link->stage = WEFT_STAGE_SERVICE;
+		return true;
+	}
+	weft_link_trace(link, link->founder ? "dialling" : "answering");
+	weft_link_tick_now(link);
+	return true;
+}
+
+/* A link's teardown has finished. */
+void weft_links_uncount(bool loop)
+{
+	if (atomic_dec_and_test(&weft_nr_links[loop]))
+		wake_up_var(&weft_nr_links[loop]);
+}
+
+/* A link for a node that is calling. It lasts at least while the list is locked. */
+struct weft_link *weft_link_answer(const struct weft_node_address *address)
+{
+	struct weft_link *link = weft_link_alloc(address, NULL);
+
+	if (!link)
+		return NULL;
+	if (weft_link_publish(link))
+		return link;
+	weft_link_put(link);
+	return NULL;
+}
+
+bool weft_link_leads_to(const struct weft_link *link, const struct weft_node_address *address)
+{
+	return !weft_link_failed(link) && ipv6_addr_equal(&link->address.ip, &address->ip) &&
+	       link->address.scope_id == address->scope_id;
+}
+
+/* Whether this node still has the address by which the peer knows the link. */
+bool weft_link_keeps_address(const struct weft_link *link)
+{
+	return link->loop || weft_address_is_local(&link->ways[0].source);
+}
+
+/* Its endpoints go on over the other rails, but no connect finds it again. */
+void weft_link_lose_address(struct weft_link *link)
+{
+	mutex_lock(&weft_links_lock);
+	link->moved = true;
+	mutex_unlock(&weft_links_lock);
+}
+
+static bool weft_link_serves(const struct weft_link *link, const struct weft_route *route)
+{
+	if (link->moved || !weft_link_leads_to(link, &route->address))
+		return false;
+	if (link->loop || route->loop)
+		return route->loop && link->payer == route->ctx;
+	/* One without a wish spreads over all ports. */
+	return !strcmp(link->wish, route->ctx->device) || !weft_several_ports();
+}
+
+/* The newest that works, since an older one may lead to a node that has rebooted. */
+static struct weft_link *weft_link_find(const struct weft_route *route)
+{
+	struct weft_link *link, *coming = NULL;
+
+	list_for_each_entry(link, &weft_links, node) {
+		if (!weft_link_serves(link, route))
+			continue;
+		if (link->established)
+			return link;
+		coming = link;
+	}
+	return coming;
+}
+
+static int weft_loop_init(struct weft_link *link, struct weft_context *ctx,
+			  struct weft_status *status)
+{
+	struct weft_rail *rail;
+
+	link->payer = ctx;
+	rail = weft_rail_alloc(link);
+	if (!rail)
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	kref_get(&ctx->ref);
+	link->loop = true;
+	rail->way = link->ways;
+	weft_rail_set_state(rail, WEFT_CONN_UP);
+	link->rails[0] = rail;
+	link->rails_up = BIT(0);
+	link->lead = rail;
+	return 0;
+}
+
+static int weft_link_aim(struct weft_link *link, struct weft_context *ctx,
+			 struct weft_status *status)
+{
+	/* Only a new link needs one: an old one waits for its device to return. */
+	if (!weft_devices_count())
+		return weft_fail(status, WEFT_R_NO_DEVICE);
+	if (weft_account_take(ctx->uid, WEFT_ITEM_LINK, status))
+		return status->error;
+	link->uid = ctx->uid;
+	link->founder = true;
+	link->dialling = true;
+	get_random_bytes(link->secret, sizeof(link->secret));
+	strscpy(link->wish, ctx->device, sizeof(link->wish));
+	weft_way_add(link, NULL, &link->address);
+	return 0;
+}
+
+/* Returns it locked, or NULL. If another has appeared meanwhile, no status is set. */
+static struct weft_link *weft_link_create(const struct weft_route *route,
+					  struct weft_status *status)
+{
+	struct weft_link *link = weft_link_alloc(&route->address, route->loop ? route->ctx : NULL);
+	bool published = false;
+
+	if (!link) {
+		weft_fail(status, WEFT_R_NO_MEMORY);
+		return NULL;
+	}
+	if (route->loop ? weft_loop_init(link, route->ctx, status) :
+			  weft_link_aim(link, route->ctx, status)) {
+		weft_link_put(link);
+		return NULL;
+	}
+
+	/* Locked from birth, so that it cannot go down before it has its user. */
+	weft_link_lock(link);
+	mutex_lock(&weft_links_lock);
+	if (!weft_link_find(route)) {
+		published = weft_link_publish(link);
+		if (!published)
+			weft_fail(status, WEFT_R_LIMIT, WEFT_LIMIT_LINKS, WEFT_MAX_LINKS);
+	}
+	mutex_unlock(&weft_links_lock);
+	if (published)
+		return weft_link_get(link);
+
+	weft_link_post(link);
+	weft_link_unlock(link);
+	kvfree(link->rails[0]);
+	weft_link_release(link);
+	return NULL;
+}
+
+/* Returns a link that is not down, locked and with a reference. It may not be up yet. */
+struct weft_link *weft_link_find_or_dial(const struct weft_route *route,
+					 struct weft_status *status)
+{
+	struct weft_link *link;
+
+	for (;;) {
+		mutex_lock(&weft_links_lock);
+		link = weft_link_get(weft_link_find(route));
+		mutex_unlock(&weft_links_lock);
+
+		if (!link) {
+			link = weft_link_create(route, status);
+			if (link || status->error)
+				return link;
+			continue;
+		}
+		weft_link_lock(link);
+		if (!weft_link_failed(link)) {
+			/* It may be waiting for another user's turn. */
+			weft_link_may_dial(link, route->ctx->uid);
+			return link;
+		}
+		weft_link_post(link);
+		weft_link_unlock(link);
+		weft_link_put(link);
+	}
+}
+
+/* The link to another node with the lowest number in the range, with a reference. */
+struct weft_link *weft_link_by_number(u64 first, u64 last)
+{
+	struct weft_link *link, *found = NULL;
+
+	mutex_lock(&weft_links_lock);
+	list_for_each_entry(link, &weft_links, node) {
+		if (!link->loop && link->number >= first && link->number <= last)
+			found = link;
+	}
+	weft_link_get(found);
+	mutex_unlock(&weft_links_lock);
+	return found;
+}
+
+static void weft_links_destroy_queues(void)
+{
+	for (int i = 0; i < WEFT_NR_WQS && weft_wqs[i]; i++)
+		destroy_workqueue(weft_wqs[i]);
+}
+
+int weft_links_init(const struct weft_link_handlers *handlers)
+{
+	static const char *const names[WEFT_NR_WQS] = {
+		"teardown", "rail", "dial", "answer", "redial", "reanswer", "copy", "poll",
+	};
+	int err = 0;
+
+	weft_handlers = handlers;
+	weft_incarnation = get_random_u64();
+	for (int i = 0; !err && i < WEFT_NR_WQS; i++) {
+		unsigned int flags = i == WEFT_WQ_POLL ? WQ_PERCPU | WQ_HIGHPRI : WQ_UNBOUND;
+
+		weft_wqs[i] = alloc_workqueue("weft_%s", flags, 0, names[i]);
+		err = weft_wqs[i] ? 0 : -ENOMEM;
+	}
+	err = err ?: weft_devices_init();
+	if (err)
+		weft_links_destroy_queues();
+	else
+		weft_trip_init();
+	return err;
+}
+
+/* No context is left, but the port is open until the last link has gone. */
+void weft_links_exit(void)
+{
+	struct weft_link *link;
+
+	mutex_lock(&weft_links_lock);
+	weft_links_closing = true;
+	list_for_each_entry(link, &weft_links, node)
+		weft_link_fail(link, WEFT_R_DEVICE_REMOVED, 0);
+	mutex_unlock(&weft_links_lock);
+
+	for (int i = 0; i < ARRAY_SIZE(weft_nr_links); i++)
+		wait_var_event(&weft_nr_links[i], !atomic_read(&weft_nr_links[i]));
+	weft_trip_exit();
+	weft_devices_exit();
+	weft_links_destroy_queues();
+}

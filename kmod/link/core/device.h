@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef WEFT_DEVICE_H
+#define WEFT_DEVICE_H
+
+#include <linux/weft.h>
+#include <rdma/ib_verbs.h>
+
+#include "sched/rate_est.h"
+#include "sched/runqueue.h"
+
+/* What weft does differently for a driver. */
+struct weft_driver {
+	enum rdma_driver_id id;
+	u32 max_inline;
+	u32 max_key_pages;	/* if it advertises more than works */
+	u8 ack_timeout;		/* 4.096 us times two to this power; zero for the default */
+	bool software;
+	bool unfit;
+	bool replays_reg;	/* a retransmit runs REG_MR again, which then fails */
+	bool reads_apart;	/* a late ACK amid a READ's packets makes that succeed unfinished */
+	bool reads_lie;		/* so does an answer that the peer's stack refused: see witness.c */
+	bool reads_block;	/* a READ beyond the depth also holds up answers to the peer's */
+	bool invalidates_any;	/* a peer can invalidate the keys of other protection domains */
+	bool frail_cm;		/* one packet that the netdev drops ends rdma_cm on the device */
+	bool lazy_dereg;	/* a copy may outlast ib_dereg_mr(), within an RCU section */
+};
+
+/* Contexts whose numbers are this far apart have one share between them. */
+#define WEFT_GATE_SHARES	128
+
+/* How bulk should go out on a rail now. In bytes. */
+struct weft_pace {
+	u32 piece;
+	u32 window;		/* of its way */
+	u32 gate;		/* of its device */
+	bool bursts;		/* a full window is to drain by half before it is filled */
+	bool one_lane;		/* so that it takes only one turn among the queue pairs */
+};
+
+/* What all the rails of a device pass their bulk through. */
+struct weft_gate {
+	unsigned long urgent_until;	/* under no lock */
+	spinlock_t lock;		/* guards the rest, and every rail's pass */
+	struct weft_gauge gauge;
+	struct weft_pace pace;
+	bool full;
+	bool moved;			/* since the keeper last looked */
+	struct list_head passes;	/* that have bytes */
+	struct delayed_work keeper;
+	struct weft_line line;
+	struct weft_share shares[WEFT_GATE_SHARES];
+};
+
+/* A device, and the limits within which weft uses it. */
+struct weft_device {
+	struct list_head node;
+	struct ib_device *ib;
+	const struct weft_driver *driver;
+	atomic_t users;
+	bool strict;
+	bool iwarp;
+	u32 send_sge;
+	u32 read_sge;
+	u32 max_inline;
+	u32 key_pages;		/* a power of two */
+	u8 read_depth;
+	unsigned int refs_before_walk;	/* see walk.c */
+	ktime_t walk_deadline;
+	struct ib_event_handler events;
+	struct weft_gate gate;
+	struct xarray keys;		/* by index, if the driver invalidates any */
+	struct list_head deposit_node;
+	struct list_head deposits;
+};
+
+static inline const char *weft_device_name(const struct weft_device *device)
+{
+	return dev_name(&device->ib->dev);
+}
+
+void weft_device_publish(struct weft_device *device);
+void weft_device_unpublish(struct weft_device *device);
+struct weft_device *weft_device_get(struct ib_device *ib);
+void weft_device_put(struct weft_device *device);
+bool weft_device_exists(const char *name);
+u32 weft_devices_count(void);
+bool weft_several_ports(void);
+int weft_devices_describe(struct weft_device_arg *info);
+
+#ifdef CONFIG_CGROUP_RDMA
+int weft_deposits_set(struct hlist_head *deposits, u64 len, struct weft_status *status);
+void weft_deposits_return(struct hlist_head *deposits);
+void weft_deposits_add_device(struct weft_device *device);
+void weft_deposits_drop_device(struct weft_device *device);
+#else
+static inline int weft_deposits_set(struct hlist_head *deposits, u64 len,
+				    struct weft_status *status)
+{
+	return 0;
+}
+
+static inline void weft_deposits_return(struct hlist_head *deposits) {}
+static inline void weft_deposits_add_device(struct weft_device *device) {}
+static inline void weft_deposits_drop_device(struct weft_device *device) {}
+#endif
+
+#endif

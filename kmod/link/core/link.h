@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Links: the kernel's connections to other nodes. This layer moves frames and
+ * pieces of reads and writes, and knows nothing of what they mean. Frames arrive
+ * once and in order, whatever happens to the rails that carry them. Keys and
+ * pieces are one rail's, and are lost with it. A loop is a link to this node
+ * itself, which holds both ends, and has one rail with no device.
+ *
+ * Everything runs in process context under the link's mutex, unless it says
+ * otherwise. Callbacks are never made from inside a call that the upper layer
+ * makes, except from weft_link_post() and weft_link_poll().
+ */
+#ifndef WEFT_LINK_CORE_LINK_H
+#define WEFT_LINK_CORE_LINK_H
+
+#include "conn.h"
+
+#define WEFT_PIECE_PAGES	(DIV_ROUND_UP(WEFT_MAX_PIECE, PAGE_SIZE) + 1)
+#define WEFT_POLL_BATCH		16
+#define WEFT_MAX_WAYS		8
+
+struct weft_survey;
+
+/* Most of these block, so none may be able to use up another's workers. */
+enum weft_wq {
+	WEFT_WQ_TEARDOWN,
+	WEFT_WQ_RAIL,
+	WEFT_WQ_DIAL,
+	WEFT_WQ_ANSWER,
+	WEFT_WQ_REDIAL,
+	WEFT_WQ_REANSWER,
+	WEFT_WQ_COPY,
+	WEFT_WQ_POLL,
+	WEFT_NR_WQS,
+};
+
+/* A waiting thread that has offered to poll. */
+struct weft_poller {
+	struct list_head node;
+	struct task_struct *task;
+};
+
+/* Times are in nanoseconds. */
+struct weft_pause {
+	struct hrtimer timer;
+	u64 began;
+	u64 end;			/* zero unless there is one */
+	u64 next;			/* none begins before this */
+};
+
+/* weft_link_set_state() knows the legal changes. */
+enum weft_link_state {
+	WEFT_LINK_CONNECTING,
+	WEFT_LINK_UP,			/* from its first rail on, even while it has none */
+	WEFT_LINK_DOWN,
+};
+
+struct weft_link {
+	struct kref ref;
+	struct weft_node_address address;
+	char wish[WEFT_NAME_SIZE];	/* the device that it has to use, if any */
+	bool loop;
+	struct weft_context *payer;	/* whose loop it is; held until its teardown */
+	kuid_t uid;			/* for whom it was dialled, if it was */
+	u32 number;
+	u32 timeout_ms;
+	atomic_t holds_port;
+
+	/* Under weft_links_lock. The first six are fixed once it is established. */
+	bool established;
+	bool founder;
+	bool dialling;			/* as that, and no lane has been accepted yet */
+	u8 secret[WEFT_SECRET_SIZE];
+	u64 peer_incarnation;
+	u32 features;			/* WEFT_WIRE_*, that both ends have */
+	bool moved;			/* its address no longer leads to its peer */
+	struct list_head node;
+	/* In any state. Taking one out needs the link's lock too. */
+	struct weft_rail *rails[WEFT_MAX_RAILS];
+
+	/* Guards what interrupts and rdma_cm tell us, here and in the rails. */
+	spinlock_t event_lock;
+	struct weft_status failure;
+	bool fired;			/* there is something for a poller to do */
+	struct list_head pollers;	/* the latest first */
+	wait_queue_head_t event_wait;
+
+	struct work_struct poll_work;
+	struct delayed_work rescue_work;
+	struct work_struct teardown_work;
+	struct delayed_work tick;
+
+	/* Guards the rest, and the upper layer's state. */
+	struct mutex lock;
+	enum weft_link_state state;
+	bool worth_redial;		/* should it fail, a new one might well work */
+	bool dismissed;			/* by the peer's last packet */
+	kuid_t dial_uid;		/* one of whose dials it holds, if it does */
+	enum weft_stage stage;
+	u32 peer_timeout_ms;		/* as it says, but no longer than ours */
+	unsigned int users;
+	unsigned int sharers;		/* the contexts that those belong to */
+	unsigned long idle_since;
+	unsigned long last_heard;
+	unsigned long urgent_until;
+	unsigned long urgency_told;
+	struct weft_pause pause;
+	struct list_head promises;
+	u64 cpu_time;
+	u32 spent;			/* bytes of frames, pieces and loans; it wraps */
+
+	unsigned long rails_up;		/* bits, by slot */
+	struct weft_rail *lead;		/* which carries our frames, until it is closed */
+	u32 dials;
+	u32 key_size;			/* that all its rails can register */
+	u8 nr_ways;
+	struct weft_way ways[WEFT_MAX_WAYS];
+	struct weft_survey *peer_survey;
+	u32 surveyed;			/* the edition of ours that the peer has */
+	bool unpaired;			/* either has changed since they were compared */
+	unsigned long paired_at;
+	enum rdma_driver_id driver;	/* of its first rail */
+
+	struct list_head backlog;	/* packets not posted yet */
+	struct list_head unacked;
+	struct list_head spare_packets;
+	u32 nr_backlog;
+	u32 nr_unacked;
+	u32 nr_spare_packets;
+	u64 frames_queued;
+	u64 frames_sent;
+	u64 frames_acked;
+	u64 frames_received;
+
+	/* Only on a loop. */
+	struct xarray keys;
+	u32 next_key;
+	struct list_head to_copy;	/* pieces */
+	struct list_head copied;
+	u32 copiers;			/* at work, without the lock */
+
+	/* Too large for the stack. */
+	struct ib_wc wc[WEFT_POLL_BATCH];
+	struct ib_sge sge[WEFT_PIECE_PAGES + 1];	/* and a witness */
+	struct ib_rdma_wr wr[WEFT_PIECE_PAGES];
+};
+
+/* The upper layer. Its own structure starts with the link, and has @size bytes. */
+struct weft_link_handlers {
+	size_t size;
+	void (*init)(struct weft_link *link);
+	/* The frame is valid. Returns -EPROTO if it breaks the protocol. */
+	int (*frame)(struct weft_link *link, const struct weft_frame *frame);
+	/* There may be room for more frames, keys or pieces. */
+	void (*pump)(struct weft_link *link);
+	/* A rail has come up; or it has gone down, and all its keys are to be retired. */
+	void (*rail)(struct weft_rail *rail);
+	/* No frame will come or go again. Pieces and keys still get their callbacks. */
+	void (*down)(struct weft_link *link);
+};
+
+extern u64 weft_incarnation;
+extern const struct weft_link_handlers *weft_handlers;
+extern struct workqueue_struct *weft_wqs[WEFT_NR_WQS];
+extern struct mutex weft_links_lock;
+extern struct list_head weft_links;
+
+#define weft_for_each_rail(rail, link, slots)					\
+	for (unsigned long left_ = (slots);					\
+	     left_ && ((rail) = (link)->rails[__ffs(left_)]); left_ &= left_ - 1)
+
+/* state.c */
+void weft_link_set_state(struct weft_link *link, enum weft_link_state state);
+void weft_rail_set_state(struct weft_rail *rail, enum weft_conn_state state);
+void weft_link_trace(const struct weft_link *link, const char *event);
+void weft_rail_trace(const struct weft_rail *rail, const char *event);
+void weft_link_put(struct weft_link *link);
+void weft_link_fail_with(struct weft_link *link, const struct weft_status *status);
+void weft_link_fail(struct weft_link *link, u16 reason, u64 detail);
+void weft_rail_fail(struct weft_rail *rail, u16 reason);
+struct weft_rail *weft_rail_find(const struct weft_link *link, u32 id);
+unsigned long weft_rails_answering(const struct weft_link *link);
+
+/* schedule.c */
+void weft_link_fire(struct weft_link *link);
+void weft_link_adopt(struct weft_link *link, struct weft_poller *poller);
+void weft_link_leave(struct weft_link *link, struct weft_poller *poller);
+void weft_link_tick_now(struct weft_link *link);
+void weft_links_tick(void);
+
+static inline void weft_link_lock(struct weft_link *link)
+{
+	mutex_lock(&link->lock);
+}
+
+static inline void weft_link_unlock(struct weft_link *link)
+{
+	mutex_unlock(&link->lock);
+}
+
+/* Needs no lock. */
+static inline bool weft_link_is_up(const struct weft_link *link)
+{
+	return READ_ONCE(link->state) == WEFT_LINK_UP;
+}
+
+static inline struct weft_link *weft_link_get(struct weft_link *link)
+{
+	if (link)
+		kref_get(&link->ref);
+	return link;
+}
+
+static inline bool weft_link_failed(const struct weft_link *link)
+{
+	return READ_ONCE(link->failure.reason);
+}
+
+static inline bool weft_link_usable(const struct weft_link *link)
+{
+	return weft_link_is_up(link) && !weft_link_failed(link);
+}
+
+/* Whether weft_link_poll() has something to do. Needs no lock. */
+static inline bool weft_link_fired(const struct weft_link *link)
+{
+	return READ_ONCE(link->fired) && weft_link_usable(link);
+}
+
+static inline void weft_promise_init(struct weft_promise *promise)
+{
+	INIT_LIST_HEAD(&promise->node);
+}
+
+/* Start the clock, or start it again. */
+static inline void weft_promise_expect(struct weft_link *link, struct weft_promise *promise)
+{
+	promise->since = jiffies;
+	list_move_tail(&promise->node, &link->promises);
+}
+
+static inline void weft_promise_kept(struct weft_promise *promise)
+{
+	if (!list_empty(&promise->node))
+		list_del_init(&promise->node);
+}
+
+/* The slots of the rails that take keys and pieces now. */
+static inline unsigned long weft_rails_usable(const struct weft_link *link)
+{
+	const struct weft_rail *rail;
+	unsigned long slots = 0;
+
+	weft_for_each_rail(rail, link, link->rails_up)
+		slots |= weft_rail_failed(rail) ? 0 : BIT(rail->slot);
+	return slots;
+}
+
+/* Of some slots, the lead if it is among them. */
+static inline struct weft_rail *weft_rail_prefer(const struct weft_link *link, unsigned long slots)
+{
+	if (link->lead && slots & BIT(link->lead->slot))
+		return link->lead;
+	return slots ? link->rails[__ffs(slots)] : NULL;
+}
+
+#endif

@@ -1,0 +1,365 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Sending packets: packing frames into them, and keeping them until they are acknowledged.
+ *
+ * Frames gather in the last packet of the backlog until the lock is released.
+ * So those that are ready together share a packet, and none waits for company.
+ */
+#include "queues.h"
+
+/* Only a peer that asks without reading the answers gets us this far. */
+#define WEFT_BACKLOG_BASE	1024
+/* For each further context: enough to close, revoke and release all that it may have. */
+#define WEFT_BACKLOG_EACH	384
+#define WEFT_MAX_UNACKED	(2 * WEFT_LINK_CREDITS)
+#define WEFT_SPARE_PACKETS	WEFT_LINK_CREDITS
+
+struct weft_packet {
+	struct list_head node;		/* in the backlog, unacknowledged, or spare */
+	struct weft_work work;
+	struct weft_rail *rail;		/* that it is mapped for */
+	void *data;
+	u64 dma;
+	u64 seq;
+	u32 len;
+	u32 frames;
+	u32 holds;			/* keys that must be valid before it leaves */
+	u32 key_rail;
+	u32 rkey;
+	bool invalidates;
+	bool posted;
+	bool needed;			/* it has frames that the peer may lack */
+};
+
+/* Takes the frames of a link that has failed, so that no caller has to check. */
+static u8 weft_frame_sink[WEFT_PACKET_SIZE] __aligned(8);
+
+static void weft_packet_unmap(struct weft_packet *packet)
+{
+	if (packet->rail)
+		ib_dma_unmap_single(packet->rail->device->ib, packet->dma, WEFT_PACKET_SIZE,
+				    DMA_TO_DEVICE);
+	packet->rail = NULL;
+}
+
+/* Hand its contents to the rail's device. */
+static bool weft_packet_map(struct weft_packet *packet, struct weft_rail *rail)
+{
+	struct ib_device *ib = rail->device->ib;
+
+	if (packet->rail == rail) {
+		ib_dma_sync_single_for_device(ib, packet->dma, packet->len, DMA_TO_DEVICE);
+		return true;
+	}
+	weft_packet_unmap(packet);
+	packet->dma = ib_dma_map_single(ib, packet->data, WEFT_PACKET_SIZE, DMA_TO_DEVICE);
+	if (!ib_dma_mapping_error(ib, packet->dma))
+		packet->rail = rail;
+	return packet->rail;
+}
+
+static void weft_packet_free(struct weft_packet *packet)
+{
+	weft_packet_unmap(packet);
+	kfree(packet->data);
+	kfree(packet);
+}
+
+static void weft_packet_put(struct weft_link *link, struct weft_packet *packet)
+{
+	if (packet->posted || packet->needed)
+		return;
+	if (link->nr_spare_packets == WEFT_SPARE_PACKETS) {
+		weft_packet_free(packet);
+		return;
+	}
+	list_add(&packet->node, &link->spare_packets);
+	link->nr_spare_packets++;
+}
+
+static void weft_packet_sent(struct weft_rail *rail, struct weft_work *work, bool ok)
+{
+	struct weft_packet *packet = container_of(work, struct weft_packet, work);
+
+	packet->posted = false;
+	weft_packet_put(rail->link, packet);
+}
+
+/* It may be for a message that the sender has been told is on its way, so this cannot fail. */
+static struct weft_packet *weft_packet_alloc(const struct weft_link *link)
+{
+	struct weft_packet *packet = kzalloc(sizeof(*packet), GFP_KERNEL | __GFP_NOFAIL);
+
+	packet->work.done = weft_packet_sent;
+	if (link->payer)
+		packet->data = weft_charged_to(link->payer,
+					       kzalloc(WEFT_PACKET_SIZE, WEFT_GFP_OVERDRAW));
+	else
+		packet->data = kzalloc(WEFT_PACKET_SIZE, GFP_KERNEL | __GFP_NOFAIL);
+	return packet;
+}
+
+/* An empty one, on no list. */
+static struct weft_packet *weft_packet_get(struct weft_link *link)
+{
+	struct weft_packet *packet;
+
+	packet = list_first_entry_or_null(&link->spare_packets, struct weft_packet, node);
+	if (packet) {
+		list_del(&packet->node);
+		link->nr_spare_packets--;
+	} else {
+		packet = weft_packet_alloc(link);
+	}
+	if (packet->rail)
+		ib_dma_sync_single_for_cpu(packet->rail->device->ib, packet->dma, WEFT_PACKET_SIZE,
+					   DMA_TO_DEVICE);
+	packet->seq = link->frames_queued;
+	packet->len = sizeof(struct weft_packet_header);
+	packet->frames = 0;
+	packet->invalidates = false;
+	return packet;
+}
+
+/* Put an empty packet at the end of the backlog, or fail the link. */
+static struct weft_packet *weft_packet_open(struct weft_link *link)
+{
+	u32 most = WEFT_BACKLOG_BASE + WEFT_BACKLOG_EACH * ((link->sharers ?: 1) - 1);
+	struct weft_packet *packet;
+
+	if (link->nr_backlog >= most) {
+		weft_link_fail(link, WEFT_R_PROTOCOL, 0);
+		return NULL;
+	}
+	packet = weft_packet_get(link);
+	packet->needed = true;
+	list_add_tail(&packet->node, &link->backlog);
+	link->nr_backlog++;
+	weft_packets_send(link, false);
+	return packet;
+}
+
+static struct weft_packet *weft_packet_with_room(struct weft_link *link, size_t body)
+{
+	struct weft_packet *last = list_last_entry(&link->backlog, struct weft_packet, node);
+
+	if (!weft_link_usable(link))
+		return NULL;
+	if (link->nr_backlog && last->len + weft_frame_size(body) <= WEFT_PACKET_SIZE)
+		return last;
+	return weft_packet_open(link);
+}
+
+/* Returns the body, all of which the caller fills before it adds another. It cannot fail. */
+void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len)
+{
+	struct weft_packet *packet = weft_packet_with_room(link, len);
+	struct weft_frame *frame;
+
+	lockdep_assert_held(&link->lock);
+
+	if (!packet)
+		return weft_frame_sink;
+	frame = packet->data + packet->len;
+	packet->len += weft_frame_size(len);
+	packet->frames++;
+	link->frames_queued++;
+	link->spent += weft_frame_size(len);
+
+	/* The padding, which would otherwise show what the buffer held before. */
+	*(u64 *)(packet->data + packet->len - sizeof(u64)) = 0;
+	frame->type = type;
+	frame->reserved = 0;
+	frame->len = cpu_to_le16(len);
+	frame->endpoint = cpu_to_le32(endpoint);
+	return frame->body;
+}
+
+/* Have the packet of the next frame, whose body has @len bytes, invalidate a key if it can. */
+void weft_frame_will_invalidate(struct weft_link *link, u32 rail, u32 rkey, size_t len)
+{
+	struct weft_packet *packet;
+
+	if (link->loop || !link->lead || link->lead->id != rail)
+		return;
+	packet = weft_packet_with_room(link, len);
+	if (packet && packet->invalidates)
+		packet = weft_packet_open(link);
+	if (packet) {
+		packet->invalidates = true;
+		packet->key_rail = rail;
+		packet->rkey = rkey;
+	}
+}
+
+/* No frame that is added from now on leaves until the result is let go. */
+struct weft_packet *weft_packet_hold(struct weft_link *link)
+{
+	struct weft_packet *packet = weft_packet_with_room(link, 0);
+
+	if (packet)
+		packet->holds++;
+	return packet;
+}
+
+void weft_packet_let_go(struct weft_packet *packet)
+{
+	if (packet)
+		packet->holds--;
+}
+
+static void weft_packet_sign(struct weft_rail *rail, struct weft_packet *packet, u16 flags)
+{
+	struct weft_link *link = rail->link;
+
+	if (rail->must_ask)
+		flags |= WEFT_PACKET_ASK;
+	if (time_before(jiffies, link->urgent_until)) {
+		flags |= WEFT_PACKET_URGENT;
+		link->urgency_told = jiffies;
+	}
+	*(struct weft_packet_header *)packet->data = (struct weft_packet_header){
+		.seq		= cpu_to_le64(packet->seq),
+		.ack		= cpu_to_le64(link->frames_received),
+		.credits	= cpu_to_le16(rail->credits_owed),
+		.version	= cpu_to_le16(WEFT_WIRE_VERSION),
+		.heard		= cpu_to_le16(rail->rx_next),
+		.flags		= cpu_to_le16(flags),
+	};
+	rail->packets_sent++;
+	rail->credits--;
+	rail->credits_owed = 0;
+	rail->must_ask = false;
+	rail->must_answer = false;
+}
+
+static void weft_packet_post(struct weft_rail *rail, struct weft_packet *packet, u16 flags)
+{
+	struct weft_lane *lane = &rail->lanes[WEFT_CTRL_QP];
+	struct ib_sge sge = { .length = packet->len, .lkey = rail->pd->local_dma_lkey };
+	struct ib_send_wr wr = { .opcode = IB_WR_SEND, .sg_list = &sge, .num_sge = 1 };
+
+	weft_packet_sign(rail, packet, flags);
+	if (!weft_packet_map(packet, rail))
+		weft_rail_fail(rail, WEFT_R_DMA);
+	sge.addr = packet->dma;
+
+	if (packet->invalidates && packet->key_rail == rail->id) {
+		wr.opcode = IB_WR_SEND_WITH_INV;
+		wr.ex.invalidate_rkey = packet->rkey;
+	}
+	/* Nobody waits for a packet's completion: it only frees buffers. */
+	if (lane->posted - lane->signalled >= WEFT_SIGNAL_EVERY - 1)
+		wr.send_flags |= IB_SEND_SIGNALED;
+	if (packet->len <= rail->device->max_inline) {
+		wr.send_flags |= IB_SEND_INLINE;
+		sge.addr = (uintptr_t)packet->data;
+	}
+	packet->posted = true;
+	weft_lane_post(rail, lane, &wr, &packet->work);
+}
+
+static bool weft_packet_may_go(const struct weft_rail *rail)
+{
+	const struct weft_lane *lane = &rail->lanes[WEFT_CTRL_QP];
+	/* The last credit is kept for returning the peer's, or both sides could run dry. */
+	u32 kept = rail->credits_owed ? 0 : 1;
+
+	return !weft_rail_failed(rail) && rail->credits > kept &&
+	       lane->posted - lane->completed < lane->depth;
+}
+
+/* Post the backlog as far as credits allow. Unless @all, keep the last for more frames. */
+void weft_packets_send(struct weft_link *link, bool all)
+{
+	struct weft_packet *packet;
+
+	while (link->nr_backlog > (all ? 0 : 1) && link->nr_unacked < WEFT_MAX_UNACKED &&
+	       link->lead && weft_packet_may_go(link->lead)) {
+		packet = list_first_entry(&link->backlog, struct weft_packet, node);
+		if (packet->holds)
+			break;
+		list_move_tail(&packet->node, &link->unacked);
+		link->nr_backlog--;
+		link->nr_unacked++;
+		link->frames_sent = max(link->frames_sent, packet->seq + packet->frames);
+		weft_packet_post(link->lead, packet, 0);
+	}
+}
+
+/* Send one that has only its header, if the rail can. */
+void weft_packet_signal(struct weft_rail *rail, u16 flags)
+{
+	if (weft_packet_may_go(rail))
+		weft_packet_post(rail, weft_packet_get(rail->link), flags);
+}
+
+/* Those that are back in the backlog go again all the same, so as to leave no gap. */
+void weft_packets_acked(struct weft_link *link, u64 ack)
+{
+	struct weft_packet *packet, *next;
+
+	link->frames_acked = max(link->frames_acked, ack);
+	list_for_each_entry_safe(packet, next, &link->unacked, node) {
+		if (packet->seq + packet->frames > link->frames_acked)
+			break;
+		list_del(&packet->node);
+		link->nr_unacked--;
+		link->lead->useful = true;
+		packet->needed = false;
+		weft_packet_put(link, packet);
+	}
+}
+
+static void weft_packets_unmap(struct list_head *packets, const struct weft_rail *rail)
+{
+	struct weft_packet *packet;
+
+	list_for_each_entry(packet, packets, node) {
+		if (packet->rail == rail)
+			weft_packet_unmap(packet);
+	}
+}
+
+/* The rail's lanes are flushed. If it was the lead, the next starts with what may be lost. */
+void weft_packets_recall(struct weft_rail *rail)
+{
+	struct weft_link *link = rail->link;
+
+	if (link->lead == rail) {
+		list_splice_init(&link->unacked, &link->backlog);
+		link->nr_backlog += link->nr_unacked;
+		link->nr_unacked = 0;
+		link->lead = NULL;
+		link->lead = weft_rail_prefer(link, weft_rails_answering(link) ?: link->rails_up);
+	}
+	weft_packets_unmap(&link->backlog, rail);
+	weft_packets_unmap(&link->spare_packets, rail);
+}
+
+/* A loop has no credits, so its packets stay in the backlog for this. False if there is none. */
+bool weft_packet_loop_back(struct weft_link *link)
+{
+	struct weft_packet *packet;
+
+	packet = list_first_entry_or_null(&link->backlog, struct weft_packet, node);
+	if (!packet)
+		return false;
+	list_del(&packet->node);
+	link->nr_backlog--;
+	weft_frames_take(link->lead, packet->seq, packet->data + sizeof(struct weft_packet_header),
+			 packet->data + packet->len);
+	packet->needed = false;
+	weft_packet_put(link, packet);
+	return true;
+}
+
+/* The link is down and has no rails, so nothing else touches them. */
+void weft_packets_free(struct weft_link *link)
+{
+	struct weft_packet *packet, *next;
+
+	list_splice_init(&link->backlog, &link->spare_packets);
+	list_for_each_entry_safe(packet, next, &link->spare_packets, node)
+		weft_packet_free(packet);
+}

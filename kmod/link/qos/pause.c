@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Pausing a link's bulk for an urgent request.
+ *
+ * The request must wait for what is on the wire. Were the window refilled, its
+ * answer would wait as long again, wherever bulk and answers share a queue or a
+ * CPU. So bulk stops until the answer has come or is overdue. It then runs for
+ * twice as long as the pause kept the wire idle.
+ */
+#include "base/compat.h"
+#include "qos.h"
+
+#define WEFT_RUN_PER_IDLE	2
+/* How long a wake-up may take, in bytes of bulk: slow where the CPU moves those itself. */
+#define WEFT_WAKE_BYTES		SZ_32K
+#define WEFT_MAX_PAUSE		(50 * NSEC_PER_MSEC)
+
+static enum hrtimer_restart weft_pause_over(struct hrtimer *timer)
+{
+	weft_link_fire(container_of(timer, struct weft_link, pause.timer));
+	return HRTIMER_NORESTART;
+}
+
+void weft_pause_init(struct weft_pause *pause)
+{
+	hrtimer_setup(&pause->timer, weft_pause_over, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+}
+
+static void weft_pause_until(struct weft_pause *pause, u64 end)
+{
+	pause->end = end;
+	hrtimer_start(&pause->timer, end, HRTIMER_MODE_ABS);
+}
+
+/* The one that an answer comes by, if it has bulk to pause. */
+static const struct weft_gauge *weft_pause_gauge(const struct weft_link *link)
+{
+	return link->lead && weft_link_usable(link) ? &link->lead->way->gauge : NULL;
+}
+
+/* An urgent request is about to be sent. */
+void weft_link_pause(struct weft_link *link)
+{
+	const struct weft_gauge *gauge = link->loop ? NULL : weft_pause_gauge(link);
+	struct weft_pause *pause = &link->pause;
+	u64 now;
+
+	if (!gauge || !gauge->bytes || weft_link_paused(link))
+		return;
+	now = ktime_get_ns();
+	if (now < pause->next)
+		return;
+	pause->began = now;
+	weft_pause_until(pause, now + min_t(u64, 2 * weft_gauge_wait(gauge), WEFT_MAX_PAUSE));
+}
+
+/* One has had its answer. A moment more lets the thread that waits for it go first. */
+void weft_link_unpause(struct weft_link *link)
+{
+	const struct weft_gauge *gauge = weft_link_paused(link) ? weft_pause_gauge(link) : NULL;
+
+	if (gauge)
+		weft_pause_until(&link->pause, min(link->pause.end, ktime_get_ns() +
+						   weft_gauge_takes(gauge, WEFT_WAKE_BYTES)));
+}
+
+/* The longest that it has left any rail with nothing to do. */
+static u64 weft_pause_idle(const struct weft_link *link)
+{
+	const struct weft_pause *pause = &link->pause;
+	const struct weft_rail *rail;
+	u64 dry = pause->end;
+
+	weft_for_each_rail(rail, link, link->rails_up) {
+		if (!rail->way->gauge.bytes && rail->way->gauge.counted > pause->began)
+			dry = min(dry, rail->way->gauge.counted);
+	}
+	return pause->end - dry;
+}
+
+bool weft_link_paused(struct weft_link *link)
+{
+	struct weft_pause *pause = &link->pause;
+
+	if (!pause->end)
+		return false;
+	if (ktime_get_ns() < pause->end)
+		return true;
+	pause->next = pause->end + WEFT_RUN_PER_IDLE * weft_pause_idle(link);
+	pause->end = 0;
+	return false;
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Hooks for tests, in debugfs: they fail rails and spoil READs. */
+#include <linux/debugfs.h>
+
+#include "quirks.h"
+
+atomic_t weft_break_after;
+static atomic_t weft_break_again;
+atomic_t weft_hollow_reads;
+static struct dentry *weft_debugfs;
+
+/* Fail a rail so many steps from now, and then once more. */
+bool weft_rail_trip(struct weft_rail *rail)
+{
+	if (rail->link->loop || weft_rail_failed(rail) || atomic_dec_if_positive(&weft_break_after))
+		return false;
+	atomic_add(atomic_xchg(&weft_break_again, 0), &weft_break_after);
+	weft_rail_fail(rail, WEFT_R_QP_ERROR);
+	return true;
+}
+
+/* Make a chain of READs succeed with no data. */
+void weft_reads_hollow(struct ib_send_wr *first)
+{
+	if (atomic_dec_if_positive(&weft_hollow_reads) < 0)
+		return;
+	for (struct ib_send_wr *wr = first; wr; wr = wr->next) {
+		wr->num_sge = 1;
+		wr->sg_list->length = 0;
+	}
+}
+
+void weft_trip_init(void)
+{
+	weft_debugfs = debugfs_create_dir("weft", NULL);
+	debugfs_create_atomic_t("break_after", 0600, weft_debugfs, &weft_break_after);
+	debugfs_create_atomic_t("break_again", 0600, weft_debugfs, &weft_break_again);
+	debugfs_create_atomic_t("hollow_reads", 0600, weft_debugfs, &weft_hollow_reads);
+}
+
+void weft_trip_exit(void)
+{
+	debugfs_remove(weft_debugfs);
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * As its netdev goes down, the siw of Linux 6.1 fails each queue pair from a worker
+ * that walks their list with no lock. The first one fails a rail, and closing that
+ * would free the next under the walk. So queue pairs stay until it is over.
+ *
+ * All that shows of the walk is its reference to the device, one among many. We
+ * count those just before it starts, and wait for the count to come back. If another
+ * holder lets go meanwhile, the wait ends early: docs/limits.md says when.
+ */
+#include <linux/delay.h>
+#include <linux/netdevice.h>
+
+#include "quirks.h"
+
+/* The count never comes back if an RDMA client is loaded meanwhile. */
+#define WEFT_WALK_MAX_MS	5000
+
+static int weft_walk_foresee(struct notifier_block *nb, unsigned long event, void *info)
+{
+	struct weft_device *device;
+	struct ib_device *ib;
+
+	if (event != NETDEV_GOING_DOWN)
+		return NOTIFY_DONE;
+	ib = ib_device_get_by_netdev(netdev_notifier_info_to_dev(info), RDMA_DRIVER_SIW);
+	if (!ib)
+		return NOTIFY_DONE;
+
+	device = weft_device_get(ib);
+	ib_device_put(ib);
+	if (device) {
+		WRITE_ONCE(device->refs_before_walk, refcount_read(&ib->refcount));
+		WRITE_ONCE(device->walk_deadline, ktime_add_ms(ktime_get(), WEFT_WALK_MAX_MS));
+		weft_device_put(device);
+	}
+	return NOTIFY_OK;
+}
+
+static struct notifier_block weft_walk_notifier = {
+	.notifier_call	= weft_walk_foresee,
+	.priority	= 1,	/* ahead of siw's */
+};
+
+/* Returns at once unless the netdev has just gone down. */
+void weft_walk_await(const struct weft_device *device)
+{
+	while (ktime_before(ktime_get(), READ_ONCE(device->walk_deadline)) &&
+	       refcount_read(&device->ib->refcount) > READ_ONCE(device->refs_before_walk))
+		msleep(20);
+}
+
+int weft_walk_init(void)
+{
+	return register_netdevice_notifier(&weft_walk_notifier);
+}
+
+void weft_walk_exit(void)
+{
+	unregister_netdevice_notifier(&weft_walk_notifier);
+}

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Every difference between drivers. */
+#include "quirks.h"
+
+/* The last row is for all the others. */
+static const struct weft_driver weft_drivers[] = {
+	/* A shorter timeout lets busy queue pairs start a storm of retransmits. */
+	{ .id = RDMA_DRIVER_RXE, .software = true, .max_inline = 512, .ack_timeout = 18,
+	  .replays_reg = true, .reads_apart = true, .reads_lie = true, .invalidates_any = true,
+	  .frail_cm = true },
+	{ .id = RDMA_DRIVER_SIW, .software = true, .reads_block = true, .lazy_dereg = true },
+	{ .id = RDMA_DRIVER_MLX5, .max_inline = 128 },
+	/* A longer page list may get two levels, and REG_MR would post it as one. */
+	{ .id = RDMA_DRIVER_IRDMA, .max_key_pages = 512 },
+	/* It takes a key's offset from its iova, which here is random. */
+	{ .id = RDMA_DRIVER_OCRDMA, .unfit = true },
+	{ .id = RDMA_DRIVER_UNKNOWN },
+};
+
+const struct weft_driver *weft_driver_find(const struct ib_device *ib)
+{
+	const struct weft_driver *driver = weft_drivers;
+
+	while (driver->id != ib->ops.driver_id && driver->id != RDMA_DRIVER_UNKNOWN)
+		driver++;
+	return driver;
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * How a caller and a listener prove to each other that they have the same key.
+ *
+ * The listener's node keeps nothing between a HAIL and its PROOF. It can work the
+ * cookie out again, which ties a proof to one link; and the MAC covers the number
+ * of the PROOF's frame, which that link never has again. The listener's own MAC
+ * comes last, so a stranger gets nothing to try guesses on.
+ */
+#include <crypto/algapi.h>
+#include <crypto/hash.h>
+#include <linux/once.h>
+#include <linux/random.h>
+#include <linux/siphash.h>
+#include <linux/uaccess.h>
+#include <net/ipv6.h>
+
+#include "auth.h"
+#include "link/data/data.h"
+
+static int weft_hmac_fail(struct weft_status *status, int err)
+{
+	if (err == -ENOMEM)
+		return weft_fail(status, WEFT_R_NO_MEMORY);
+	return weft_fail(status, WEFT_R_HMAC, -err);
+}
+
+/* @key is all zero. Wipe it even if this fails. */
+int weft_passkey_init(struct weft_passkey *key, const u8 *bytes, u8 len,
+		      struct weft_status *status)
+{
+	struct crypto_shash *hmac;
+	int err;
+
+	if (!len)
+		return 0;
+	hmac = crypto_alloc_shash("hmac(sha256)", 0, 0);
+	if (IS_ERR(hmac))
+		return weft_hmac_fail(status, PTR_ERR(hmac));
+	*key = (struct weft_passkey){ hmac, len };
+	err = crypto_shash_setkey(hmac, bytes, len);
+	return err ? weft_hmac_fail(status, err) : 0;
+}
+
+/* The transform has the only copy, and is zeroed as it is freed. */
+void weft_passkey_wipe(struct weft_passkey *key)
+{
+	crypto_free_shash(key->hmac);
+}
+
+/* The key's length counts, since HMAC does not tell a key from the same with zeros behind it. */
+static int weft_claim_sign(struct weft_wire_claim *claim, u8 type, const struct weft_passkey *key,
+			   u8 mac[WEFT_MAC_SIZE])
+{
+	claim->type = type;
+	claim->key_len = key->len;
+	return crypto_shash_tfm_digest(key->hmac, (const u8 *)claim, sizeof(*claim), mac);
+}
+
+/* A loop is both of its ends, and neither founded it. */
+static void weft_claim_bind(struct weft_wire_claim *claim, const struct weft_link *link,
+			    bool calling)
+{
+	__le64 theirs = cpu_to_le64(link->loop ? weft_incarnation : link->peer_incarnation);
+	__le64 ours = cpu_to_le64(weft_incarnation);
+
+	claim->magic = cpu_to_le32(WEFT_CLAIM_MAGIC);
+	claim->caller_founded = !link->loop && link->founder == calling;
+	claim->number = cpu_to_le64(calling ? link->frames_queued : link->frames_received - 1);
+	claim->caller_incarnation = calling ? ours : theirs;
+	claim->listener_incarnation = calling ? theirs : ours;
+	memcpy(claim->secret, link->secret, WEFT_SECRET_SIZE);
+	if (!link->loop)
+		claim->source = calling ? link->ways[0].source.ip : link->address.ip;
+}
+
+void weft_prover_free(struct weft_prover *prover)
+{
+	if (!prover)
+		return;
+	weft_passkey_wipe(&prover->key);
+	kfree_sensitive(prover);
+}
+
+static int weft_passkey_read(struct weft_passkey *key, u64 addr, u64 len,
+			     struct weft_status *status)
+{
+	u8 bytes[WEFT_MAX_KEY_SIZE];
+	int err;
+
+	if (!len || len > sizeof(bytes))
+		return weft_fail(status, WEFT_R_VALUE, len, 1, sizeof(bytes));
+	if (copy_from_user(bytes, u64_to_user_ptr(addr), len))
+		err = weft_fail(status, WEFT_R_FAULT, addr, len);
+	else
+		err = weft_passkey_init(key, bytes, len, status);
+	memzero_explicit(bytes, sizeof(bytes));
+	return err;
+}
+
+/* From a key in the process's memory. NULL after a failure. */
+struct weft_prover *weft_prover_create(u64 addr, u64 len, struct weft_status *status)
+{
+	struct weft_prover *prover = kzalloc(sizeof(*prover), GFP_KERNEL_ACCOUNT);
+
+	if (!prover) {
+		weft_fail(status, WEFT_R_NO_MEMORY);
+		return NULL;
+	}
+	if (weft_passkey_read(&prover->key, addr, len, status)) {
+		weft_prover_free(prover);
+		return NULL;
+	}
+	return prover;
+}
+
+/* Begin an attempt: complete a HAIL whose CONNECT is filled in. */
+void weft_prover_hail(struct weft_prover *prover, struct weft_wire_hail *hail)
+{
+	get_random_bytes(hail->nonce, sizeof(hail->nonce));
+	prover->claim.hail = *hail;
+	prover->challenged = false;
+}
+
+/* Send the PROOF. */
+int weft_prover_answer(struct weft_prover *prover, struct weft_link *link,
+		       const struct weft_wire_challenge *challenge, struct weft_status *status)
+{
+	struct weft_wire_claim *claim = &prover->claim;
+	struct weft_wire_proof proof = { claim->hail, link->address.ip };
+	int err;
+
+	prover->challenged = true;
+	claim->address = proof.address;
+	claim->challenge = *challenge;
+	weft_claim_bind(claim, link, true);
+	err = weft_claim_sign(claim, WEFT_FRAME_PROOF, &prover->key, proof.mac);
+	if (err)
+		return weft_hmac_fail(status, err);
+	memcpy(weft_frame_add(link, WEFT_FRAME_PROOF, 0, sizeof(proof)), &proof, sizeof(proof));
+	return 0;
+}
+
+bool weft_prover_convinced(struct weft_prover *prover, const struct weft_wire_admit *admit)
+{
+	u8 mac[WEFT_MAC_SIZE];
+
+	return prover->challenged &&
+	       !weft_claim_sign(&prover->claim, WEFT_FRAME_ADMIT, &prover->key, mac) &&
+	       !crypto_memneq(mac, admit->mac, WEFT_MAC_SIZE);
+}
+
+/* A founder chooses all that a greeting says of its link, but not our number for it. */
+static void weft_challenge_make(struct weft_wire_challenge *challenge, const struct weft_link *link,
+				const struct weft_wire_hail *hail)
+{
+	static siphash_key_t secret;
+	u64 nonce[2];
+
+	get_random_once(&secret, sizeof(secret));
+	memcpy(nonce, hail->nonce, sizeof(nonce));
+	for (int i = 0; i < ARRAY_SIZE(challenge->cookie); i++)
+		challenge->cookie[i] = cpu_to_le64(siphash_4u64(i, link->number, nonce[0], nonce[1],
+								&secret));
+}
+
+void weft_challenge_send(struct weft_link *link, const struct weft_wire_hail *hail)
+{
+	struct weft_wire_challenge *challenge;
+
+	challenge = weft_frame_add(link, WEFT_FRAME_CHALLENGE, le32_to_cpu(hail->connect.source),
+				   sizeof(*challenge));
+	weft_challenge_make(challenge, link, hail);
+}
+
+/*
+ * A node that was called could pass the exchange on, to another or back to the caller's,
+ * over a link that it founds with the same greeting. Only the address gives that away.
+ */
+static bool weft_proof_is_for_us(const struct weft_link *link, const struct in6_addr *ip)
+{
+	struct weft_node_address address = { *ip };
+
+	if (ipv6_addr_type(ip) & IPV6_ADDR_LINKLOCAL)
+		address.scope_id = link->address.scope_id;
+	return weft_address_is_local(&address);
+}
+
+/* Of the frame that is being taken. Returns why not, or zero and the MAC for the ADMIT. */
+u16 weft_proof_check(const struct weft_passkey *key, struct weft_link *link,
+		     const struct weft_wire_proof *proof, u8 counterproof[WEFT_MAC_SIZE])
+{
+	struct weft_wire_claim claim = { .address = proof->address, .hail = proof->hail };
+	u8 mac[WEFT_MAC_SIZE];
+
+	if (!weft_proof_is_for_us(link, &claim.address))
+		return WEFT_R_NO_SERVICE;
+	weft_challenge_make(&claim.challenge, link, &claim.hail);
+	weft_claim_bind(&claim, link, false);
+	if (weft_claim_sign(&claim, WEFT_FRAME_PROOF, key, mac) ||
+	    weft_claim_sign(&claim, WEFT_FRAME_ADMIT, key, counterproof))
+		return WEFT_R_PEER_RESOURCES;
+	return crypto_memneq(mac, proof->mac, WEFT_MAC_SIZE) ? WEFT_R_WRONG_KEY : 0;
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Endpoints, and how they end.
+ *
+ * Ending aborts every operation. Once our last piece is off the wire we send
+ * CLOSE, which tells the peer that its keys are free. Its CLOSE tells us the
+ * same, and settles whatever still awaited an answer. With both sent, or the
+ * link down, the endpoint is detached. Its handle can stay for longer.
+ */
+#include "ep/credit.h"
+#include "ep/tx_sched.h"
+#include "ops/msg/msg.h"
+#include "ops/rma/rma.h"
+#include "service.h"
+
+static void weft_endpoint_free(struct weft_object *object)
+{
+	struct weft_endpoint *ep = to_endpoint(object);
+
+	kvfree(ep->stream.ring);
+	weft_overdraft_return(object->ctx, ep->stream.overdraft);
+	put_pid(ep->peer_pid);
+	weft_link_put(ep->link);
+	kvfree(ep);
+}
+
+static const struct weft_object_type weft_endpoint_type = {
+	.kind	= WEFT_KIND_ENDPOINT,
+	.close	= weft_endpoint_close,
+	.free	= weft_endpoint_free,
+};
+
+struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx)
+{
+	struct weft_endpoint *ep = weft_context_zalloc(ctx, sizeof(*ep));
+
+	if (!ep)
+		return NULL;
+	weft_object_init(&ep->object, &weft_endpoint_type, ctx);
+	INIT_DELAYED_WORK(&ep->redial_work, weft_connect_redial);
+	weft_promise_init(&ep->promise);
+	INIT_LIST_HEAD(&ep->ops);
+	INIT_LIST_HEAD(&ep->held);
+	INIT_LIST_HEAD(&ep->questions);
+	weft_sched_init(ep);
+	weft_inbox_init(&ep->inbox);
+	weft_credits_init(ep);
+	weft_deferrals_init(&ep->deferrals);
+	weft_stream_init(&ep->stream);
+	weft_meter_init(&ep->meter);
+	xa_init_flags(&ep->sends, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&ep->imports, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&ep->exports, XA_FLAGS_ACCOUNT);
+	return ep;
+}
+
+static void weft_endpoint_abort_all(struct weft_endpoint *ep, struct weft_status status)
+{
+	struct weft_import *import;
+	struct weft_op *op, *next;
+	unsigned long id;
+
+	if (ep->ended.reason)
+		return;
+	ep->ended = status;
+	weft_directory_remove(ep);
+	weft_tenant_notify(ep);
+	/* Aborting one operation never completes another. */
+	list_for_each_entry_safe(op, next, &ep->ops, ep_node)
+		weft_op_abort(op, status);
+	xa_for_each(&ep->imports, id, import)
+		weft_import_end(import, status);
+	weft_channels_drop_announced(ep);
+	weft_stream_advance(ep);
+}
+
+/* The caller holds a reference, or the endpoint is attached; that one may go. */
+void weft_endpoint_end(struct weft_endpoint *ep, struct weft_status status)
+{
+	weft_endpoint_abort_all(ep, status);
+	weft_endpoint_advance(ep);
+}
+
+/* The peer will answer nothing more, and has nothing in flight that could reach us. */
+void weft_endpoint_lose_peer(struct weft_endpoint *ep, struct weft_status status)
+{
+	struct weft_op *op, *next;
+
+	ep->peer_gone = true;
+	weft_promise_kept(&ep->promise);
+	weft_endpoint_abort_all(ep, status);
+	list_for_each_entry_safe(op, next, &ep->ops, ep_node) {
+		if (!op->awaiting)
+			continue;
+		op->type->forget(op);
+		weft_op_answered(op);
+		weft_op_settle(op);
+	}
+	weft_exports_drop(ep);
+	WRITE_ONCE(ep->spent, weft_channels_empty(ep) && !ep->stream.fill);
+	weft_endpoint_advance(ep);
+}
+
+int weft_on_close(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	bool exited = weft_pair_first(body) == WEFT_R_PEER_EXITED;
+
+	weft_endpoint_lose_peer(ep, weft_peer_status(ep, exited ? WEFT_R_PEER_EXITED :
+								  WEFT_R_PEER_CLOSED));
+	return 0;
+}
+
+/* Nobody will use it again. The caller holds a reference. */
+void weft_endpoint_quit(struct weft_endpoint *ep, bool exiting)
+{
+	ep->exiting = exiting;
+	weft_stream_close(ep);
+	weft_endpoint_end(ep, weft_local_status(WEFT_R_CLOSED));
+	weft_channels_drop(ep);
+}
+
+/* Takes the lock. */
+bool weft_endpoint_close(struct weft_object *object, struct weft_request *req)
+{
+	struct weft_endpoint *ep = to_endpoint(object);
+
+	weft_link_lock(ep->link);
+	weft_endpoint_quit(ep, !req);
+	weft_link_post(ep->link);
+	weft_link_unlock(ep->link);
+	return false;
+}

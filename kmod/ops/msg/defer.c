@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Deferred messages. When the receiver has no room for a short message, the sender
+ * announces it with a DEFER and keeps the data, so that a receive can still match it.
+ *
+ * The DATA follows when a receive has matched and sent FETCH, or when there are credits
+ * again, whichever is first. So a send never waits longer than it would for credits.
+ */
+#include "ep/credit.h"
+#include "ep/tx_sched.h"
+#include "msg.h"
+
+/* A receiver that is merely behind returns credits sooner, and saves us the extra frames. */
+#define WEFT_DEFER_DELAY	DIV_ROUND_UP(HZ, 100)
+
+/* The sender */
+
+static void weft_defer_wake(struct work_struct *work)
+{
+	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, deferrals.work.work);
+
+	weft_link_lock(ep->link);
+	weft_sched_wake(ep, WEFT_Q_MESSAGES);
+	weft_link_post(ep->link);
+	weft_link_unlock(ep->link);
+	weft_object_put(&ep->object);
+}
+
+void weft_deferrals_init(struct weft_deferrals *deferrals)
+{
+	INIT_LIST_HEAD(&deferrals->receives);
+	INIT_DELAYED_WORK(&deferrals->work, weft_defer_wake);
+}
+
+/* Others may have waited behind it, or saved credits for it. */
+static void weft_deferred_remove(struct weft_op *op)
+{
+	weft_sched_remove(&op->job);
+	xa_erase(&op->ep->sends, op->id);
+	weft_sched_wake_sends(op->ep);
+}
+
+/* A receive waits for one that is fetched, so that needs no credits and goes first. */
+static enum weft_step weft_data_step(struct weft_job *job)
+{
+	struct weft_op *op = job_to_op(job);
+	bool paid = job->queue == WEFT_Q_DEFERRED;
+	struct weft_wire_data *data;
+	enum weft_step step;
+
+	if (!paid)
+		step = weft_frame_room(op->ep->link) ? WEFT_STEP_MADE : WEFT_STEP_NO_ROOM;
+	else if (weft_flow_busy(op, WEFT_Q_FETCHED))
+		step = WEFT_STEP_NO_CREDIT;
+	else
+		step = weft_credit_spend(op->ep, WEFT_CREDIT_BYTES, weft_eager_cost(op->req.len));
+	if (step != WEFT_STEP_MADE)
+		return step;
+
+	data = weft_op_frame(op, WEFT_FRAME_DATA, sizeof(*data) + op->req.len);
+	data->id = cpu_to_le32(op->id);
+	data->paid = cpu_to_le32(paid);
+	weft_op_copy_out(op, data->data, op->req.len);
+	weft_deferred_remove(op);
+	weft_op_finish(op);
+	return WEFT_STEP_MADE;
+}
+
+static bool weft_defer_due(struct weft_deferrals *deferrals)
+{
+	if (!deferrals->starved) {
+		deferrals->starved = true;
+		deferrals->starved_at = jiffies;
+	}
+	return jiffies - deferrals->starved_at >= WEFT_DEFER_DELAY;
+}
+
+/* For the step of a short send that cannot go now. Its data is at hand. */
+enum weft_step weft_defer_step(struct weft_op *op)
+{
+	struct weft_deferrals *deferrals = &op->ep->deferrals;
+	enum weft_step step;
+
+	if (weft_defer_due(deferrals)) {
+		step = weft_credit_spend(op->ep, WEFT_CREDIT_ANNOUNCES, 1);
+		if (step != WEFT_STEP_MADE)
+			return step;
+		if (weft_announce(op, WEFT_FRAME_DEFER)) {
+			weft_sched_remove(&op->job);
+			weft_op_queue(op, WEFT_Q_DEFERRED, weft_data_step);
+			return WEFT_STEP_MADE;
+		}
+	}
+	weft_endpoint_queue_work(op->ep, &deferrals->work, WEFT_DEFER_DELAY);
+	return WEFT_STEP_NO_CREDIT;
+}
+
+/* For any short send. No byte has gone, so it need not wait for an answer. */
+void weft_defer_abort(struct weft_op *op)
+{
+	if (!op->id)
+		return;
+	weft_deferred_remove(op);
+	if (!op->ep->ended.reason)
+		weft_send_pair(op->ep, WEFT_FRAME_ABORT, op->id, 0);
+}
+
+/* If there is no such send, its DATA or its ABORT has crossed this. */
+int weft_on_fetch(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	struct weft_op *op = weft_send_find(ep, weft_pair_first(body), &weft_eager_type);
+
+	if (op) {
+		weft_sched_remove(&op->job);
+		weft_op_queue(op, WEFT_Q_FETCHED, weft_data_step);
+	}
+	return 0;
+}
+
+/* The receiver */
+
+static void weft_fetch_forget(struct weft_op *op)
+{
+	list_del_init(&op->queue);
+}
+
+/* Nothing aborts it: the sender has the data at hand, which would be lost without this receive. */
+static const struct weft_op_type weft_fetch_type = { .forget = weft_fetch_forget };
+
+/* A receive has taken a deferred message. */
+void weft_fetch_start(struct weft_op *op, const struct weft_arrival *arrival)
+{
+	op->type = &weft_fetch_type;
+	op->id = arrival->id;
+	op->length = arrival->len;
+	op->awaiting = true;
+	list_add_tail(&op->queue, &op->ep->deferrals.receives);
+	weft_send_pair(op->ep, WEFT_FRAME_FETCH, op->id, 0);
+}
+
+/* Nearly always the first, since the sender answers in order. */
+static struct weft_op *weft_fetch_find(struct weft_endpoint *ep, u32 id)
+{
+	struct weft_op *op;
+
+	list_for_each_entry(op, &ep->deferrals.receives, queue) {
+		if (op->id == id)
+			return op;
+	}
+	return NULL;
+}
+
+int weft_on_data(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	const struct weft_wire_data *data = body;
+	u32 id = le32_to_cpu(data->id), size = len - sizeof(*data);
+	u32 cost = data->paid ? weft_eager_cost(size) : 0;
+	struct weft_arrival *arrival = weft_announced_find(ep, id);
+	struct weft_status status;
+	struct weft_op *op;
+
+	if (!weft_credit_take(ep, WEFT_CREDIT_BYTES, cost))
+		return -EPROTO;
+	if (arrival) {
+		if (!arrival->deferred || arrival->len != size || !cost)
+			return -EPROTO;
+		return weft_channel_fill(arrival, data->data, cost);
+	}
+
+	op = weft_fetch_find(ep, id);
+	if (!op || op->length != size)
+		return -EPROTO;
+	weft_fetch_forget(op);
+	weft_op_answered(op);
+	weft_credit_repay(ep, WEFT_CREDIT_BYTES, cost);
+	if (weft_eager_deliver(op, data->data, &status)) {
+		weft_op_give_up(op, status);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+/* The sender takes a message back. Returns whether that was a deferred one which had matched. */
+bool weft_fetch_withdraw(struct weft_endpoint *ep, u32 id)
+{
+	struct weft_op *op = weft_fetch_find(ep, id);
+
+	if (!op)
+		return false;
+	weft_fetch_forget(op);
+	weft_op_give_up(op, weft_peer_status(ep, WEFT_R_PEER_CANCELLED));
+	return true;
+}

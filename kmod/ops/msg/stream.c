@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Byte streams. Frames carry them into a ring, which the window keeps from overflowing. */
+#include "ep/tx_sched.h"
+#include "mem/buffer.h"
+#include "msg.h"
+
+void weft_stream_init(struct weft_stream *stream)
+{
+	stream->window = WEFT_STREAM_WINDOW;
+	INIT_LIST_HEAD(&stream->receives);
+}
+
+static int weft_stream_take_buffer(struct weft_request *req, u32 rights)
+{
+	req->partial = true;
+	if (weft_buffer_take(req, rights))
+		return req->status.error;
+	return req->buffer.no_cpu ? weft_fail(&req->status, WEFT_R_NO_CPU) : 0;
+}
+
+/* The writer */
+
+static enum weft_step weft_stream_step(struct weft_job *job)
+{
+	struct weft_op *op = job_to_op(job);
+	struct weft_stream *stream = &op->ep->stream;
+	u32 len;
+
+	if (stream->shut) {
+		weft_op_abort(op, weft_local_status(WEFT_R_SHUT_DOWN));
+		return WEFT_STEP_MADE;
+	}
+	if (op->req.buffer.len) {
+		len = min3(weft_op_staged(op), (u64)stream->window, (u64)WEFT_MAX_EAGER);
+		if (!len)
+			return WEFT_STEP_NO_CREDIT;
+		if (!weft_frame_room(op->ep->link))
+			return WEFT_STEP_NO_ROOM;
+		weft_op_copy_out(op, weft_op_frame(op, WEFT_FRAME_STREAM, len), len);
+		stream->window -= len;
+		op->req.len = op->posted;
+		op->took_effect = true;
+	}
+	if (op->posted == op->req.buffer.len)
+		weft_op_finish(op);
+	return WEFT_STEP_MADE;
+}
+
+static enum weft_step weft_shutdown_step(struct weft_job *job)
+{
+	struct weft_op *op = job_to_op(job);
+
+	if (!op->ep->stream.shut)
+		weft_op_frame(op, WEFT_FRAME_SHUTDOWN, 0);
+	op->ep->stream.shut = true;
+	weft_op_finish(op);
+	return WEFT_STEP_MADE;
+}
+
+static void weft_stream_send_start(struct weft_op *op)
+{
+	bool last = op->req.sqe.opcode == WEFT_OP_SHUTDOWN;
+
+	weft_op_queue(op, WEFT_Q_STREAM, last ? weft_shutdown_step : weft_stream_step);
+}
+
+static const struct weft_op_type weft_stream_send_type = {
+	.ordered	= true,
+	.start		= weft_stream_send_start,
+};
+
+int weft_stream_send_issue(struct weft_request *req)
+{
+	struct weft_op *op = weft_op_init(req, &weft_stream_send_type, to_endpoint(req->target));
+
+	return weft_stream_take_buffer(req, 0) ?: weft_op_stage_early(op) ?: weft_op_submit(op);
+}
+
+int weft_shutdown_issue(struct weft_request *req)
+{
+	return weft_op_submit(weft_op_init(req, &weft_stream_send_type, to_endpoint(req->target)));
+}
+
+int weft_on_window(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	if (weft_pair_first(body) > WEFT_STREAM_WINDOW - ep->stream.window)
+		return -EPROTO;
+	ep->stream.window += weft_pair_first(body);
+	weft_sched_wake(ep, WEFT_Q_STREAM);
+	return 0;
+}
+
+/* The reader */
+
+/* The op->length bytes at the ring's head are in the receive's buffer. */
+static void weft_stream_consume(struct weft_op *op)
+{
+	struct weft_stream *stream = &op->ep->stream;
+
+	stream->head = (stream->head + op->length) % WEFT_STREAM_WINDOW;
+	stream->fill -= op->length;
+	stream->owed += op->length;
+	op->req.len += op->length;
+	op->took_effect = true;
+
+	if (stream->owed >= WEFT_STREAM_WINDOW / 4 && !op->ep->ended.reason) {
+		weft_send_pair(op->ep, WEFT_FRAME_WINDOW, stream->owed, 0);
+		stream->owed = 0;
+	}
+}
+
+/* Nothing else touches those bytes until they are consumed. */
+static void weft_stream_fill(struct weft_op *op, struct weft_status *status)
+{
+	const struct weft_stream *stream = &op->ep->stream;
+
+	weft_buffer_copy(&op->req, op->req.len, stream->ring + stream->head, op->length, true,
+			 status);
+}
+
+static void weft_stream_filled(struct weft_op *op, bool ok)
+{
+	struct weft_endpoint *ep = op->ep;
+
+	ep->stream.copying = false;
+	if (ok) {
+		weft_stream_consume(op);
+		/* An abort came too late, unless more was wanted. */
+		op->finished = op->req.len == op->req.buffer.len ||
+			       (op->req.status.reason && !(op->req.sqe.flags & WEFT_SQE_WAITALL));
+	}
+	weft_op_settle(op);
+	weft_stream_advance(ep);
+}
+
+static const struct weft_errand weft_stream_errand = { weft_stream_fill, weft_stream_filled };
+
+static void weft_stream_read(struct weft_op *op)
+{
+	struct weft_stream *stream = &op->ep->stream;
+	struct weft_request *req = &op->req;
+
+	op->length = min_t(u64, req->buffer.len - req->len,
+			   min_t(u32, stream->fill, WEFT_STREAM_WINDOW - stream->head));
+	if (weft_buffer_try_fill(req, req->len, stream->ring + stream->head, op->length)) {
+		weft_stream_consume(op);
+	} else {
+		stream->copying = true;
+		weft_op_run_errand(op, &weft_stream_errand);
+	}
+}
+
+/* Serve the receives as far as the ring allows. The caller holds the endpoint. */
+void weft_stream_advance(struct weft_endpoint *ep)
+{
+	struct weft_stream *stream = &ep->stream;
+	struct weft_op *op;
+	bool full, content;
+
+	while (!stream->copying && (op = weft_first_op(&stream->receives))) {
+		full = op->req.len == op->req.buffer.len;
+		content = op->req.len && !(op->req.sqe.flags & WEFT_SQE_WAITALL);
+		if (stream->fill && !full) {
+			weft_stream_read(op);
+		} else if (full || content || stream->complete) {
+			op->req.flags = full || content ? 0 : WEFT_CQE_END;
+			weft_op_finish(op);
+		} else if (ep->ended.reason) {
+			weft_op_abort(op, ep->ended);
+		} else {
+			break;
+		}
+	}
+}
+
+/* Nobody will read the rest. */
+void weft_stream_close(struct weft_endpoint *ep)
+{
+	struct weft_op *op;
+
+	while ((op = weft_first_op(&ep->stream.receives)))
+		weft_op_abort(op, weft_local_status(WEFT_R_CLOSED));
+}
+
+int weft_on_stream(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	struct weft_stream *stream = &ep->stream;
+	u32 tail = (stream->head + stream->fill) % WEFT_STREAM_WINDOW;
+	u32 part = min_t(u32, len, WEFT_STREAM_WINDOW - tail);
+
+	if (stream->complete || stream->fill + stream->owed + len > WEFT_STREAM_WINDOW)
+		return -EPROTO;
+	if (!stream->ring)
+		stream->ring = weft_context_alloc_promised(ep->object.ctx, WEFT_STREAM_WINDOW,
+							   &stream->overdraft);
+	if (!stream->ring)
+		return -ENOMEM;
+	memcpy(stream->ring + tail, body, part);
+	memcpy(stream->ring, body + part, len - part);
+	stream->fill += len;
+	weft_stream_advance(ep);
+	return 0;
+}
+
+int weft_on_shutdown(struct weft_endpoint *ep, const void *body, u32 len)
+{
+	if (ep->stream.complete)
+		return -EPROTO;
+	ep->stream.complete = true;
+	weft_stream_advance(ep);
+	return 0;
+}
+
+static void weft_stream_recv_start(struct weft_op *op)
+{
+	struct weft_stream *stream = &op->ep->stream;
+	bool news = stream->fill || stream->complete || op->ep->ended.reason;
+
+	/* The endpoint's end does not abort it: the rest of the stream comes first. */
+	list_del_init(&op->ep_node);
+	if ((op->req.sqe.flags & WEFT_SQE_NOWAIT) && (!news || stream->copying)) {
+		weft_op_abort(op, weft_local_status(WEFT_R_WOULD_WAIT));
+		return;
+	}
+	if (!op->req.buffer.len) {
+		weft_op_finish(op);
+		return;
+	}
+	list_add_tail(&op->job.node, &stream->receives);
+	weft_stream_advance(op->ep);
+}
+
+static const struct weft_op_type weft_stream_recv_type = {
+	.outlives_peer	= true,
+	.start		= weft_stream_recv_start,
+};
+
+int weft_stream_recv_issue(struct weft_request *req)
+{
+	struct weft_op *op = weft_op_init(req, &weft_stream_recv_type, to_endpoint(req->target));
+
+	return weft_stream_take_buffer(req, WEFT_WRITE) ?: weft_buffer_check(req, WEFT_WRITE) ?:
+	       weft_op_submit(op);
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The owner's side of remote memory. */
+#ifndef WEFT_GRANT_H
+#define WEFT_GRANT_H
+
+#include "rma.h"
+
+struct weft_grant;
+
+struct weft_grant_type {
+	struct weft_object_type object;
+	/* Under a link's lock: an importer has let go. Its keys may last a moment. Optional. */
+	void (*released)(struct weft_grant *grant);
+	/* The last user has gone, so nothing more lands. */
+	void (*unused)(struct weft_grant *grant);
+};
+
+/* Leave to reach part of a region: what a token, a name or a lease stands for. */
+struct weft_grant {
+	struct weft_object object;
+	struct weft_region *region;	/* held at least while there are users */
+	u64 offset;
+	u64 len;
+	u32 head;			/* where it starts in its first page */
+	u32 rights;
+	refcount_t users;		/* its maker and its exports */
+	u64 expires;
+	struct delayed_work expiry;
+
+	/* Guards the rest. Exports come and go under the locks of different links. */
+	spinlock_t lock;
+	u16 revoked;			/* why, or zero */
+	struct list_head exports;	/* not yet asked to stop */
+};
+
+/* Holds its grant and its endpoint, and is under the lock of that one's link. */
+struct weft_export {
+	struct weft_grant *grant;
+	struct list_head grant_node;
+	struct weft_endpoint *ep;
+	u32 id;
+	u16 revoked;			/* why, or zero */
+	struct weft_job job;
+	struct weft_promise promise;
+	struct list_head keys;
+	u32 nr_keys;			/* that it counts for in its stake */
+	u32 live_keys;
+	bool ended;
+	unsigned long keyed;		/* the slots of the rails that have all their keys */
+
+	/* The series that is being sent. */
+	struct weft_rail *rail;
+	u32 key_size;
+	u64 covered;
+};
+
+static inline const struct weft_grant_type *weft_grant_type(const struct weft_grant *grant)
+{
+	return container_of(grant->object.type, struct weft_grant_type, object);
+}
+
+static inline void weft_grant_drop_user(struct weft_grant *grant)
+{
+	if (refcount_dec_and_test(&grant->users))
+		weft_grant_type(grant)->unused(grant);
+}
+
+/* grant.c */
+void weft_grant_init(struct weft_grant *grant, const struct weft_grant_type *type,
+		     struct weft_context *ctx, work_func_t expire);
+
+/* export.c */
+u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 id);
+struct weft_export *weft_export_find(struct weft_endpoint *ep, u32 id,
+				     const struct weft_grant *grant);
+struct weft_export *weft_export_asked(struct weft_endpoint *ep, u32 id);
+void weft_export_start(struct weft_export *export);
+void weft_export_revoke(struct weft_export *export, u16 reason);
+
+#endif

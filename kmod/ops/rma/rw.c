@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One-sided reads and writes, and the immediate data behind a write. */
+#include "ep/credit.h"
+#include "ep/tx_sched.h"
+#include "mem/buffer.h"
+#include "rma.h"
+
+/* Up to here a transfer delays the frames on lane 0 no more than a packet would. */
+#define WEFT_SMALL_TRANSFER	WEFT_PACKET_SIZE
+
+static bool weft_rw_is_bulk(const struct weft_op *op)
+{
+	return op->req.len > WEFT_SMALL_TRANSFER;
+}
+
+static enum weft_step weft_immediate_step(struct weft_job *job)
+{
+	struct weft_op *op = job_to_op(job);
+	enum weft_step step = weft_credit_spend(op->ep, WEFT_CREDIT_IMMEDIATES, 1);
+	struct weft_wire_immediate *immediate;
+
+	if (step != WEFT_STEP_MADE)
+		return step;
+	immediate = weft_op_frame(op, WEFT_FRAME_IMMEDIATE, sizeof(*immediate));
+	immediate->value = cpu_to_le64(op->req.sqe.value);
+	immediate->len = cpu_to_le64(op->req.len);
+	weft_op_finish(op);
+	return WEFT_STEP_MADE;
+}
+
+/* All has landed. A frame sent any sooner could come by another rail than a write that is lost. */
+static void weft_rw_conclude(struct weft_op *op)
+{
+	if (op->req.sqe.opcode != WEFT_OP_WRITE_IMM)
+		op->finished = true;
+	else if (!op->req.status.reason)
+		weft_op_queue(op, WEFT_Q_IMMEDIATES, weft_immediate_step);
+}
+
+static void weft_rw_moved(struct weft_op *op, const struct weft_piece *piece)
+{
+	op->moved += piece->local.len;
+	if (op->moved == op->req.len)
+		weft_rw_conclude(op);
+}
+
+/* A piece ends with its key. */
+static void weft_rw_aim(const struct weft_op *op, struct weft_piece *next)
+{
+	const struct weft_import *import = op->import;
+	const struct weft_keyring *ring = import->rings[next->rail->slot];
+	u64 at = import->head + op->req.sqe.offset + next->at;
+	u32 index = at >> ilog2(ring->key_size);
+	u32 within = at & (ring->key_size - 1);
+
+	next->iova = ring->keys[index].iova + within - (index ? 0 : import->head);
+	next->rkey = ring->keys[index].rkey;
+	next->local.len = min(next->local.len, ring->key_size - within);
+}
+
+static enum weft_step weft_rw_step(struct weft_job *job)
+{
+	struct weft_op *op = job_to_op(job);
+	struct weft_piece next;
+	enum weft_step step;
+
+	if (!op->req.len) {
+		weft_sched_remove(job);
+		weft_rw_conclude(op);
+		weft_op_settle(op);
+		return WEFT_STEP_MADE;
+	}
+	weft_op_next_piece(op, &next, op->req.len);
+	next.read = op->req.sqe.opcode == WEFT_OP_READ;
+	next.bulk = weft_rw_is_bulk(op);
+	step = weft_op_place_piece(op, &next, op->import->keyed);
+	if (step != WEFT_STEP_MADE)
+		return step;
+	weft_rw_aim(op, &next);
+	return weft_op_post_piece(op, &next, op->req.len);
+}
+
+static void weft_rw_start(struct weft_op *op)
+{
+	weft_op_queue(op, weft_rw_is_bulk(op) ? WEFT_Q_BULK : WEFT_Q_SMALL, weft_rw_step);
+}
+
+static const struct weft_op_type weft_rw_type = {
+	.ordered	= true,
+	.start		= weft_rw_start,
+	.step		= weft_rw_step,
+	.moved		= weft_rw_moved,
+};
+
+int weft_rw_issue(struct weft_request *req)
+{
+	struct weft_op *op = weft_remote_op(req, &weft_rw_type);
+	bool read = req->sqe.opcode == WEFT_OP_READ;
+	u32 here = read ? WEFT_WRITE : 0, there = read ? WEFT_READ : WEFT_WRITE;
+
+	if (weft_buffer_take(req, here))
+		return req->status.error;
+	req->len = req->buffer.len;
+	return weft_remote_aim(req, req->len, there) ?: weft_buffer_check(req, here) ?:
+	       weft_op_submit(op);
+}
