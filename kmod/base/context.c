@@ -25,7 +25,7 @@ void *weft_context_zalloc(struct weft_context *ctx, size_t size)
  * For what a peer has been promised room for. If the cgroup is full it is overdrawn, as far
  * as the user's ration goes. Undo with kvfree(), and weft_overdraft_return() of *@overdraft.
  */
-void *weft_context_alloc_promised(struct weft_context *ctx, size_t size, u16 *overdraft)
+void *weft_context_alloc_credited(struct weft_context *ctx, size_t size, u16 *overdraft)
 {
 	void *memory = weft_charged_to(ctx, kvmalloc(size, WEFT_GFP_CHARGED));
 	/* A cgroup is charged by whole pages, whose rest later allocations then use. */
@@ -33,7 +33,7 @@ void *weft_context_alloc_promised(struct weft_context *ctx, size_t size, u16 *ov
 	struct weft_status status;
 
 	*overdraft = 0;
-	if (memory || weft_account_take_many(ctx->uid, WEFT_ITEM_OVERDRAFT, kib, &status))
+	if (memory || weft_ucount_add(ctx->uid, WEFT_UCOUNT_OVERDRAFT, kib, &status))
 		return memory;
 	memory = weft_charged_to(ctx, kvmalloc(size, WEFT_GFP_OVERDRAW));
 	if (memory)
@@ -46,7 +46,7 @@ void *weft_context_alloc_promised(struct weft_context *ctx, size_t size, u16 *ov
 void weft_overdraft_return(struct weft_context *ctx, u16 overdraft)
 {
 	if (overdraft)
-		weft_account_return_many(ctx->uid, WEFT_ITEM_OVERDRAFT, overdraft);
+		weft_ucount_sub(ctx->uid, WEFT_UCOUNT_OVERDRAFT, overdraft);
 }
 
 /* Store @entry under the next free number, in an array with XA_FLAGS_ACCOUNT. */
@@ -62,7 +62,7 @@ int weft_context_xa_alloc(struct weft_context *ctx, struct xarray *xa, u32 *id, 
 void weft_context_count_retry(struct weft_context *ctx)
 {
 	spin_lock(&ctx->cq_lock);
-	ctx->meter.retries++;
+	ctx->counters.retries++;
 	spin_unlock(&ctx->cq_lock);
 }
 

@@ -5,20 +5,20 @@
  * Lock order, outermost first:
  *
  *	weft_context.lock
- *	  weft_deposits_lock
+ *	  weft_rdmacg_lock
  *	  weft_port_lock
- *	  weft_owner.fill_lock
+ *	  weft_ep_context.fill_lock
  *	  weft_group.leave_lock, and then
  *	  weft_link.lock		never two at once, never across a page fault
  *	    weft_services_lock
  *	    weft_matcher.lock
  *	    weft_links_lock
  *	      weft_devices_lock		also under the RTNL
- *	    weft_maps_lock
- *	    weft_accounts_lock
+ *	    weft_dma_maps_lock
+ *	    weft_ucounts_lock
  *	      the spinlocks, none inside another, but for
- *	      weft_space.lock, then weft_context.chore_lock, and
- *	      weft_gate.lock or that of weft_device.keys, then weft_link.event_lock
+ *	      weft_pin_budget.lock, then weft_context.mm_work_lock, and
+ *	      weft_arbiter.lock or that of weft_device.keys, then weft_link.event_lock
  */
 #ifndef WEFT_CONTEXT_H
 #define WEFT_CONTEXT_H
@@ -40,7 +40,7 @@
 
 struct weft_link;
 struct weft_object;
-struct weft_space;
+struct weft_pin_budget;
 struct weft_sqpoll;
 
 /* The handle that was looked up last. */
@@ -56,7 +56,7 @@ struct weft_context {
 	struct mem_cgroup *memcg;
 	struct mmu_notifier notifier;
 	struct work_struct last_put;
-	struct weft_space *space;
+	struct weft_pin_budget *budget;
 	u64 id;				/* random; tokens name their owner by it */
 	unsigned long memlock;		/* the limit in pages, when the process last asked to pin */
 	s64 clock_offset;		/* of its time namespace, at its last ioctl */
@@ -113,15 +113,15 @@ struct weft_context {
 	struct hlist_head spare;
 	struct timerqueue_head deadlines;
 	struct eventfd_ctx *eventfd;
-	struct weft_meter meter;
+	struct weft_counters counters;
 
 	/* Guards the list and the two flags. */
-	spinlock_t chore_lock;
-	struct list_head chores;
-	bool doing_chores;
-	bool chore_work_queued;
-	struct work_struct chore_work;
-	atomic_t attendants;
+	spinlock_t mm_work_lock;
+	struct list_head mm_works;
+	bool mm_work_running;
+	bool mm_worker_queued;
+	struct work_struct mm_worker;
+	atomic_t mm_runners;
 
 	atomic_t nr_regions;		/* of memory that the process can reach, windows too */
 	wait_queue_head_t waiters;
@@ -147,7 +147,7 @@ extern bool weft_strict;
 })
 
 void *weft_context_zalloc(struct weft_context *ctx, size_t size);
-void *weft_context_alloc_promised(struct weft_context *ctx, size_t size, u16 *overdraft);
+void *weft_context_alloc_credited(struct weft_context *ctx, size_t size, u16 *overdraft);
 void weft_overdraft_return(struct weft_context *ctx, u16 overdraft);
 int weft_context_xa_alloc(struct weft_context *ctx, struct xarray *xa, u32 *id, void *entry,
 			  u32 *next);

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef WEFT_METER_H
-#define WEFT_METER_H
+#ifndef WEFT_COUNTERS_H
+#define WEFT_COUNTERS_H
 
 #include <linux/weft.h>
 
-#define WEFT_METER_TYPES	(WEFT_STAT_COLLECTIVE + 1)
+#define WEFT_NR_STAT_TYPES	(WEFT_STAT_COLLECTIVE + 1)
 #define WEFT_LATENCY_BINS	128
 
 struct weft_request;
 
 /* What a context, an endpoint or a link has done. Its owner does the locking. */
-struct weft_meter {
+struct weft_counters {
 	u64 born;
-	u64 ops[WEFT_METER_TYPES];
-	u64 bytes[WEFT_METER_TYPES];
+	u64 ops[WEFT_NR_STAT_TYPES];
+	u64 bytes[WEFT_NR_STAT_TYPES];
 	u64 errors;
 	u64 retries;
 
@@ -28,8 +28,8 @@ struct weft_meter {
 	u32 latencies[WEFT_LATENCY_BINS];
 };
 
-void weft_meter_init(struct weft_meter *meter);
-void weft_meter_count(struct weft_meter *meter, const struct weft_request *req);
-void weft_meter_read(const struct weft_meter *meter, struct weft_stats *stats);
+void weft_counters_init(struct weft_counters *counters);
+void weft_counters_add(struct weft_counters *counters, const struct weft_request *req);
+void weft_counters_read(const struct weft_counters *counters, struct weft_stats *stats);
 
 #endif

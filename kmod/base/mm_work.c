@@ -13,12 +13,12 @@
 
 #include "mm_work.h"
 
-#define WEFT_CHORE_BATCH	64
+#define WEFT_MM_WORK_BATCH	64
 
-struct workqueue_struct *weft_chore_wq;
+struct workqueue_struct *weft_mm_work_wq;
 
 /* For a kernel thread. Fails once the process has gone. */
-bool weft_context_borrow(struct weft_context *ctx)
+bool weft_context_use_mm(struct weft_context *ctx)
 {
 	if (!mmget_not_zero(ctx->mm))
 		return false;
@@ -28,106 +28,106 @@ bool weft_context_borrow(struct weft_context *ctx)
 }
 
 /* This may end the context. */
-void weft_context_give_back(struct weft_context *ctx)
+void weft_context_unuse_mm(struct weft_context *ctx)
 {
 	set_active_memcg(NULL);
 	kthread_unuse_mm(ctx->mm);
 	mmput(ctx->mm);
 }
 
-static void weft_chores_delegate(struct weft_context *ctx)
+static void weft_mm_work_kick(struct weft_context *ctx)
 {
-	lockdep_assert_held(&ctx->chore_lock);
+	lockdep_assert_held(&ctx->mm_work_lock);
 
-	if (!weft_chores_due(ctx))
+	if (!weft_mm_work_due(ctx))
 		return;
-	/* Pairs with weft_chores_leave(), and with a waiter's prepare_to_wait(). */
+	/* Pairs with weft_mm_runner_leave(), and with a waiter's prepare_to_wait(). */
 	smp_mb();
-	if (atomic_read(&ctx->attendants)) {
+	if (atomic_read(&ctx->mm_runners)) {
 		/* With an event that epoll's entries pass over. */
 		if (waitqueue_active(&ctx->waiters))
 			wake_up_poll(&ctx->waiters, EPOLLMSG);
-	} else if (!ctx->chore_work_queued) {
-		ctx->chore_work_queued = true;
+	} else if (!ctx->mm_worker_queued) {
+		ctx->mm_worker_queued = true;
 		kref_get(&ctx->ref);
-		queue_work(weft_chore_wq, &ctx->chore_work);
+		queue_work(weft_mm_work_wq, &ctx->mm_worker);
 	}
 }
 
-void weft_chore_add(struct weft_context *ctx, struct weft_chore *chore)
+void weft_mm_work_add(struct weft_context *ctx, struct weft_mm_work *mm_work)
 {
-	spin_lock(&ctx->chore_lock);
-	list_add_tail(&chore->node, &ctx->chores);
-	weft_chores_delegate(ctx);
-	spin_unlock(&ctx->chore_lock);
+	spin_lock(&ctx->mm_work_lock);
+	list_add_tail(&mm_work->node, &ctx->mm_works);
+	weft_mm_work_kick(ctx);
+	spin_unlock(&ctx->mm_work_lock);
 }
 
-void weft_chores_run(struct weft_context *ctx)
+void weft_mm_work_run(struct weft_context *ctx)
 {
 	u64 began = local_clock();
-	struct weft_chore *chore;
+	struct weft_mm_work *mm_work;
 
-	spin_lock(&ctx->chore_lock);
-	if (!weft_chores_due(ctx))
+	spin_lock(&ctx->mm_work_lock);
+	if (!weft_mm_work_due(ctx))
 		goto unlock;
-	WRITE_ONCE(ctx->doing_chores, true);
-	for (int i = 0; i < WEFT_CHORE_BATCH && !list_empty(&ctx->chores); i++) {
-		chore = list_first_entry(&ctx->chores, struct weft_chore, node);
-		list_del(&chore->node);
-		spin_unlock(&ctx->chore_lock);
-		chore->run(chore);
+	WRITE_ONCE(ctx->mm_work_running, true);
+	for (int i = 0; i < WEFT_MM_WORK_BATCH && !list_empty(&ctx->mm_works); i++) {
+		mm_work = list_first_entry(&ctx->mm_works, struct weft_mm_work, node);
+		list_del(&mm_work->node);
+		spin_unlock(&ctx->mm_work_lock);
+		mm_work->run(mm_work);
 		cond_resched();
-		spin_lock(&ctx->chore_lock);
+		spin_lock(&ctx->mm_work_lock);
 	}
-	WRITE_ONCE(ctx->doing_chores, false);
+	WRITE_ONCE(ctx->mm_work_running, false);
 	if (READ_ONCE(ctx->dead))
 		wake_up_all(&ctx->waiters);
-	weft_chores_delegate(ctx);
+	weft_mm_work_kick(ctx);
 	atomic64_add(local_clock() - began, &ctx->cpu_time);
 unlock:
-	spin_unlock(&ctx->chore_lock);
+	spin_unlock(&ctx->mm_work_lock);
 }
 
 /* An attendant does a last batch, and hands on the rest. */
-void weft_chores_leave(struct weft_context *ctx)
+void weft_mm_runner_leave(struct weft_context *ctx)
 {
-	if (weft_chores_due(ctx))
-		weft_chores_run(ctx);
-	if (!atomic_dec_and_test(&ctx->attendants) || list_empty(&ctx->chores))
+	if (weft_mm_work_due(ctx))
+		weft_mm_work_run(ctx);
+	if (!atomic_dec_and_test(&ctx->mm_runners) || list_empty(&ctx->mm_works))
 		return;
-	spin_lock(&ctx->chore_lock);
-	weft_chores_delegate(ctx);
-	spin_unlock(&ctx->chore_lock);
+	spin_lock(&ctx->mm_work_lock);
+	weft_mm_work_kick(ctx);
+	spin_unlock(&ctx->mm_work_lock);
 }
 
-static bool weft_chores_paused(struct weft_context *ctx)
+static bool weft_mm_work_paused(struct weft_context *ctx)
 {
 	bool paused;
 
-	spin_lock(&ctx->chore_lock);
-	paused = !ctx->doing_chores;
-	spin_unlock(&ctx->chore_lock);
+	spin_lock(&ctx->mm_work_lock);
+	paused = !ctx->mm_work_running;
+	spin_unlock(&ctx->mm_work_lock);
 	return paused;
 }
 
 /* For a dead context: only a chore that has begun can still follow a pointer. */
-void weft_chores_await(struct weft_context *ctx)
+void weft_mm_work_wait(struct weft_context *ctx)
 {
-	wait_event_killable(ctx->waiters, weft_chores_paused(ctx));
+	wait_event_killable(ctx->waiters, weft_mm_work_paused(ctx));
 }
 
-void weft_chores_work(struct work_struct *work)
+void weft_mm_worker(struct work_struct *work)
 {
-	struct weft_context *ctx = container_of(work, struct weft_context, chore_work);
-	bool borrowed = weft_context_borrow(ctx);
+	struct weft_context *ctx = container_of(work, struct weft_context, mm_worker);
+	bool has_mm = weft_context_use_mm(ctx);
 
-	spin_lock(&ctx->chore_lock);
-	ctx->chore_work_queued = false;
-	spin_unlock(&ctx->chore_lock);
+	spin_lock(&ctx->mm_work_lock);
+	ctx->mm_worker_queued = false;
+	spin_unlock(&ctx->mm_work_lock);
 
 	/* Without the address space they fail, which is what ends their requests. */
-	weft_chores_run(ctx);
-	if (borrowed)
-		weft_context_give_back(ctx);
+	weft_mm_work_run(ctx);
+	if (has_mm)
+		weft_context_unuse_mm(ctx);
 	weft_context_put(ctx);
 }

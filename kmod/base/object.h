@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Objects, and the handles by which a context names them. */
-#ifndef WEFT_BASE_OBJECT_H
-#define WEFT_BASE_OBJECT_H
+#ifndef WEFT_OBJECT_H
+#define WEFT_OBJECT_H
 
 #include "context.h"
 

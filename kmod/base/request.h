@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A request: one entry of the submission ring, until it completes. */
-#ifndef WEFT_BASE_REQUEST_H
-#define WEFT_BASE_REQUEST_H
+#ifndef WEFT_REQUEST_H
+#define WEFT_REQUEST_H
 
 #include "object.h"
 
 struct weft_region;
 
 /* Part of a local buffer: an offset in a region, which it holds, or a plain pointer. */
-struct weft_segment {
+struct weft_iov {
 	struct weft_region *region;
 	u64 addr;
 	u64 len;
@@ -16,8 +16,8 @@ struct weft_segment {
 
 /* A request's local buffer. No segment is empty. */
 struct weft_buffer {
-	struct weft_segment *segments;
-	struct weft_segment only;
+	struct weft_iov *iovs;
+	struct weft_iov only;
 	u64 len;
 	u64 cursor_at;			/* where the segment used last starts */
 	u16 cursor;

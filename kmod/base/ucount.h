@@ -1,32 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How much one user may have of what the whole node shares. These take a mutex. */
-#ifndef WEFT_ACCOUNT_H
-#define WEFT_ACCOUNT_H
+#ifndef WEFT_UCOUNT_H
+#define WEFT_UCOUNT_H
 
 #include <linux/uidgid.h>
 
 #include "status.h"
 
-enum weft_item {
-	WEFT_ITEM_CONTEXT,
-	WEFT_ITEM_POLL_THREAD,
-	WEFT_ITEM_LINK,
-	WEFT_ITEM_DIAL,		/* a link that has a worker, and no rail yet */
-	WEFT_ITEM_OVERDRAFT,	/* a KiB beyond a cgroup's limit */
-	WEFT_NR_ITEMS,
+enum weft_ucount_type {
+	WEFT_UCOUNT_CONTEXTS,
+	WEFT_UCOUNT_POLL_THREADS,
+	WEFT_UCOUNT_LINKS,
+	WEFT_UCOUNT_CONNECTS,	/* a link that has a worker, and no rail yet */
+	WEFT_UCOUNT_OVERDRAFT,	/* a KiB beyond a cgroup's limit */
+	WEFT_NR_UCOUNTS,
 };
 
-int weft_account_take_many(kuid_t uid, enum weft_item item, u32 many, struct weft_status *status);
-void weft_account_return_many(kuid_t uid, enum weft_item item, u32 many);
+int weft_ucount_add(kuid_t uid, enum weft_ucount_type type, u32 many, struct weft_status *status);
+void weft_ucount_sub(kuid_t uid, enum weft_ucount_type type, u32 many);
 
-static inline int weft_account_take(kuid_t uid, enum weft_item item, struct weft_status *status)
+static inline int weft_ucount_inc(kuid_t uid, enum weft_ucount_type type, struct weft_status *status)
 {
-	return weft_account_take_many(uid, item, 1, status);
+	return weft_ucount_add(uid, type, 1, status);
 }
 
-static inline void weft_account_return(kuid_t uid, enum weft_item item)
+static inline void weft_ucount_dec(kuid_t uid, enum weft_ucount_type type)
 {
-	weft_account_return_many(uid, item, 1);
+	weft_ucount_sub(uid, type, 1);
 }
 
 #endif

@@ -251,7 +251,7 @@ static int weft_file_mmap(struct file *file, struct vm_area_struct *vma)
 	if (!(vma->vm_flags & VM_SHARED))
 		return -EINVAL;
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
-	return vma->vm_pgoff ? weft_store_mmap(ctx, vma) : weft_ring_mmap(ctx, vma);
+	return vma->vm_pgoff ? weft_kregion_mmap(ctx, vma) : weft_ring_mmap(ctx, vma);
 }
 
 static __poll_t weft_file_poll(struct file *file, poll_table *table)

@@ -18,34 +18,34 @@
 
 static atomic_t weft_nr_contexts;
 
-static struct weft_context *weft_owner_alloc(void)
+static struct weft_context *weft_ep_context_alloc(void)
 {
-	struct weft_owner *owner = kzalloc(sizeof(*owner), GFP_KERNEL_ACCOUNT);
+	struct weft_ep_context *ectx = kzalloc(sizeof(*ectx), GFP_KERNEL_ACCOUNT);
 
-	if (!owner)
+	if (!ectx)
 		return NULL;
-	get_random_bytes(owner->secret, sizeof(owner->secret));
-	weft_matcher_init(&owner->matcher);
-	mutex_init(&owner->fill_lock);
-	spin_lock_init(&owner->lock);
-	return &owner->ctx;
+	get_random_bytes(ectx->secret, sizeof(ectx->secret));
+	weft_matcher_init(&ectx->matcher);
+	mutex_init(&ectx->fill_lock);
+	spin_lock_init(&ectx->lock);
+	return &ectx->ctx;
 }
 
-static void weft_owner_free(struct weft_context *ctx)
+static void weft_ep_context_free(struct weft_context *ctx)
 {
-	weft_matcher_free(&to_owner(ctx)->matcher);
-	kfree_sensitive(to_owner(ctx));
+	weft_matcher_free(&to_ep_context(ctx)->matcher);
+	kfree_sensitive(to_ep_context(ctx));
 }
 
 static void weft_context_end(struct weft_context *ctx)
 {
-	weft_context_delist(ctx);
+	weft_contexts_del(ctx);
 	mutex_lock(&ctx->lock);
 	/* Handles first: peers should hear of an exit, not of cancelled requests. */
 	weft_handles_close(ctx);
 	weft_requests_cancel_all(ctx);
 	weft_context_use_link(ctx, NULL);
-	weft_deposits_return(&to_owner(ctx)->deposits);
+	weft_rdmacg_return(&to_ep_context(ctx)->rdmacg);
 	mutex_unlock(&ctx->lock);
 	cancel_delayed_work_sync(&ctx->expiry);
 }
@@ -59,11 +59,11 @@ static void weft_context_free(struct kref *ref)
 		eventfd_ctx_put(ctx->eventfd);
 	vfree(ctx->rings);
 	xa_destroy(&ctx->handles);
-	weft_space_put(ctx->space);
+	weft_pin_budget_put(ctx->budget);
 	mmdrop(ctx->mm);
 	mem_cgroup_put(ctx->memcg);
 	put_pid(ctx->pid);
-	weft_owner_free(ctx);
+	weft_ep_context_free(ctx);
 	if (atomic_dec_and_test(&weft_nr_contexts))
 		wake_up_var(&weft_nr_contexts);
 }
@@ -131,10 +131,10 @@ static void weft_context_init(struct weft_context *ctx)
 	xa_init_flags(&ctx->handles, XA_FLAGS_ACCOUNT);
 	spin_lock_init(&ctx->cq_lock);
 	timerqueue_init_head(&ctx->deadlines);
-	weft_meter_init(&ctx->meter);
-	spin_lock_init(&ctx->chore_lock);
-	INIT_LIST_HEAD(&ctx->chores);
-	INIT_WORK(&ctx->chore_work, weft_chores_work);
+	weft_counters_init(&ctx->counters);
+	spin_lock_init(&ctx->mm_work_lock);
+	INIT_LIST_HEAD(&ctx->mm_works);
+	INIT_WORK(&ctx->mm_worker, weft_mm_worker);
 	init_waitqueue_head(&ctx->waiters);
 	ctx->notifier.ops = &weft_mm_ops;
 }
@@ -146,17 +146,17 @@ struct weft_context *weft_context_open(void)
 
 	if (!current->mm)
 		return ERR_PTR(-EINVAL);
-	ctx = weft_owner_alloc();
+	ctx = weft_ep_context_alloc();
 	if (!ctx)
 		return ERR_PTR(-ENOMEM);
 	atomic_inc(&weft_nr_contexts);
 	weft_context_init(ctx);
 	weft_context_note_opener(ctx);
 
-	err = weft_space_get(ctx) ?: weft_context_enlist(ctx) ?:
+	err = weft_pin_budget_get(ctx) ?: weft_contexts_add(ctx) ?:
 	      mmu_notifier_register(&ctx->notifier, ctx->mm);
 	if (err) {
-		weft_context_delist(ctx);
+		weft_contexts_del(ctx);
 		weft_context_put(ctx);
 		return ERR_PTR(err);
 	}
@@ -172,7 +172,7 @@ void weft_context_quit(struct weft_context *ctx)
 	if (!weft_context_is_current(ctx))
 		return;
 	/* The process may reuse its memory next. A region goes once its peers have stopped. */
-	weft_chores_await(ctx);
+	weft_mm_work_wait(ctx);
 	wait_event_killable(ctx->waiters, !atomic_read(&ctx->nr_regions));
 }
 
@@ -181,7 +181,7 @@ void weft_context_release(struct weft_context *ctx)
 	weft_context_quit(ctx);
 	weft_sqpoll_stop(ctx);
 	if (ctx->rings)
-		weft_account_return(ctx->uid, WEFT_ITEM_CONTEXT);
+		weft_ucount_dec(ctx->uid, WEFT_UCOUNT_CONTEXTS);
 	/* Drops the file's reference once weft_mm_release() cannot be running. */
 	mmu_notifier_put(&ctx->notifier);
 }

@@ -23,7 +23,7 @@ struct weft_opdef {
 };
 
 extern struct miscdevice weft_chardev;
-extern const struct weft_link_handlers weft_peer_handlers;
+extern const struct weft_link_handlers weft_dispatch_handlers;
 
 /* context.c */
 void weft_contexts_wait(void);
@@ -66,8 +66,8 @@ void weft_sqpoll_interrupt(struct weft_context *ctx);
 void weft_sqpoll_stop(struct weft_context *ctx);
 
 /* stats.c */
-int weft_context_enlist(struct weft_context *ctx);
-void weft_context_delist(struct weft_context *ctx);
+int weft_contexts_add(struct weft_context *ctx);
+void weft_contexts_del(struct weft_context *ctx);
 int weft_stats_ioctl(struct weft_context *caller, struct weft_arg *arg);
 
 static inline struct hlist_head *weft_request_bucket(struct weft_context *ctx, u64 user_data)

@@ -22,43 +22,43 @@ static const struct weft_frame_def {
 	[WEFT_FRAME_CREDIT]	= { weft_on_credit },
 	[WEFT_FRAME_MESSAGE]	= { weft_on_message },
 	[WEFT_FRAME_IMMEDIATE]	= { weft_on_immediate },
-	[WEFT_FRAME_ANNOUNCE]	= { weft_on_announce },
-	[WEFT_FRAME_PULL]	= { weft_on_pull, .late = true },
-	[WEFT_FRAME_PUSHED]	= { weft_on_pushed },
+	[WEFT_FRAME_RTS]	= { weft_on_rts },
+	[WEFT_FRAME_CTS]	= { weft_on_cts, .late = true },
+	[WEFT_FRAME_FIN]	= { weft_on_fin },
 	[WEFT_FRAME_STOP]	= { weft_on_stop, .late = true },
 	[WEFT_FRAME_ABORT]	= { weft_on_abort },
 	[WEFT_FRAME_ABORTED]	= { weft_on_aborted },
 	[WEFT_FRAME_IMPORT]	= { weft_on_import },
-	[WEFT_FRAME_KEYS]	= { weft_on_keys },
+	[WEFT_FRAME_RKEYS]	= { weft_on_rkeys },
 	[WEFT_FRAME_REVOKE]	= { weft_on_revoke },
 	[WEFT_FRAME_RELEASE]	= { weft_on_release },
 	[WEFT_FRAME_ATOMIC]	= { weft_on_atomic },
-	[WEFT_FRAME_RESULT]	= { weft_on_result },
-	[WEFT_FRAME_TRIM]	= { weft_on_trim, .late = true },
+	[WEFT_FRAME_RPC_REPLY]	= { weft_on_rpc_reply },
+	[WEFT_FRAME_TRUNCATE]	= { weft_on_truncate, .late = true },
 	[WEFT_FRAME_LOOKUP]	= { weft_on_lookup },
 	[WEFT_FRAME_ALLOC]	= { weft_on_alloc },
 	[WEFT_FRAME_DENY]	= { weft_on_deny },
 	[WEFT_FRAME_RENEW]	= { weft_on_renew },
 	[WEFT_FRAME_RETURN]	= { weft_on_return },
 	[WEFT_FRAME_STREAM]	= { weft_on_stream },
-	[WEFT_FRAME_WINDOW]	= { weft_on_window },
+	[WEFT_FRAME_STREAM_CREDIT]	= { weft_on_stream_credit },
 	[WEFT_FRAME_SHUTDOWN]	= { weft_on_shutdown },
-	[WEFT_FRAME_ROLL]	= { weft_on_roll },
-	[WEFT_FRAME_PRESENT]	= { weft_on_present },
-	[WEFT_FRAME_FAREWELL]	= { weft_on_farewell },
+	[WEFT_FRAME_PROGRESS_QUERY]	= { weft_on_progress_query },
+	[WEFT_FRAME_PROGRESS]	= { weft_on_progress },
+	[WEFT_FRAME_LEAVE]	= { weft_on_leave },
 	[WEFT_FRAME_CHALLENGE]	= { weft_on_challenge, .answer = true },
 	[WEFT_FRAME_ADMIT]	= { weft_on_admit, .answer = true },
-	[WEFT_FRAME_PREVIEW]	= { weft_on_preview },
+	[WEFT_FRAME_FIRST_BURST]	= { weft_on_first_burst },
 	[WEFT_FRAME_DEFER]	= { weft_on_defer },
 	[WEFT_FRAME_FETCH]	= { weft_on_fetch },
 	[WEFT_FRAME_DATA]	= { weft_on_data },
 };
 
-static struct weft_endpoint *weft_peer_endpoint(struct weft_peer *peer, u32 id)
+static struct weft_endpoint *weft_link_find_endpoint(struct weft_ep_link *elink, u32 id)
 {
-	if (!peer->recent || peer->recent->id != id)
-		peer->recent = xa_load(&peer->endpoints, id);
-	return peer->recent;
+	if (!elink->recent || elink->recent->id != id)
+		elink->recent = xa_load(&elink->endpoints, id);
+	return elink->recent;
 }
 
 static int weft_endpoint_dispatch(struct weft_endpoint *ep, const struct weft_frame *frame)
@@ -82,7 +82,7 @@ static int weft_endpoint_dispatch(struct weft_endpoint *ep, const struct weft_fr
 	return 0;
 }
 
-static int weft_peer_frame(struct weft_link *link, const struct weft_frame *frame)
+static int weft_dispatch_frame(struct weft_link *link, const struct weft_frame *frame)
 {
 	const void *body = frame->body;
 	u32 id = le32_to_cpu(frame->endpoint);
@@ -96,46 +96,46 @@ static int weft_peer_frame(struct weft_link *link, const struct weft_frame *fram
 		return weft_on_connect(link, body);
 	case WEFT_FRAME_JOIN:
 		return weft_on_join(link, body);
-	case WEFT_FRAME_HAIL:
-		return weft_on_hail(link, body);
+	case WEFT_FRAME_AUTH_INIT:
+		return weft_on_auth_init(link, body);
 	case WEFT_FRAME_PROOF:
 		return weft_on_proof(link, body);
 	default:
-		return weft_endpoint_dispatch(weft_peer_endpoint(to_peer(link), id), frame);
+		return weft_endpoint_dispatch(weft_link_find_endpoint(to_ep_link(link), id), frame);
 	}
 }
 
-static void weft_peer_pump(struct weft_link *link)
+static void weft_dispatch_tx_run(struct weft_link *link)
 {
-	if (to_peer(link)->keyless)
-		weft_loans_renew(to_peer(link));
+	if (to_ep_link(link)->bufs_without_mr)
+		weft_rndv_bufs_renew(to_ep_link(link));
 	weft_sched_run(link);
 }
 
-static void weft_peer_rail(struct weft_rail *rail)
+static void weft_dispatch_conn(struct weft_conn *conn)
 {
 	struct weft_endpoint *ep;
 	unsigned long id;
 
-	if (weft_rail_is_down(rail))
-		weft_loans_lose_rail(rail);
-	xa_for_each(&to_peer(rail->link)->endpoints, id, ep) {
-		weft_exports_follow(ep, rail);
-		if (weft_rail_is_down(rail))
-			weft_imports_lose_rail(ep, rail);
+	if (weft_conn_is_down(conn))
+		weft_rndv_bufs_lose_conn(conn);
+	xa_for_each(&to_ep_link(conn->link)->endpoints, id, ep) {
+		weft_exports_conn_changed(ep, conn);
+		if (weft_conn_is_down(conn))
+			weft_imports_lose_conn(ep, conn);
 		else
 			weft_sched_wake_transfers(ep);
 		cond_resched();
 	}
 }
 
-static void weft_peer_down(struct weft_link *link)
+static void weft_dispatch_down(struct weft_link *link)
 {
 	struct weft_status failure;
 	struct weft_endpoint *ep;
 	unsigned long id;
 
-	xa_for_each(&to_peer(link)->endpoints, id, ep) {
+	xa_for_each(&to_ep_link(link)->endpoints, id, ep) {
 		failure = link->failure;
 		if (!weft_connect_retry(ep, &failure))
 			weft_endpoint_lose_peer(ep, failure);
@@ -143,23 +143,23 @@ static void weft_peer_down(struct weft_link *link)
 	}
 }
 
-static void weft_peer_init(struct weft_link *link)
+static void weft_ep_link_init(struct weft_link *link)
 {
-	struct weft_peer *peer = to_peer(link);
+	struct weft_ep_link *elink = to_ep_link(link);
 
-	xa_init_flags(&peer->endpoints, XA_FLAGS_ALLOC1);
-	weft_meter_init(&peer->meter);
-	xa_init(&peer->stakes);
-	INIT_LIST_HEAD(&peer->loans);
-	for (int i = 0; i < WEFT_NR_NEEDS; i++)
-		weft_line_init(&peer->lines[i]);
+	xa_init_flags(&elink->endpoints, XA_FLAGS_ALLOC1);
+	weft_counters_init(&elink->counters);
+	xa_init(&elink->link_users);
+	INIT_LIST_HEAD(&elink->rndv_bufs);
+	for (int i = 0; i < WEFT_NR_RESOURCES; i++)
+		weft_rq_init(&elink->runqueues[i]);
 }
 
-const struct weft_link_handlers weft_peer_handlers = {
-	.size	= sizeof(struct weft_peer),
-	.init	= weft_peer_init,
-	.frame	= weft_peer_frame,
-	.pump	= weft_peer_pump,
-	.rail	= weft_peer_rail,
-	.down	= weft_peer_down,
+const struct weft_link_handlers weft_dispatch_handlers = {
+	.size	= sizeof(struct weft_ep_link),
+	.init	= weft_ep_link_init,
+	.frame	= weft_dispatch_frame,
+	.tx_run	= weft_dispatch_tx_run,
+	.conn	= weft_dispatch_conn,
+	.down	= weft_dispatch_down,
 };

@@ -11,21 +11,21 @@ static int __init weft_init(void)
 {
 	int err = -ENOMEM;
 
-	weft_loops_init();
+	weft_kernels_init();
 	weft_handles_init();
 
 	weft_wq = alloc_workqueue("weft", WQ_UNBOUND, 0);
 	if (!weft_wq)
 		return err;
-	weft_chore_wq = alloc_workqueue("weft_chore", WQ_UNBOUND, 0);
-	if (!weft_chore_wq)
+	weft_mm_work_wq = alloc_workqueue("weft_chore", WQ_UNBOUND, 0);
+	if (!weft_mm_work_wq)
 		goto destroy_wq;
 
 	err = weft_dmabuf_init();
 	if (err)
-		goto destroy_chore_wq;
+		goto destroy_mm_work_wq;
 
-	err = weft_links_init(&weft_peer_handlers);
+	err = weft_links_init(&weft_dispatch_handlers);
 	if (err)
 		goto exit_dmabuf;
 
@@ -38,8 +38,8 @@ exit_links:
 	weft_links_exit();
 exit_dmabuf:
 	weft_dmabuf_exit();
-destroy_chore_wq:
-	destroy_workqueue(weft_chore_wq);
+destroy_mm_work_wq:
+	destroy_workqueue(weft_mm_work_wq);
 destroy_wq:
 	destroy_workqueue(weft_wq);
 	return err;
@@ -52,7 +52,7 @@ static void __exit weft_exit(void)
 	weft_links_exit();
 	weft_contexts_wait();
 	weft_dmabuf_exit();
-	destroy_workqueue(weft_chore_wq);
+	destroy_workqueue(weft_mm_work_wq);
 	destroy_workqueue(weft_wq);
 }
 

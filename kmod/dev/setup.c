@@ -56,7 +56,7 @@ int weft_setup_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	if (ctx->rings)
 		return weft_fail(&arg->status, WEFT_R_ALREADY_SET_UP);
 	if (weft_setup_check(setup, &arg->status) ||
-	    weft_account_take(ctx->uid, WEFT_ITEM_CONTEXT, &arg->status))
+	    weft_ucount_inc(ctx->uid, WEFT_UCOUNT_CONTEXTS, &arg->status))
 		return arg->status.error;
 
 	setup->sq_offset = sizeof(struct weft_rings);
@@ -77,7 +77,7 @@ int weft_setup_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 		kvfree(ctx->by_user_data);
 		ctx->by_user_data = NULL;
 		vfree(rings);
-		weft_account_return(ctx->uid, WEFT_ITEM_CONTEXT);
+		weft_ucount_dec(ctx->uid, WEFT_UCOUNT_CONTEXTS);
 		return arg->status.error;
 	}
 	weft_setup_publish(ctx, setup, rings);

@@ -30,9 +30,9 @@ static void weft_sqpoll_submit(struct weft_sqpoll *sqpoll)
 	struct weft_status status = {};
 	u32 head;
 
-	if (!weft_context_borrow(ctx))
+	if (!weft_context_use_mm(ctx))
 		return;
-	weft_chores_attend(ctx);
+	weft_mm_runner_enter(ctx);
 	if (!mutex_lock_killable(&ctx->lock)) {
 		head = ctx->sq_head;
 		weft_ring_submit(ctx, &status);
@@ -40,8 +40,8 @@ static void weft_sqpoll_submit(struct weft_sqpoll *sqpoll)
 			WRITE_ONCE(sqpoll->last_busy, ktime_get_ns());
 		mutex_unlock(&ctx->lock);
 	}
-	weft_chores_leave(ctx);
-	weft_context_give_back(ctx);
+	weft_mm_runner_leave(ctx);
+	weft_context_unuse_mm(ctx);
 }
 
 static void weft_sqpoll_rest(struct weft_sqpoll *sqpoll)
@@ -79,7 +79,7 @@ static int weft_sqpoll_thread(void *data)
 
 static void weft_sqpoll_free(struct weft_sqpoll *sqpoll)
 {
-	weft_account_return(sqpoll->ctx->uid, WEFT_ITEM_POLL_THREAD);
+	weft_ucount_dec(sqpoll->ctx->uid, WEFT_UCOUNT_POLL_THREADS);
 	kfree(sqpoll);
 }
 
@@ -92,7 +92,7 @@ int weft_sqpoll_create(struct weft_context *ctx, u32 idle_us, struct weft_status
 		return weft_fail(status, WEFT_R_NO_MEMORY);
 	sqpoll->ctx = ctx;
 	sqpoll->spin = (u64)(idle_us ?: WEFT_DEFAULT_IDLE_US) * NSEC_PER_USEC;
-	if (weft_account_take(ctx->uid, WEFT_ITEM_POLL_THREAD, status)) {
+	if (weft_ucount_inc(ctx->uid, WEFT_UCOUNT_POLL_THREADS, status)) {
 		kfree(sqpoll);
 		return status->error;
 	}

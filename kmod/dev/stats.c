@@ -8,7 +8,7 @@
 /* By number, from open to end. Its lock keeps them while a reference is taken. */
 static DEFINE_XARRAY_ALLOC1(weft_contexts);
 
-int weft_context_enlist(struct weft_context *ctx)
+int weft_contexts_add(struct weft_context *ctx)
 {
 	static u32 next;
 
@@ -16,7 +16,7 @@ int weft_context_enlist(struct weft_context *ctx)
 				   GFP_KERNEL), 0);
 }
 
-void weft_context_delist(struct weft_context *ctx)
+void weft_contexts_del(struct weft_context *ctx)
 {
 	xa_cmpxchg(&weft_contexts, ctx->number, ctx, NULL, 0);
 }
@@ -62,7 +62,7 @@ static int weft_context_stats(struct weft_context *ctx, struct weft_stats_arg *i
 {
 	info->endpoint = 0;
 	spin_lock(&ctx->cq_lock);
-	weft_meter_read(&ctx->meter, &info->stats);
+	weft_counters_read(&ctx->counters, &info->stats);
 	spin_unlock(&ctx->cq_lock);
 	info->stats.cpu_time = atomic64_read(&ctx->cpu_time);
 	return 0;
@@ -107,7 +107,7 @@ int weft_stats_ioctl(struct weft_context *caller, struct weft_arg *arg)
 	if (info->scope != WEFT_SCOPE_RAIL)
 		info->rail = 0;
 	if (info->scope >= WEFT_SCOPE_LINK)
-		return weft_sees_all() && weft_peer_stats(info, next) ? 0 :
+		return weft_sees_all() && weft_links_stats(info, next) ? 0 :
 		       weft_fail(&arg->status, WEFT_R_NOT_FOUND, info->rail ?: info->link);
 
 	if (info->scope == WEFT_SCOPE_CONTEXT && next)

@@ -89,7 +89,7 @@ int weft_ring_submit(struct weft_context *ctx, struct weft_status *status)
 					  status);
 		if (!req) {
 			/* The process makes room by reading, perhaps a failure. */
-			weft_fence_review(ctx);
+			weft_fence_scan(ctx);
 			break;
 		}
 		req->began = began;

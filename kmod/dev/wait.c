@@ -33,7 +33,7 @@ static bool weft_waiter_done(const struct weft_waiter *waiter)
 
 static bool weft_waiter_needed(const struct weft_waiter *waiter)
 {
-	return weft_waiter_done(waiter) || weft_chores_due(waiter->ctx);
+	return weft_waiter_done(waiter) || weft_mm_work_due(waiter->ctx);
 }
 
 static int weft_waiter_wake(struct wait_queue_entry *entry, unsigned int mode, int flags,
@@ -57,8 +57,8 @@ static void weft_waiter_spin(const struct weft_waiter *waiter)
 
 	while (!weft_waiter_done(waiter) && !weft_cpu_wanted() && !signal_pending(current) &&
 	       local_clock() < end) {
-		if (weft_chores_due(waiter->ctx))
-			weft_chores_run(waiter->ctx);
+		if (weft_mm_work_due(waiter->ctx))
+			weft_mm_work_run(waiter->ctx);
 		else
 			weft_link_poll(waiter->link);
 	}
@@ -70,10 +70,10 @@ static int weft_waiter_sleep(struct weft_waiter *waiter, u64 deadline, struct we
 	struct weft_link *link = waiter->link;
 
 	for (;;) {
-		if (link && weft_link_fired(link))
+		if (link && weft_link_scheduled(link))
 			weft_link_poll(link);
-		if (weft_chores_due(waiter->ctx))
-			weft_chores_run(waiter->ctx);
+		if (weft_mm_work_due(waiter->ctx))
+			weft_mm_work_run(waiter->ctx);
 		if (weft_waiter_done(waiter))
 			return 0;
 		if (signal_pending(current)) {
@@ -85,7 +85,7 @@ static int weft_waiter_sleep(struct weft_waiter *waiter, u64 deadline, struct we
 
 		cond_resched();
 		prepare_to_wait(&waiter->ctx->waiters, &waiter->entry, TASK_INTERRUPTIBLE);
-		if (!weft_waiter_needed(waiter) && !(link && weft_link_fired(link)))
+		if (!weft_waiter_needed(waiter) && !(link && weft_link_scheduled(link)))
 			schedule_hrtimeout_range(deadline ? &expires : NULL,
 						 current->timer_slack_ns, HRTIMER_MODE_ABS);
 		finish_wait(&waiter->ctx->waiters, &waiter->entry);
@@ -107,14 +107,14 @@ static int weft_wait(struct weft_context *ctx, struct weft_link *link,
 	int err;
 
 	if (link) {
-		weft_link_adopt(link, &poller);
+		weft_link_poll_begin(link, &poller);
 		/* With one CPU, spinning only keeps the driver from running. */
 		if (num_online_cpus() > 1)
 			weft_waiter_spin(&waiter);
 	}
 	err = weft_waiter_sleep(&waiter, enter->deadline, &enter->arg.status);
 	if (link)
-		weft_link_leave(link, &poller);
+		weft_link_poll_end(link, &poller);
 	return err;
 }
 
@@ -134,7 +134,7 @@ int weft_enter_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	if (mutex_lock_killable(&ctx->lock))
 		return weft_fail(&arg->status, WEFT_R_INTERRUPTED);
 	weft_sqpoll_wake(ctx);
-	weft_chores_attend(ctx);
+	weft_mm_runner_enter(ctx);
 	err = weft_ring_submit(ctx, &arg->status);
 	/* Waiting for completions is the cure for a full ring. */
 	if (enter->min_complete && arg->status.reason == WEFT_R_RING_FULL)
@@ -147,6 +147,6 @@ int weft_enter_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	if (wait)
 		err = weft_wait(ctx, link, enter);
 	weft_link_put(link);
-	weft_chores_leave(ctx);
+	weft_mm_runner_leave(ctx);
 	return err;
 }

@@ -11,53 +11,53 @@
 struct weft_bucket;
 
 /* What can arrive on an endpoint, and wait for a receive. */
-enum weft_channel {
+enum weft_match_class {
 	WEFT_MESSAGES,
 	WEFT_IMMEDIATES,
 	WEFT_LEASES,
-	WEFT_NR_CHANNELS,
+	WEFT_NR_MATCH_CLASSES,
 };
 
 /* What waits on one endpoint, or on any, oldest first. Receives with a full mask are not here. */
-struct weft_inbox {
-	struct list_head receives[WEFT_NR_CHANNELS];
-	struct list_head arrivals[WEFT_NR_CHANNELS];
+struct weft_match_queues {
+	struct list_head posted[WEFT_NR_MATCH_CLASSES];
+	struct list_head unexpected[WEFT_NR_MATCH_CLASSES];
 };
 
 /* Arrivals of one size, for reuse. */
 struct weft_spares {
-	struct weft_arrival *first;
+	struct weft_envelope *first;
 	u32 room;
 };
 
 struct weft_matcher {
 	struct mutex lock;		/* guards the rest, and every endpoint's inbox */
-	struct weft_inbox any;
+	struct weft_match_queues any;
 	struct weft_bucket *buckets;
 	u32 bits;
 	u64 salt;
-	u64 posted;
+	u64 nr_posted;
 	struct weft_spares spares[WEFT_SPARE_SIZES];
 };
 
 /* The last look for failures among a context's unread completions. */
-struct weft_review {
+struct weft_fence_scan {
 	u64 batch_end;
 	u64 errors_read;	/* none of so many failures is still unread */
 	u32 cq_tail;
 };
 
 /* A context, as the operations see it. */
-struct weft_owner {
+struct weft_ep_context {
 	struct weft_context ctx;
 	u8 secret[WEFT_SECRET_SIZE];	/* in its blob */
 	u32 blob_listener;		/* under ctx.lock */
-	struct weft_review review;	/* likewise */
+	struct weft_fence_scan fence_scan;	/* likewise */
 	u64 fences_fail_until;		/* likewise; on all endpoints */
 	struct weft_matcher matcher;
 	/* A lease that is released half filled is off the quota, and must go before the next. */
 	struct mutex fill_lock;
-	struct hlist_head deposits;	/* for its quota; under ctx.lock */
+	struct hlist_head rdmacg;	/* for its quota; under ctx.lock */
 
 	/* Guards the rest, which the peers on all links share. */
 	spinlock_t lock;
@@ -67,9 +67,9 @@ struct weft_owner {
 	u32 lease_ms;
 };
 
-static inline struct weft_owner *to_owner(struct weft_context *ctx)
+static inline struct weft_ep_context *to_ep_context(struct weft_context *ctx)
 {
-	return container_of(ctx, struct weft_owner, ctx);
+	return container_of(ctx, struct weft_ep_context, ctx);
 }
 
 /* Under the context's lock. */

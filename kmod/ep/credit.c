@@ -9,13 +9,13 @@
 #include "credit.h"
 #include "tx_sched.h"
 
-#define WEFT_DEAREST		(WEFT_MESSAGE_COST + WEFT_MAX_EAGER)
+#define WEFT_MAX_EAGER_COST	(WEFT_MESSAGE_COST + WEFT_MAX_EAGER)
 #define WEFT_MEMORY_RETRY	(HZ / 10)
 
-static const u32 weft_credit_window[WEFT_NR_CREDITS] = {
+static const u32 weft_credit_limit[WEFT_NR_CREDITS] = {
 	[WEFT_CREDIT_BYTES]		= WEFT_MESSAGE_CREDITS,
 	[WEFT_CREDIT_IMMEDIATES]	= WEFT_IMMEDIATE_CREDITS,
-	[WEFT_CREDIT_ANNOUNCES]		= WEFT_ANNOUNCE_CREDITS,
+	[WEFT_CREDIT_RTS]		= WEFT_RTS_CREDITS,
 };
 
 /* Or short messages would take each credit as it came, whatever the priority of a long one. */
@@ -26,42 +26,42 @@ static u32 weft_credit_least(const struct weft_endpoint *ep, enum weft_credit ki
 	for (int i = 0; kind == WEFT_CREDIT_BYTES && i < WEFT_PRIORITIES; i++)
 		waiting += !list_empty(&ep->flows[WEFT_Q_MESSAGES][i]) ||
 			   !list_empty(&ep->flows[WEFT_Q_DEFERRED][i]);
-	return waiting > 1 ? WEFT_DEAREST : 0;
+	return waiting > 1 ? WEFT_MAX_EAGER_COST : 0;
 }
 
 /* Pay for a frame that the caller then sends. */
-enum weft_step weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
+enum weft_xmit weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
 {
 	u32 left = ep->credits[kind].left;
 
-	if (left < WEFT_DEAREST && left < max(cost, weft_credit_least(ep, kind)))
-		return WEFT_STEP_NO_CREDIT;
+	if (left < WEFT_MAX_EAGER_COST && left < max(cost, weft_credit_least(ep, kind)))
+		return WEFT_XMIT_WAIT;
 	if (!weft_frame_room(ep->link))
-		return WEFT_STEP_NO_ROOM;
+		return WEFT_XMIT_BUSY;
 	ep->credits[kind].left -= cost;
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
 /* The peer has spent these. Returns false if it did not have them. */
 bool weft_credit_take(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
 {
 	ep->credits[kind].spent += cost;
-	return ep->credits[kind].spent <= weft_credit_window[kind];
+	return ep->credits[kind].spent <= weft_credit_limit[kind];
 }
 
 /*
  * Credits go back in batches. But receives can pass over messages, which then
  * keep theirs; so once those add up, a batch may never fill, and is not awaited.
  */
-void weft_credit_repay(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
+void weft_credit_return(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
 {
 	struct weft_credits *all = ep->credits, *these = &all[kind];
-	u32 batch = weft_credit_window[kind] / 4;
+	u32 batch = weft_credit_limit[kind] / 4;
 	struct weft_wire_credit *credit;
 
 	these->owed += cost;
 	if (!these->owed || ep->ended.reason ||
-	    (these->owed < batch && these->spent < weft_credit_window[kind] - batch / 8))
+	    (these->owed < batch && these->spent < weft_credit_limit[kind] - batch / 8))
 		return;
 	credit = weft_endpoint_frame(ep, WEFT_FRAME_CREDIT, sizeof(*credit));
 	credit->reserved = 0;
@@ -73,7 +73,7 @@ void weft_credit_repay(struct weft_endpoint *ep, enum weft_credit kind, u32 cost
 }
 
 /* So a sender that is short of credits is repaid all that it is owed. */
-static_assert(WEFT_MESSAGE_CREDITS / 32 >= WEFT_DEAREST);
+static_assert(WEFT_MESSAGE_CREDITS / 32 >= WEFT_MAX_EAGER_COST);
 
 int weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len)
 {
@@ -82,7 +82,7 @@ int weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len)
 
 	for (int i = 0; i < WEFT_NR_CREDITS; i++) {
 		count = le32_to_cpu(credit->counts[i]);
-		if (count > weft_credit_window[i] - ep->credits[i].left)
+		if (count > weft_credit_limit[i] - ep->credits[i].left)
 			return -EPROTO;
 		ep->credits[i].left += count;
 	}
@@ -105,7 +105,7 @@ void weft_credit_stored(struct weft_endpoint *ep, bool overdrawn)
 		ep->withheld++;
 		weft_endpoint_queue_work(ep, &ep->memory_work, WEFT_MEMORY_RETRY);
 	}
-	weft_credit_repay(ep, WEFT_CREDIT_ANNOUNCES, !withhold);
+	weft_credit_return(ep, WEFT_CREDIT_RTS, !withhold);
 }
 
 /* An announcement has been delivered or withdrawn, which makes room for another. */
@@ -114,18 +114,18 @@ void weft_credit_release(struct weft_endpoint *ep)
 	if (!ep->withheld)
 		return;
 	ep->withheld--;
-	weft_credit_repay(ep, WEFT_CREDIT_ANNOUNCES, 1);
+	weft_credit_return(ep, WEFT_CREDIT_RTS, 1);
 }
 
 /* Nothing tells when a cgroup has room again, so try for as much as the credits promise. */
 static void weft_credit_retry(struct work_struct *work)
 {
 	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, memory_work.work);
-	void *room = weft_context_zalloc(ep->object.ctx, WEFT_ANNOUNCE_CREDITS * SZ_256);
+	void *room = weft_context_zalloc(ep->object.ctx, WEFT_RTS_CREDITS * SZ_256);
 
 	weft_link_lock(ep->link);
 	if (room) {
-		weft_credit_repay(ep, WEFT_CREDIT_ANNOUNCES, ep->withheld);
+		weft_credit_return(ep, WEFT_CREDIT_RTS, ep->withheld);
 		ep->withheld = 0;
 	} else if (ep->withheld && !ep->ended.reason) {
 		weft_endpoint_queue_work(ep, &ep->memory_work, WEFT_MEMORY_RETRY);
@@ -139,6 +139,6 @@ static void weft_credit_retry(struct work_struct *work)
 void weft_credits_init(struct weft_endpoint *ep)
 {
 	for (int i = 0; i < WEFT_NR_CREDITS; i++)
-		ep->credits[i].left = weft_credit_window[i];
+		ep->credits[i].left = weft_credit_limit[i];
 	INIT_DELAYED_WORK(&ep->memory_work, weft_credit_retry);
 }

@@ -5,9 +5,9 @@
 
 #include "endpoint.h"
 
-enum weft_step weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
+enum weft_xmit weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
 bool weft_credit_take(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
-void weft_credit_repay(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
+void weft_credit_return(struct weft_endpoint *ep, enum weft_credit kind, u32 cost);
 int weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len);
 void weft_credit_stored(struct weft_endpoint *ep, bool overdrawn);
 void weft_credit_release(struct weft_endpoint *ep);

@@ -7,7 +7,7 @@
 int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
 			 struct weft_status *status)
 {
-	struct weft_peer *peer = to_peer(link);
+	struct weft_ep_link *elink = to_ep_link(link);
 	u32 id;
 
 	weft_link_put(ep->link);
@@ -15,18 +15,18 @@ int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
 
 	if (weft_sched_attach(ep))
 		return weft_fail(status, WEFT_R_NO_MEMORY);
-	if (ep->stake->endpoints > WEFT_MAX_ENDPOINTS) {
+	if (ep->link_user->endpoints > WEFT_MAX_ENDPOINTS) {
 		weft_sched_detach(ep);
 		return weft_fail(status, WEFT_R_LIMIT, WEFT_LIMIT_ENDPOINTS, WEFT_MAX_ENDPOINTS);
 	}
-	if (xa_alloc_cyclic(&peer->endpoints, &id, ep, xa_limit_32b, &peer->next_endpoint,
+	if (xa_alloc_cyclic(&elink->endpoints, &id, ep, xa_limit_32b, &elink->next_endpoint,
 			    GFP_KERNEL) < 0) {
 		weft_sched_detach(ep);
 		return weft_fail(status, WEFT_R_NO_MEMORY);
 	}
 	ep->id = id;
 	weft_object_get(&ep->object);
-	weft_link_add_user(link);
+	weft_link_add_endpoint(link);
 	return 0;
 }
 
@@ -54,33 +54,33 @@ void weft_endpoint_queue_work(struct weft_endpoint *ep, struct delayed_work *wor
 
 void weft_endpoint_detach(struct weft_endpoint *ep)
 {
-	xa_erase(&to_peer(ep->link)->endpoints, ep->id);
-	to_peer(ep->link)->recent = NULL;
+	xa_erase(&to_ep_link(ep->link)->endpoints, ep->id);
+	to_ep_link(ep->link)->recent = NULL;
 	ep->id = 0;
 	weft_sched_detach(ep);
-	weft_promise_kept(&ep->promise);
-	weft_link_drop_user(ep->link);
+	weft_watchdog_disarm(&ep->watchdog);
+	weft_link_drop_endpoint(ep->link);
 	weft_object_put(&ep->object);
 }
 
 /* Take the next step of the ending, if there is one. This may free the endpoint. */
 void weft_endpoint_advance(struct weft_endpoint *ep)
 {
-	if (!ep->ended.reason || !ep->id || ep->pieces)
+	if (!ep->ended.reason || !ep->id || ep->chunks)
 		return;
 	if (ep->peer_id && !ep->sent_close) {
 		ep->sent_close = true;
 		weft_send_pair(ep, WEFT_FRAME_CLOSE,
 			       ep->exiting ? WEFT_R_PEER_EXITED : WEFT_R_PEER_CLOSED, 0);
-		weft_promise_expect(ep->link, &ep->promise);
+		weft_watchdog_arm(ep->link, &ep->watchdog);
 	}
 	if (ep->peer_gone || !(ep->peer_id || ep->asked))
 		weft_endpoint_detach(ep);
 }
 
-void weft_tenant_notify(struct weft_endpoint *ep)
+void weft_kernel_ep_notify(struct weft_endpoint *ep)
 {
-	if (ep->tenant && ep->ended.reason)
-		ep->tenant->type->ended(ep->tenant, ep->farewell,
-					ep->parting.reason ? &ep->parting : &ep->ended);
+	if (ep->kep && ep->ended.reason)
+		ep->kep->type->ended(ep->kep, ep->peer_finished,
+				     ep->leave_status.reason ? &ep->leave_status : &ep->ended);
 }

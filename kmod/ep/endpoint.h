@@ -14,7 +14,7 @@
 #include "link/data/data.h"
 
 struct weft_listener;
-struct weft_tenant;
+struct weft_kernel_ep;
 
 /* Of one enum weft_credit. */
 struct weft_credits {
@@ -31,7 +31,7 @@ struct weft_deferrals {
 };
 
 struct weft_stream {
-	u32 window;		/* what we may still send */
+	u32 credits;		/* what we may still send */
 	bool shut;
 
 	u8 *ring;		/* of what has come; made when it is first needed */
@@ -45,16 +45,16 @@ struct weft_stream {
 };
 
 /* These run under the link's lock, and no more once the tenant has left. */
-struct weft_tenant_type {
+struct weft_kernel_ep_type {
 	/* The endpoint has ended. Without a farewell, @finished is zero. */
-	void (*ended)(struct weft_tenant *tenant, u64 finished, const struct weft_status *cause);
+	void (*ended)(struct weft_kernel_ep *kep, u64 finished, const struct weft_status *cause);
 	/* What to answer when the peer calls the roll, and what the peer has answered. */
-	u64 (*progress)(struct weft_tenant *tenant);
-	void (*heard)(struct weft_tenant *tenant, u64 progress);
+	u64 (*progress)(struct weft_kernel_ep *kep);
+	void (*heard)(struct weft_kernel_ep *kep, u64 progress);
 };
 
-struct weft_tenant {
-	const struct weft_tenant_type *type;
+struct weft_kernel_ep {
+	const struct weft_kernel_ep_type *type;
 	struct weft_object *endpoint;		/* which it holds */
 	struct weft_link *link;
 };
@@ -64,18 +64,18 @@ struct weft_endpoint {
 	struct weft_object object;
 	struct weft_link *link;		/* changes only before it connects, under ctx->lock */
 	struct weft_address address;
-	struct delayed_work redial_work;
+	struct delayed_work reconnect_work;
 	u32 handle;			/* zero until it gets one */
 	bool private;
 
 	/* Under weft_services_lock. */
 	struct weft_listener *listener;	/* in whose backlog it waits */
 	struct list_head backlog_node;
-	struct hlist_node directory_node;
-	u64 key;			/* there: its pair of blobs, or a hash of its address */
+	struct hlist_node ep_cache_node;
+	u64 cache_key;			/* there: its pair of blobs, or a hash of its address */
 	bool by_blob;
 	bool paired;			/* as the one connection between two blobs */
-	bool dialled;
+	bool active;
 	bool yields;			/* to the peer's JOIN, if the two cross */
 
 	/* These are counts of ctx->submitted. */
@@ -87,46 +87,46 @@ struct weft_endpoint {
 	kuid_t peer_uid;		/* from then on */
 	struct pid *peer_pid;		/* likewise, on a loop */
 	struct weft_op *connect;
-	struct weft_prover *prover;	/* while a connect with a key is under way */
-	u8 redials;
+	struct weft_auth *auth;		/* while a connect with a key is under way */
+	u8 reconnects;
 	bool asked;			/* CONNECT has been sent */
-	bool revealed;			/* to the receives */
+	bool matching;			/* to the receives */
 	bool exiting;
 	bool sent_close;
 	bool peer_gone;			/* it will send nothing more, and touch nothing */
 	bool spent;			/* and has left nothing to receive */
 	struct weft_status ended;
-	struct weft_promise promise;
+	struct weft_watchdog watchdog;
 
 	struct list_head ops;
 	struct list_head held;		/* behind a fence */
 	u32 ordered;			/* operations started that a fence waits for */
-	u32 pieces;
-	u32 pulls_out;
-	u32 calm_pulls;			/* those of them that are not urgent */
-	u32 pulls_in;
-	struct weft_stake *stake;
+	u32 chunks;
+	u32 cts_out;
+	u32 normal_cts;			/* those of them that are not urgent */
+	u32 cts_in;
+	struct weft_link_user *link_user;
 	struct list_head flows[WEFT_NR_QUEUES][WEFT_PRIORITIES];
-	struct list_head loners;	/* jobs that keep no order with the others */
+	struct list_head unordered;	/* jobs that keep no order with the others */
 	struct weft_credits credits[WEFT_NR_CREDITS];
 	u32 withheld;			/* credits for announcements, until there is memory */
 	struct delayed_work memory_work;
-	struct weft_inbox inbox;	/* under the matcher's lock as well */
-	struct rb_root announced;	/* of its arrivals, by id */
-	u32 nr_announced;
+	struct weft_match_queues queues;	/* under the matcher's lock as well */
+	struct rb_root unmatched_rts;	/* of its arrivals, by id */
+	u32 nr_unmatched_rts;
 	struct weft_deferrals deferrals;
 	struct weft_stream stream;
-	struct list_head questions;	/* asked, and not answered */
+	struct list_head rpcs;		/* asked, and not answered */
 	struct xarray sends;		/* announced */
-	struct weft_op *previewer;	/* a long receive that has matched, and not pulled */
+	struct weft_op *burst_recv;	/* a long receive that has matched, and not pulled */
 	struct xarray imports;
 	struct xarray exports;
 	u32 next_send;
 	u32 next_import;
-	struct weft_tenant *tenant;
-	u64 farewell;			/* what the peer's tenant had finished when it left */
-	struct weft_status parting;	/* and why it did, if it said */
-	struct weft_meter meter;
+	struct weft_kernel_ep *kep;
+	u64 peer_finished;		/* what the peer's tenant had finished when it left */
+	struct weft_status leave_status;	/* and why it did, if it said */
+	struct weft_counters counters;
 };
 
 static inline struct weft_endpoint *to_endpoint(struct weft_object *object)
@@ -191,12 +191,12 @@ void weft_endpoint_queue_work(struct weft_endpoint *ep, struct delayed_work *wor
 			      unsigned long delay);
 void weft_endpoint_detach(struct weft_endpoint *ep);
 void weft_endpoint_advance(struct weft_endpoint *ep);
-void weft_tenant_notify(struct weft_endpoint *ep);
+void weft_kernel_ep_notify(struct weft_endpoint *ep);
 
 /* stats.c; these take the lock. */
 int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_credentials_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 void weft_endpoint_stats(struct weft_object *object, struct weft_stats_arg *info);
-bool weft_peer_stats(struct weft_stats_arg *info, bool next);
+bool weft_links_stats(struct weft_stats_arg *info, bool next);
 
 #endif

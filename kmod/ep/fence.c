@@ -31,7 +31,7 @@ static void weft_fence_note(struct weft_context *ctx, u32 handle)
 
 	/* Its handle was bad, so any endpoint may have been meant. */
 	if (handle == WEFT_ANY) {
-		to_owner(ctx)->fences_fail_until = ctx->batch_end;
+		to_ep_context(ctx)->fences_fail_until = ctx->batch_end;
 		return;
 	}
 	object = weft_handle_get(ctx, handle, WEFT_KIND_ENDPOINT, &status);
@@ -44,9 +44,9 @@ static void weft_fence_note(struct weft_context *ctx, u32 handle)
  * Apply the unread failures to the entries that are published now. This goes by the
  * ring's contents and not by its head, since libweft takes completions out of order.
  */
-void weft_fence_review(struct weft_context *ctx)
+void weft_fence_scan(struct weft_context *ctx)
 {
-	struct weft_review *last = &to_owner(ctx)->review;
+	struct weft_fence_scan *last = &to_ep_context(ctx)->fence_scan;
 	const struct weft_cqe *cqe;
 	u32 tail, count;
 	u64 errors;
@@ -55,7 +55,7 @@ void weft_fence_review(struct weft_context *ctx)
 	lockdep_assert_held(&ctx->lock);
 
 	spin_lock(&ctx->cq_lock);
-	errors = ctx->meter.errors;
+	errors = ctx->counters.errors;
 	tail = ctx->cq_tail;
 	spin_unlock(&ctx->cq_lock);
 	if (errors == last->errors_read)
@@ -73,7 +73,7 @@ void weft_fence_review(struct weft_context *ctx)
 			cond_resched();
 		}
 	}
-	*last = (struct weft_review){ ctx->batch_end, clean ? errors : last->errors_read, tail };
+	*last = (struct weft_fence_scan){ ctx->batch_end, clean ? errors : last->errors_read, tail };
 }
 
 /* For the submitter. The link's lock keeps a failure from slipping between ring and list. */
@@ -83,8 +83,8 @@ bool weft_fence_fails(struct weft_op *op)
 	struct weft_endpoint *ep = op->ep;
 
 	if (weft_op_has_fence(op)) {
-		weft_fence_review(ctx);
-		if (ctx->submitted < max(ep->fences_fail_until, to_owner(ctx)->fences_fail_until) ||
+		weft_fence_scan(ctx);
+		if (ctx->submitted < max(ep->fences_fail_until, to_ep_context(ctx)->fences_fail_until) ||
 		    (op->import && op->import->ended.reason))
 			ep->all_fail_until = ctx->batch_end;
 	}
@@ -98,13 +98,13 @@ bool weft_fence_hold(struct weft_op *op)
 
 	op->held = !list_empty(&ep->held) || (ep->ordered && weft_op_has_fence(op));
 	if (op->held)
-		list_add_tail(&op->job.node, &ep->held);
+		list_add_tail(&op->item.node, &ep->held);
 	return op->held;
 }
 
 static struct weft_op *weft_held_after(struct weft_endpoint *ep, struct list_head *node)
 {
-	return node->next == &ep->held ? NULL : list_entry(node->next, struct weft_op, job.node);
+	return node->next == &ep->held ? NULL : list_entry(node->next, struct weft_op, item.node);
 }
 
 /* The mark moves down the list until it meets a fence. */
@@ -117,7 +117,7 @@ static void weft_fence_mark(struct weft_op *op)
 /* It is being aborted, and is about to leave the held list. A fence may be called off. */
 void weft_fence_withdraw(struct weft_op *op)
 {
-	struct weft_op *next = weft_held_after(op->ep, &op->job.node);
+	struct weft_op *next = weft_held_after(op->ep, &op->item.node);
 
 	op->held = false;
 	weft_fence_mark(next);
@@ -128,10 +128,10 @@ void weft_fence_withdraw(struct weft_op *op)
 }
 
 /* As a job, because ending one operation must never complete another. */
-static enum weft_step weft_fence_fail_step(struct weft_job *job)
+static enum weft_xmit weft_fence_fail_xmit(struct weft_tx_item *item)
 {
-	weft_op_abort(job_to_op(job), weft_local_status(WEFT_R_FENCE));
-	return WEFT_STEP_MADE;
+	weft_op_abort(item_to_op(item), weft_local_status(WEFT_R_FENCE));
+	return WEFT_XMIT_OK;
 }
 
 /* An ordered operation is about to complete. Start, or fail, those that waited for it. */
@@ -150,13 +150,13 @@ void weft_fence_release(struct weft_op *done)
 		if (!failing && ep->ordered && weft_op_has_fence(op))
 			break;
 		if (op->behind_failure)
-			weft_fence_mark(weft_held_after(ep, &op->job.node));
+			weft_fence_mark(weft_held_after(ep, &op->item.node));
 		op->held = false;
-		/* For weft_op_stage_early(), which takes no lock. */
-		list_del_init_careful(&op->job.node);
+		/* For weft_op_bounce_early(), which takes no lock. */
+		list_del_init_careful(&op->item.node);
 		weft_fence_pass(op);
 		if (failing)
-			weft_op_queue(op, WEFT_Q_FAILING, weft_fence_fail_step);
+			weft_op_queue(op, WEFT_Q_FAILING, weft_fence_fail_xmit);
 		else
 			op->type->start(op);
 	}

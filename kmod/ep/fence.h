@@ -6,7 +6,7 @@
 #include "op.h"
 
 u32 weft_fence_endpoint(struct weft_object *target);
-void weft_fence_review(struct weft_context *ctx);
+void weft_fence_scan(struct weft_context *ctx);
 bool weft_fence_fails(struct weft_op *op);
 bool weft_fence_hold(struct weft_op *op);
 void weft_fence_withdraw(struct weft_op *op);

@@ -7,14 +7,14 @@
 #include "wire/wire.h"
 
 /* An import's keys on one rail. */
-struct weft_keyring {
-	u32 key_size;
+struct weft_rkey_table {
+	u32 mr_size;
 	u32 count;
 	u32 known;
-	struct weft_remote_key {
+	struct weft_rkey {
 		u64 iova;
 		u32 rkey;
-	} keys[];
+	} rkeys[];
 };
 
 /* An imported grant or lease. Until it is released its endpoint holds a reference. */
@@ -25,10 +25,10 @@ struct weft_import {
 	struct weft_op *op;		/* that waits for the keys */
 	struct weft_status ended;
 	struct list_head ops;
-	u32 pieces;
+	u32 chunks;
 	u32 remotes;			/* with a handle */
-	unsigned long keyed;		/* the slots whose rings are complete */
-	struct weft_keyring *rings[WEFT_MAX_RAILS];
+	unsigned long have_rkeys;	/* the slots whose rings are complete */
+	struct weft_rkey_table *tables[WEFT_MAX_CONNS];
 
 	/* Fixed once it has a remote. */
 	bool lease;

@@ -9,34 +9,34 @@
 #define WEFT_MAX_ENDPOINTS	65536
 
 /* Another node, as the operations see it. */
-struct weft_peer {
+struct weft_ep_link {
 	struct weft_link link;
 	struct xarray endpoints;
 	u32 next_endpoint;
 	struct weft_endpoint *recent;	/* of those, the last that a frame named */
-	struct weft_line lines[WEFT_NR_NEEDS];
+	struct weft_runqueue runqueues[WEFT_NR_RESOURCES];
 	unsigned long ready_mask;	/* of those that may not be empty */
-	const struct weft_urgency *pressing;	/* in a step: the most that waits in its line */
-	struct xarray stakes;		/* by context */
-	struct list_head loans;
-	u32 keyless;		/* loans whose rail has failed */
-	u32 questions;		/* whose RESULT we await */
-	u32 pulls_out;
-	u32 pulls_in;
-	u32 pullers;		/* endpoints with pulls out */
-	struct weft_meter meter;
+	const struct weft_sched_attr *head_attr;	/* in a step: the most that waits in its line */
+	struct xarray link_users;	/* by context */
+	struct list_head rndv_bufs;
+	u32 bufs_without_mr;	/* loans whose rail has failed */
+	u32 rpcs;		/* whose RESULT we await */
+	u32 cts_out;
+	u32 cts_in;
+	u32 cts_endpoints;	/* endpoints with pulls out */
+	struct weft_counters counters;
 };
 
 /* What one context has of one link. Limits apply here, so that it can crowd out no other. */
-struct weft_stake {
+struct weft_link_user {
 	u32 endpoints;
-	u32 keys;		/* promised to those who import from it */
-	struct weft_share shares[WEFT_NR_NEEDS];
+	u32 mrs;		/* promised to those who import from it */
+	struct weft_sched_entity entities[WEFT_NR_RESOURCES];
 };
 
-static inline struct weft_peer *to_peer(struct weft_link *link)
+static inline struct weft_ep_link *to_ep_link(struct weft_link *link)
 {
-	return container_of(link, struct weft_peer, link);
+	return container_of(link, struct weft_ep_link, link);
 }
 
 #endif

@@ -15,15 +15,15 @@ struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type
 {
 	struct weft_op *op = to_op(req);
 
-	memset_after(op, 0, claim);
+	memset_after(op, 0, waiter);
 	op->type = type;
 	op->ep = ep;
 	INIT_LIST_HEAD(&op->ep_node);
 	INIT_LIST_HEAD(&op->import_node);
-	INIT_LIST_HEAD(&op->job.node);
+	INIT_LIST_HEAD(&op->item.node);
 	INIT_LIST_HEAD(&op->queue);
 	INIT_LIST_HEAD(&op->lost);
-	weft_promise_init(&op->promise);
+	weft_watchdog_init(&op->watchdog);
 	return op;
 }
 
@@ -46,13 +46,13 @@ static void weft_op_complete(struct weft_op *op)
 		op->req.failed_on = op->ep->handle;
 	op->done = true;
 	op->req.ended = ktime_get_ns();
-	weft_meter_count(&op->ep->meter, &op->req);
-	if (!op->ep->link->loop)
-		weft_meter_count(&to_peer(op->ep->link)->meter, &op->req);
+	weft_counters_add(&op->ep->counters, &op->req);
+	if (!op->ep->link->loopback)
+		weft_counters_add(&to_ep_link(op->ep->link)->counters, &op->req);
 	weft_request_complete(&op->req);
 }
 
-static void weft_op_enlist(struct weft_op *op)
+static void weft_op_add(struct weft_op *op)
 {
 	list_add_tail(&op->ep_node, &op->ep->ops);
 	if (op->import)
@@ -62,10 +62,10 @@ static void weft_op_enlist(struct weft_op *op)
 static void weft_op_start_in_order(struct weft_op *op)
 {
 	if (weft_fence_hold(op)) {
-		weft_op_enlist(op);
+		weft_op_add(op);
 		return;
 	}
-	if (!op->type->shortcut || !op->type->shortcut(op)) {
+	if (!op->type->fast_path || !op->type->fast_path(op)) {
 		weft_fence_pass(op);
 		op->type->start(op);
 	} else if (op->awaiting) {
@@ -74,7 +74,7 @@ static void weft_op_start_in_order(struct weft_op *op)
 		weft_op_complete(op);
 		return;
 	}
-	weft_op_enlist(op);
+	weft_op_add(op);
 }
 
 int weft_op_start(struct weft_op *op)
@@ -88,18 +88,18 @@ int weft_op_start(struct weft_op *op)
 		op->req.status = *ended;
 		return ended->error;
 	}
-	if (op->req.buffer.no_cpu && ep->link->loop)
+	if (op->req.buffer.no_cpu && ep->link->loopback)
 		return weft_fail(&op->req.status, WEFT_R_NO_CPU);
 	if (fenced_off)
 		return weft_fail(&op->req.status, WEFT_R_FENCE);
 	if (weft_op_urgent(op))
-		weft_link_hurry(ep->link);
+		weft_link_note_urgent(ep->link);
 	if (op->type->ordered) {
 		if (weft_op_urgent(op))
 			weft_link_pause(ep->link);
 		weft_op_start_in_order(op);
 	} else {
-		weft_op_enlist(op);
+		weft_op_add(op);
 		if (op->type->start)
 			op->type->start(op);
 	}
@@ -114,7 +114,7 @@ int weft_op_submit(struct weft_op *op)
 
 	/* The bulk of that work, so as not to hold up the link. */
 	if (op->req.sqe.flags & WEFT_SQE_FENCE)
-		weft_fence_review(op->req.ctx);
+		weft_fence_scan(op->req.ctx);
 	weft_context_use_link(op->req.ctx, link);
 	weft_link_lock(link);
 	err = weft_op_start(op);
@@ -123,7 +123,7 @@ int weft_op_submit(struct weft_op *op)
 }
 
 /* Complete it if its time has come. After that the caller must not touch it. */
-void weft_op_settle(struct weft_op *op)
+void weft_op_try_complete(struct weft_op *op)
 {
 	struct weft_status *status = &op->req.status;
 
@@ -137,13 +137,13 @@ void weft_op_settle(struct weft_op *op)
 	else if (op->took_effect)
 		status->outcome = WEFT_MAYBE_EFFECT;
 
-	weft_sched_remove(&op->job);
-	weft_promise_kept(&op->promise);
+	weft_sched_remove(&op->item);
+	weft_watchdog_disarm(&op->watchdog);
 	list_del(&op->ep_node);
 	if (op->import)
 		list_del(&op->import_node);
 	if (op->req.buffer.plain)
-		weft_op_stop_feeding(op);
+		weft_op_unpin(op);
 	if (op->type->ordered)
 		weft_fence_release(op);
 	weft_op_complete(op);
@@ -153,7 +153,7 @@ void weft_op_settle(struct weft_op *op)
 void weft_op_finish(struct weft_op *op)
 {
 	op->finished = true;
-	weft_op_settle(op);
+	weft_op_try_complete(op);
 }
 
 /* Post nothing more, and fail once what is under way has ended. The first cause counts. */
@@ -164,24 +164,24 @@ void weft_op_abort(struct weft_op *op, struct weft_status status)
 	op->req.status = status;
 	if (op->held)
 		weft_fence_withdraw(op);
-	weft_sched_remove(&op->job);
+	weft_sched_remove(&op->item);
 	/* Messages of other priorities may have been saving credits for it. */
 	weft_sched_wake_sends(op->ep);
 	weft_op_drop_lost(op);
-	weft_op_stop_feeding(op);
+	weft_op_unpin(op);
 
 	/* The hook may end other things, but leaves the completion to us. */
 	op->pending++;
 	if (op->type->abort)
 		op->type->abort(op);
 	op->pending--;
-	weft_op_settle(op);
+	weft_op_try_complete(op);
 }
 
 void weft_op_answered(struct weft_op *op)
 {
 	op->awaiting = false;
-	weft_promise_kept(&op->promise);
+	weft_watchdog_disarm(&op->watchdog);
 }
 
 /* The answer that it awaited will not come. It may have been aborted already. */
@@ -189,7 +189,7 @@ void weft_op_give_up(struct weft_op *op, struct weft_status status)
 {
 	weft_op_answered(op);
 	if (op->req.status.reason)
-		weft_op_settle(op);
+		weft_op_try_complete(op);
 	else
 		weft_op_abort(op, status);
 }
@@ -208,10 +208,10 @@ void weft_op_cancel(struct weft_request *req, u16 reason)
 
 void weft_op_drop_lost(struct weft_op *op)
 {
-	struct weft_piece *piece, *next;
+	struct weft_chunk *chunk, *next;
 
-	list_for_each_entry_safe(piece, next, &op->lost, work.node)
-		weft_piece_free(piece);
+	list_for_each_entry_safe(chunk, next, &op->lost, send_req.node)
+		weft_chunk_free(chunk);
 	INIT_LIST_HEAD(&op->lost);
 }
 

@@ -18,20 +18,20 @@ struct weft_op_type {
 	bool ordered;		/* by the fence flag */
 	bool outlives_peer;	/* can be served from what has already arrived */
 	/* Send its frames at once, if that overtakes nothing. Optional, like the others. */
-	bool (*shortcut)(struct weft_op *op);
+	bool (*fast_path)(struct weft_op *op);
 	/* For ordered operations this only queues. */
 	void (*start)(struct weft_op *op);
 	/* It is to end early, and its job is off the queue. It runs again after its last piece. */
 	void (*abort)(struct weft_op *op);
 	/* For those with pieces: the step that posts the next, and that one has arrived. */
-	enum weft_step (*step)(struct weft_job *job);
-	void (*moved)(struct weft_op *op, const struct weft_piece *piece);
+	enum weft_xmit (*xmit)(struct weft_tx_item *item);
+	void (*moved)(struct weft_op *op, const struct weft_chunk *chunk);
 	/* The answer that it awaits will never come. */
 	void (*forget)(struct weft_op *op);
 };
 
 /* What an operation does as a chore, since no page fault may be taken under a link's lock. */
-struct weft_errand {
+struct weft_op_work {
 	void (*run)(struct weft_op *op, struct weft_status *status);
 	/* Under the lock again. After a failure it has been aborted. This settles it. */
 	void (*done)(struct weft_op *op, bool ok);
@@ -41,32 +41,32 @@ struct weft_errand {
 struct weft_op {
 	struct weft_request req;
 	/* An errand's. They are filled in for each, so nobody clears them. */
-	struct weft_chore chore;
-	struct weft_claim claim;
+	struct weft_mm_work mm_work;
+	struct weft_pin_waiter waiter;
 
 	const struct weft_op_type *type;
 	struct weft_endpoint *ep;
 	struct weft_import *import;
 	struct list_head ep_node;
 	struct list_head import_node;
-	struct weft_job job;
+	struct weft_tx_item item;
 	struct list_head queue;		/* a send's pulls; any other's place in some line */
 	struct list_head lost;		/* pieces, to be posted again */
-	struct weft_promise promise;
+	struct weft_watchdog watchdog;
 
 	/* While there is one, the local buffer and what is fed from it are the errand's. */
-	const struct weft_errand *errand;
-	struct weft_region *window;
-	u64 fed_at;			/* where that, or req.copy, starts in the buffer */
-	u64 fed_end;
+	const struct weft_op_work *work;
+	struct weft_region *pin;
+	u64 ready_at;			/* where that, or req.copy, starts in the buffer */
+	u64 ready_end;
 
 	u64 length;			/* of a rendezvous, less what the receiver drops */
-	u64 pulled;
+	u64 cleared;
 	u64 posted;
 	u64 moved;
 	u64 order;			/* of a receive, among those that wait */
 	u32 id;				/* of a message that is announced */
-	u32 pieces;			/* on the wire */
+	u32 chunks;			/* on the wire */
 	u16 overdraft;			/* that a receive's req.copy took */
 	u8 losses;			/* since one last arrived */
 
@@ -80,7 +80,7 @@ struct weft_op {
 	bool behind_failed_fence;	/* so it fails, and all behind it */
 	bool started;
 	bool took_effect;
-	bool previewed;
+	bool burst_sent;
 	bool notified;			/* its ABORT is queued */
 	bool done;
 };
@@ -90,14 +90,14 @@ static inline struct weft_op *to_op(struct weft_request *req)
 	return container_of(req, struct weft_op, req);
 }
 
-static inline struct weft_op *job_to_op(struct weft_job *job)
+static inline struct weft_op *item_to_op(struct weft_tx_item *item)
 {
-	return container_of(job, struct weft_op, job);
+	return container_of(item, struct weft_op, item);
 }
 
 static inline struct weft_op *weft_first_op(struct list_head *jobs)
 {
-	return list_first_entry_or_null(jobs, struct weft_op, job.node);
+	return list_first_entry_or_null(jobs, struct weft_op, item.node);
 }
 
 static inline bool weft_op_urgent(const struct weft_op *op)
@@ -113,16 +113,16 @@ static inline void *weft_op_frame(struct weft_op *op, u8 type, size_t len)
 }
 
 /* For something that uses part of the local buffer. It holds that, and the operation. */
-static inline void weft_op_hold(struct weft_op *op, const struct weft_extent *extent)
+static inline void weft_op_hold(struct weft_op *op, const struct weft_range *range)
 {
-	weft_extent_hold(extent);
+	weft_range_hold(range);
 	op->pending++;
 }
 
-static inline void weft_piece_free(struct weft_piece *piece)
+static inline void weft_chunk_free(struct weft_chunk *chunk)
 {
-	weft_extent_drop(&piece->local);
-	kfree(piece);
+	weft_range_drop(&chunk->local);
+	kfree(chunk);
 }
 
 /* op.c; these are called without the lock. */
@@ -135,20 +135,20 @@ int weft_watch_issue(struct weft_request *req);
 
 /* op.c */
 int weft_op_start(struct weft_op *op);
-void weft_op_settle(struct weft_op *op);
+void weft_op_try_complete(struct weft_op *op);
 void weft_op_finish(struct weft_op *op);
 void weft_op_abort(struct weft_op *op, struct weft_status status);
 void weft_op_answered(struct weft_op *op);
 void weft_op_give_up(struct weft_op *op, struct weft_status status);
 void weft_op_drop_lost(struct weft_op *op);
 
-/* user_buf.c; weft_op_stage_early() is called without the lock. */
-void weft_op_run_errand(struct weft_op *op, const struct weft_errand *errand);
-void weft_op_stop_feeding(struct weft_op *op);
-bool weft_op_reach(struct weft_op *op, u64 end, u32 most, struct weft_extent *extent);
-void weft_op_pass(struct weft_op *op, const struct weft_extent *extent);
-int weft_op_stage_early(struct weft_op *op);
-u64 weft_op_staged(struct weft_op *op);
+/* user_buf.c; weft_op_bounce_early() is called without the lock. */
+void weft_op_queue_work(struct weft_op *op, const struct weft_op_work *work);
+void weft_op_unpin(struct weft_op *op);
+bool weft_op_next_range(struct weft_op *op, u64 end, u32 most, struct weft_range *range);
+void weft_op_advance(struct weft_op *op, const struct weft_range *range);
+int weft_op_bounce_early(struct weft_op *op);
+u64 weft_op_bytes_ready(struct weft_op *op);
 void weft_op_copy_out(struct weft_op *op, void *to, u32 len);
 
 #endif

@@ -5,8 +5,8 @@
 
 static void weft_link_describe(const struct weft_link *link, u32 *path, char *device)
 {
-	*path = link->loop ? WEFT_PATH_LOCAL : WEFT_PATH_RDMA;
-	strscpy_pad(device, weft_link_is_up(link) && link->lead ? link->lead->way->device : "", WEFT_NAME_SIZE);
+	*path = link->loopback ? WEFT_PATH_LOCAL : WEFT_PATH_RDMA;
+	strscpy_pad(device, weft_link_is_up(link) && link->primary ? link->primary->rail->device : "", WEFT_NAME_SIZE);
 }
 
 int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg)
@@ -51,10 +51,10 @@ void weft_endpoint_stats(struct weft_object *object, struct weft_stats_arg *info
 	struct weft_endpoint *ep = to_endpoint(object);
 
 	weft_link_lock(ep->link);
-	info->link = ep->link->loop ? 0 : ep->link->number;
+	info->link = ep->link->loopback ? 0 : ep->link->number;
 	info->peer = ep->address;
 	weft_link_describe(ep->link, &info->path, info->device);
-	weft_meter_read(&ep->meter, &info->stats);
+	weft_counters_read(&ep->counters, &info->stats);
 	weft_link_unlock(ep->link);
 }
 
@@ -63,13 +63,13 @@ static void weft_link_stats(struct weft_link *link, struct weft_stats_arg *info)
 	memcpy(info->peer.ip, &link->address.ip, sizeof(info->peer.ip));
 	info->peer.scope_id = link->address.scope_id;
 	weft_link_describe(link, &info->path, info->device);
-	weft_meter_read(&to_peer(link)->meter, &info->stats);
-	info->stats.retries = link->dials - (link->dials && READ_ONCE(link->founder));
+	weft_counters_read(&to_ep_link(link)->counters, &info->stats);
+	info->stats.retries = link->connects - (link->connects && READ_ONCE(link->initiator));
 	info->stats.cpu_time = link->cpu_time;
 }
 
 /* For a link or a rail. Takes the lock. Returns whether there is such a thing. */
-bool weft_peer_stats(struct weft_stats_arg *info, bool next)
+bool weft_links_stats(struct weft_stats_arg *info, bool next)
 {
 	bool rail = info->scope == WEFT_SCOPE_RAIL, next_link = next && !rail, found = true;
 	struct weft_link *link;
@@ -84,7 +84,7 @@ bool weft_peer_stats(struct weft_stats_arg *info, bool next)
 
 	weft_link_lock(link);
 	if (rail)
-		found = weft_way_stats(link, info, next);
+		found = weft_rail_describe(link, info, next);
 	else
 		weft_link_stats(link, info);
 	weft_link_unlock(link);

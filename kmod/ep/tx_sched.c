@@ -7,26 +7,26 @@
 #include "tx_sched.h"
 
 /* What a step costs at the least. */
-#define WEFT_STEP_COST	64
+#define WEFT_XMIT_COST	64
 
-static const u8 weft_needs[WEFT_NR_QUEUES] = {
-	[WEFT_Q_MESSAGES]	= WEFT_NEED_PACKET,
-	[WEFT_Q_DEFERRED]	= WEFT_NEED_PACKET,
-	[WEFT_Q_FETCHED]	= WEFT_NEED_PACKET,
-	[WEFT_Q_IMMEDIATES]	= WEFT_NEED_PACKET,
-	[WEFT_Q_CALLS]		= WEFT_NEED_PACKET,
-	[WEFT_Q_STREAM]		= WEFT_NEED_PACKET,
-	[WEFT_Q_QUESTIONS]	= WEFT_NEED_QUESTION,
-	[WEFT_Q_FAILING]	= WEFT_NEED_NOTHING,
-	[WEFT_Q_SMALL]		= WEFT_NEED_LANE,
-	[WEFT_Q_KEYS]		= WEFT_NEED_KEY,
-	[WEFT_Q_PULLS]		= WEFT_NEED_KEY,
-	[WEFT_Q_BULK]		= WEFT_NEED_WINDOW,
+static const u8 weft_resources[WEFT_NR_QUEUES] = {
+	[WEFT_Q_MESSAGES]	= WEFT_RES_PACKET,
+	[WEFT_Q_DEFERRED]	= WEFT_RES_PACKET,
+	[WEFT_Q_FETCHED]	= WEFT_RES_PACKET,
+	[WEFT_Q_IMMEDIATES]	= WEFT_RES_PACKET,
+	[WEFT_Q_CONTROL]	= WEFT_RES_PACKET,
+	[WEFT_Q_STREAM]		= WEFT_RES_PACKET,
+	[WEFT_Q_RPCS]		= WEFT_RES_RPC,
+	[WEFT_Q_FAILING]	= WEFT_RES_NONE,
+	[WEFT_Q_SMALL]		= WEFT_RES_QP,
+	[WEFT_Q_RKEYS]		= WEFT_RES_MR,
+	[WEFT_Q_CTS]		= WEFT_RES_MR,
+	[WEFT_Q_BULK]		= WEFT_RES_WINDOW,
 };
 
 void weft_sched_init(struct weft_endpoint *ep)
 {
-	INIT_LIST_HEAD(&ep->loners);
+	INIT_LIST_HEAD(&ep->unordered);
 	for (int i = 0; i < WEFT_NR_QUEUES; i++) {
 		for (int j = 0; j < WEFT_PRIORITIES; j++)
 			INIT_LIST_HEAD(&ep->flows[i][j]);
@@ -35,55 +35,55 @@ void weft_sched_init(struct weft_endpoint *ep)
 
 int weft_sched_attach(struct weft_endpoint *ep)
 {
-	struct xarray *stakes = &to_peer(ep->link)->stakes;
+	struct xarray *link_users = &to_ep_link(ep->link)->link_users;
 	struct weft_context *ctx = ep->object.ctx;
-	struct weft_stake *stake = xa_load(stakes, ctx->number);
+	struct weft_link_user *link_user = xa_load(link_users, ctx->number);
 
-	if (!stake) {
-		stake = weft_context_zalloc(ctx, sizeof(*stake));
-		if (!stake || xa_insert(stakes, ctx->number, stake, GFP_KERNEL)) {
-			kvfree(stake);
+	if (!link_user) {
+		link_user = weft_context_zalloc(ctx, sizeof(*link_user));
+		if (!link_user || xa_insert(link_users, ctx->number, link_user, GFP_KERNEL)) {
+			kvfree(link_user);
 			return -ENOMEM;
 		}
-		for (int i = 0; i < WEFT_NR_NEEDS; i++)
-			weft_share_init(&stake->shares[i]);
-		ep->link->sharers++;
+		for (int i = 0; i < WEFT_NR_RESOURCES; i++)
+			weft_entity_init(&link_user->entities[i]);
+		ep->link->nr_contexts++;
 	}
-	stake->endpoints++;
-	ep->stake = stake;
+	link_user->endpoints++;
+	ep->link_user = link_user;
 	return 0;
 }
 
 /* It has no jobs left. */
 void weft_sched_detach(struct weft_endpoint *ep)
 {
-	if (!--ep->stake->endpoints) {
-		kvfree(xa_erase(&to_peer(ep->link)->stakes, ep->object.ctx->number));
-		ep->link->sharers--;
+	if (!--ep->link_user->endpoints) {
+		kvfree(xa_erase(&to_ep_link(ep->link)->link_users, ep->object.ctx->number));
+		ep->link->nr_contexts--;
 	}
-	ep->stake = NULL;
+	ep->link_user = NULL;
 }
 
 /* What it waited for may have come. It does nothing to one that is not next in its flow. */
-void weft_sched_wake_job(struct weft_job *job)
+void weft_sched_wake_item(struct weft_tx_item *item)
 {
-	struct weft_endpoint *ep = job->ep;
-	struct weft_peer *peer;
-	u8 need;
+	struct weft_endpoint *ep = item->ep;
+	struct weft_ep_link *elink;
+	u8 resource;
 
-	if (!job->flow || job->ticket.share ||
-	    (job->flow != &ep->loners && !list_is_first(&job->node, job->flow)))
+	if (!item->flow || item->rq_node.entity ||
+	    (item->flow != &ep->unordered && !list_is_first(&item->node, item->flow)))
 		return;
-	peer = to_peer(ep->link);
-	need = weft_needs[job->queue];
-	weft_line_join(&peer->lines[need], &ep->stake->shares[need], &job->ticket);
-	__set_bit(need, &peer->ready_mask);
+	elink = to_ep_link(ep->link);
+	resource = weft_resources[item->queue];
+	weft_rq_enqueue(&elink->runqueues[resource], &ep->link_user->entities[resource], &item->rq_node);
+	__set_bit(resource, &elink->ready_mask);
 }
 
 static void weft_flow_wake(struct list_head *flow)
 {
 	if (!list_empty(flow))
-		weft_sched_wake_job(list_first_entry(flow, struct weft_job, node));
+		weft_sched_wake_item(list_first_entry(flow, struct weft_tx_item, node));
 }
 
 void weft_sched_wake(struct weft_endpoint *ep, enum weft_queue queue)
@@ -102,18 +102,18 @@ void weft_sched_wake_sends(struct weft_endpoint *ep)
 /* There are new keys, or a new rail. */
 void weft_sched_wake_transfers(struct weft_endpoint *ep)
 {
-	struct weft_job *job;
+	struct weft_tx_item *item;
 
 	weft_sched_wake(ep, WEFT_Q_SMALL);
 	weft_sched_wake(ep, WEFT_Q_BULK);
-	list_for_each_entry(job, &ep->loners, node)
-		weft_sched_wake_job(job);
+	list_for_each_entry(item, &ep->unordered, node)
+		weft_sched_wake_item(item);
 }
 
-static void weft_job_rank(struct weft_job *job, struct weft_endpoint *ep, u8 priority, u64 deadline)
+static void weft_item_rank(struct weft_tx_item *item, struct weft_endpoint *ep, u8 priority, u64 deadline)
 {
-	job->ep = ep;
-	job->ticket.urgency = (struct weft_urgency){
+	item->ep = ep;
+	item->rq_node.attr = (struct weft_sched_attr){
 		.deadline	= deadline ?: U64_MAX,
 		.user		= __kuid_val(ep->object.ctx->uid),
 		.priority	= priority,
@@ -121,29 +121,29 @@ static void weft_job_rank(struct weft_job *job, struct weft_endpoint *ep, u8 pri
 	};
 }
 
-static void weft_job_enter(struct weft_job *job, enum weft_queue queue, struct list_head *flow,
-			   enum weft_step (*step)(struct weft_job *job))
+static void weft_item_enter(struct weft_tx_item *item, enum weft_queue queue, struct list_head *flow,
+			    enum weft_xmit (*xmit)(struct weft_tx_item *item))
 {
-	job->step = step;
-	job->queue = queue;
-	job->flow = flow;
-	list_add_tail(&job->node, flow);
-	weft_sched_wake_job(job);
+	item->xmit = xmit;
+	item->queue = queue;
+	item->flow = flow;
+	list_add_tail(&item->node, flow);
+	weft_sched_wake_item(item);
 }
 
 /* For a job that no request stands behind. */
-void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft_job *job,
-		    enum weft_step (*step)(struct weft_job *job))
+void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft_tx_item *item,
+		    enum weft_xmit (*xmit)(struct weft_tx_item *item))
 {
-	weft_job_rank(job, ep, WEFT_PRIORITY_NORMAL, 0);
-	weft_job_enter(job, queue, &ep->flows[queue][WEFT_PRIORITY_NORMAL - 1], step);
+	weft_item_rank(item, ep, WEFT_PRIORITY_NORMAL, 0);
+	weft_item_enter(item, queue, &ep->flows[queue][WEFT_PRIORITY_NORMAL - 1], xmit);
 }
 
 /* For the step of its type, behind no other job. */
-void weft_op_queue_alone(struct weft_op *op, enum weft_queue queue)
+void weft_op_queue_unordered(struct weft_op *op, enum weft_queue queue)
 {
-	weft_job_rank(&op->job, op->ep, op->req.sqe.priority, op->req.sqe.deadline);
-	weft_job_enter(&op->job, queue, &op->ep->loners, op->type->step);
+	weft_item_rank(&op->item, op->ep, op->req.sqe.priority, op->req.sqe.deadline);
+	weft_item_enter(&op->item, queue, &op->ep->unordered, op->type->xmit);
 }
 
 /*
@@ -151,58 +151,58 @@ void weft_op_queue_alone(struct weft_op *op, enum weft_queue queue)
  * from plain pointers would then all wait for windows at once, and take turns.
  */
 void weft_op_queue(struct weft_op *op, enum weft_queue queue,
-		   enum weft_step (*step)(struct weft_job *job))
+		   enum weft_xmit (*xmit)(struct weft_tx_item *item))
 {
 	const struct weft_sqe *sqe = &op->req.sqe;
 	u8 flow = queue == WEFT_Q_STREAM ? 0 : sqe->priority - 1;
 
-	if (sqe->deadline && step == op->type->step && !op->req.buffer.plain) {
-		weft_op_queue_alone(op, queue);
+	if (sqe->deadline && xmit == op->type->xmit && !op->req.buffer.plain) {
+		weft_op_queue_unordered(op, queue);
 		return;
 	}
-	weft_job_rank(&op->job, op->ep, sqe->priority, sqe->deadline);
-	weft_job_enter(&op->job, queue, &op->ep->flows[queue][flow], step);
+	weft_item_rank(&op->item, op->ep, sqe->priority, sqe->deadline);
+	weft_item_enter(&op->item, queue, &op->ep->flows[queue][flow], xmit);
 }
 
 /* From its flow, or from whatever other list it is on. */
-void __weft_sched_remove(struct weft_job *job)
+void __weft_sched_remove(struct weft_tx_item *item)
 {
-	struct list_head *flow = job->flow;
-	bool first = flow && flow != &job->ep->loners && list_is_first(&job->node, flow);
+	struct list_head *flow = item->flow;
+	bool first = flow && flow != &item->ep->unordered && list_is_first(&item->node, flow);
 
-	list_del_init(&job->node);
+	list_del_init(&item->node);
 	if (!flow)
 		return;
-	job->flow = NULL;
+	item->flow = NULL;
 	/* First, so that the share keeps its place. */
 	if (first)
 		weft_flow_wake(flow);
-	weft_line_leave(&job->ticket);
+	weft_rq_dequeue(&item->rq_node);
 }
 
 /* Returns false if the line has to wait for the link. */
-static bool weft_sched_step(struct weft_peer *peer, enum weft_need need)
+static bool weft_sched_xmit(struct weft_ep_link *elink, enum weft_resource resource)
 {
-	struct weft_line *line = &peer->lines[need];
-	u32 spent = peer->link.spent;
-	struct weft_turn turn;
-	struct weft_job *job;
+	struct weft_runqueue *rq = &elink->runqueues[resource];
+	u32 spent = elink->link.spent;
+	struct weft_rq_choice pick;
+	struct weft_tx_item *item;
 
-	if (!weft_line_next(line, &turn)) {
-		__clear_bit(need, &peer->ready_mask);
+	if (!weft_rq_pick(rq, &pick)) {
+		__clear_bit(resource, &elink->ready_mask);
 		return true;
 	}
-	job = container_of(turn.ticket, struct weft_job, ticket);
-	peer->pressing = &turn.best;
-	switch (job->step(job)) {
-	case WEFT_STEP_NO_ROOM:
+	item = container_of(pick.node, struct weft_tx_item, rq_node);
+	elink->head_attr = &pick.best;
+	switch (item->xmit(item)) {
+	case WEFT_XMIT_BUSY:
 		return false;
-	case WEFT_STEP_NO_CREDIT:
-		weft_line_leave(&job->ticket);
+	case WEFT_XMIT_WAIT:
+		weft_rq_dequeue(&item->rq_node);
 		break;
-	case WEFT_STEP_MADE:
-		spent = peer->link.spent - spent;
-		weft_line_charge(line, &turn, clamp_t(u32, spent, WEFT_STEP_COST, WEFT_BURST));
+	case WEFT_XMIT_OK:
+		spent = elink->link.spent - spent;
+		weft_rq_charge(rq, &pick, clamp_t(u32, spent, WEFT_XMIT_COST, WEFT_BURST));
 		break;
 	}
 	return true;
@@ -211,16 +211,16 @@ static bool weft_sched_step(struct weft_peer *peer, enum weft_need need)
 /* No step detaches its endpoint, so a share outlasts its turn. */
 void weft_sched_run(struct weft_link *link)
 {
-	struct weft_peer *peer = to_peer(link);
+	struct weft_ep_link *elink = to_ep_link(link);
 	unsigned long stuck = 0;
-	unsigned int need;
+	unsigned int resource;
 
 	/* One step of each line at a time, since most compete for packets. */
-	while (peer->ready_mask & ~stuck && !weft_link_failed(link)) {
-		for (unsigned long turn = peer->ready_mask & ~stuck; turn; turn &= turn - 1) {
-			need = __ffs(turn);
-			if (!weft_sched_step(peer, need))
-				__set_bit(need, &stuck);
+	while (elink->ready_mask & ~stuck && !weft_link_failed(link)) {
+		for (unsigned long pick = elink->ready_mask & ~stuck; pick; pick &= pick - 1) {
+			resource = __ffs(pick);
+			if (!weft_sched_xmit(elink, resource))
+				__set_bit(resource, &stuck);
 		}
 	}
 }

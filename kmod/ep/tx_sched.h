@@ -8,22 +8,22 @@
 void weft_sched_init(struct weft_endpoint *ep);
 int weft_sched_attach(struct weft_endpoint *ep);
 void weft_sched_detach(struct weft_endpoint *ep);
-void weft_sched_wake_job(struct weft_job *job);
+void weft_sched_wake_item(struct weft_tx_item *item);
 void weft_sched_wake(struct weft_endpoint *ep, enum weft_queue queue);
 void weft_sched_wake_sends(struct weft_endpoint *ep);
 void weft_sched_wake_transfers(struct weft_endpoint *ep);
-void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft_job *job,
-		    enum weft_step (*step)(struct weft_job *job));
-void weft_op_queue_alone(struct weft_op *op, enum weft_queue queue);
+void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft_tx_item *item,
+		    enum weft_xmit (*xmit)(struct weft_tx_item *item));
+void weft_op_queue_unordered(struct weft_op *op, enum weft_queue queue);
 void weft_op_queue(struct weft_op *op, enum weft_queue queue,
-		   enum weft_step (*step)(struct weft_job *job));
-void __weft_sched_remove(struct weft_job *job);
+		   enum weft_xmit (*xmit)(struct weft_tx_item *item));
+void __weft_sched_remove(struct weft_tx_item *item);
 void weft_sched_run(struct weft_link *link);
 
-static inline void weft_sched_remove(struct weft_job *job)
+static inline void weft_sched_remove(struct weft_tx_item *item)
 {
-	if (!list_empty(&job->node))
-		__weft_sched_remove(job);
+	if (!list_empty(&item->node))
+		__weft_sched_remove(item);
 }
 
 /* Whether its endpoint has jobs of its priority in that queue. */
@@ -33,15 +33,15 @@ static inline bool weft_flow_busy(const struct weft_op *op, enum weft_queue queu
 }
 
 /* Whether a job with this need could take its step now, and overtake no other. */
-static inline bool weft_sched_clear(struct weft_link *link, enum weft_need need)
+static inline bool weft_sched_clear(struct weft_link *link, enum weft_resource resource)
 {
-	return weft_line_empty(&to_peer(link)->lines[need]) && weft_link_usable(link);
+	return weft_rq_empty(&to_ep_link(link)->runqueues[resource]) && weft_link_usable(link);
 }
 
 /* Likewise for a message. One that waits for credits is in no line. */
 static inline bool weft_messages_clear(struct weft_endpoint *ep)
 {
-	return !ep->ordered && weft_sched_clear(ep->link, WEFT_NEED_PACKET);
+	return !ep->ordered && weft_sched_clear(ep->link, WEFT_RES_PACKET);
 }
 
 #endif

@@ -8,12 +8,12 @@
 #include "buffer.h"
 
 /* Hold what a buffer names, even after a failure. One that is empty names nothing. */
-int weft_segment_take(struct weft_request *req, const struct weft_buf *buf, u32 rights,
-		      struct weft_segment *segment)
+int weft_iov_take(struct weft_request *req, const struct weft_buf *buf, u32 rights,
+		  struct weft_iov *iov)
 {
 	struct weft_object *object;
 
-	*segment = (struct weft_segment){ NULL, buf->addr, buf->len };
+	*iov = (struct weft_iov){ NULL, buf->addr, buf->len };
 	if (!buf->len)
 		return 0;
 	if (buf->region) {
@@ -21,8 +21,8 @@ int weft_segment_take(struct weft_request *req, const struct weft_buf *buf, u32 
 						&req->status);
 		if (!object)
 			return req->status.error;
-		segment->region = to_region(object);
-		return weft_region_check(segment->region, buf->addr, buf->len, rights,
+		iov->region = to_region(object);
+		return weft_region_check(iov->region, buf->addr, buf->len, rights,
 					 &req->status);
 	}
 	/* The first keeps the sum of a list from wrapping. */
@@ -34,18 +34,18 @@ int weft_segment_take(struct weft_request *req, const struct weft_buf *buf, u32 
 static int weft_buffer_append(struct weft_request *req, const struct weft_buf *buf, u32 rights)
 {
 	struct weft_buffer *buffer = &req->buffer;
-	struct weft_segment *segment;
+	struct weft_iov *iov;
 	int err;
 
 	if (buf->flags)
 		return weft_fail(&req->status, WEFT_R_FLAGS, buf->flags);
 	if (!buf->len)
 		return 0;
-	segment = &buffer->segments[buffer->count++];
-	err = weft_segment_take(req, buf, rights, segment);
+	iov = &buffer->iovs[buffer->count++];
+	err = weft_iov_take(req, buf, rights, iov);
 	buffer->len += buf->len;
-	buffer->plain |= !segment->region;
-	buffer->no_cpu |= segment->region && segment->region->no_cpu;
+	buffer->plain |= !iov->region;
+	buffer->no_cpu |= iov->region && iov->region->no_cpu;
 	return err;
 }
 
@@ -59,9 +59,9 @@ static int weft_buffer_take_list(struct weft_request *req, u32 rights)
 		return weft_fail(&req->status, WEFT_R_RESERVED, offsetof(struct weft_sqe, region));
 	if (count > WEFT_MAX_VECTOR)
 		return weft_fail(&req->status, WEFT_R_VALUE, count, 0, WEFT_MAX_VECTOR);
-	req->buffer.segments = kvmalloc_array(count, sizeof(struct weft_segment),
-					      GFP_KERNEL_ACCOUNT);
-	if (!req->buffer.segments)
+	req->buffer.iovs = kvmalloc_array(count, sizeof(struct weft_iov),
+					  GFP_KERNEL_ACCOUNT);
+	if (!req->buffer.iovs)
 		return weft_fail(&req->status, WEFT_R_NO_MEMORY);
 
 	for (u32 i = 0; i < count; i++) {
@@ -83,13 +83,13 @@ int weft_buffer_take(struct weft_request *req, u32 rights)
 	if (buf.flags == WEFT_BUF_VECTOR)
 		return weft_buffer_take_list(req, rights);
 	buf.flags &= ~WEFT_BUF_VECTOR;
-	req->buffer.segments = &req->buffer.only;
+	req->buffer.iovs = &req->buffer.only;
 	return weft_buffer_append(req, &buf, rights);
 }
 
-static bool weft_segment_mapped(const struct weft_segment *segment, vm_flags_t flags)
+static bool weft_iov_mapped(const struct weft_iov *iov, vm_flags_t flags)
 {
-	unsigned long at = untagged_addr(segment->addr), end = at + segment->len;
+	unsigned long at = untagged_addr(iov->addr), end = at + iov->len;
 	struct vm_area_struct *vma;
 
 	for (; at < end; at = vma->vm_end) {
@@ -101,17 +101,17 @@ static bool weft_segment_mapped(const struct weft_segment *segment, vm_flags_t f
 }
 
 /* For pointers that are reached later: a bad one should fail before it has any effect. */
-int weft_segments_check(struct weft_request *req, const struct weft_segment *segment, u32 count,
-			u32 rights)
+int weft_iovs_check(struct weft_request *req, const struct weft_iov *iov, u32 count,
+		    u32 rights)
 {
 	int err = 0;
 
 	weft_memlock_note(req->ctx);
 	if (mmap_read_lock_killable(current->mm))
 		return weft_fail(&req->status, WEFT_R_INTERRUPTED);
-	for (u32 i = 0; !err && i < count; i++, segment++) {
-		if (!segment->region && !weft_segment_mapped(segment, rights ? VM_WRITE : VM_READ))
-			err = weft_fail(&req->status, WEFT_R_FAULT, segment->addr, segment->len);
+	for (u32 i = 0; !err && i < count; i++, iov++) {
+		if (!iov->region && !weft_iov_mapped(iov, rights ? VM_WRITE : VM_READ))
+			err = weft_fail(&req->status, WEFT_R_FAULT, iov->addr, iov->len);
 	}
 	mmap_read_unlock(current->mm);
 	return err;
@@ -120,22 +120,22 @@ int weft_segments_check(struct weft_request *req, const struct weft_segment *seg
 void weft_buffer_release(struct weft_buffer *buffer)
 {
 	for (u32 i = 0; i < buffer->count; i++)
-		weft_region_put(buffer->segments[i].region);
-	if (buffer->segments && buffer->segments != &buffer->only)
-		kvfree(buffer->segments);
+		weft_region_put(buffer->iovs[i].region);
+	if (buffer->iovs && buffer->iovs != &buffer->only)
+		kvfree(buffer->iovs);
 }
 
 /* The rest of the segment in which @offset lies. */
-struct weft_segment weft_buffer_at(struct weft_buffer *buffer, u64 offset)
+struct weft_iov weft_buffer_at(struct weft_buffer *buffer, u64 offset)
 {
-	struct weft_segment rest;
+	struct weft_iov rest;
 
 	while (offset < buffer->cursor_at)
-		buffer->cursor_at -= buffer->segments[--buffer->cursor].len;
-	while (offset - buffer->cursor_at >= buffer->segments[buffer->cursor].len)
-		buffer->cursor_at += buffer->segments[buffer->cursor++].len;
+		buffer->cursor_at -= buffer->iovs[--buffer->cursor].len;
+	while (offset - buffer->cursor_at >= buffer->iovs[buffer->cursor].len)
+		buffer->cursor_at += buffer->iovs[buffer->cursor++].len;
 
-	rest = buffer->segments[buffer->cursor];
+	rest = buffer->iovs[buffer->cursor];
 	rest.addr += offset - buffer->cursor_at;
 	rest.len -= offset - buffer->cursor_at;
 	return rest;
@@ -151,27 +151,27 @@ static bool weft_pointer_copy(struct weft_context *ctx, u64 addr, void *data, si
 }
 
 /* For a chore. The pointer has as many bytes as the extent. */
-int weft_extent_copy_user(struct weft_context *ctx, const struct weft_extent *extent, u64 addr,
-			  bool into_user, struct weft_status *status)
+int weft_range_copy_user(struct weft_context *ctx, const struct weft_range *range, u64 addr,
+			 bool into_user, struct weft_status *status)
 {
 	bool ok = true;
 	void *data;
 	u32 part;
 
-	for (u32 done = 0; ok && done < extent->len; done += part) {
-		data = weft_region_kmap(extent->region, extent->offset + done);
-		part = min_t(u32, extent->len - done, PAGE_SIZE - offset_in_page(data));
+	for (u32 done = 0; ok && done < range->len; done += part) {
+		data = weft_region_kmap(range->region, range->offset + done);
+		part = min_t(u32, range->len - done, PAGE_SIZE - offset_in_page(data));
 		ok = weft_pointer_copy(ctx, addr + done, data, part, into_user);
 		kunmap_local(data);
 	}
-	return ok ? 0 : weft_fail(status, WEFT_R_FAULT, addr, extent->len);
+	return ok ? 0 : weft_fail(status, WEFT_R_FAULT, addr, range->len);
 }
 
 /* Only a plain buffer can fail, or fault. */
 int weft_buffer_copy(struct weft_request *req, u64 offset, void *data, size_t len,
 		     bool into_buffer, struct weft_status *status)
 {
-	struct weft_segment at;
+	struct weft_iov at;
 	size_t part;
 
 	for (; len; offset += part, data += part, len -= part) {
@@ -206,6 +206,6 @@ bool weft_buffer_try_read(struct weft_request *req, u64 offset, void *data, size
 /* Likewise, or if it would overtake one. */
 bool weft_buffer_try_fill(struct weft_request *req, u64 offset, const void *data, size_t len)
 {
-	return (!req->buffer.plain || weft_chores_idle(req->ctx)) &&
+	return (!req->buffer.plain || weft_mm_work_idle(req->ctx)) &&
 	       weft_buffer_try_copy(req, offset, (void *)data, len, true);
 }

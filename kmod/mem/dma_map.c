@@ -9,8 +9,8 @@
 
 #include "region.h"
 
-struct weft_map {
-	struct weft_map *next;		/* of the region, which only ever adds */
+struct weft_dma_map {
+	struct weft_dma_map *next;	/* of the region, which only ever adds */
 	struct list_head node;
 	struct ib_device *device;	/* NULL once unmapped */
 	enum dma_data_direction direction;
@@ -20,8 +20,8 @@ struct weft_map {
 };
 
 /* Guards the list of live mappings, and changes to any region's. */
-static DEFINE_MUTEX(weft_maps_lock);
-static LIST_HEAD(weft_maps);
+static DEFINE_MUTEX(weft_dma_maps_lock);
+static LIST_HEAD(weft_dma_maps);
 
 /* CPU and NIC share a region without syncing, which rules out bounce buffers. */
 static bool weft_device_shares_memory(struct ib_device *device)
@@ -30,7 +30,7 @@ static bool weft_device_shares_memory(struct ib_device *device)
 					    dma_max_mapping_size(device->dma_device) == SIZE_MAX);
 }
 
-static int weft_map_pages(struct weft_map *map, struct weft_region *region)
+static int weft_dma_map_pages(struct weft_dma_map *map, struct weft_region *region)
 {
 	struct sg_dma_page_iter iter;
 	unsigned long i = 0;
@@ -52,8 +52,8 @@ static int weft_map_pages(struct weft_map *map, struct weft_region *region)
 	return 0;
 }
 
-static int weft_map_fill(struct weft_map *map, struct weft_region *region,
-			 struct weft_status *status)
+static int weft_dma_map_fill(struct weft_dma_map *map, struct weft_region *region,
+			     struct weft_status *status)
 {
 	int err;
 
@@ -67,14 +67,14 @@ static int weft_map_fill(struct weft_map *map, struct weft_region *region,
 	/* A software device is the CPU. */
 	if (region->dmabuf && !region->own.attachment)
 		return weft_fail(status, WEFT_R_NO_CPU);
-	err = weft_map_pages(map, region);
+	err = weft_dma_map_pages(map, region);
 	return err ? weft_fail_errno(status, err) : 0;
 }
 
-static struct weft_map *weft_map_create(struct weft_region *region, struct ib_device *device,
-					struct weft_status *status)
+static struct weft_dma_map *weft_dma_map_create(struct weft_region *region, struct ib_device *device,
+						struct weft_status *status)
 {
-	struct weft_map *map;
+	struct weft_dma_map *map;
 
 	/* Uncharged, since a cgroup could throttle so much of it under a link's lock. */
 	map = kvmalloc(struct_size(map, pages, region->nr_pages), GFP_KERNEL | __GFP_NOWARN);
@@ -82,24 +82,24 @@ static struct weft_map *weft_map_create(struct weft_region *region, struct ib_de
 		weft_fail(status, WEFT_R_NO_MEMORY);
 		return NULL;
 	}
-	*map = (struct weft_map){ .device = device };
-	if (weft_map_fill(map, region, status)) {
+	*map = (struct weft_dma_map){ .device = device };
+	if (weft_dma_map_fill(map, region, status)) {
 		kvfree(map);
 		return NULL;
 	}
 
-	mutex_lock(&weft_maps_lock);
-	list_add(&map->node, &weft_maps);
+	mutex_lock(&weft_dma_maps_lock);
+	list_add(&map->node, &weft_dma_maps);
 	map->next = region->maps;
-	/* Pairs with the acquire in weft_extent_span(). */
+	/* Pairs with the acquire in weft_range_dma_map(). */
 	smp_store_release(&region->maps, map);
-	mutex_unlock(&weft_maps_lock);
+	mutex_unlock(&weft_dma_maps_lock);
 	return map;
 }
 
-static void weft_map_undo(struct weft_map *map)
+static void weft_dma_map_undo(struct weft_dma_map *map)
 {
-	lockdep_assert_held(&weft_maps_lock);
+	lockdep_assert_held(&weft_dma_maps_lock);
 
 	if (map->attached.attachment) {
 		weft_dmabuf_detach(&map->attached);
@@ -112,54 +112,54 @@ static void weft_map_undo(struct weft_map *map)
 }
 
 /* The span is good while the caller holds both the region and the device, which may @fill it. */
-int weft_extent_span(const struct weft_extent *extent, struct ib_device *device, bool fill,
-		     struct weft_span *span, struct weft_status *status)
+int weft_range_dma_map(const struct weft_range *range, struct ib_device *device, bool fill,
+		       struct weft_dma_range *dma_range, struct weft_status *status)
 {
-	struct weft_region *region = extent->region;
-	u64 offset = region->head + extent->offset;
-	/* Pairs with the release in weft_map_create(). */
-	struct weft_map *map = smp_load_acquire(&region->maps);
+	struct weft_region *region = range->region;
+	u64 offset = region->head + range->offset;
+	/* Pairs with the release in weft_dma_map_create(). */
+	struct weft_dma_map *map = smp_load_acquire(&region->maps);
 
 	while (map && READ_ONCE(map->device) != device)
 		map = map->next;
-	map = map ?: weft_map_create(region, device, status);
+	map = map ?: weft_dma_map_create(region, device, status);
 	if (!map)
 		return status->error;
 	/* A software device would write through any mapping. */
 	if (weft_strict && WARN_ON_ONCE(fill && map->direction == DMA_TO_DEVICE))
 		return weft_fail(status, WEFT_R_DMA);
 
-	span->pages = &map->pages[offset >> PAGE_SHIFT];
-	span->head = offset_in_page(offset);
-	span->len = extent->len;
+	dma_range->pages = &map->pages[offset >> PAGE_SHIFT];
+	dma_range->head = offset_in_page(offset);
+	dma_range->len = range->len;
 	return 0;
 }
 
 void weft_region_unmap(struct weft_region *region)
 {
-	struct weft_map *map;
+	struct weft_dma_map *map;
 
 	if (!region->maps)
 		return;
-	mutex_lock(&weft_maps_lock);
+	mutex_lock(&weft_dma_maps_lock);
 	while ((map = region->maps)) {
 		region->maps = map->next;
 		if (map->device)
-			weft_map_undo(map);
+			weft_dma_map_undo(map);
 		kvfree(map);
 	}
-	mutex_unlock(&weft_maps_lock);
+	mutex_unlock(&weft_dma_maps_lock);
 }
 
 /* The device has no links left, so nothing uses or makes a mapping on it. */
-void weft_maps_drop_device(struct ib_device *device)
+void weft_dma_maps_drop_device(struct ib_device *device)
 {
-	struct weft_map *map, *next;
+	struct weft_dma_map *map, *next;
 
-	mutex_lock(&weft_maps_lock);
-	list_for_each_entry_safe(map, next, &weft_maps, node) {
+	mutex_lock(&weft_dma_maps_lock);
+	list_for_each_entry_safe(map, next, &weft_dma_maps, node) {
 		if (map->device == device)
-			weft_map_undo(map);
+			weft_dma_map_undo(map);
 	}
-	mutex_unlock(&weft_maps_lock);
+	mutex_unlock(&weft_dma_maps_lock);
 }

@@ -33,98 +33,98 @@ static struct weft_charge *weft_charge_create(struct weft_context *ctx, unsigned
 	return charge;
 }
 
-static void weft_store_free(struct weft_object *object)
+static void weft_kregion_free(struct weft_object *object)
 {
-	struct weft_region *store = to_region(object);
+	struct weft_region *region = to_region(object);
 
-	weft_region_unmap(store);
-	for (unsigned long i = 0; i < store->nr_pages; i++) {
-		put_page(store->pages[i]);
+	weft_region_unmap(region);
+	for (unsigned long i = 0; i < region->nr_pages; i++) {
+		put_page(region->pages[i]);
 		cond_resched();
 	}
-	weft_charge_put(store->charge);
-	weft_region_free(store);
+	weft_charge_put(region->charge);
+	weft_region_free(region);
 }
 
-static const struct weft_object_type weft_store_type = {
+static const struct weft_object_type weft_kregion_type = {
 	.kind	= WEFT_KIND_REGION,
 	.busy	= weft_region_busy,
-	.free	= weft_store_free,
+	.free	= weft_kregion_free,
 };
 
 /* It takes over @charge. */
-static struct weft_region *weft_store_fill(struct weft_context *ctx, u64 len,
-					   struct weft_charge *charge, const bool *stop)
+static struct weft_region *weft_kregion_fill(struct weft_context *ctx, u64 len,
+					     struct weft_charge *charge, const bool *stop)
 {
 	/* A peer's wish must not bring the OOM killer. */
 	gfp_t gfp = GFP_HIGHUSER | __GFP_ZERO | WEFT_GFP_CHARGED;
-	struct weft_region *store = weft_region_alloc(0, len, WEFT_RIGHTS);
+	struct weft_region *region = weft_region_alloc(0, len, WEFT_RIGHTS);
 
-	if (!store) {
+	if (!region) {
 		weft_charge_put(charge);
 		return NULL;
 	}
-	store->charge = charge;
-	weft_object_init(&store->object, &weft_store_type, ctx);
+	region->charge = charge;
+	weft_object_init(&region->object, &weft_kregion_type, ctx);
 
-	for (store->nr_pages = 0; store->nr_pages < PFN_UP(len); store->nr_pages++) {
-		store->pages[store->nr_pages] = READ_ONCE(*stop) ? NULL : alloc_page(gfp);
-		if (!store->pages[store->nr_pages]) {
-			weft_object_put(&store->object);
+	for (region->nr_pages = 0; region->nr_pages < PFN_UP(len); region->nr_pages++) {
+		region->pages[region->nr_pages] = READ_ONCE(*stop) ? NULL : alloc_page(gfp);
+		if (!region->pages[region->nr_pages]) {
+			weft_object_put(&region->object);
 			return NULL;
 		}
 		cond_resched();
 	}
-	return store;
+	return region;
 }
 
 /* Zeroed, and at the context's expense. It takes long, unless *@stop becomes true. */
-struct weft_region *weft_store_create(struct weft_context *ctx, u64 len, const bool *stop)
+struct weft_region *weft_kregion_create(struct weft_context *ctx, u64 len, const bool *stop)
 {
 	struct weft_charge *charge = weft_charged_to(ctx, weft_charge_create(ctx, PFN_UP(len)));
 
-	return charge ? weft_charged_to(ctx, weft_store_fill(ctx, len, charge, stop)) : NULL;
+	return charge ? weft_charged_to(ctx, weft_kregion_fill(ctx, len, charge, stop)) : NULL;
 }
 
 /* For a chore. It gets no handle, and is kernel memory: no business of RLIMIT_MEMLOCK. */
 struct weft_region *weft_scratch_create(struct weft_context *ctx, u32 len)
 {
-	return weft_store_fill(ctx, len, NULL, &ctx->dead);
+	return weft_kregion_fill(ctx, len, NULL, &ctx->dead);
 }
 
-static void weft_store_vm_open(struct vm_area_struct *vma)
+static void weft_kregion_vm_open(struct vm_area_struct *vma)
 {
 	refcount_inc(&((struct weft_charge *)vma->vm_private_data)->users);
 }
 
-static void weft_store_vm_close(struct vm_area_struct *vma)
+static void weft_kregion_vm_close(struct vm_area_struct *vma)
 {
 	weft_charge_put(vma->vm_private_data);
 }
 
-static const struct vm_operations_struct weft_store_vm_ops = {
-	.open	= weft_store_vm_open,
-	.close	= weft_store_vm_close,
+static const struct vm_operations_struct weft_kregion_vm_ops = {
+	.open	= weft_kregion_vm_open,
+	.close	= weft_kregion_vm_close,
 };
 
-static int weft_store_map(struct weft_region *store, struct vm_area_struct *vma)
+static int weft_kregion_map(struct weft_region *region, struct vm_area_struct *vma)
 {
-	unsigned long count = store->nr_pages;
+	unsigned long count = region->nr_pages;
 	int err;
 
-	if (store->object.type != &weft_store_type || vma_pages(vma) != count)
+	if (region->object.type != &weft_kregion_type || vma_pages(vma) != count)
 		return -EINVAL;
-	err = vm_insert_pages(vma, vma->vm_start, store->pages, &count);
+	err = vm_insert_pages(vma, vma->vm_start, region->pages, &count);
 	if (err)
 		return err;
-	vma->vm_ops = &weft_store_vm_ops;
-	vma->vm_private_data = store->charge;
-	weft_store_vm_open(vma);
+	vma->vm_ops = &weft_kregion_vm_ops;
+	vma->vm_private_data = region->charge;
+	weft_kregion_vm_open(vma);
 	return 0;
 }
 
 /* The offset, in pages, is the store's handle. */
-int weft_store_mmap(struct weft_context *ctx, struct vm_area_struct *vma)
+int weft_kregion_mmap(struct weft_context *ctx, struct vm_area_struct *vma)
 {
 	struct weft_object *object;
 	struct weft_status status;
@@ -134,7 +134,7 @@ int weft_store_mmap(struct weft_context *ctx, struct vm_area_struct *vma)
 				 &status);
 	if (!object)
 		return status.error;
-	err = weft_store_map(to_region(object), vma);
+	err = weft_kregion_map(to_region(object), vma);
 	weft_object_put(object);
 	return err;
 }

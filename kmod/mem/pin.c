@@ -11,168 +11,168 @@
 
 #include "pin.h"
 
-#define WEFT_WINDOW_PAGES	(PFN_UP(SZ_1M) + 1)
+#define WEFT_MAX_PIN_PAGES	(PFN_UP(SZ_1M) + 1)
 #define WEFT_MAX_PASSED		8
 
 /* Found by its notifier, which hears nothing. */
-struct weft_space {
+struct weft_pin_budget {
 	struct mmu_notifier notifier;
 	spinlock_t lock;		/* guards the rest, which is indexed by "lent" */
 	unsigned long pages[2];
-	struct list_head claims[2];
+	struct list_head waiters[2];
 };
 
-static struct weft_space *to_space(struct mmu_notifier *notifier)
+static struct weft_pin_budget *to_budget(struct mmu_notifier *notifier)
 {
-	return container_of(notifier, struct weft_space, notifier);
+	return container_of(notifier, struct weft_pin_budget, notifier);
 }
 
-static struct mmu_notifier *weft_space_alloc(struct mm_struct *mm)
+static struct mmu_notifier *weft_pin_budget_alloc(struct mm_struct *mm)
 {
-	struct weft_space *space = kzalloc(sizeof(*space), GFP_KERNEL_ACCOUNT);
+	struct weft_pin_budget *budget = kzalloc(sizeof(*budget), GFP_KERNEL_ACCOUNT);
 
-	if (!space)
+	if (!budget)
 		return ERR_PTR(-ENOMEM);
-	spin_lock_init(&space->lock);
-	INIT_LIST_HEAD(&space->claims[false]);
-	INIT_LIST_HEAD(&space->claims[true]);
-	return &space->notifier;
+	spin_lock_init(&budget->lock);
+	INIT_LIST_HEAD(&budget->waiters[false]);
+	INIT_LIST_HEAD(&budget->waiters[true]);
+	return &budget->notifier;
 }
 
-static void weft_space_free(struct mmu_notifier *notifier)
+static void weft_pin_budget_free(struct mmu_notifier *notifier)
 {
-	kfree(to_space(notifier));
+	kfree(to_budget(notifier));
 }
 
-static const struct mmu_notifier_ops weft_space_ops = {
-	.alloc_notifier	= weft_space_alloc,
-	.free_notifier	= weft_space_free,
+static const struct mmu_notifier_ops weft_pin_budget_ops = {
+	.alloc_notifier	= weft_pin_budget_alloc,
+	.free_notifier	= weft_pin_budget_free,
 };
 
-int weft_space_get(struct weft_context *ctx)
+int weft_pin_budget_get(struct weft_context *ctx)
 {
-	struct mmu_notifier *notifier = mmu_notifier_get(&weft_space_ops, ctx->mm);
+	struct mmu_notifier *notifier = mmu_notifier_get(&weft_pin_budget_ops, ctx->mm);
 
 	if (!IS_ERR(notifier))
-		ctx->space = to_space(notifier);
+		ctx->budget = to_budget(notifier);
 	return PTR_ERR_OR_ZERO(notifier);
 }
 
-void weft_space_put(struct weft_space *space)
+void weft_pin_budget_put(struct weft_pin_budget *budget)
 {
-	if (space)
-		mmu_notifier_put(&space->notifier);
+	if (budget)
+		mmu_notifier_put(&budget->notifier);
 }
 
 /* Returns false if it has to wait. */
-static bool weft_claim_serve(struct weft_space *space, struct weft_claim *claim)
+static bool weft_pin_waiter_serve(struct weft_pin_budget *budget, struct weft_pin_waiter *waiter)
 {
-	atomic64_t *pinned = &claim->ctx->mm->pinned_vm;
-	s64 fixed = atomic64_read(pinned) - space->pages[false] - space->pages[true];
-	s64 half = max_t(s64, READ_ONCE(claim->ctx->memlock) - fixed, 0) / 2;
-	u32 head = offset_in_page(claim->addr);
+	atomic64_t *pinned = &waiter->ctx->mm->pinned_vm;
+	s64 fixed = atomic64_read(pinned) - budget->pages[false] - budget->pages[true];
+	s64 half = max_t(s64, READ_ONCE(waiter->ctx->memlock) - fixed, 0) / 2;
+	u32 head = offset_in_page(waiter->addr);
 	/* Room for two, so that one is pinned while the other moves. */
-	u32 most = min_t(s64, DIV_ROUND_UP_ULL(half, 2), WEFT_WINDOW_PAGES);
-	u64 len = most ? min3(claim->len, (u64)SZ_1M, (u64)most * PAGE_SIZE - head) : 0;
+	u32 most = min_t(s64, DIV_ROUND_UP_ULL(half, 2), WEFT_MAX_PIN_PAGES);
+	u64 len = most ? min3(waiter->len, (u64)SZ_1M, (u64)most * PAGE_SIZE - head) : 0;
 
-	claim->pages = len ? PFN_UP(head + len) : 0;
-	if (len && space->pages[claim->lent] + claim->pages > half)
+	waiter->pages = len ? PFN_UP(head + len) : 0;
+	if (len && budget->pages[waiter->rndv] + waiter->pages > half)
 		return false;
-	claim->len = len;
-	space->pages[claim->lent] += claim->pages;
-	atomic64_add(claim->pages, pinned);
+	waiter->len = len;
+	budget->pages[waiter->rndv] += waiter->pages;
+	atomic64_add(waiter->pages, pinned);
 	return true;
 }
 
-static void weft_claims_serve(struct weft_space *space, bool lent)
+static void weft_pin_waiters_serve(struct weft_pin_budget *budget, bool rndv)
 {
-	struct weft_claim *claim, *next;
+	struct weft_pin_waiter *waiter, *next;
 
-	lockdep_assert_held(&space->lock);
+	lockdep_assert_held(&budget->lock);
 
-	list_for_each_entry_safe(claim, next, &space->claims[lent], node) {
-		if (!weft_claim_serve(space, claim))
+	list_for_each_entry_safe(waiter, next, &budget->waiters[rndv], node) {
+		if (!weft_pin_waiter_serve(budget, waiter))
 			break;
-		list_del_init(&claim->node);
-		weft_chore_add(claim->ctx, claim->chore);
+		list_del_init(&waiter->node);
+		weft_mm_work_add(waiter->ctx, waiter->mm_work);
 	}
 }
 
 /* It goes ahead of lower priorities, but none is passed for ever. */
-void weft_claim_enter(struct weft_claim *claim)
+void weft_pin_wait(struct weft_pin_waiter *waiter)
 {
-	struct weft_space *space = claim->ctx->space;
-	struct list_head *behind = &space->claims[claim->lent];
-	struct weft_claim *ahead;
+	struct weft_pin_budget *budget = waiter->ctx->budget;
+	struct list_head *behind = &budget->waiters[waiter->rndv];
+	struct weft_pin_waiter *ahead;
 
-	spin_lock(&space->lock);
-	list_for_each_entry_reverse(ahead, &space->claims[claim->lent], node) {
-		if (ahead->priority >= claim->priority || ahead->passed == WEFT_MAX_PASSED)
+	spin_lock(&budget->lock);
+	list_for_each_entry_reverse(ahead, &budget->waiters[waiter->rndv], node) {
+		if (ahead->priority >= waiter->priority || ahead->passed == WEFT_MAX_PASSED)
 			break;
 		ahead->passed++;
 		behind = &ahead->node;
 	}
-	list_add_tail(&claim->node, behind);
-	weft_claims_serve(space, claim->lent);
-	spin_unlock(&space->lock);
+	list_add_tail(&waiter->node, behind);
+	weft_pin_waiters_serve(budget, waiter->rndv);
+	spin_unlock(&budget->lock);
 }
 
 /* Returns false if it is too late, and the chore will run. */
-bool weft_claim_withdraw(struct weft_claim *claim)
+bool weft_pin_cancel(struct weft_pin_waiter *waiter)
 {
-	struct weft_space *space = claim->ctx->space;
+	struct weft_pin_budget *budget = waiter->ctx->budget;
 	bool waiting;
 
-	spin_lock(&space->lock);
-	waiting = !list_empty(&claim->node);
-	list_del_init(&claim->node);
-	weft_claims_serve(space, claim->lent);
-	spin_unlock(&space->lock);
+	spin_lock(&budget->lock);
+	waiting = !list_empty(&waiter->node);
+	list_del_init(&waiter->node);
+	weft_pin_waiters_serve(budget, waiter->rndv);
+	spin_unlock(&budget->lock);
 	return waiting;
 }
 
-static void weft_space_refund(struct weft_context *ctx, bool lent, unsigned long pages)
+static void weft_pin_budget_refund(struct weft_context *ctx, bool rndv, unsigned long pages)
 {
-	struct weft_space *space = ctx->space;
+	struct weft_pin_budget *budget = ctx->budget;
 
-	spin_lock(&space->lock);
-	space->pages[lent] -= pages;
+	spin_lock(&budget->lock);
+	budget->pages[rndv] -= pages;
 	atomic64_sub(pages, &ctx->mm->pinned_vm);
-	weft_claims_serve(space, lent);
-	spin_unlock(&space->lock);
+	weft_pin_waiters_serve(budget, rndv);
+	spin_unlock(&budget->lock);
 }
 
-static void weft_window_free(struct weft_object *object)
+static void weft_pin_free(struct weft_object *object)
 {
-	struct weft_region *window = to_region(object);
+	struct weft_region *pin = to_region(object);
 
-	weft_region_unpin(window);
-	weft_space_refund(object->ctx, window->lent, window->nr_pages);
-	weft_region_free(window);
+	weft_region_unpin(pin);
+	weft_pin_budget_refund(object->ctx, pin->rndv, pin->nr_pages);
+	weft_region_free(pin);
 }
 
-static const struct weft_object_type weft_window_type = { .free = weft_window_free };
+static const struct weft_object_type weft_pin_type = { .free = weft_pin_free };
 
 /* For the claim's chore. */
-struct weft_region *weft_claim_pin(struct weft_claim *claim, u32 rights, struct weft_status *status)
+struct weft_region *weft_pin_create(struct weft_pin_waiter *waiter, u32 rights, struct weft_status *status)
 {
-	struct weft_context *ctx = claim->ctx;
-	struct weft_region *window;
+	struct weft_context *ctx = waiter->ctx;
+	struct weft_region *pin;
 
-	if (!claim->pages) {
+	if (!waiter->pages) {
 		weft_fail(status, WEFT_R_MEMLOCK, 2 * PAGE_SIZE,
 			  (u64)READ_ONCE(ctx->memlock) << PAGE_SHIFT,
 			  atomic64_read(&ctx->mm->pinned_vm) << PAGE_SHIFT);
 		return NULL;
 	}
-	window = weft_pointer_pin(ctx, claim->addr, claim->len, rights, status);
-	if (!window) {
-		weft_space_refund(ctx, claim->lent, claim->pages);
+	pin = weft_pointer_pin(ctx, waiter->addr, waiter->len, rights, status);
+	if (!pin) {
+		weft_pin_budget_refund(ctx, waiter->rndv, waiter->pages);
 		return NULL;
 	}
-	window->window = true;
-	window->lent = claim->lent;
-	weft_object_init(&window->object, &weft_window_type, ctx);
-	weft_region_count(window);
-	return window;
+	pin->is_pin = true;
+	pin->rndv = waiter->rndv;
+	weft_object_init(&pin->object, &weft_pin_type, ctx);
+	weft_region_count(pin);
+	return pin;
 }

@@ -115,7 +115,7 @@ void weft_region_copy(const struct weft_region *region, u64 offset, void *data, 
 }
 
 /* They are of the same length. */
-void weft_extent_copy(const struct weft_extent *to, const struct weft_extent *from)
+void weft_range_copy(const struct weft_range *to, const struct weft_range *from)
 {
 	void *source;
 	u32 part;

@@ -17,7 +17,7 @@ struct dma_buf_attachment;
 struct ib_device;
 struct sg_table;
 struct weft_charge;
-struct weft_map;
+struct weft_dma_map;
 
 /* A dma-buf, pinned and mapped for one device. */
 struct weft_attachment {
@@ -28,12 +28,12 @@ struct weft_attachment {
 /* Pinned memory, of the sort that its object type says. Only its mappings ever change. */
 struct weft_region {
 	struct weft_object object;
-	struct weft_map *maps;
+	struct weft_dma_map *maps;
 	u64 len;
 	u32 head;		/* where it starts in its first page */
 	u32 rights;
-	bool window;		/* on a plain pointer, and only while its bytes move */
-	bool lent;		/* a window that a peer fills */
+	bool is_pin;		/* on a plain pointer, and only while its bytes move */
+	bool rndv;		/* a window that a peer fills */
 	bool counted;		/* in its context's nr_regions */
 	bool no_cpu;		/* only a device may reach it */
 
@@ -47,14 +47,14 @@ struct weft_region {
 };
 
 /* Bytes of a region. */
-struct weft_extent {
+struct weft_range {
 	struct weft_region *region;
 	u64 offset;
 	u32 len;
 };
 
 /* An extent, as one device sees it. */
-struct weft_span {
+struct weft_dma_range {
 	const u64 *pages;	/* DMA addresses, from the first page on */
 	u32 head;
 	u32 len;
@@ -97,30 +97,30 @@ static inline bool weft_pointer_in_range(u64 addr, u64 len)
 }
 
 /* A request holds its regions throughout, but a window only until it has moved on. */
-static inline void weft_extent_hold(const struct weft_extent *extent)
+static inline void weft_range_hold(const struct weft_range *range)
 {
-	if (extent->region->window)
-		weft_object_get(&extent->region->object);
+	if (range->region->is_pin)
+		weft_object_get(&range->region->object);
 }
 
-static inline void weft_extent_drop(const struct weft_extent *extent)
+static inline void weft_range_drop(const struct weft_range *range)
 {
-	if (extent->region->window)
-		weft_object_put(&extent->region->object);
+	if (range->region->is_pin)
+		weft_object_put(&range->region->object);
 }
 
-static inline u32 weft_span_pages(const struct weft_span *span)
+static inline u32 weft_dma_range_pages(const struct weft_dma_range *dma_range)
 {
-	return PFN_UP(span->head + span->len);
+	return PFN_UP(dma_range->head + dma_range->len);
 }
 
 /* The part of a span that lies in its page number @i. */
-static inline u32 weft_span_page(const struct weft_span *span, u32 i, u64 *dma)
+static inline u32 weft_dma_range_page(const struct weft_dma_range *dma_range, u32 i, u64 *dma)
 {
-	u32 skip = i ? 0 : span->head;
+	u32 skip = i ? 0 : dma_range->head;
 
-	*dma = span->pages[i] + skip;
-	return min_t(u32, PAGE_SIZE, span->head + span->len - i * PAGE_SIZE) - skip;
+	*dma = dma_range->pages[i] + skip;
+	return min_t(u32, PAGE_SIZE, dma_range->head + dma_range->len - i * PAGE_SIZE) - skip;
 }
 
 /* region.c */
@@ -135,7 +135,7 @@ int weft_region_publish(struct weft_region *region, u32 *handle, struct weft_sta
 void *weft_region_kmap(const struct weft_region *region, u64 offset);
 void weft_region_copy(const struct weft_region *region, u64 offset, void *data, size_t len,
 		      bool into_region);
-void weft_extent_copy(const struct weft_extent *to, const struct weft_extent *from);
+void weft_range_copy(const struct weft_range *to, const struct weft_range *from);
 
 /* user.c */
 struct weft_region *weft_pointer_pin(struct weft_context *ctx, u64 addr, u64 len, u32 rights,
@@ -145,9 +145,9 @@ int weft_fail_pin(struct weft_status *status, int err, u64 addr, u64 len);
 int weft_register_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
 /* store.c */
-struct weft_region *weft_store_create(struct weft_context *ctx, u64 len, const bool *stop);
+struct weft_region *weft_kregion_create(struct weft_context *ctx, u64 len, const bool *stop);
 struct weft_region *weft_scratch_create(struct weft_context *ctx, u32 len);
-int weft_store_mmap(struct weft_context *ctx, struct vm_area_struct *vma);
+int weft_kregion_mmap(struct weft_context *ctx, struct vm_area_struct *vma);
 
 /* dmabuf.c */
 int weft_dmabuf_init(void);
@@ -159,9 +159,9 @@ int weft_fail_exporter(struct weft_status *status, int err);
 int weft_dmabuf_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
 /* map.c */
-int weft_extent_span(const struct weft_extent *extent, struct ib_device *device, bool fill,
-		     struct weft_span *span, struct weft_status *status);
+int weft_range_dma_map(const struct weft_range *range, struct ib_device *device, bool fill,
+		       struct weft_dma_range *dma_range, struct weft_status *status);
 void weft_region_unmap(struct weft_region *region);
-void weft_maps_drop_device(struct ib_device *device);
+void weft_dma_maps_drop_device(struct ib_device *device);
 
 #endif

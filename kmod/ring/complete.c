@@ -73,7 +73,7 @@ static void weft_request_post(struct weft_request *req)
 	trace_weft_complete(req);
 
 	spin_lock(&ctx->cq_lock);
-	weft_meter_count(&ctx->meter, req);
+	weft_counters_add(&ctx->counters, req);
 	weft_ring_post(ctx, req);
 	weft_request_forget_deadline(req);
 	hlist_del(&req->hash);

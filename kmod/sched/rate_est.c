@@ -19,22 +19,22 @@
 #define WEFT_SECOND_SHIFT	30
 
 /* Add the time since it was last counted, if there were bytes on the wire. */
-static void weft_gauge_advance(struct weft_gauge *gauge, u64 now)
+static void weft_rate_est_advance(struct weft_rate_est *est, u64 now)
 {
-	u64 time = gauge->bytes && now > gauge->counted ? now - gauge->counted : 0;
+	u64 time = est->bytes && now > est->counted ? now - est->counted : 0;
 	u64 second = now >> WEFT_SECOND_SHIFT;
 	u64 recent = min(time, now - (second << WEFT_SECOND_SHIFT));
 
-	if (second > gauge->second) {
-		gauge->busy[1] = second == gauge->second + 1 ? gauge->busy[0] : 0;
-		gauge->busy[1] = min(gauge->busy[1] + time - recent, 1ULL << WEFT_SECOND_SHIFT);
-		gauge->busy[0] = 0;
-		gauge->second = second;
+	if (second > est->second) {
+		est->busy[1] = second == est->second + 1 ? est->busy[0] : 0;
+		est->busy[1] = min(est->busy[1] + time - recent, 1ULL << WEFT_SECOND_SHIFT);
+		est->busy[0] = 0;
+		est->second = second;
 	}
-	gauge->busy[0] += recent;
-	gauge->sample_time += time;
-	gauge->untimed += time;
-	gauge->counted = max(gauge->counted, now);
+	est->busy[0] += recent;
+	est->sample_time += time;
+	est->untimed += time;
+	est->counted = max(est->counted, now);
 }
 
 static u64 weft_blend(u64 estimate, u64 sample)
@@ -42,80 +42,80 @@ static u64 weft_blend(u64 estimate, u64 sample)
 	return estimate ? (3 * estimate + sample) / 4 : sample;
 }
 
-void weft_gauge_begin(struct weft_gauge *gauge, u32 len, u64 now)
+void weft_rate_est_begin(struct weft_rate_est *est, u32 len, u64 now)
 {
-	weft_gauge_advance(gauge, now);
-	gauge->alone = !gauge->bytes;
-	gauge->bytes += len;
+	weft_rate_est_advance(est, now);
+	est->alone = !est->bytes;
+	est->bytes += len;
 }
 
-void weft_gauge_end(struct weft_gauge *gauge, u32 len, bool ok, u64 now)
+void weft_rate_est_end(struct weft_rate_est *est, u32 len, bool ok, u64 now)
 {
-	weft_gauge_advance(gauge, now);
-	gauge->bytes -= len;
-	gauge->sample_bytes += len;
-	if (ok && gauge->sample_time < (gauge->sample_bytes < WEFT_SAMPLE_BYTES ? WEFT_LONG_SAMPLE :
-										  WEFT_SAMPLE_TIME))
+	weft_rate_est_advance(est, now);
+	est->bytes -= len;
+	est->sample_bytes += len;
+	if (ok && est->sample_time < (est->sample_bytes < WEFT_SAMPLE_BYTES ? WEFT_LONG_SAMPLE :
+									      WEFT_SAMPLE_TIME))
 		return;
 	if (ok) {
 		/* A mean of the samples' rates would be far too high after one burst. */
-		gauge->past_bytes += gauge->sample_bytes - gauge->past_bytes / 4;
-		gauge->past_time += gauge->sample_time - gauge->past_time / 4;
-		gauge->bandwidth = mul_u64_u64_div_u64(gauge->past_bytes, NSEC_PER_SEC,
-						       gauge->past_time) ?: 1;
+		est->past_bytes += est->sample_bytes - est->past_bytes / 4;
+		est->past_time += est->sample_time - est->past_time / 4;
+		est->bandwidth = mul_u64_u64_div_u64(est->past_bytes, NSEC_PER_SEC,
+						     est->past_time) ?: 1;
 	}
-	gauge->sample_time = 0;
-	gauge->sample_bytes = 0;
+	est->sample_time = 0;
+	est->sample_bytes = 0;
 }
 
-u64 weft_gauge_bandwidth(const struct weft_gauge *gauge)
+u64 weft_rate_est_bandwidth(const struct weft_rate_est *est)
 {
-	return READ_ONCE(gauge->bandwidth) ?: WEFT_FIRST_GUESS;
+	return READ_ONCE(est->bandwidth) ?: WEFT_FIRST_GUESS;
 }
 
-u64 weft_gauge_takes(const struct weft_gauge *gauge, u64 bytes)
+u64 weft_rate_est_duration(const struct weft_rate_est *est, u64 bytes)
 {
-	return div64_u64(bytes * NSEC_PER_SEC, weft_gauge_bandwidth(gauge));
+	return div64_u64(bytes * NSEC_PER_SEC, weft_rate_est_bandwidth(est));
 }
 
 /*
  * A piece with nothing ahead of it has ended. Those behind it can slow it too, on a
  * software device. So unless it stayed alone, it only shows that the delay is no longer.
  */
-void weft_gauge_time(struct weft_gauge *gauge, u32 len, u64 began, u64 now)
+void weft_rate_est_time(struct weft_rate_est *est, u32 len, u64 began, u64 now)
 {
 	u64 latency = now - began;
-	u64 sample = latency - min(weft_gauge_takes(gauge, len), latency - latency / 16);
+	u64 sample = latency - min(weft_rate_est_duration(est, len), latency - latency / 16);
 
-	if (!gauge->delay)
-		gauge->delay = min_t(u64, sample, WEFT_FIRST_DELAY);
-	else if (sample < gauge->delay)
-		gauge->delay = (gauge->delay + 3 * sample) / 4;
-	else if (gauge->alone)
-		gauge->delay = weft_blend(gauge->delay, min(sample, 13 * gauge->delay));
-	if (gauge->alone)
-		gauge->untimed = 0;
+	if (!est->delay)
+		est->delay = min_t(u64, sample, WEFT_FIRST_DELAY);
+	else if (sample < est->delay)
+		est->delay = (est->delay + 3 * sample) / 4;
+	else if (est->alone)
+		est->delay = weft_blend(est->delay, min(sample, 13 * est->delay));
+	if (est->alone)
+		est->untimed = 0;
 }
 
 /* Whether it is time to measure the delay again. That costs two round trips. */
-bool weft_gauge_stale(const struct weft_gauge *gauge)
+bool weft_rate_est_stale(const struct weft_rate_est *est)
 {
-	return gauge->untimed > WEFT_DELAY_LASTS + 32 * gauge->delay;
+	return est->untimed > WEFT_DELAY_LASTS + 32 * est->delay;
 }
 
 /* About how long until a further piece would have ended. */
-u64 weft_gauge_wait(const struct weft_gauge *gauge)
+u64 weft_rate_est_wait(const struct weft_rate_est *est)
 {
-	return gauge->delay + weft_gauge_takes(gauge, gauge->bytes + SZ_64K);
+	return est->delay + weft_rate_est_duration(est, est->bytes + SZ_64K);
 }
 
 /* In thousandths. */
-u32 weft_gauge_utilization(const struct weft_gauge *gauge)
+u32 weft_rate_est_utilization(const struct weft_rate_est *est)
 {
-	struct weft_gauge now = *gauge;
+	struct weft_rate_est now = *est;
 	u64 second = 1ULL << WEFT_SECOND_SHIFT, busy;
 
-	weft_gauge_advance(&now, ktime_get_ns());
+	weft_rate_est_advance(&now, ktime_get_ns());
 	busy = now.busy[0] + (now.busy[1] * (second - now.counted % second) >> WEFT_SECOND_SHIFT);
 	return min(busy, second) * 1000 >> WEFT_SECOND_SHIFT;
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef WEFT_GAUGE_H
-#define WEFT_GAUGE_H
+#ifndef WEFT_RATE_EST_H
+#define WEFT_RATE_EST_H
 
 #include <linux/types.h>
 
 /* Measures bulk on a way or a device. Times are in nanoseconds. Its owner does the locking. */
-struct weft_gauge {
+struct weft_rate_est {
 	u32 bytes;		/* on the wire */
 	u64 bandwidth;		/* bytes a second, while there are any */
 	u64 delay;
@@ -21,13 +21,13 @@ struct weft_gauge {
 	u32 busy[2];		/* in that, and in the one before */
 };
 
-void weft_gauge_begin(struct weft_gauge *gauge, u32 len, u64 now);
-void weft_gauge_end(struct weft_gauge *gauge, u32 len, bool ok, u64 now);
-void weft_gauge_time(struct weft_gauge *gauge, u32 len, u64 began, u64 now);
-bool weft_gauge_stale(const struct weft_gauge *gauge);
-u64 weft_gauge_bandwidth(const struct weft_gauge *gauge);
-u64 weft_gauge_takes(const struct weft_gauge *gauge, u64 bytes);
-u64 weft_gauge_wait(const struct weft_gauge *gauge);
-u32 weft_gauge_utilization(const struct weft_gauge *gauge);
+void weft_rate_est_begin(struct weft_rate_est *est, u32 len, u64 now);
+void weft_rate_est_end(struct weft_rate_est *est, u32 len, bool ok, u64 now);
+void weft_rate_est_time(struct weft_rate_est *est, u32 len, u64 began, u64 now);
+bool weft_rate_est_stale(const struct weft_rate_est *est);
+u64 weft_rate_est_bandwidth(const struct weft_rate_est *est);
+u64 weft_rate_est_duration(const struct weft_rate_est *est, u64 bytes);
+u64 weft_rate_est_wait(const struct weft_rate_est *est);
+u32 weft_rate_est_utilization(const struct weft_rate_est *est);
 
 #endif

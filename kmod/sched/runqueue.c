@@ -5,124 +5,124 @@
 #include "runqueue.h"
 
 /* In a turn's bits, beside the line's floors: that within the share. */
-#define WEFT_FLOOR_OWN	WEFT_NR_FLOORS
+#define WEFT_MIN_SHARE_OWN	WEFT_NR_MIN_SHARES
 
-void weft_line_init(struct weft_line *line)
+void weft_rq_init(struct weft_runqueue *rq)
 {
-	*line = (struct weft_line){};
-	INIT_LIST_HEAD(&line->shares);
+	*rq = (struct weft_runqueue){};
+	INIT_LIST_HEAD(&rq->entities);
 }
 
-void weft_share_init(struct weft_share *share)
+void weft_entity_init(struct weft_sched_entity *entity)
 {
-	*share = (struct weft_share){};
-	INIT_LIST_HEAD(&share->by_age);
+	*entity = (struct weft_sched_entity){};
+	INIT_LIST_HEAD(&entity->by_age);
 }
 
-static bool weft_urgency_above(const struct weft_urgency *a, const struct weft_urgency *b)
+static bool weft_sched_attr_above(const struct weft_sched_attr *a, const struct weft_sched_attr *b)
 {
 	if (a->priority != b->priority)
 		return a->priority > b->priority;
 	return a->deadline < b->deadline;
 }
 
-static bool weft_outranks(const struct weft_ticket *a, const struct weft_ticket *b)
+static bool weft_outranks(const struct weft_rq_node *a, const struct weft_rq_node *b)
 {
-	return weft_urgency_above(&a->urgency, &b->urgency);
+	return weft_sched_attr_above(&a->attr, &b->attr);
 }
 
-static bool weft_ticket_less(struct rb_node *a, const struct rb_node *b)
+static bool weft_rq_node_less(struct rb_node *a, const struct rb_node *b)
 {
-	return weft_outranks(rb_entry(a, struct weft_ticket, by_urgency),
-			     rb_entry(b, struct weft_ticket, by_urgency));
+	return weft_outranks(rb_entry(a, struct weft_rq_node, by_attr),
+			     rb_entry(b, struct weft_rq_node, by_attr));
 }
 
 /*
  * A clock stands still while shares that start at it take turns, so an endless
  * supply of new ones would starve the rest. They start a little ahead.
  */
-static void weft_share_enter(struct weft_line *line, struct weft_share *share)
+static void weft_entity_enter(struct weft_runqueue *rq, struct weft_sched_entity *entity)
 {
-	for (int i = 0; i < WEFT_NR_CLOCKS && !share->known; i++)
-		share->served[i] = line->starts[i];
-	share->known = true;
-	share->passed = false;
-	list_add_tail(&share->node, &line->shares);
+	for (int i = 0; i < WEFT_NR_VTIMES && !entity->known; i++)
+		entity->vruntime[i] = rq->starts[i];
+	entity->known = true;
+	entity->passed = false;
+	list_add_tail(&entity->node, &rq->entities);
 }
 
-void weft_line_join(struct weft_line *line, struct weft_share *share, struct weft_ticket *ticket)
+void weft_rq_enqueue(struct weft_runqueue *rq, struct weft_sched_entity *entity, struct weft_rq_node *node)
 {
-	if (list_empty(&share->by_age))
-		weft_share_enter(line, share);
-	list_add_tail(&ticket->by_age, &share->by_age);
-	rb_add_cached(&ticket->by_urgency, &share->by_urgency, weft_ticket_less);
-	ticket->share = share;
+	if (list_empty(&entity->by_age))
+		weft_entity_enter(rq, entity);
+	list_add_tail(&node->by_age, &entity->by_age);
+	rb_add_cached(&node->by_attr, &entity->by_attr, weft_rq_node_less);
+	node->entity = entity;
 }
 
-void weft_line_leave(struct weft_ticket *ticket)
+void weft_rq_dequeue(struct weft_rq_node *node)
 {
-	struct weft_share *share = ticket->share;
+	struct weft_sched_entity *entity = node->entity;
 
-	if (!share)
+	if (!entity)
 		return;
-	ticket->share = NULL;
-	rb_erase_cached(&ticket->by_urgency, &share->by_urgency);
-	list_del(&ticket->by_age);
-	if (list_empty(&share->by_age))
-		list_del(&share->node);
+	node->entity = NULL;
+	rb_erase_cached(&node->by_attr, &entity->by_attr);
+	list_del(&node->by_age);
+	if (list_empty(&entity->by_age))
+		list_del(&entity->node);
 }
 
-static struct weft_ticket *weft_share_first(const struct weft_share *share)
+static struct weft_rq_node *weft_entity_first(const struct weft_sched_entity *entity)
 {
-	return rb_entry(rb_first_cached(&share->by_urgency), struct weft_ticket, by_urgency);
+	return rb_entry(rb_first_cached(&entity->by_attr), struct weft_rq_node, by_attr);
 }
 
-static u8 weft_ticket_clock(const struct weft_ticket *ticket)
+static u8 weft_rq_node_vtime(const struct weft_rq_node *node)
 {
-	return WEFT_NR_FLOORS + ticket->urgency.priority - WEFT_PRIORITY_LOW;
+	return WEFT_NR_MIN_SHARES + node->attr.priority - WEFT_PRIORITY_LOW;
 }
 
 /* Time that a share did not use is not saved up. */
-static u64 weft_share_served(const struct weft_line *line, const struct weft_share *share, u8 clock)
+static u64 weft_entity_vruntime(const struct weft_runqueue *rq, const struct weft_sched_entity *entity, u8 vtime)
 {
-	return max(share->served[clock], line->clocks[clock]);
+	return max(entity->vruntime[vtime], rq->vtimes[vtime]);
 }
 
-static bool weft_had_less(const struct weft_line *line, const struct weft_ticket *a,
-			  const struct weft_ticket *b, u8 clock)
+static bool weft_had_less(const struct weft_runqueue *rq, const struct weft_rq_node *a,
+			  const struct weft_rq_node *b, u8 vtime)
 {
-	return weft_share_served(line, a->share, clock) < weft_share_served(line, b->share, clock);
+	return weft_entity_vruntime(rq, a->entity, vtime) < weft_entity_vruntime(rq, b->entity, vtime);
 }
 
-static bool weft_goes_before(const struct weft_line *line, const struct weft_ticket *a,
-			     const struct weft_ticket *b)
+static bool weft_goes_before(const struct weft_runqueue *rq, const struct weft_rq_node *a,
+			     const struct weft_rq_node *b)
 {
 	if (weft_outranks(b, a))
 		return false;
-	return weft_outranks(a, b) || weft_had_less(line, a, b, weft_ticket_clock(a));
+	return weft_outranks(a, b) || weft_had_less(rq, a, b, weft_rq_node_vtime(a));
 }
 
-static struct weft_ticket *weft_line_best(const struct weft_line *line)
+static struct weft_rq_node *weft_rq_best(const struct weft_runqueue *rq)
 {
-	struct weft_ticket *best = NULL, *first;
-	const struct weft_share *share;
+	struct weft_rq_node *best = NULL, *first;
+	const struct weft_sched_entity *entity;
 
-	list_for_each_entry(share, &line->shares, node) {
-		first = weft_share_first(share);
-		if (!best || weft_goes_before(line, first, best))
+	list_for_each_entry(entity, &rq->entities, node) {
+		first = weft_entity_first(entity);
+		if (!best || weft_goes_before(rq, first, best))
 			best = first;
 	}
 	return best;
 }
 
-static bool weft_floor_covers(enum weft_floor floor, const struct weft_ticket *best,
-			      const struct weft_ticket *other)
+static bool weft_min_share_covers(enum weft_min_share min_share, const struct weft_rq_node *best,
+				  const struct weft_rq_node *other)
 {
 	if (!weft_outranks(best, other))
 		return false;
-	return floor == WEFT_FLOOR_ALL ||
-	       (!best->urgency.trusted && best->urgency.user != other->urgency.user &&
-		other->urgency.priority != WEFT_PRIORITY_LOW);
+	return min_share == WEFT_MIN_SHARE_ALL ||
+	       (!best->attr.trusted && best->attr.user != other->attr.user &&
+		other->attr.priority != WEFT_PRIORITY_LOW);
 }
 
 /*
@@ -130,101 +130,101 @@ static bool weft_floor_covers(enum weft_floor floor, const struct weft_ticket *b
  * share that was passed over earlier keeps its claim, or it could starve by
  * being the best just whenever the floor is due.
  */
-static struct weft_ticket *weft_floor_first(const struct weft_line *line, enum weft_floor floor,
-					    const struct weft_ticket *best)
+static struct weft_rq_node *weft_min_share_first(const struct weft_runqueue *rq, enum weft_min_share min_share,
+						 const struct weft_rq_node *best)
 {
-	bool claims = floor == WEFT_FLOOR_ALL && line->owed[floor] >= WEFT_BURST;
-	struct weft_ticket *least = NULL, *first;
-	const struct weft_share *share;
+	bool waiters = min_share == WEFT_MIN_SHARE_ALL && rq->owed[min_share] >= WEFT_BURST;
+	struct weft_rq_node *least = NULL, *first;
+	const struct weft_sched_entity *entity;
 
-	list_for_each_entry(share, &line->shares, node) {
-		first = weft_share_first(share);
-		if (!weft_floor_covers(floor, best, first) && !(claims && share->passed))
+	list_for_each_entry(entity, &rq->entities, node) {
+		first = weft_entity_first(entity);
+		if (!weft_min_share_covers(min_share, best, first) && !(waiters && entity->passed))
 			continue;
-		if (!least || weft_had_less(line, first, least, floor))
+		if (!least || weft_had_less(rq, first, least, min_share))
 			least = first;
 	}
 	return least;
 }
 
 /* @other, if there is one, either has the turn or is owed for it. */
-static void weft_turn_weigh(struct weft_turn *turn, unsigned int floor, s32 owed,
-			    struct weft_ticket *other)
+static void weft_pick_weigh(struct weft_rq_choice *pick, unsigned int min_share, s32 owed,
+			    struct weft_rq_node *other)
 {
 	if (other && owed >= WEFT_BURST) {
-		turn->ticket = other;
-		turn->repays |= 1U << floor;
+		pick->node = other;
+		pick->repays |= 1U << min_share;
 	} else if (other) {
-		turn->passes |= 1U << floor;
+		pick->owes |= 1U << min_share;
 	}
 }
 
-static void weft_turn_floors(struct weft_turn *turn, const struct weft_line *line,
-			     const struct weft_ticket *best)
+static void weft_pick_min_shares(struct weft_rq_choice *pick, const struct weft_runqueue *rq,
+				 const struct weft_rq_node *best)
 {
-	for (int i = 0; i < WEFT_NR_FLOORS; i++) {
-		weft_turn_weigh(turn, i, line->owed[i], weft_floor_first(line, i, best));
-		if (turn->repays) {
-			turn->passes = 0;
-			turn->clock = i;
+	for (int i = 0; i < WEFT_NR_MIN_SHARES; i++) {
+		weft_pick_weigh(pick, i, rq->owed[i], weft_min_share_first(rq, i, best));
+		if (pick->repays) {
+			pick->owes = 0;
+			pick->vtime = i;
 			return;
 		}
 	}
 }
 
-bool weft_line_next(const struct weft_line *line, struct weft_turn *turn)
+bool weft_rq_pick(const struct weft_runqueue *rq, struct weft_rq_choice *pick)
 {
-	struct weft_ticket *best = weft_line_best(line), *oldest;
+	struct weft_rq_node *best = weft_rq_best(rq), *oldest;
 
 	if (!best)
 		return false;
-	*turn = (struct weft_turn){
-		.ticket	= best,
-		.best	= best->urgency,
-		.clock	= weft_ticket_clock(best),
+	*pick = (struct weft_rq_choice){
+		.node	= best,
+		.best	= best->attr,
+		.vtime	= weft_rq_node_vtime(best),
 	};
-	if (!list_is_singular(&line->shares))
-		weft_turn_floors(turn, line, best);
+	if (!list_is_singular(&rq->entities))
+		weft_pick_min_shares(pick, rq, best);
 
-	turn->share = turn->ticket->share;
-	oldest = list_first_entry(&turn->share->by_age, struct weft_ticket, by_age);
-	weft_turn_weigh(turn, WEFT_FLOOR_OWN, turn->share->owed,
-			weft_outranks(turn->ticket, oldest) ? oldest : NULL);
+	pick->entity = pick->node->entity;
+	oldest = list_first_entry(&pick->entity->by_age, struct weft_rq_node, by_age);
+	weft_pick_weigh(pick, WEFT_MIN_SHARE_OWN, pick->entity->owed,
+			weft_outranks(pick->node, oldest) ? oldest : NULL);
 	return true;
 }
 
-static void weft_floor_charge(s32 *owed, const struct weft_turn *turn, unsigned int floor, u32 cost,
-			      u32 rate)
+static void weft_min_share_charge(s32 *owed, const struct weft_rq_choice *pick, unsigned int min_share, u32 cost,
+				  u32 rate)
 {
-	if (turn->passes & 1U << floor)
+	if (pick->owes & 1U << min_share)
 		*owed += cost;
-	else if (turn->repays & 1U << floor)
+	else if (pick->repays & 1U << min_share)
 		*owed -= cost * rate;
 }
 
-static void weft_line_pass(struct weft_line *line, const struct weft_urgency *best)
+static void weft_rq_mark_passed(struct weft_runqueue *rq, const struct weft_sched_attr *best)
 {
-	struct weft_share *share;
+	struct weft_sched_entity *entity;
 
-	list_for_each_entry(share, &line->shares, node)
-		share->passed |= weft_urgency_above(best, &weft_share_first(share)->urgency);
+	list_for_each_entry(entity, &rq->entities, node)
+		entity->passed |= weft_sched_attr_above(best, &weft_entity_first(entity)->attr);
 }
 
-void weft_line_charge(struct weft_line *line, const struct weft_turn *turn, u32 cost)
+void weft_rq_charge(struct weft_runqueue *rq, const struct weft_rq_choice *pick, u32 cost)
 {
-	struct weft_share *share = turn->share;
-	u64 began = weft_share_served(line, share, turn->clock);
+	struct weft_sched_entity *entity = pick->entity;
+	u64 began = weft_entity_vruntime(rq, entity, pick->vtime);
 
-	line->clocks[turn->clock] = began;
-	line->starts[turn->clock] = began + (cost + 1) / 2;
-	share->served[turn->clock] = began + cost;
-	weft_floor_charge(&line->owed[WEFT_FLOOR_ALL], turn, WEFT_FLOOR_ALL, cost, WEFT_FLOOR);
-	weft_floor_charge(&line->owed[WEFT_FLOOR_USERS], turn, WEFT_FLOOR_USERS, cost, 1);
-	weft_floor_charge(&share->owed, turn, WEFT_FLOOR_OWN, cost, WEFT_FLOOR);
+	rq->vtimes[pick->vtime] = began;
+	rq->starts[pick->vtime] = began + (cost + 1) / 2;
+	entity->vruntime[pick->vtime] = began + cost;
+	weft_min_share_charge(&rq->owed[WEFT_MIN_SHARE_ALL], pick, WEFT_MIN_SHARE_ALL, cost, WEFT_MIN_SHARE);
+	weft_min_share_charge(&rq->owed[WEFT_MIN_SHARE_USERS], pick, WEFT_MIN_SHARE_USERS, cost, 1);
+	weft_min_share_charge(&entity->owed, pick, WEFT_MIN_SHARE_OWN, cost, WEFT_MIN_SHARE);
 
-	if (turn->passes & 1U << WEFT_FLOOR_ALL)
-		weft_line_pass(line, &turn->best);
-	share->passed = false;
-	if (!list_empty(&share->by_age))
-		list_move_tail(&share->node, &line->shares);
+	if (pick->owes & 1U << WEFT_MIN_SHARE_ALL)
+		weft_rq_mark_passed(rq, &pick->best);
+	entity->passed = false;
+	if (!list_empty(&entity->by_age))
+		list_move_tail(&entity->node, &rq->entities);
 }

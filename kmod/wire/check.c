@@ -56,19 +56,19 @@ int weft_blob_check(const struct weft_wire_blob *blob, struct weft_status *statu
 }
 
 /* From a connect request's private data. Returns why it will not do, or zero. */
-enum weft_refusal weft_greeting_parse(struct weft_greeting *greeting, const void *data, size_t len)
+enum weft_refusal weft_cm_data_parse(struct weft_cm_data *cm_data, const void *data, size_t len)
 {
-	if (len < sizeof(*greeting))
+	if (len < sizeof(*cm_data))
 		return WEFT_REFUSE_MALFORMED;
-	memcpy(greeting, data, sizeof(*greeting));
-	if (le32_to_cpu(greeting->magic) != WEFT_GREETING_MAGIC)
+	memcpy(cm_data, data, sizeof(*cm_data));
+	if (le32_to_cpu(cm_data->magic) != WEFT_CM_DATA_MAGIC)
 		return WEFT_REFUSE_MALFORMED;
-	if (le16_to_cpu(greeting->version) != WEFT_WIRE_VERSION)
+	if (le16_to_cpu(cm_data->version) != WEFT_WIRE_VERSION)
 		return WEFT_REFUSE_VERSION;
-	if (greeting->lanes > WEFT_MAX_LANES || greeting->lane >= greeting->lanes ||
-	    le32_to_cpu(greeting->timeout_ms) < WEFT_MIN_TIMEOUT_MS ||
-	    greeting->resume > WEFT_CALL_BACK ||
-	    (!greeting->resume && le32_to_cpu(greeting->rail) & 1))
+	if (cm_data->qps > WEFT_MAX_QPS || cm_data->qp >= cm_data->qps ||
+	    le32_to_cpu(cm_data->timeout_ms) < WEFT_MIN_TIMEOUT_MS ||
+	    cm_data->resume > WEFT_CALL_BACK ||
+	    (!cm_data->resume && le32_to_cpu(cm_data->conn) & 1))
 		return WEFT_REFUSE_MALFORMED;
 	return 0;
 }
@@ -99,7 +99,7 @@ static bool weft_admit_valid(const void *body)
 
 static bool weft_defer_valid(const void *body)
 {
-	return le64_to_cpu(((const struct weft_wire_announce *)body)->len) <= WEFT_MAX_EAGER;
+	return le64_to_cpu(((const struct weft_wire_rts *)body)->len) <= WEFT_MAX_EAGER;
 }
 
 static bool weft_lookup_valid(const void *body)
@@ -135,44 +135,44 @@ static const struct weft_frame_form {
 	[WEFT_FRAME_CREDIT]	= { FIXED(weft_wire_credit) },
 	[WEFT_FRAME_MESSAGE]	= { LIST(sizeof(struct weft_wire_message), u8, 0, WEFT_MAX_EAGER) },
 	[WEFT_FRAME_IMMEDIATE]	= { FIXED(weft_wire_immediate) },
-	[WEFT_FRAME_ANNOUNCE]	= { FIXED(weft_wire_announce) },
-	[WEFT_FRAME_PULL]	= { FIXED(weft_wire_pull) },
-	[WEFT_FRAME_PUSHED]	= { FIXED(weft_wire_note) },
+	[WEFT_FRAME_RTS]	= { FIXED(weft_wire_rts) },
+	[WEFT_FRAME_CTS]	= { FIXED(weft_wire_cts) },
+	[WEFT_FRAME_FIN]	= { FIXED(weft_wire_note) },
 	[WEFT_FRAME_STOP]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_ABORT]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_ABORTED]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_IMPORT]	= { FIXED(weft_wire_import) },
-	[WEFT_FRAME_KEYS]	= { LIST(sizeof(struct weft_wire_keys), struct weft_wire_key, 1,
-					 WEFT_KEYS_PER_FRAME) },
+	[WEFT_FRAME_RKEYS]	= { LIST(sizeof(struct weft_wire_rkeys), struct weft_wire_rkey, 1,
+					 WEFT_RKEYS_PER_FRAME) },
 	[WEFT_FRAME_REVOKE]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_RELEASE]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_ATOMIC]	= { FIXED(weft_wire_atomic) },
-	[WEFT_FRAME_RESULT]	= { FIXED(weft_wire_result) },
+	[WEFT_FRAME_RPC_REPLY]	= { FIXED(weft_wire_rpc_reply) },
 	[WEFT_FRAME_DROPPED]	= { FIXED(weft_wire_pair), .for_link = true },
 	[WEFT_FRAME_JOIN]	= { FIXED(weft_wire_join), .for_link = true,
 				    .valid = weft_join_valid },
-	[WEFT_FRAME_TRIM]	= { FIXED(weft_wire_note) },
+	[WEFT_FRAME_TRUNCATE]	= { FIXED(weft_wire_note) },
 	[WEFT_FRAME_LOOKUP]	= { FIXED(weft_wire_lookup), .valid = weft_lookup_valid },
 	[WEFT_FRAME_ALLOC]	= { FIXED(weft_wire_alloc), .valid = weft_alloc_valid },
 	[WEFT_FRAME_DENY]	= { FIXED(weft_wire_note) },
 	[WEFT_FRAME_RENEW]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_RETURN]	= { FIXED(weft_wire_note) },
 	[WEFT_FRAME_STREAM]	= { LIST(0, u8, 1, WEFT_MAX_EAGER) },
-	[WEFT_FRAME_WINDOW]	= { FIXED(weft_wire_pair) },
+	[WEFT_FRAME_STREAM_CREDIT]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_SHUTDOWN]	= {},
-	[WEFT_FRAME_ROLL]	= {},
-	[WEFT_FRAME_PRESENT]	= { FIXED(weft_wire_note) },
-	[WEFT_FRAME_FAREWELL]	= { FIXED(weft_wire_farewell) },
+	[WEFT_FRAME_PROGRESS_QUERY]	= {},
+	[WEFT_FRAME_PROGRESS]	= { FIXED(weft_wire_note) },
+	[WEFT_FRAME_LEAVE]	= { FIXED(weft_wire_leave) },
 	[WEFT_FRAME_ADDRESSES]	= { LIST(0, struct weft_wire_address, 0, WEFT_MAX_ADVERTISED),
 				    .for_link = true },
-	[WEFT_FRAME_HAIL]	= { FIXED(weft_wire_hail), .for_link = true,
+	[WEFT_FRAME_AUTH_INIT]	= { FIXED(weft_wire_auth_init), .for_link = true,
 				    .valid = weft_connect_valid },
 	[WEFT_FRAME_CHALLENGE]	= { FIXED(weft_wire_challenge) },
 	[WEFT_FRAME_PROOF]	= { FIXED(weft_wire_proof), .for_link = true,
 				    .valid = weft_connect_valid },
 	[WEFT_FRAME_ADMIT]	= { FIXED(weft_wire_admit), .valid = weft_admit_valid },
-	[WEFT_FRAME_PREVIEW]	= { LIST(sizeof(struct weft_wire_preview), u8, 1, WEFT_MAX_EAGER) },
-	[WEFT_FRAME_DEFER]	= { FIXED(weft_wire_announce), .valid = weft_defer_valid },
+	[WEFT_FRAME_FIRST_BURST]	= { LIST(sizeof(struct weft_wire_first_burst), u8, 1, WEFT_MAX_EAGER) },
+	[WEFT_FRAME_DEFER]	= { FIXED(weft_wire_rts), .valid = weft_defer_valid },
 	[WEFT_FRAME_FETCH]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_DATA]	= { LIST(sizeof(struct weft_wire_data), u8, 0, WEFT_MAX_EAGER) },
 };

@@ -8,11 +8,11 @@
 #include "group.h"
 
 /* So many empty rounds make a step. */
-#define WEFT_IDLE_ROUNDS	256
+#define WEFT_IDLE_STEPS		256
 
-#define weft_for_each_track(track, engine)						\
-	for (typeof(&(engine)->tracks[0]) track = (engine)->tracks;			\
-	     track < (engine)->tracks + WEFT_TRACKS; track++)
+#define weft_for_each_channel(channel, engine)						\
+	for (typeof(&(engine)->channels[0]) channel = (engine)->channels;		\
+	     channel < (engine)->channels + WEFT_CHANNELS; channel++)
 
 /* Its length stays the same for a whole stage, so nothing in it is lost. */
 static int weft_scratch_ensure(struct weft_engine *engine, struct weft_region **scratch,
@@ -21,41 +21,41 @@ static int weft_scratch_ensure(struct weft_engine *engine, struct weft_region **
 	if (*scratch && (*scratch)->len >= engine->scratch_len)
 		return 0;
 	weft_region_put(*scratch);
-	*scratch = weft_scratch_create(engine->recipe.ctx,
+	*scratch = weft_scratch_create(engine->reducer.ctx,
 				       roundup_pow_of_two(PAGE_ALIGN(engine->scratch_len)));
 	return *scratch ? 0 : weft_fail(status, WEFT_R_NO_MEMORY);
 }
 
-static bool weft_round_uses(const struct weft_round *round, enum weft_area area)
+static bool weft_step_uses(const struct weft_step *step, enum weft_buf_id id)
 {
-	return round->receive.spot.area == area || round->fold.to.area == area;
+	return step->receive.buf.id == id || step->reduce.to.id == id;
 }
 
-static bool weft_is_tensor(struct weft_spot spot)
+static bool weft_is_tensor(struct weft_buf_ref buf)
 {
-	return spot.area == WEFT_IN || spot.area == WEFT_OUT;
+	return buf.id == WEFT_IN || buf.id == WEFT_OUT;
 }
 
-static struct weft_segment weft_track_find(const struct weft_engine *engine,
-					   const struct weft_track *track, struct weft_spot spot,
-					   u32 len)
+static struct weft_iov weft_channel_find(const struct weft_engine *engine,
+					 const struct weft_channel *channel, struct weft_buf_ref buf,
+					 u32 len)
 {
 	const struct weft_collective *coll = engine->coll;
 
-	if (weft_is_tensor(spot))
-		return weft_segment_part(spot.area == WEFT_IN ? coll->in : coll->out, spot.offset,
-					 len);
-	return weft_region_part(spot.area == WEFT_WORK ? track->work : track->inbox, spot.offset,
+	if (weft_is_tensor(buf))
+		return weft_iov_part(buf.id == WEFT_IN ? coll->in : coll->out, buf.offset,
+				     len);
+	return weft_region_part(buf.id == WEFT_ACCUM ? channel->accum : channel->recvbuf, buf.offset,
 				len);
 }
 
-static void weft_transfer_done(struct weft_request *req)
+static void weft_xfer_req_done(struct weft_request *req)
 {
-	struct weft_transfer *transfer = container_of(req, struct weft_transfer, op.req);
+	struct weft_xfer_req *xreq = container_of(req, struct weft_xfer_req, op.req);
 	struct weft_group *group = to_group(req->target);
 
 	/* From here on the chore may use it again. */
-	smp_store_release(&transfer->under_way, false);
+	smp_store_release(&xreq->in_flight, false);
 	weft_group_kick(group);
 }
 
@@ -63,161 +63,161 @@ static void weft_transfer_done(struct weft_request *req)
  * A vote goes in eager messages, up to one that is not full: that saves a
  * rendezvous, and a rank can take all of it whatever length it expects.
  */
-static void weft_transfer_post(struct weft_group *group, struct weft_track *track,
-			       struct weft_transfer *transfer, const struct weft_move *move)
+static void weft_xfer_req_post(struct weft_group *group, struct weft_channel *channel,
+			       struct weft_xfer_req *xreq, const struct weft_xfer *xfer)
 {
 	const struct weft_collective *coll = group->engine.coll;
-	u32 at = min(transfer->moved, move->len), len = move->len - at;
-	struct weft_request *req = &transfer->op.req;
-	bool send = transfer == &track->send;
-	struct weft_spot spot = move->spot;
-	struct weft_segment data;
+	u32 at = min(xreq->moved, xfer->len), len = xfer->len - at;
+	struct weft_request *req = &xreq->op.req;
+	bool send = xreq == &channel->send;
+	struct weft_buf_ref buf = xfer->buf;
+	struct weft_iov data;
 
-	spot.offset += at;
-	data = weft_track_find(&group->engine, track, spot,
-			       group->engine.voting ? min_t(u32, len, WEFT_MAX_EAGER) : len);
+	buf.offset += at;
+	data = weft_channel_find(&group->engine, channel, buf,
+				 group->engine.agreeing ? min_t(u32, len, WEFT_MAX_EAGER) : len);
 	if (data.region && len)
 		weft_object_get(&data.region->object);
 	*req = (struct weft_request){
 		.sqe.opcode	= send ? WEFT_OP_SEND : WEFT_OP_RECV,
 		.sqe.flags	= send ? 0 : WEFT_SQE_TRUNCATE,
-		.sqe.tag	= track - group->engine.tracks,
+		.sqe.tag	= channel - group->engine.channels,
 		.sqe.tag_mask	= U64_MAX,
 		.ctx		= group->object.ctx,
 		.target		= weft_object_get(&group->object),
 		.buffer		= { &req->buffer.only, data, data.len, .count = !!len,
 				    .plain = !data.region },
-		.done		= weft_transfer_done,
+		.done		= weft_xfer_req_done,
 	};
 	/* The deadline only orders it: it is the collective that expires. */
 	req->sqe.priority = coll ? coll->req.sqe.priority : WEFT_PRIORITY_NORMAL;
 	req->sqe.deadline = coll ? coll->req.sqe.deadline : 0;
-	WRITE_ONCE(transfer->peer, move->peer);
-	WRITE_ONCE(transfer->under_way, true);
-	weft_tenant_post(&group->mates[move->peer].tenant, &transfer->op);
+	WRITE_ONCE(xreq->peer, xfer->peer);
+	WRITE_ONCE(xreq->in_flight, true);
+	weft_kernel_ep_post(&group->members[xfer->peer].kep, &xreq->op);
 }
 
-static void weft_transfer_start(struct weft_group *group, struct weft_track *track,
-				struct weft_transfer *transfer, const struct weft_move *move)
+static void weft_xfer_req_start(struct weft_group *group, struct weft_channel *channel,
+				struct weft_xfer_req *xreq, const struct weft_xfer *xfer)
 {
-	transfer->moved = 0;
-	transfer->complete = !move->len;
-	if (move->len)
-		weft_transfer_post(group, track, transfer, move);
+	xreq->moved = 0;
+	xreq->complete = !xfer->len;
+	if (xfer->len)
+		weft_xfer_req_post(group, channel, xreq, xfer);
 }
 
 /* Returns an error if it has failed. */
-static int weft_transfer_advance(struct weft_group *group, struct weft_track *track,
-				 struct weft_transfer *transfer, const struct weft_move *move,
+static int weft_xfer_req_advance(struct weft_group *group, struct weft_channel *channel,
+				 struct weft_xfer_req *xreq, const struct weft_xfer *xfer,
 				 struct weft_status *status)
 {
-	const struct weft_request *req = &transfer->op.req;
+	const struct weft_request *req = &xreq->op.req;
 	u64 len;
 
 	/* A peer whose own side failed is about to leave, and will say why. */
-	while (!transfer->complete && !weft_transfer_under_way(transfer) &&
+	while (!xreq->complete && !weft_xfer_req_in_flight(xreq) &&
 	       req->status.reason != WEFT_R_PEER_CANCELLED) {
 		len = req->flags & WEFT_CQE_TRUNCATED ? req->extra : req->len;
 		if (weft_blames_peer(&req->status))
-			return weft_fail(status, WEFT_R_RANK_FAILED, move->peer,
+			return weft_fail(status, WEFT_R_RANK_FAILED, xfer->peer,
 					 req->status.reason);
 		*status = req->status;
 		if (status->error)
 			return status->error;
-		if (len > WEFT_CHUNK - transfer->moved)
-			return weft_fail(status, WEFT_R_RANK_FAILED, move->peer, WEFT_R_PROTOCOL);
+		if (len > WEFT_MAX_XFER - xreq->moved)
+			return weft_fail(status, WEFT_R_RANK_FAILED, xfer->peer, WEFT_R_PROTOCOL);
 
-		transfer->moved += len;
-		transfer->complete = !group->engine.voting || len != WEFT_MAX_EAGER;
-		if (!transfer->complete)
-			weft_transfer_post(group, track, transfer, move);
+		xreq->moved += len;
+		xreq->complete = !group->engine.agreeing || len != WEFT_MAX_EAGER;
+		if (!xreq->complete)
+			weft_xfer_req_post(group, channel, xreq, xfer);
 	}
 	return 0;
 }
 
-static int weft_track_fold(struct weft_engine *engine, struct weft_track *track,
-			   struct weft_status *status)
+static int weft_channel_reduce(struct weft_engine *engine, struct weft_channel *channel,
+			       struct weft_status *status)
 {
-	const struct weft_round *round = &track->round;
-	const struct weft_fold *fold = &round->fold;
-	const u8 *widen = fold->weights.widen;
-	struct weft_recipe recipe = { engine->recipe.ctx };
+	const struct weft_step *step = &channel->step;
+	const struct weft_reduce *reduce = &step->reduce;
+	const u8 *widen = reduce->weights.widen;
+	struct weft_reducer reducer = { engine->reducer.ctx };
 
-	if (engine->voting)
-		return round->receive.len ? weft_vote_count(engine, status) : 0;
-	if (track->receive.moved != round->receive.len)
-		return weft_fail(status, WEFT_R_RANK_FAILED, round->receive.peer, WEFT_R_PROTOCOL);
+	if (engine->agreeing)
+		return step->receive.len ? weft_agree_merge(engine, status) : 0;
+	if (channel->receive.moved != step->receive.len)
+		return weft_fail(status, WEFT_R_RANK_FAILED, step->receive.peer, WEFT_R_PROTOCOL);
 
-	if (fold->right.area)
-		recipe = engine->recipe;
-	recipe.weights = fold->weights;
-	return weft_fold(&recipe, (struct weft_segment[]){
-		weft_track_find(engine, track, fold->to, fold->len << widen[0]),
-		weft_track_find(engine, track, fold->left, fold->len << widen[1]),
-		weft_track_find(engine, track, fold->right, fold->len << widen[2]),
+	if (reduce->right.id)
+		reducer = engine->reducer;
+	reducer.weights = reduce->weights;
+	return weft_reduce(&reducer, (struct weft_iov[]){
+		weft_channel_find(engine, channel, reduce->to, reduce->len << widen[0]),
+		weft_channel_find(engine, channel, reduce->left, reduce->len << widen[1]),
+		weft_channel_find(engine, channel, reduce->right, reduce->len << widen[2]),
 	}, status);
 }
 
-static enum weft_progress weft_track_end_round(struct weft_group *group, struct weft_track *track,
-					       struct weft_status *status)
+static enum weft_engine_state weft_channel_end_step(struct weft_group *group, struct weft_channel *channel,
+						    struct weft_status *status)
 {
 	struct weft_engine *engine = &group->engine;
 
-	if (weft_transfer_advance(group, track, &track->send, &track->round.send, status) ||
-	    weft_transfer_advance(group, track, &track->receive, &track->round.receive, status))
+	if (weft_xfer_req_advance(group, channel, &channel->send, &channel->step.send, status) ||
+	    weft_xfer_req_advance(group, channel, &channel->receive, &channel->step.receive, status))
 		return WEFT_FAILED;
-	if (!track->send.complete || !track->receive.complete)
+	if (!channel->send.complete || !channel->receive.complete)
 		return WEFT_WAITING;
-	track->in_round = false;
-	return weft_track_fold(engine, track, status) ? WEFT_FAILED : WEFT_FINISHED;
+	channel->in_step = false;
+	return weft_channel_reduce(engine, channel, status) ? WEFT_FAILED : WEFT_FINISHED;
 }
 
 /* Look up the next round, and move on. Returns whether it has anything to do. */
-static bool weft_track_plan(struct weft_engine *engine, struct weft_track *track)
+static bool weft_channel_plan(struct weft_engine *engine, struct weft_channel *channel)
 {
-	struct weft_round *round = &track->round;
-	u32 at = track->at++;
+	struct weft_step *step = &channel->step;
+	u32 at = channel->at++;
 
-	if (engine->voting ? weft_plan_vote(&engine->plan, engine->scratch_len, at, round) :
-			     weft_plan_round(&engine->plan, track->slice, at, round))
-		return round->send.len || round->receive.len || round->fold.len;
-	track->slice += WEFT_TRACKS;
-	track->at = 0;
+	if (engine->agreeing ? weft_plan_agree(&engine->plan, engine->scratch_len, at, step) :
+			       weft_plan_step(&engine->plan, channel->segment, at, step))
+		return step->send.len || step->receive.len || step->reduce.len;
+	channel->segment += WEFT_CHANNELS;
+	channel->at = 0;
 	return false;
 }
 
-static enum weft_progress weft_track_begin_round(struct weft_group *group, struct weft_track *track,
-						 struct weft_status *status)
+static enum weft_engine_state weft_channel_begin_step(struct weft_group *group, struct weft_channel *channel,
+						      struct weft_status *status)
 {
 	struct weft_engine *engine = &group->engine;
-	const struct weft_round *round = &track->round;
+	const struct weft_step *step = &channel->step;
 
-	for (int i = 0; !track->in_round; i++) {
-		if (track->slice >= engine->slices)
+	for (int i = 0; !channel->in_step; i++) {
+		if (channel->segment >= engine->segments)
 			return WEFT_FINISHED;
-		if (i == WEFT_IDLE_ROUNDS)
+		if (i == WEFT_IDLE_STEPS)
 			return WEFT_RUNNABLE;
-		track->in_round = weft_track_plan(engine, track);
+		channel->in_step = weft_channel_plan(engine, channel);
 	}
-	if ((weft_round_uses(round, WEFT_WORK) &&
-	     weft_scratch_ensure(engine, &track->work, status)) ||
-	    (weft_round_uses(round, WEFT_INBOX) &&
-	     weft_scratch_ensure(engine, &track->inbox, status)))
+	if ((weft_step_uses(step, WEFT_ACCUM) &&
+	     weft_scratch_ensure(engine, &channel->accum, status)) ||
+	    (weft_step_uses(step, WEFT_RECVBUF) &&
+	     weft_scratch_ensure(engine, &channel->recvbuf, status)))
 		return WEFT_FAILED;
-	weft_transfer_start(group, track, &track->receive, &round->receive);
-	weft_transfer_start(group, track, &track->send, &round->send);
-	return round->send.len || round->receive.len ? WEFT_WAITING : WEFT_RUNNABLE;
+	weft_xfer_req_start(group, channel, &channel->receive, &step->receive);
+	weft_xfer_req_start(group, channel, &channel->send, &step->send);
+	return step->send.len || step->receive.len ? WEFT_WAITING : WEFT_RUNNABLE;
 }
 
-static void weft_engine_stage(struct weft_engine *engine, bool voting, u64 slices, u32 scratch_len)
+static void weft_engine_stage(struct weft_engine *engine, bool agreeing, u64 segments, u32 scratch_len)
 {
-	engine->voting = voting;
-	engine->slices = slices;
+	engine->agreeing = agreeing;
+	engine->segments = segments;
 	engine->scratch_len = scratch_len;
-	weft_for_each_track(track, engine) {
-		track->slice = track - engine->tracks;
-		track->at = 0;
-		track->in_round = false;
+	weft_for_each_channel(channel, engine) {
+		channel->segment = channel - engine->channels;
+		channel->at = 0;
+		channel->in_step = false;
 	}
 }
 
@@ -230,16 +230,16 @@ static void weft_engine_load(struct weft_engine *engine, struct weft_collective 
 	engine->signature = (struct weft_signature){
 		sqe->opcode, sqe->type, sqe->reduction, plan->root, plan->count,
 	};
-	engine->rides = weft_plan_ride(plan, &engine->ride);
+	engine->piggybacks = weft_plan_piggyback(plan, &engine->piggyback);
 	if (plan->sends)
-		engine->ride.len = weft_tally_size(plan->layout->size);
+		engine->piggyback.len = weft_count_check_size(plan->layout->size);
 	if (!sqe->reduction)
 		return;
 	if (sqe->reduction == WEFT_AVERAGE)
-		engine->recipe.average = weft_loops.average[sqe->type];
+		engine->reducer.average = weft_kernels.average[sqe->type];
 	else
-		engine->recipe.combine = weft_loops.combine[sqe->type][sqe->reduction];
-	engine->recipe.width = plan->width;
+		engine->reducer.combine = weft_kernels.combine[sqe->type][sqe->reduction];
+	engine->reducer.width = plan->width;
 }
 
 int weft_engine_start(struct weft_group *group, struct weft_collective *coll,
@@ -247,63 +247,63 @@ int weft_engine_start(struct weft_group *group, struct weft_collective *coll,
 {
 	struct weft_engine *engine = &group->engine;
 
-	memset(engine, 0, offsetof(struct weft_engine, tracks));
+	memset(engine, 0, offsetof(struct weft_engine, channels));
 	engine->coll = coll;
 	engine->plan = (struct weft_plan){ .layout = &group->layout, .rank = group->rank };
-	engine->recipe.ctx = group->object.ctx;
-	engine->rides = true;
+	engine->reducer.ctx = group->object.ctx;
+	engine->piggybacks = true;
 	if (coll)
 		weft_engine_load(engine, coll);
 
-	weft_engine_stage(engine, true, 1, WEFT_BALLOT_SIZE + engine->ride.len);
-	engine->busy = !weft_scratch_ensure(engine, &engine->tracks->work, status) &&
-		       !weft_vote_cast(engine, status);
+	weft_engine_stage(engine, true, 1, WEFT_AGREE_HDR_SIZE + engine->piggyback.len);
+	engine->busy = !weft_scratch_ensure(engine, &engine->channels->accum, status) &&
+		       !weft_agree_begin(engine, status);
 	return status->error;
 }
 
-static enum weft_progress weft_engine_end_vote(struct weft_engine *engine,
-					       struct weft_status *status)
+static enum weft_engine_state weft_engine_end_agree(struct weft_engine *engine,
+						    struct weft_status *status)
 {
-	enum weft_progress progress = weft_vote_close(engine, status);
+	enum weft_engine_state state = weft_agree_end(engine, status);
 	u64 longest;
 
-	if (progress != WEFT_RUNNABLE)
-		return progress;
+	if (state != WEFT_RUNNABLE)
+		return state;
 	longest = max(engine->coll->in.len, engine->coll->out.len);
-	weft_engine_stage(engine, false, weft_plan_slices(&engine->plan),
-			  min_t(u64, longest << engine->plan.widen, WEFT_CHUNK));
-	return progress;
+	weft_engine_stage(engine, false, weft_plan_segments(&engine->plan),
+			  min_t(u64, longest << engine->plan.widen, WEFT_MAX_XFER));
+	return state;
 }
 
-enum weft_progress weft_engine_step(struct weft_group *group, struct weft_status *status)
+enum weft_engine_state weft_engine_run(struct weft_group *group, struct weft_status *status)
 {
 	struct weft_engine *engine = &group->engine;
-	enum weft_progress all = WEFT_FINISHED, one;
+	enum weft_engine_state all = WEFT_FINISHED, one;
 
-	weft_for_each_track(track, engine) {
-		one = track->in_round ? weft_track_end_round(group, track, status) : WEFT_FINISHED;
+	weft_for_each_channel(channel, engine) {
+		one = channel->in_step ? weft_channel_end_step(group, channel, status) : WEFT_FINISHED;
 		if (one == WEFT_FINISHED)
-			one = weft_track_begin_round(group, track, status);
+			one = weft_channel_begin_step(group, channel, status);
 		if (one == WEFT_FAILED)
 			return one;
 		if (all == WEFT_FINISHED || one == WEFT_RUNNABLE)
 			all = one;
 	}
-	return all == WEFT_FINISHED && engine->voting ? weft_engine_end_vote(engine, status) : all;
+	return all == WEFT_FINISHED && engine->agreeing ? weft_engine_end_agree(engine, status) : all;
 }
 
-static bool weft_move_holds_request(const struct weft_move *move,
-				    const struct weft_transfer *transfer)
+static bool weft_xfer_holds_request(const struct weft_xfer *xfer,
+				    const struct weft_xfer_req *xreq)
 {
-	return weft_is_tensor(move->spot) && weft_transfer_under_way(transfer);
+	return weft_is_tensor(xfer->buf) && weft_xfer_req_in_flight(xreq);
 }
 
 /* Whether the request's buffers are free. Scratch can wait for a silent peer by itself. */
 bool weft_engine_quiet(const struct weft_engine *engine)
 {
-	weft_for_each_track(track, engine) {
-		if (weft_move_holds_request(&track->round.send, &track->send) ||
-		    weft_move_holds_request(&track->round.receive, &track->receive))
+	weft_for_each_channel(channel, engine) {
+		if (weft_xfer_holds_request(&channel->step.send, &channel->send) ||
+		    weft_xfer_holds_request(&channel->step.receive, &channel->receive))
 			return false;
 	}
 	return true;
@@ -311,8 +311,8 @@ bool weft_engine_quiet(const struct weft_engine *engine)
 
 void weft_engine_free(struct weft_engine *engine)
 {
-	weft_for_each_track(track, engine) {
-		weft_region_put(track->work);
-		weft_region_put(track->inbox);
+	weft_for_each_channel(channel, engine) {
+		weft_region_put(channel->accum);
+		weft_region_put(channel->recvbuf);
 	}
 }

@@ -28,8 +28,8 @@ void weft_group_break(struct weft_group *group, u64 number, const struct weft_st
 			  weft_context_going(group->object.ctx) ? WEFT_R_PEER_EXITED :
 								  cause->reason);
 	spin_lock(&group->lock);
-	if (number < group->horizon) {
-		group->horizon = number;
+	if (number < group->first_failed) {
+		group->first_failed = number;
 		group->failure = failure;
 		group->cause = *cause;
 	}
@@ -46,35 +46,35 @@ void weft_group_leave(struct weft_group *group, bool exiting)
 	mutex_lock(&group->leave_lock);
 	spin_lock(&group->lock);
 	finished = group->finished;
-	if (group->horizon <= finished)
+	if (group->first_failed <= finished)
 		failure = group->failure;
 	spin_unlock(&group->lock);
 
 	if (!group->left) {
 		WRITE_ONCE(group->left, true);
 		wake_up(&group->answers);
-		weft_for_each_mate(mate, group)
-			weft_tenant_leave(&mate->tenant, finished, &failure, exiting);
+		weft_for_each_member(member, group)
+			weft_kernel_ep_leave(&member->kep, finished, &failure, exiting);
 	}
 	mutex_unlock(&group->leave_lock);
 }
 
-static void weft_mate_ended(struct weft_tenant *tenant, u64 finished,
-			    const struct weft_status *cause)
+static void weft_member_ended(struct weft_kernel_ep *kep, u64 finished,
+			      const struct weft_status *cause)
 {
-	struct weft_mate *mate = to_mate(tenant);
+	struct weft_group_member *member = to_member(kep);
 	struct weft_status status = *cause;
 
 	if (weft_blames_peer(cause) && !weft_names_ranks(cause))
-		weft_fail(&status, WEFT_R_RANK_FAILED, mate - mate->group->mates, cause->reason);
-	weft_group_break(mate->group, finished, &status);
-	weft_roll_heard(tenant, finished);
+		weft_fail(&status, WEFT_R_RANK_FAILED, member - member->group->members, cause->reason);
+	weft_group_break(member->group, finished, &status);
+	weft_progress_heard(kep, finished);
 }
 
-static const struct weft_tenant_type weft_mate_type = {
-	.ended		= weft_mate_ended,
-	.progress	= weft_roll_answer,
-	.heard		= weft_roll_heard,
+static const struct weft_kernel_ep_type weft_member_type = {
+	.ended		= weft_member_ended,
+	.progress	= weft_progress_answer,
+	.heard		= weft_progress_heard,
 };
 
 static bool weft_group_close(struct weft_object *object, struct weft_request *req)
@@ -94,8 +94,8 @@ static void weft_group_free(struct weft_object *object)
 	struct weft_group *group = to_group(object);
 
 	weft_engine_free(&group->engine);
-	weft_for_each_mate(mate, group)
-		weft_object_put(mate->tenant.endpoint);
+	weft_for_each_member(member, group)
+		weft_object_put(member->kep.endpoint);
 	kvfree(group);
 }
 
@@ -109,7 +109,7 @@ static struct weft_group *weft_group_alloc(struct weft_context *ctx,
 					   const struct weft_member *members, u32 rank, u32 size)
 {
 	struct weft_group *group;
-	size_t head = struct_size(group, mates, size);
+	size_t head = struct_size(group, members, size);
 
 	group = weft_context_zalloc(ctx, head + WEFT_LAYOUT_WORDS(size) * sizeof(u16));
 	if (!group)
@@ -117,20 +117,20 @@ static struct weft_group *weft_group_alloc(struct weft_context *ctx,
 	weft_object_init(&group->object, &weft_group_type, ctx);
 	weft_layout_init(&group->layout, (void *)group + head, members, size);
 	group->rank = rank;
-	group->chore.run = weft_group_serve;
+	group->mm_work.run = weft_group_serve;
 	mutex_init(&group->leave_lock);
 	spin_lock_init(&group->lock);
 	INIT_LIST_HEAD(&group->queue);
-	group->horizon = U64_MAX;
+	group->first_failed = U64_MAX;
 	init_waitqueue_head(&group->answers);
 	return group;
 }
 
-static int weft_group_enlist(struct weft_group *group, const struct weft_member *members,
-			     struct weft_status *status)
+static int weft_group_add_members(struct weft_group *group, const struct weft_member *members,
+				  struct weft_status *status)
 {
 	for (u32 rank = 0; rank < group->layout.size; rank++) {
-		struct weft_mate *mate = &group->mates[rank];
+		struct weft_group_member *member = &group->members[rank];
 
 		if (members[rank].reserved)
 			return weft_fail(status, WEFT_R_RESERVED,
@@ -138,11 +138,11 @@ static int weft_group_enlist(struct weft_group *group, const struct weft_member 
 		if (rank == group->rank && members[rank].endpoint)
 			return weft_fail(status, WEFT_R_RESERVED,
 					 offsetof(struct weft_member, endpoint));
-		mate->tenant.type = &weft_mate_type;
-		mate->group = group;
+		member->kep.type = &weft_member_type;
+		member->group = group;
 		if (rank != group->rank &&
-		    weft_tenant_enter(&mate->tenant, group->object.ctx, members[rank].endpoint,
-				      status))
+		    weft_kernel_ep_attach(&member->kep, group->object.ctx, members[rank].endpoint,
+					  status))
 			return status->error;
 	}
 	return 0;
@@ -153,11 +153,11 @@ static struct weft_link *weft_group_busiest_link(struct weft_group *group)
 {
 	const struct weft_plan plan = { .layout = &group->layout, .rank = group->rank };
 	struct weft_link *link = NULL;
-	struct weft_round round;
+	struct weft_step step;
 
-	for (u32 at = 0; weft_plan_vote(&plan, 1, at, &round); at++) {
-		if (round.receive.len && (!link || link->loop))
-			link = group->mates[round.receive.peer].tenant.link;
+	for (u32 at = 0; weft_plan_agree(&plan, 1, at, &step); at++) {
+		if (step.receive.len && (!link || link->loopback))
+			link = group->members[step.receive.peer].kep.link;
 	}
 	return link;
 }
@@ -171,16 +171,16 @@ static int weft_group_create(struct weft_context *ctx, const struct weft_member 
 
 	if (!group)
 		return weft_fail(status, WEFT_R_NO_MEMORY);
-	err = weft_group_enlist(group, members, status) ?:
+	err = weft_group_add_members(group, members, status) ?:
 	      weft_handle_install(&group->object, &in->handle, status);
 
-	weft_for_each_mate(mate, group) {
+	weft_for_each_member(member, group) {
 		if (err) {
-			weft_tenant_back_out(&mate->tenant);
+			weft_kernel_ep_detach(&member->kep);
 			continue;
 		}
-		weft_handle_remove(mate->tenant.endpoint, members[mate - group->mates].endpoint);
-		weft_object_put(mate->tenant.endpoint);
+		weft_handle_remove(member->kep.endpoint, members[member - group->members].endpoint);
+		weft_object_put(member->kep.endpoint);
 	}
 	if (!err)
 		group->link = weft_group_busiest_link(group);

@@ -21,7 +21,7 @@ struct weft_group;
 /* A request on a group. */
 struct weft_collective {
 	struct weft_request req;
-	struct weft_segment in, out;
+	struct weft_iov in, out;
 	struct weft_plan plan;
 
 	/* Under the group's lock. */
@@ -32,29 +32,29 @@ struct weft_collective {
 };
 
 /* Another rank. */
-struct weft_mate {
-	struct weft_tenant tenant;
+struct weft_group_member {
+	struct weft_kernel_ep kep;
 	struct weft_group *group;
 	u64 submitted;			/* as it last said; under the group's lock */
 	bool asked;			/* and yet to answer; likewise */
 };
 
 /* One of a round's two moves. While it is under way, it holds the group. */
-struct weft_transfer {
+struct weft_xfer_req {
 	struct weft_op op;
 	u32 peer;
 	u32 moved;			/* by the messages that have ended */
 	bool complete;
-	bool under_way;
+	bool in_flight;
 };
 
-struct weft_track {
-	u64 slice;
+struct weft_channel {
+	u64 segment;
 	u32 at;				/* which of its rounds comes next */
-	bool in_round;
-	struct weft_round round;
-	struct weft_transfer send, receive;
-	struct weft_region *work, *inbox;
+	bool in_step;
+	struct weft_step step;
+	struct weft_xfer_req send, receive;
+	struct weft_region *accum, *recvbuf;
 };
 
 /* What runs one collective. It belongs to the group's chore. */
@@ -62,17 +62,17 @@ struct weft_engine {
 	struct weft_collective *coll;	/* NULL for one that was withdrawn */
 	struct weft_plan plan;
 	struct weft_signature signature;
-	struct weft_ride ride;
-	struct weft_recipe recipe;
+	struct weft_piggyback piggyback;
+	struct weft_reducer reducer;
 	bool busy;
-	bool rides;
-	bool voting;
+	bool piggybacks;
+	bool agreeing;
 	u32 scratch_len;
-	u64 slices;
-	struct weft_track tracks[WEFT_TRACKS];
+	u64 segments;
+	struct weft_channel channels[WEFT_CHANNELS];
 };
 
-enum weft_progress {
+enum weft_engine_state {
 	WEFT_WAITING,			/* until a transfer ends */
 	WEFT_RUNNABLE,
 	WEFT_FINISHED,			/* in step with the others, if perhaps by disagreeing */
@@ -84,7 +84,7 @@ struct weft_group {
 	u32 rank;
 	struct weft_layout layout;
 	struct weft_link *link;		/* the one that waiters should poll */
-	struct weft_chore chore;
+	struct weft_mm_work mm_work;
 	struct weft_engine engine;
 
 	/* Whoever has had this knows that no endpoint will call the group again. */
@@ -95,7 +95,7 @@ struct weft_group {
 	struct list_head queue;
 	u64 submitted;
 	u64 finished;
-	u64 horizon;
+	u64 first_failed;
 	struct weft_status failure;	/* as all ranks hear it */
 	struct weft_status cause;	/* as the collective at the horizon does here */
 	bool kicked;
@@ -103,31 +103,31 @@ struct weft_group {
 	u32 unanswered;
 	wait_queue_head_t answers;
 
-	struct weft_mate mates[];	/* by rank; ours is unused */
+	struct weft_group_member members[];	/* by rank; ours is unused */
 };
 
-/* The first from @mate on that has an endpoint. */
-static inline struct weft_mate *weft_mate_from(struct weft_group *group, struct weft_mate *mate)
+/* The first from @member on that has an endpoint. */
+static inline struct weft_group_member *weft_member_from(struct weft_group *group, struct weft_group_member *member)
 {
-	for (; mate < group->mates + group->layout.size; mate++) {
-		if (mate->tenant.endpoint)
-			return mate;
+	for (; member < group->members + group->layout.size; member++) {
+		if (member->kep.endpoint)
+			return member;
 	}
 	return NULL;
 }
 
-#define weft_for_each_mate(mate, group)							\
-	for (struct weft_mate *(mate) = weft_mate_from(group, (group)->mates); (mate);	\
-	     (mate) = weft_mate_from(group, (mate) + 1))
+#define weft_for_each_member(member, group)						\
+	for (struct weft_group_member *(member) = weft_member_from(group, (group)->members); (member);	\
+	     (member) = weft_member_from(group, (member) + 1))
 
 static inline struct weft_group *to_group(struct weft_object *object)
 {
 	return container_of(object, struct weft_group, object);
 }
 
-static inline struct weft_mate *to_mate(struct weft_tenant *tenant)
+static inline struct weft_group_member *to_member(struct weft_kernel_ep *kep)
 {
-	return container_of(tenant, struct weft_mate, tenant);
+	return container_of(kep, struct weft_group_member, kep);
 }
 
 /* For why an endpoint or a transfer ended. Otherwise the fault is this rank's. */
@@ -136,10 +136,10 @@ static inline bool weft_blames_peer(const struct weft_status *status)
 	return status->reason >= WEFT_R_PEER_CLOSED;
 }
 
-static inline bool weft_transfer_under_way(const struct weft_transfer *transfer)
+static inline bool weft_xfer_req_in_flight(const struct weft_xfer_req *xreq)
 {
-	/* Pairs with the release in weft_transfer_done(), which publishes its results. */
-	return smp_load_acquire(&transfer->under_way);
+	/* Pairs with the release in weft_xfer_req_done(), which publishes its results. */
+	return smp_load_acquire(&xreq->in_flight);
 }
 
 /* group.c */
@@ -148,24 +148,24 @@ void weft_group_leave(struct weft_group *group, bool exiting);
 
 /* queue.c */
 void weft_group_kick(struct weft_group *group);
-void weft_group_serve(struct weft_chore *chore);
+void weft_group_serve(struct weft_mm_work *mm_work);
 void weft_group_submit(struct weft_group *group, struct weft_collective *coll);
 
 /* roll.c */
-void weft_roll_call(struct weft_group *group, u64 number, struct weft_status *status);
-u64 weft_roll_answer(struct weft_tenant *tenant);
-void weft_roll_heard(struct weft_tenant *tenant, u64 submitted);
+void weft_progress_query(struct weft_group *group, u64 number, struct weft_status *status);
+u64 weft_progress_answer(struct weft_kernel_ep *kep);
+void weft_progress_heard(struct weft_kernel_ep *kep, u64 submitted);
 
 /* engine.c */
 int weft_engine_start(struct weft_group *group, struct weft_collective *coll,
 		      struct weft_status *status);
-enum weft_progress weft_engine_step(struct weft_group *group, struct weft_status *status);
+enum weft_engine_state weft_engine_run(struct weft_group *group, struct weft_status *status);
 bool weft_engine_quiet(const struct weft_engine *engine);
 void weft_engine_free(struct weft_engine *engine);
 
 /* vote.c */
-int weft_vote_cast(struct weft_engine *engine, struct weft_status *status);
-int weft_vote_count(struct weft_engine *engine, struct weft_status *status);
-enum weft_progress weft_vote_close(struct weft_engine *engine, struct weft_status *status);
+int weft_agree_begin(struct weft_engine *engine, struct weft_status *status);
+int weft_agree_merge(struct weft_engine *engine, struct weft_status *status);
+enum weft_engine_state weft_agree_end(struct weft_engine *engine, struct weft_status *status);
 
 #endif

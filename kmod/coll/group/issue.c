@@ -53,7 +53,7 @@ static int weft_collective_check_choices(struct weft_request *req, u8 shape, u32
 	if (!sqe->reduction || sqe->reduction >= WEFT_NR_REDUCTIONS)
 		return weft_fail(&req->status, WEFT_R_VALUE, sqe->reduction, 1,
 				 WEFT_NR_REDUCTIONS - 1);
-	if (sqe->reduction != WEFT_AVERAGE && !weft_loops.combine[sqe->type][sqe->reduction])
+	if (sqe->reduction != WEFT_AVERAGE && !weft_kernels.combine[sqe->type][sqe->reduction])
 		return weft_fail(&req->status, WEFT_R_REDUCTION, sqe->reduction, sqe->type);
 	return 0;
 }
@@ -141,19 +141,19 @@ static int weft_collective_place(struct weft_collective *coll, const struct weft
 }
 
 static int weft_tensor_take(struct weft_collective *coll, const struct weft_tensor *tensor,
-			    u32 rights, struct weft_segment *segment)
+			    u32 rights, struct weft_iov *iov)
 {
 	struct weft_request *req = &coll->req;
 	u64 start;
 
-	if (weft_segment_take(req, &tensor->buf, rights, segment) || !segment->len)
+	if (weft_iov_take(req, &tensor->buf, rights, iov) || !iov->len)
 		return req->status.error;
-	start = segment->addr + (segment->region ? segment->region->head : 0);
+	start = iov->addr + (iov->region ? iov->region->head : 0);
 	if (!IS_ALIGNED(start, coll->plan.width))
-		return weft_fail(&req->status, WEFT_R_ELEMENT, segment->addr, coll->plan.width);
-	if (!segment->region)
-		return weft_segments_check(req, segment, 1, rights);
-	return segment->region->no_cpu ? weft_fail(&req->status, WEFT_R_NO_CPU) : 0;
+		return weft_fail(&req->status, WEFT_R_ELEMENT, iov->addr, coll->plan.width);
+	if (!iov->region)
+		return weft_iovs_check(req, iov, 1, rights);
+	return iov->region->no_cpu ? weft_fail(&req->status, WEFT_R_NO_CPU) : 0;
 }
 
 static int weft_tensor_check_len(struct weft_collective *coll, const struct weft_tensor *tensor)

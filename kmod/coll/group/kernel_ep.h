@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Tenants: how the layer above uses an endpoint, in place of the process. */
-#ifndef WEFT_TENANT_H
-#define WEFT_TENANT_H
+#ifndef WEFT_KERNEL_EP_H
+#define WEFT_KERNEL_EP_H
 
 #include "ep/op.h"
 
 /* All of these take the link's lock. */
-int weft_tenant_enter(struct weft_tenant *tenant, struct weft_context *ctx, u32 handle,
-		      struct weft_status *status);
-void weft_tenant_back_out(struct weft_tenant *tenant);
-void weft_tenant_leave(struct weft_tenant *tenant, u64 finished, const struct weft_status *cause,
-		       bool exiting);
-bool weft_tenant_ask(struct weft_tenant *tenant);
-void weft_tenant_post(struct weft_tenant *tenant, struct weft_op *op);
+int weft_kernel_ep_attach(struct weft_kernel_ep *kep, struct weft_context *ctx, u32 handle,
+			  struct weft_status *status);
+void weft_kernel_ep_detach(struct weft_kernel_ep *kep);
+void weft_kernel_ep_leave(struct weft_kernel_ep *kep, u64 finished, const struct weft_status *cause,
+			  bool exiting);
+bool weft_kernel_ep_query(struct weft_kernel_ep *kep);
+void weft_kernel_ep_post(struct weft_kernel_ep *kep, struct weft_op *op);
 
 /* Frame handlers */
-int weft_on_farewell(struct weft_endpoint *ep, const void *body, u32 len);
-int weft_on_roll(struct weft_endpoint *ep, const void *body, u32 len);
-int weft_on_present(struct weft_endpoint *ep, const void *body, u32 len);
+int weft_on_leave(struct weft_endpoint *ep, const void *body, u32 len);
+int weft_on_progress_query(struct weft_endpoint *ep, const void *body, u32 len);
+int weft_on_progress(struct weft_endpoint *ep, const void *body, u32 len);
 
 #endif

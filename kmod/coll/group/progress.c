@@ -5,12 +5,12 @@
  */
 #include "group.h"
 
-#define WEFT_ROLL_TIMEOUT	(HZ / 4)
+#define WEFT_PROGRESS_TIMEOUT	(HZ / 4)
 #define WEFT_RANKS_NAMED	8
 
-u64 weft_roll_answer(struct weft_tenant *tenant)
+u64 weft_progress_answer(struct weft_kernel_ep *kep)
 {
-	struct weft_group *group = to_mate(tenant)->group;
+	struct weft_group *group = to_member(kep)->group;
 	u64 submitted;
 
 	spin_lock(&group->lock);
@@ -19,78 +19,78 @@ u64 weft_roll_answer(struct weft_tenant *tenant)
 	return submitted;
 }
 
-void weft_roll_heard(struct weft_tenant *tenant, u64 submitted)
+void weft_progress_heard(struct weft_kernel_ep *kep, u64 submitted)
 {
-	struct weft_mate *mate = to_mate(tenant);
-	struct weft_group *group = mate->group;
+	struct weft_group_member *member = to_member(kep);
+	struct weft_group *group = member->group;
 	bool last;
 
 	spin_lock(&group->lock);
-	last = mate->asked && !--group->unanswered;
-	mate->asked = false;
-	mate->submitted = max(mate->submitted, submitted);
+	last = member->asked && !--group->unanswered;
+	member->asked = false;
+	member->submitted = max(member->submitted, submitted);
 	spin_unlock(&group->lock);
 	if (last)
 		wake_up(&group->answers);
 }
 
-static void weft_roll_ask(struct weft_group *group, struct weft_mate *mate)
+static void weft_progress_ask(struct weft_group *group, struct weft_group_member *member)
 {
 	spin_lock(&group->lock);
-	group->unanswered += !mate->asked;
-	mate->asked = true;
+	group->unanswered += !member->asked;
+	member->asked = true;
 	spin_unlock(&group->lock);
-	if (!weft_tenant_ask(&mate->tenant))
-		weft_roll_heard(&mate->tenant, 0);
+	if (!weft_kernel_ep_query(&member->kep))
+		weft_progress_heard(&member->kep, 0);
 }
 
-static bool weft_mate_absent(struct weft_mate *mate, u64 number)
+static bool weft_member_absent(struct weft_group_member *member, u64 number)
 {
-	return mate->asked || mate->submitted <= number;
+	return member->asked || member->submitted <= number;
 }
 
-static bool weft_transfer_awaits(const struct weft_transfer *transfer, u32 rank)
+static bool weft_xfer_req_awaits(const struct weft_xfer_req *xreq, u32 rank)
 {
-	return weft_transfer_under_way(transfer) && READ_ONCE(transfer->peer) == rank;
+	return weft_xfer_req_in_flight(xreq) && READ_ONCE(xreq->peer) == rank;
 }
 
-static bool weft_mate_awaited(struct weft_mate *mate, u64 number)
+static bool weft_member_awaited(struct weft_group_member *member, u64 number)
 {
-	const struct weft_track *tracks = mate->group->engine.tracks;
-	u32 rank = mate - mate->group->mates;
+	const struct weft_channel *channels = member->group->engine.channels;
+	u32 rank = member - member->group->members;
 
-	for (int i = 0; i < WEFT_TRACKS; i++) {
-		if (weft_transfer_awaits(&tracks[i].send, rank) ||
-		    weft_transfer_awaits(&tracks[i].receive, rank))
+	for (int i = 0; i < WEFT_CHANNELS; i++) {
+		if (weft_xfer_req_awaits(&channels[i].send, rank) ||
+		    weft_xfer_req_awaits(&channels[i].receive, rank))
 			return true;
 	}
 	return false;
 }
 
 /* Returns whether there are any. */
-static bool weft_roll_name(struct weft_group *group, u64 number,
-			   bool (*late)(struct weft_mate *mate, u64 number), u64 *detail)
+static bool weft_progress_name_late(struct weft_group *group, u64 number,
+				    bool (*late)(struct weft_group_member *member, u64 number), u64 *detail)
 {
-	weft_for_each_mate(mate, group) {
-		u64 i = detail[0], rank = mate - group->mates;
+	weft_for_each_member(member, group) {
+		u64 i = detail[0], rank = member - group->members;
 
-		if (late(mate, number) && detail[0]++ < WEFT_RANKS_NAMED)
+		if (late(member, number) && detail[0]++ < WEFT_RANKS_NAMED)
 			detail[1 + i / 4] |= rank << (i % 4 * 16);
 	}
 	return detail[0];
 }
 
 /* The context's lock keeps two of these apart. */
-void weft_roll_call(struct weft_group *group, u64 number, struct weft_status *status)
+void weft_progress_query(struct weft_group *group, u64 number, struct weft_status *status)
 {
-	weft_for_each_mate(mate, group)
-		weft_roll_ask(group, mate);
+	weft_for_each_member(member, group)
+		weft_progress_ask(group, member);
 	wait_event_timeout(group->answers, !READ_ONCE(group->unanswered) || READ_ONCE(group->left),
-			   WEFT_ROLL_TIMEOUT);
+			   WEFT_PROGRESS_TIMEOUT);
 
 	weft_fail(status, WEFT_R_RANKS_LATE);
 	spin_lock(&group->lock);
-	if (!weft_roll_name(group, number, weft_mate_absent, status->detail))
-		weft_roll_name(group, number, weft_mate_awaited, status->detail);
+	if (!weft_progress_name_late(group, number, weft_member_absent, status->detail))
+		weft_progress_name_late(group, number, weft_member_awaited, status->detail);
 	spin_unlock(&group->lock);
 }

@@ -15,7 +15,7 @@ void weft_group_kick(struct weft_group *group)
 	if (kicked)
 		return;
 	weft_object_get(&group->object);
-	weft_chore_add(group->object.ctx, &group->chore);
+	weft_mm_work_add(group->object.ctx, &group->mm_work);
 }
 
 static void weft_collective_dequeue(struct weft_collective *coll)
@@ -73,8 +73,8 @@ static bool weft_group_broken(struct weft_group *group, struct weft_status *stat
 	spin_lock(&group->lock);
 	if (group->closed)
 		weft_fail(status, WEFT_R_CLOSED);
-	else if (group->horizon <= group->finished)
-		*status = group->horizon == group->finished ? group->cause : group->failure;
+	else if (group->first_failed <= group->finished)
+		*status = group->first_failed == group->finished ? group->cause : group->failure;
 	spin_unlock(&group->lock);
 	return status->reason;
 }
@@ -100,7 +100,7 @@ static void weft_group_finish(struct weft_group *group, struct weft_collective *
 static void weft_group_advance(struct weft_group *group, struct weft_collective *coll)
 {
 	struct weft_engine *engine = &group->engine;
-	enum weft_progress progress = WEFT_FAILED;
+	enum weft_engine_state state = WEFT_FAILED;
 	struct weft_status status = {};
 
 	if (weft_group_broken(group, &status)) {
@@ -111,19 +111,19 @@ static void weft_group_advance(struct weft_group *group, struct weft_collective 
 		return;
 	}
 	if (engine->busy || !weft_engine_start(group, coll, &status))
-		progress = weft_engine_step(group, &status);
+		state = weft_engine_run(group, &status);
 
-	if (progress == WEFT_RUNNABLE)
+	if (state == WEFT_RUNNABLE)
 		weft_group_kick(group);
-	else if (progress == WEFT_FINISHED)
+	else if (state == WEFT_FINISHED)
 		weft_group_finish(group, coll, &status);
-	else if (progress == WEFT_FAILED)
+	else if (state == WEFT_FAILED)
 		weft_group_break(group, group->finished, &status);
 }
 
-void weft_group_serve(struct weft_chore *chore)
+void weft_group_serve(struct weft_mm_work *mm_work)
 {
-	struct weft_group *group = container_of(chore, struct weft_group, chore);
+	struct weft_group *group = container_of(mm_work, struct weft_group, mm_work);
 	struct weft_collective *coll;
 
 	spin_lock(&group->lock);
@@ -144,7 +144,7 @@ void weft_collective_cancel(struct weft_request *req, u16 reason)
 
 	weft_fail(&status, reason);
 	spin_lock(&group->lock);
-	doomed = coll->done || group->closed || group->horizon <= group->finished;
+	doomed = coll->done || group->closed || group->first_failed <= group->finished;
 	withdraw = !doomed && !coll->started;
 	if (withdraw)
 		weft_collective_dequeue(coll);
@@ -154,7 +154,7 @@ void weft_collective_cancel(struct weft_request *req, u16 reason)
 		weft_collective_complete(coll, &status);
 	} else if (!doomed) {
 		if (reason == WEFT_R_DEADLINE)
-			weft_roll_call(group, coll->number, &status);
+			weft_progress_query(group, coll->number, &status);
 		if (READ_ONCE(coll->done))
 			return;
 		weft_group_break(group, coll->number, &status);

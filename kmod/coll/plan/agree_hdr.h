@@ -3,13 +3,13 @@
  * Ballots: how ranks find out whether they were asked to do the same. One is at
  * the start of each message of a vote, so it may hold anything that a peer sent.
  */
-#ifndef WEFT_BALLOT_H
-#define WEFT_BALLOT_H
+#ifndef WEFT_AGREE_HDR_H
+#define WEFT_AGREE_HDR_H
 
 #include <linux/types.h>
 #include <linux/weft.h>
 
-#define WEFT_BALLOT_SIZE	64
+#define WEFT_AGREE_HDR_SIZE	64
 
 /* What a kind does not use is zero, as is the count of WEFT_OP_ALL_TO_ALL_V. */
 struct weft_signature {
@@ -21,7 +21,7 @@ struct weft_signature {
 };
 
 /* A signature, and who voted for it. With no votes it is not there. */
-struct weft_choice {
+struct weft_candidate {
 	__le64 count;
 	__le32 root;
 	__le32 votes;
@@ -32,13 +32,13 @@ struct weft_choice {
 	u8 reserved[11];
 };
 
-struct weft_ballot {
-	struct weft_choice choices[2];
+struct weft_agree_hdr {
+	struct weft_candidate candidates[2];
 };
 
-void weft_ballot_cast(struct weft_ballot *ballot, const struct weft_signature *signature, u32 rank);
-void weft_ballot_merge(struct weft_ballot *to, const struct weft_ballot *other);
-bool weft_ballot_unanimous(const struct weft_ballot *ballot, const struct weft_signature *mine);
-u16 weft_ballot_verdict(const struct weft_ballot *ballot, u64 detail[3]);
+void weft_agree_hdr_init(struct weft_agree_hdr *hdr, const struct weft_signature *signature, u32 rank);
+void weft_agree_hdr_merge(struct weft_agree_hdr *to, const struct weft_agree_hdr *other);
+bool weft_agree_hdr_unanimous(const struct weft_agree_hdr *hdr, const struct weft_signature *mine);
+u16 weft_agree_hdr_verdict(const struct weft_agree_hdr *hdr, u64 detail[3]);
 
 #endif

@@ -4,28 +4,28 @@
 #include "count_check.h"
 
 /* One to one, so a single wrong count always shows; not linear, so several do not cancel. */
-static u64 weft_tally_mix(u64 x)
+static u64 weft_count_check_mix(u64 x)
 {
 	for (int i = 0; i < 3; i++)
 		x = (x ^ x >> 32) * 0x9e3779b97f4a7c15ULL;
 	return x ^ x >> 32;
 }
 
-static u64 weft_tally_hash(u32 sender, u32 receiver, const u64 *start)
+static u64 weft_count_check_hash(u32 sender, u32 receiver, const u64 *start)
 {
-	return weft_tally_mix(weft_tally_mix((u64)sender << 32 | receiver) + start[1] - start[0]);
+	return weft_count_check_mix(weft_count_check_mix((u64)sender << 32 | receiver) + start[1] - start[0]);
 }
 
-/* Writes all of @tally. */
-void weft_tally_fill(u64 *tally, const struct weft_plan *plan)
+/* Writes all of @sums. */
+void weft_count_check_fill(u64 *sums, const struct weft_plan *plan)
 {
 	u32 size = plan->layout->size, me = plan->rank;
-	u64 *senders = tally, *receivers = tally + size;
+	u64 *senders = sums, *receivers = sums + size;
 
-	memset(tally, 0, weft_tally_size(size));
+	memset(sums, 0, weft_count_check_size(size));
 	for (u32 peer = 0; peer < size; peer++) {
-		u64 sent = weft_tally_hash(me, peer, plan->sends + peer);
-		u64 due = weft_tally_hash(peer, me, plan->receives + peer);
+		u64 sent = weft_count_check_hash(me, peer, plan->sends + peer);
+		u64 due = weft_count_check_hash(peer, me, plan->receives + peer);
 
 		senders[me] += sent;
 		receivers[peer] += sent;
@@ -35,7 +35,7 @@ void weft_tally_fill(u64 *tally, const struct weft_plan *plan)
 }
 
 /* The first slot that holds @value, or else the first that is not zero, or else @ranks. */
-static u32 weft_tally_find(const u64 *slots, u32 ranks, u64 value)
+static u32 weft_count_check_find(const u64 *slots, u32 ranks, u64 value)
 {
 	u32 first = ranks;
 
@@ -55,10 +55,10 @@ static u32 weft_tally_find(const u64 *slots, u32 ranks, u64 value)
  * that each have a wrong one. That is the same count, unless there are several
  * that share ranks. Both are below @ranks, whatever a peer sent.
  */
-bool weft_tally_check(const u64 *tally, u32 ranks, u32 *sender, u32 *receiver)
+bool weft_count_check_verify(const u64 *sums, u32 ranks, u32 *sender, u32 *receiver)
 {
-	u32 from = weft_tally_find(tally, ranks, 0);
-	u32 to = weft_tally_find(tally + ranks, ranks, from < ranks ? tally[from] : 0);
+	u32 from = weft_count_check_find(sums, ranks, 0);
+	u32 to = weft_count_check_find(sums + ranks, ranks, from < ranks ? sums[from] : 0);
 
 	*sender = from % ranks;
 	*receiver = to % ranks;

@@ -4,7 +4,7 @@
  * and compile on the host as well.
  *
  * A plan cuts the work into slices that do not depend on each other. Slice S
- * runs on track S % WEFT_TRACKS, and a track does one round of one slice at a
+ * runs on track S % WEFT_CHANNELS, and a track does one round of one slice at a
  * time. So the tracks overlap, and each needs only its own two scratch buffers.
  */
 #ifndef WEFT_PLAN_H
@@ -12,15 +12,15 @@
 
 #include "coll/reduce/average.h"
 
-#define WEFT_TRACKS		4
+#define WEFT_CHANNELS		4
 
 /* A host test sets all of these smaller. */
-#ifndef WEFT_CHUNK
-#define WEFT_CHUNK		(512U << 10)	/* the most that a round moves or folds */
-#define WEFT_LEAST_CHUNK	(64U << 10)	/* none is cut smaller to keep the tracks busy */
+#ifndef WEFT_MAX_XFER
+#define WEFT_MAX_XFER		(512U << 10)	/* the most that a round moves or folds */
+#define WEFT_MIN_XFER		(64U << 10)	/* none is cut smaller to keep the tracks busy */
 #define WEFT_LEAST_BLOCK	2048U		/* that is worth a round of a ring */
-#define WEFT_SMALL_RIDE		7680U		/* with its ballot, still an eager message */
-#define WEFT_LARGE_RIDE		(128U << 10)
+#define WEFT_SMALL_PIGGYBACK	7680U		/* with its ballot, still an eager message */
+#define WEFT_LARGE_PIGGYBACK	(128U << 10)
 #endif
 
 /* Which ranks share a node. Nodes are numbered by their lowest ranks. */
@@ -50,37 +50,37 @@ struct weft_plan {
 	const u64 *receives;
 };
 
-enum weft_area {
+enum weft_buf_id {
 	WEFT_NOWHERE,
 	WEFT_IN,
 	WEFT_OUT,
-	WEFT_WORK,		/* these two are the track's scratch */
-	WEFT_INBOX,
+	WEFT_ACCUM,		/* these two are the track's scratch */
+	WEFT_RECVBUF,
 };
 
-struct weft_spot {
-	enum weft_area area;
+struct weft_buf_ref {
+	enum weft_buf_id id;
 	u64 offset;
 };
 
 /* Whatever has no length does not happen. */
-struct weft_move {
-	struct weft_spot spot;
+struct weft_xfer {
+	struct weft_buf_ref buf;
 	u32 len;
 	u32 peer;
 };
 
 /* to = left (+) right; with no right, a copy. */
-struct weft_fold {
-	struct weft_spot to, left, right;
+struct weft_reduce {
+	struct weft_buf_ref to, left, right;
 	u32 len;		/* of an operand that is not wide */
 	struct weft_weights weights;
 };
 
 /* The two moves run together, and then the fold. */
-struct weft_round {
-	struct weft_move send, receive;
-	struct weft_fold fold;
+struct weft_step {
+	struct weft_xfer send, receive;
+	struct weft_reduce reduce;
 };
 
 /*
@@ -88,7 +88,7 @@ struct weft_round {
  * Each loads "in" into zeros, and stores parts of the result in "out", end to end.
  * Offsets and lengths are the payload's, all of which is wide if the plan widens.
  */
-struct weft_ride {
+struct weft_piggyback {
 	u32 len;
 	u32 load_at;
 	u32 load_len;
@@ -99,12 +99,12 @@ struct weft_ride {
 };
 
 /* The weights with which a ride widens one rank's input, and divides the sum of all. */
-static inline struct weft_weights weft_ride_load(const struct weft_plan *plan)
+static inline struct weft_weights weft_piggyback_load(const struct weft_plan *plan)
 {
 	return (struct weft_weights){ .left = 1, .widen[0] = plan->widen };
 }
 
-static inline struct weft_weights weft_ride_store(const struct weft_plan *plan)
+static inline struct weft_weights weft_piggyback_store(const struct weft_plan *plan)
 {
 	return (struct weft_weights){ .left = plan->layout->size, .widen[1] = plan->widen };
 }
@@ -112,14 +112,14 @@ static inline struct weft_weights weft_ride_store(const struct weft_plan *plan)
 void weft_layout_init(struct weft_layout *layout, u16 *words, const struct weft_member *members,
 		      u32 size);
 
-bool weft_plan_ride(const struct weft_plan *plan, struct weft_ride *ride);
-u64 weft_plan_slices(const struct weft_plan *plan);
+bool weft_plan_piggyback(const struct weft_plan *plan, struct weft_piggyback *piggyback);
+u64 weft_plan_segments(const struct weft_plan *plan);
 
 /*
  * These return false past the last round. Many rounds are empty. A vote's @len
  * counts its ballot, and so is never zero. It is wide already, also in the fold.
  */
-bool weft_plan_vote(const struct weft_plan *plan, u32 len, u32 at, struct weft_round *round);
-bool weft_plan_round(const struct weft_plan *plan, u64 slice, u32 at, struct weft_round *round);
+bool weft_plan_agree(const struct weft_plan *plan, u32 len, u32 at, struct weft_step *step);
+bool weft_plan_step(const struct weft_plan *plan, u64 segment, u32 at, struct weft_step *step);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "team.h"
 
-static const struct weft_spot weft_work = { WEFT_WORK }, weft_inbox = { WEFT_INBOX };
+static const struct weft_buf_ref weft_accum = { WEFT_ACCUM }, weft_recvbuf = { WEFT_RECVBUF };
 
 /* @words has room for WEFT_LAYOUT_WORDS(@size). */
 void weft_layout_init(struct weft_layout *layout, u16 *words, const struct weft_member *members,
@@ -133,39 +133,39 @@ void weft_tree_grow(struct weft_tree *tree, const struct weft_team *team)
 }
 
 /* A top with no children leaves its cargo where it is. */
-void weft_tree_up(const struct weft_tree *tree, struct weft_cargo cargo, u32 at,
-		  struct weft_round *round)
+void weft_tree_up(const struct weft_tree *tree, struct weft_data_desc data, u32 at,
+		  struct weft_step *step)
 {
-	struct weft_spot held = at ? weft_work : cargo.from;
+	struct weft_buf_ref held = at ? weft_accum : data.from;
 	bool last = tree->top && at + 1 == tree->nr_children;
 
 	if (at < tree->nr_children) {
-		round->receive = (struct weft_move){ weft_inbox, cargo.len, tree->children[at] };
-		round->fold = (struct weft_fold){
-			last ? cargo.to : weft_work, held, weft_inbox, cargo.len,
+		step->receive = (struct weft_xfer){ weft_recvbuf, data.len, tree->children[at] };
+		step->reduce = (struct weft_reduce){
+			last ? data.to : weft_accum, held, weft_recvbuf, data.len,
 			{ 1, tree->weights[at] },
 		};
 		for (u32 i = 0; i < at; i++)
-			round->fold.weights.left += tree->weights[i];
+			step->reduce.weights.left += tree->weights[i];
 	} else if (at == tree->nr_children && !tree->top) {
-		round->send = (struct weft_move){ held, cargo.len, tree->parent };
+		step->send = (struct weft_xfer){ held, data.len, tree->parent };
 	}
 }
 
 /* Other nodes come first, since they have further to go. */
-void weft_tree_down(const struct weft_tree *tree, struct weft_cargo cargo, u32 at,
-		    struct weft_round *round)
+void weft_tree_down(const struct weft_tree *tree, struct weft_data_desc data, u32 at,
+		    struct weft_step *step)
 {
 	if (!at && !tree->top)
-		round->receive = (struct weft_move){ cargo.to, cargo.len, tree->parent };
+		step->receive = (struct weft_xfer){ data.to, data.len, tree->parent };
 	else if (at && at <= tree->nr_children)
-		round->send = (struct weft_move){
-			tree->top ? cargo.from : cargo.to, cargo.len,
+		step->send = (struct weft_xfer){
+			tree->top ? data.from : data.to, data.len,
 			tree->children[tree->nr_children - at],
 		};
 }
 
-u32 weft_doubling_rounds(const struct weft_team *team)
+u32 weft_doubling_steps(const struct weft_team *team)
 {
 	return ilog2(team->size) + 2;
 }
@@ -187,51 +187,51 @@ static u32 weft_doubling_weight(const struct weft_team *team, u32 member, u32 at
  * hand theirs in first, and get the result last. Partners fold in the same
  * order, and so get the same bits.
  */
-void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_round *round)
+void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_step *step)
 {
 	u32 levels = ilog2(team->size), core = 1U << levels;
 	bool edge = !at || at > levels;
 	u32 other = team->me ^ (edge ? core : 1U << (at - 1));
-	struct weft_move move = { weft_work, len, weft_team_rank(team, other) };
+	struct weft_xfer xfer = { weft_accum, len, weft_team_rank(team, other) };
 	bool lower = team->me < other;
 
 	if (team->me >= (edge ? team->size : core) || other >= team->size)
 		return;
 	if (!edge || lower == !!at)
-		round->send = move;
+		step->send = xfer;
 	else
-		round->receive = move;
+		step->receive = xfer;
 	if (edge && (at || !lower))
 		return;
-	round->receive = (struct weft_move){ weft_inbox, len, move.peer };
-	round->fold = (struct weft_fold){
-		weft_work, lower ? weft_work : weft_inbox, lower ? weft_inbox : weft_work, len,
+	step->receive = (struct weft_xfer){ weft_recvbuf, len, xfer.peer };
+	step->reduce = (struct weft_reduce){
+		weft_accum, lower ? weft_accum : weft_recvbuf, lower ? weft_recvbuf : weft_accum, len,
 		{ weft_doubling_weight(team, min(team->me, other), at),
 		  weft_doubling_weight(team, max(team->me, other), at) },
 	};
 }
 
 /* After size - 1 rounds each rank has reduced the block of its own number. */
-void weft_ring_reduce(const struct weft_team *team, struct weft_cargo out, struct weft_cargo in,
-		      u32 at, struct weft_round *round)
+void weft_ring_reduce(const struct weft_team *team, struct weft_data_desc out, struct weft_data_desc in,
+		      u32 at, struct weft_step *step)
 {
 	bool last = at == team->size - 2;
 
-	out.from = at ? weft_work : out.from;
-	weft_ring_pass(team, out, in, round);
-	round->receive.spot = weft_inbox;
-	round->fold = (struct weft_fold){
-		last ? in.to : weft_work, weft_inbox, in.from, in.len,
+	out.from = at ? weft_accum : out.from;
+	weft_ring_pass(team, out, in, step);
+	step->receive.buf = weft_recvbuf;
+	step->reduce = (struct weft_reduce){
+		last ? in.to : weft_accum, weft_recvbuf, in.from, in.len,
 		{ weft_team_weight(team, team->me + team->size - 1 - at, at + 1),
 		  weft_team_weight(team, team->me, 1) },
 	};
 }
 
-void weft_ring_pass(const struct weft_team *team, struct weft_cargo out, struct weft_cargo in,
-		    struct weft_round *round)
+void weft_ring_pass(const struct weft_team *team, struct weft_data_desc out, struct weft_data_desc in,
+		    struct weft_step *step)
 {
-	round->send = (struct weft_move){ out.from, out.len, weft_team_rank(team, team->me + 1) };
-	round->receive = (struct weft_move){
+	step->send = (struct weft_xfer){ out.from, out.len, weft_team_rank(team, team->me + 1) };
+	step->receive = (struct weft_xfer){
 		in.to, in.len, weft_team_rank(team, team->me + team->size - 1),
 	};
 }

@@ -29,8 +29,8 @@ struct weft_tree {
 };
 
 /* Data for a pattern: where it is at first, where the result goes, and its length. */
-struct weft_cargo {
-	struct weft_spot from, to;
+struct weft_data_desc {
+	struct weft_buf_ref from, to;
 	u32 len;
 };
 
@@ -38,13 +38,13 @@ struct weft_team weft_team(const struct weft_plan *plan, enum weft_team_kind kin
 u32 weft_team_rank(const struct weft_team *team, u32 i);
 
 void weft_tree_grow(struct weft_tree *tree, const struct weft_team *team);
-void weft_tree_up(const struct weft_tree *tree, struct weft_cargo cargo, u32 at,
-		  struct weft_round *round);
-void weft_tree_down(const struct weft_tree *tree, struct weft_cargo cargo, u32 at,
-		    struct weft_round *round);
+void weft_tree_up(const struct weft_tree *tree, struct weft_data_desc data, u32 at,
+		  struct weft_step *step);
+void weft_tree_down(const struct weft_tree *tree, struct weft_data_desc data, u32 at,
+		    struct weft_step *step);
 
-u32 weft_doubling_rounds(const struct weft_team *team);
-void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_round *round);
+u32 weft_doubling_steps(const struct weft_team *team);
+void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_step *step);
 
 /* The block that a rank passes on in round @at of a ring. It receives that of @at + 1. */
 static inline u32 weft_ring_block(const struct weft_team *team, u32 at)
@@ -52,9 +52,9 @@ static inline u32 weft_ring_block(const struct weft_team *team, u32 at)
 	return (team->me + 2 * team->size - 1 - at) % team->size;
 }
 
-void weft_ring_reduce(const struct weft_team *team, struct weft_cargo out, struct weft_cargo in,
-		      u32 at, struct weft_round *round);
-void weft_ring_pass(const struct weft_team *team, struct weft_cargo out, struct weft_cargo in,
-		    struct weft_round *round);
+void weft_ring_reduce(const struct weft_team *team, struct weft_data_desc out, struct weft_data_desc in,
+		      u32 at, struct weft_step *step);
+void weft_ring_pass(const struct weft_team *team, struct weft_data_desc out, struct weft_data_desc in,
+		    struct weft_step *step);
 
 #endif

@@ -13,15 +13,15 @@
 /* A sticky flag that nobody reads. While it is clear, an emulator does every float in software. */
 #define WEFT_MXCSR_INEXACT	BIT(5)
 
-const struct weft_loops *weft_widest_loops(void)
+const struct weft_kernels *weft_widest_kernels(void)
 {
 	if (boot_cpu_has(X86_FEATURE_AVX2) && boot_cpu_has(X86_FEATURE_F16C) &&
 	    cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL))
-		return &weft_loops_avx2;
-	return &weft_loops_base;
+		return &weft_kernels_avx2;
+	return &weft_kernels_base;
 }
 
-void weft_vector_begin(void)
+void weft_fpu_begin(void)
 {
 	static const u32 mxcsr = MXCSR_DEFAULT | WEFT_MXCSR_INEXACT;
 
@@ -29,7 +29,7 @@ void weft_vector_begin(void)
 	asm volatile("ldmxcsr %0" : : "m" (mxcsr));
 }
 
-void weft_vector_end(void)
+void weft_fpu_end(void)
 {
 	kernel_fpu_end();
 }
@@ -39,12 +39,12 @@ void weft_vector_end(void)
 #include <asm/neon.h>
 #include <asm/sysreg.h>
 
-const struct weft_loops *weft_widest_loops(void)
+const struct weft_kernels *weft_widest_kernels(void)
 {
-	return &weft_loops_base;
+	return &weft_kernels_base;
 }
 
-void weft_vector_begin(void)
+void weft_fpu_begin(void)
 {
 	/* As on x86-64, and so the registers need no place to be saved in. */
 	preempt_disable();
@@ -53,7 +53,7 @@ void weft_vector_begin(void)
 	write_sysreg(0, fpcr);
 }
 
-void weft_vector_end(void)
+void weft_fpu_end(void)
 {
 	kernel_neon_end(WEFT_NO_NEON_STATE);
 	preempt_enable();

@@ -6,8 +6,8 @@
  * Operands are aligned to their own elements and no further. A result may be an
  * operand of the same width, but overlaps them in no other way.
  */
-#ifndef WEFT_LOOPS_H
-#define WEFT_LOOPS_H
+#ifndef WEFT_KERNELS_H
+#define WEFT_KERNELS_H
 
 #include "average.h"
 
@@ -20,7 +20,7 @@ typedef void (*weft_average_fn)(void *to, const void *left, const void *right, s
 typedef void (*weft_finish_fn)(void *data, size_t count);
 
 /* For one instruction set. Apart from which NaN they give, all sets give the same bits. */
-struct weft_loops {
+struct weft_kernels {
 	/* NULL where a pair makes no sense. Averages have loops of their own. */
 	weft_combine_fn combine[WEFT_NR_TYPES][WEFT_NR_REDUCTIONS];
 	/*
@@ -33,7 +33,7 @@ struct weft_loops {
 	weft_finish_fn finish[WEFT_NR_TYPES];
 };
 
-extern const struct weft_loops weft_loops_base;
-extern const struct weft_loops weft_loops_avx2;	/* with F16C, on x86-64 only */
+extern const struct weft_kernels weft_kernels_base;
+extern const struct weft_kernels weft_kernels_avx2;	/* with F16C, on x86-64 only */
 
 #endif

@@ -2,4 +2,4 @@
 /* The same loops again. Kbuild compiles this file for AVX2 and F16C. */
 #include "kernels_impl.h"
 
-const struct weft_loops weft_loops_avx2 = WEFT_LOOPS;
+const struct weft_kernels weft_kernels_avx2 = WEFT_KERNELS;

@@ -2,4 +2,4 @@
 /* The loops that every CPU can run: SSE2 on x86-64, NEON on arm64. */
 #include "kernels_impl.h"
 
-const struct weft_loops weft_loops_base = WEFT_LOOPS;
+const struct weft_kernels weft_kernels_base = WEFT_KERNELS;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The reduction loops, for whichever instruction set the including file is built with.
- * WEFT_LOOPS is their table.
+ * WEFT_KERNELS is their table.
  */
-#ifndef WEFT_LOOPS_IMPL_H
-#define WEFT_LOOPS_IMPL_H
+#ifndef WEFT_KERNELS_IMPL_H
+#define WEFT_KERNELS_IMPL_H
 
 #include "half.h"
 #include "kernels.h"
@@ -13,7 +13,7 @@
 #include "sum.h"
 
 /* Makes a loop of name_step(). */
-#define DEFINE_LOOP(name, bits)								\
+#define DEFINE_KERNEL(name, bits)							\
 static void name(void *to, const void *left, const void *right, size_t count)		\
 {											\
 	combine(to, left, right, count * ((bits) / 8), name##_step);			\
@@ -26,7 +26,7 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 											\
 	return (vu32)(x op y);								\
 }											\
-DEFINE_LOOP(name, bits)
+DEFINE_KERNEL(name, bits)
 
 /* Integers. Sums and products wrap, so the unsigned loops serve both kinds. */
 
@@ -73,7 +73,7 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 											\
 	return choose((vu32)(x op y), a, b);						\
 }											\
-DEFINE_LOOP(name, bits)
+DEFINE_KERNEL(name, bits)
 
 DEFINE_INTEGER_EXTREME(min_s8, 8, vs8, <)
 DEFINE_INTEGER_EXTREME(max_s8, 8, vs8, >)
@@ -160,7 +160,7 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 											\
 	return narrow(x.first op y.first, x.second op y.second);			\
 }											\
-DEFINE_LOOP(name, 16)
+DEFINE_KERNEL(name, 16)
 
 DEFINE_HALF_OPERATOR(sum_f16, f16_widen, f16_narrow, +)
 DEFINE_HALF_OPERATOR(sum_bf16, bf16_split, bf16_join, +)
@@ -179,7 +179,7 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 											\
 	return choose(first, a, b) | is_nan_##type(a) | is_nan_##type(b);		\
 }											\
-DEFINE_LOOP(name, bits)
+DEFINE_KERNEL(name, bits)
 
 /* The one NaN is positive and quiet, and has no payload. */
 #define DEFINE_FLOAT(type, bits, infinity)						\
@@ -241,7 +241,7 @@ DEFINE_MEAN(f64, 64)
 	[WEFT_MIN] = min_##type, [WEFT_MAX] = max_##type,				\
 }
 
-#define WEFT_LOOPS {									\
+#define WEFT_KERNELS {									\
 	.combine = {									\
 		[WEFT_I8] = INTEGER_ROW(s8, 8), [WEFT_U8] = INTEGER_ROW(u8, 8),		\
 		[WEFT_I32] = INTEGER_ROW(s32, 32), [WEFT_U32] = INTEGER_ROW(u32, 32),	\

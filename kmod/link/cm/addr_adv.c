@@ -10,59 +10,59 @@
 #include "link/data/data.h"
 #include "upkeep.h"
 
-#define WEFT_SURVEY_PERIOD	(2 * HZ)
+#define WEFT_ADDR_ADV_PERIOD	(2 * HZ)
 
-struct weft_survey {
+struct weft_addr_adv {
 	u32 count;
 	struct weft_wire_address addresses[WEFT_MAX_ADVERTISED];
 };
 
 /* Under weft_links_lock. */
-static struct weft_survey weft_own;
-static u32 weft_edition;
-static unsigned long weft_surveyed_at = INITIAL_JIFFIES - WEFT_SURVEY_PERIOD;
+static struct weft_addr_adv weft_own_adv;
+static u32 weft_generation;
+static unsigned long weft_scanned_at = INITIAL_JIFFIES - WEFT_ADDR_ADV_PERIOD;
 
-static void weft_survey_publish(const struct in6_addr *ips, const u32 *ports, u32 count)
+static void weft_addr_adv_publish(const struct in6_addr *ips, const u32 *ports, u32 count)
 {
 	struct weft_wire_address entry = {};
-	bool changed = weft_own.count != count;
+	bool changed = weft_own_adv.count != count;
 
 	for (u32 i = 0; i < count; i++) {
 		entry.ip = ips[i];
 		entry.port = cpu_to_le32(ports[i]);
-		changed |= !!memcmp(&weft_own.addresses[i], &entry, sizeof(entry));
-		weft_own.addresses[i] = entry;
+		changed |= !!memcmp(&weft_own_adv.addresses[i], &entry, sizeof(entry));
+		weft_own_adv.addresses[i] = entry;
 	}
-	weft_own.count = count;
+	weft_own_adv.count = count;
 	if (!changed)
 		return;
-	WRITE_ONCE(weft_edition, weft_edition + 1);
+	WRITE_ONCE(weft_generation, weft_generation + 1);
 	weft_links_tick();
 }
 
-static void weft_survey_take(struct work_struct *work)
+static void weft_addr_adv_scan(struct work_struct *work)
 {
 	struct in6_addr ips[WEFT_MAX_ADVERTISED];
 	u32 ports[WEFT_MAX_ADVERTISED];
 	int count = weft_addresses_list("", ips, ports, WEFT_MAX_ADVERTISED);
 
 	mutex_lock(&weft_links_lock);
-	WRITE_ONCE(weft_surveyed_at, jiffies);
+	WRITE_ONCE(weft_scanned_at, jiffies);
 	if (count >= 0)
-		weft_survey_publish(ips, ports, count);
+		weft_addr_adv_publish(ips, ports, count);
 	mutex_unlock(&weft_links_lock);
 }
 
-static DECLARE_WORK(weft_survey_work, weft_survey_take);
+static DECLARE_WORK(weft_addr_adv_work, weft_addr_adv_scan);
 
 /* The entries, as bits, on the port that has @ip. */
-static u32 weft_survey_port(const struct weft_survey *survey, const struct in6_addr *ip)
+static u32 weft_addr_adv_port(const struct weft_addr_adv *adv, const struct in6_addr *ip)
 {
-	const struct weft_wire_address *all = survey->addresses;
+	const struct weft_wire_address *all = adv->addresses;
 	u32 entries = 0;
 
-	for (u32 i = 0; i < survey->count; i++) {
-		for (u32 j = 0; ipv6_addr_equal(&all[i].ip, ip) && j < survey->count; j++)
+	for (u32 i = 0; i < adv->count; i++) {
+		for (u32 j = 0; ipv6_addr_equal(&all[i].ip, ip) && j < adv->count; j++)
 			entries |= all[j].port == all[i].port ? BIT(j) : 0;
 	}
 	return entries;
@@ -78,90 +78,90 @@ static int weft_pair_merit(const struct weft_link *link, const struct in6_addr *
 }
 
 /* Add a way between the nearest two ports that have none. Returns whether there were any. */
-static bool weft_survey_pair(struct weft_link *link)
+static bool weft_addr_adv_pair(struct weft_link *link)
 {
-	const struct weft_survey *far = link->peer_survey;
+	const struct weft_addr_adv *far = link->peer_adv;
 	struct weft_node_address source = {}, peer = {};
 	u32 own_taken = 0, far_taken = 0;
 	int best = 0, merit;
 
-	for (int i = 0; i < WEFT_MAX_WAYS; i++) {
-		if (!link->ways[i].used)
+	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
+		if (!link->rails[i].used)
 			continue;
-		own_taken |= weft_survey_port(&weft_own, &link->ways[i].source.ip);
-		far_taken |= weft_survey_port(far, &link->ways[i].peer.ip);
+		own_taken |= weft_addr_adv_port(&weft_own_adv, &link->rails[i].source.ip);
+		far_taken |= weft_addr_adv_port(far, &link->rails[i].peer.ip);
 	}
-	for (u32 i = 0; i < weft_own.count; i++) {
+	for (u32 i = 0; i < weft_own_adv.count; i++) {
 		/* Another driver may not reach the same memory: rxe beside a real NIC, say. */
 		if (own_taken & BIT(i) ||
-		    le32_to_cpu(weft_own.addresses[i].port) >> 24 != link->driver)
+		    le32_to_cpu(weft_own_adv.addresses[i].port) >> 24 != link->driver)
 			continue;
 		for (u32 j = 0; j < far->count; j++) {
-			merit = weft_pair_merit(link, &weft_own.addresses[i].ip,
+			merit = weft_pair_merit(link, &weft_own_adv.addresses[i].ip,
 						&far->addresses[j].ip);
 			if (merit <= best || far_taken & BIT(j))
 				continue;
 			best = merit;
-			source.ip = weft_own.addresses[i].ip;
+			source.ip = weft_own_adv.addresses[i].ip;
 			peer.ip = far->addresses[j].ip;
 		}
 	}
-	return best && weft_way_add(link, &source, &peer);
+	return best && weft_rail_add(link, &source, &peer);
 }
 
 /* Nothing tells which ports a link-local address has taken. */
 static bool weft_link_spreads(const struct weft_link *link)
 {
-	return link->founder && !link->wish[0] && !link->address.scope_id &&
+	return link->initiator && !link->bound_dev[0] && !link->address.scope_id &&
 	       link->peer_incarnation != weft_incarnation;
 }
 
 /* Not so often that a peer could have us dial, or hold the list's lock, without a pause. */
-static void weft_survey_apply(struct weft_link *link)
+static void weft_addr_adv_apply(struct weft_link *link)
 {
-	if (!link->peer_survey || !link->unpaired ||
-	    (link->paired_at && jiffies - link->paired_at < WEFT_SURVEY_PERIOD))
+	if (!link->peer_adv || !link->unpaired ||
+	    (link->paired_at && jiffies - link->paired_at < WEFT_ADDR_ADV_PERIOD))
 		return;
 	link->unpaired = false;
 	link->paired_at = jiffies;
-	weft_ways_prune(link);
+	weft_rails_prune(link);
 	mutex_lock(&weft_links_lock);
-	while (weft_survey_pair(link))
+	while (weft_addr_adv_pair(link))
 		;
 	mutex_unlock(&weft_links_lock);
 }
 
-static void weft_survey_send(struct weft_link *link)
+static void weft_addr_adv_send(struct weft_link *link)
 {
-	struct weft_survey own;
+	struct weft_addr_adv own;
 	size_t len;
 
 	mutex_lock(&weft_links_lock);
-	own = weft_own;
-	link->surveyed = weft_edition;
+	own = weft_own_adv;
+	link->adv_sent = weft_generation;
 	mutex_unlock(&weft_links_lock);
 	len = own.count * sizeof(*own.addresses);
 	memcpy(weft_frame_add(link, WEFT_FRAME_ADDRESSES, 0, len), own.addresses, len);
 	link->unpaired = true;
 }
 
-void weft_survey_keep_up(struct weft_link *link)
+void weft_addr_adv_update(struct weft_link *link)
 {
 	if (!weft_link_is_up(link) || !weft_several_ports())
 		return;
-	if (jiffies - READ_ONCE(weft_surveyed_at) >= WEFT_SURVEY_PERIOD)
-		queue_work(weft_wqs[WEFT_WQ_REDIAL], &weft_survey_work);
-	if (link->surveyed != READ_ONCE(weft_edition))
-		weft_survey_send(link);
-	if (link->surveyed)
-		weft_survey_apply(link);
+	if (jiffies - READ_ONCE(weft_scanned_at) >= WEFT_ADDR_ADV_PERIOD)
+		queue_work(weft_wqs[WEFT_WQ_RECONNECT], &weft_addr_adv_work);
+	if (link->adv_sent != READ_ONCE(weft_generation))
+		weft_addr_adv_send(link);
+	if (link->adv_sent)
+		weft_addr_adv_apply(link);
 }
 
 int weft_on_addresses(struct weft_link *link, const void *body, u32 len)
 {
-	struct weft_survey *far = link->peer_survey;
+	struct weft_addr_adv *far = link->peer_adv;
 
-	if (link->loop)
+	if (link->loopback)
 		return -EPROTO;
 	if (!weft_link_spreads(link))
 		return 0;
@@ -177,7 +177,7 @@ int weft_on_addresses(struct weft_link *link, const void *body, u32 len)
 		if (weft_address_is_unicast(&address) && !weft_address_is_local(&address))
 			far->addresses[far->count++] = *entry;
 	}
-	link->peer_survey = far;
+	link->peer_adv = far;
 	link->unpaired = true;
 	weft_link_tick_now(link);
 	return 0;

@@ -10,22 +10,22 @@
 #include "upkeep.h"
 
 struct weft_callback {
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 	enum rdma_cm_event_type event;	/* the last */
 	bool confirmed;
 };
 
 static int weft_callback_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	const struct rdma_conn_param *conn = &event->param.conn;
-	const struct weft_greeting *answer = conn->private_data;
+	const struct rdma_conn_param *param = &event->param.conn;
+	const struct weft_cm_data *answer = param->private_data;
 	struct weft_callback *callback = id->context;
 
-	if (event->event == RDMA_CM_EVENT_REJECTED && conn->private_data_len >= sizeof(*answer))
-		callback->confirmed = le32_to_cpu(answer->magic) == WEFT_GREETING_MAGIC &&
+	if (event->event == RDMA_CM_EVENT_REJECTED && param->private_data_len >= sizeof(*answer))
+		callback->confirmed = le32_to_cpu(answer->magic) == WEFT_CM_DATA_MAGIC &&
 				      answer->refusal == WEFT_REFUSE_CONFIRMED;
 	WRITE_ONCE(callback->event, event->event);
-	wake_up(&callback->rail->link->event_wait);
+	wake_up(&callback->conn->link->event_wait);
 	return 0;
 }
 
@@ -33,18 +33,18 @@ static int weft_callback_event(struct rdma_cm_id *id, struct rdma_cm_event *even
 static bool weft_callback_await(struct weft_callback *callback, enum rdma_cm_event_type last,
 				enum rdma_cm_event_type wanted)
 {
-	struct weft_rail *rail = callback->rail;
+	struct weft_conn *conn = callback->conn;
 
-	wait_event_idle_timeout(rail->link->event_wait,
-				READ_ONCE(callback->event) != last || weft_rail_failed(rail),
-				msecs_to_jiffies(rail->link->timeout_ms / 2));
+	wait_event_idle_timeout(conn->link->event_wait,
+				READ_ONCE(callback->event) != last || weft_conn_failed(conn),
+				msecs_to_jiffies(conn->link->timeout_ms / 2));
 	return READ_ONCE(callback->event) == wanted;
 }
 
 static bool weft_callback_resolve(struct weft_callback *callback, struct rdma_cm_id *id)
 {
-	const struct rdma_addr *ends = &callback->rail->lanes[WEFT_CTRL_QP].id->route.addr;
-	const struct weft_link *link = callback->rail->link;
+	const struct rdma_addr *ends = &callback->conn->qps[WEFT_CTRL_QP].id->route.addr;
+	const struct weft_link *link = callback->conn->link;
 	struct sockaddr_storage from, to;
 	struct weft_node_address own;
 
@@ -53,7 +53,7 @@ static bool weft_callback_resolve(struct weft_callback *callback, struct rdma_cm
 	weft_sockaddr(&link->address, weft_port, &to);
 	return !rdma_bind_addr(id, (struct sockaddr *)&from) &&
 	       !rdma_resolve_addr(id, NULL, (struct sockaddr *)&to,
-				  jiffies_to_msecs(weft_link_patience(link))) &&
+				  jiffies_to_msecs(weft_link_reply_timeout(link))) &&
 	       weft_callback_await(callback, WEFT_NO_EVENT, RDMA_CM_EVENT_ADDR_RESOLVED) &&
 	       !rdma_resolve_route(id, link->timeout_ms) &&
 	       weft_callback_await(callback, RDMA_CM_EVENT_ADDR_RESOLVED,
@@ -61,29 +61,29 @@ static bool weft_callback_resolve(struct weft_callback *callback, struct rdma_cm
 }
 
 /* For the worker of a link's first rail, which has been offered lane 0. */
-bool weft_founder_confirmed(struct weft_rail *rail)
+bool weft_initiator_confirmed(struct weft_conn *conn)
 {
-	struct weft_callback callback = { rail, WEFT_NO_EVENT };
-	const struct rdma_cm_id *offered = rail->lanes[WEFT_CTRL_QP].id;
-	struct weft_greeting greeting;
+	struct weft_callback callback = { conn, WEFT_NO_EVENT };
+	const struct rdma_cm_id *req_id = conn->qps[WEFT_CTRL_QP].id;
+	struct weft_cm_data cm_data;
 	struct rdma_conn_param param = {
-		.private_data		= &greeting,
-		.private_data_len	= sizeof(greeting),
+		.private_data		= &cm_data,
+		.private_data_len	= sizeof(cm_data),
 		/* It has none. A connected one's number would get that disconnected as stale. */
 		.qp_num			= 1,
 	};
 	struct rdma_cm_id *id;
 
-	if (rdma_protocol_iwarp(offered->device, offered->port_num))
+	if (rdma_protocol_iwarp(req_id->device, req_id->port_num))
 		return true;
 	id = rdma_create_id(&init_net, weft_callback_event, &callback, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return false;
 
-	weft_greeting_init(&greeting, rail->link->timeout_ms);
-	greeting.lanes = 1;
-	greeting.resume = WEFT_CALL_BACK;
-	memcpy(greeting.secret, rail->greeting.secret, WEFT_SECRET_SIZE);
+	weft_cm_data_init(&cm_data, conn->link->timeout_ms);
+	cm_data.qps = 1;
+	cm_data.resume = WEFT_CALL_BACK;
+	memcpy(cm_data.secret, conn->cm_data.secret, WEFT_SECRET_SIZE);
 	if (weft_callback_resolve(&callback, id) && !rdma_connect(id, &param))
 		weft_callback_await(&callback, RDMA_CM_EVENT_ROUTE_RESOLVED,
 				    RDMA_CM_EVENT_REJECTED);

@@ -14,17 +14,17 @@
 /* What they leave in the queue is as good as lost with the rail. */
 #define WEFT_LAST_POLLS	4
 
-static void weft_rail_release(struct weft_rail *rail)
+static void weft_conn_release(struct weft_conn *conn)
 {
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 
-	weft_pieces_confirm(rail, false);
-	weft_promise_kept(&rail->promise);
+	weft_chunks_confirm(conn, false);
+	weft_watchdog_disarm(&conn->watchdog);
 
 	mutex_lock(&weft_links_lock);
-	WRITE_ONCE(link->rails[rail->slot], NULL);
+	WRITE_ONCE(link->conns[conn->slot], NULL);
 	mutex_unlock(&weft_links_lock);
-	kfree_sensitive(rail);
+	kfree_sensitive(conn);
 	wake_up(&link->event_wait);
 }
 
@@ -37,16 +37,16 @@ static void weft_send_dropped(struct weft_link *link, u32 id, bool ask)
 
 int weft_on_dropped(struct weft_link *link, const struct weft_wire_pair *dropped)
 {
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 
-	if (link->loop)
+	if (link->loopback)
 		return -EPROTO;
-	rail = weft_rail_find(link, le32_to_cpu(dropped->first));
-	if (rail && rail->state == WEFT_CONN_CLOSED) {
-		weft_rail_release(rail);
-	} else if (rail) {
-		rail->dropped = true;
-		weft_rail_fail(rail, WEFT_R_DISCONNECTED);
+	conn = weft_conn_find(link, le32_to_cpu(dropped->first));
+	if (conn && conn->state == WEFT_CONN_CLOSED) {
+		weft_conn_release(conn);
+	} else if (conn) {
+		conn->dropped = true;
+		weft_conn_fail(conn, WEFT_R_DISCONNECTED);
 	} else if (dropped->second) {
 		weft_send_dropped(link, le32_to_cpu(dropped->first), false);
 	}
@@ -54,181 +54,181 @@ int weft_on_dropped(struct weft_link *link, const struct weft_wire_pair *dropped
 }
 
 /* Nobody posts on it or polls it after this. */
-static void weft_rail_stop(struct weft_rail *rail)
+static void weft_conn_stop(struct weft_conn *conn)
 {
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 
-	weft_rail_trace(rail, "down");
+	weft_conn_trace(conn, "down");
 	/* What came before the fault counts: it may be the peer's last packet. */
-	for (int i = 0; rail->was_up && i < WEFT_LAST_POLLS && weft_link_usable(link); i++)
-		weft_rail_poll(rail);
-	weft_rail_set_state(rail, WEFT_CONN_STOPPED);
-	if (rail->was_up) {
-		WRITE_ONCE(link->rails_up, link->rails_up & ~BIT(rail->slot));
+	for (int i = 0; conn->was_up && i < WEFT_LAST_POLLS && weft_link_usable(link); i++)
+		weft_conn_poll(conn);
+	weft_conn_set_state(conn, WEFT_CONN_STOPPED);
+	if (conn->was_up) {
+		WRITE_ONCE(link->conns_up, link->conns_up & ~BIT(conn->slot));
 		wake_up(&link->event_wait);
-		weft_gate_leave(rail);
-		weft_way_lose(rail);
+		weft_arbiter_leave(conn);
+		weft_rail_conn_lost(conn);
 		weft_link_tick_now(link);
 	}
-	weft_handlers->rail(rail);
+	weft_handlers->conn(conn);
 }
 
 /* Its queue pairs are gone. Finish what was in flight, and let go of the device. */
-static void weft_rail_close(struct weft_rail *rail)
+static void weft_conn_close(struct weft_conn *conn)
 {
-	struct weft_device *device = rail->device;
+	struct weft_device *device = conn->device;
 
-	weft_rail_set_state(rail, WEFT_CONN_CLOSED);
+	weft_conn_set_state(conn, WEFT_CONN_CLOSED);
 	if (!device)
 		return;
-	weft_lanes_flush(rail);
-	weft_keys_free(rail);
-	weft_packets_recall(rail);
-	weft_receives_free(rail);
-	if (rail->pd)
-		ib_dealloc_pd(rail->pd);
+	weft_qps_flush(conn);
+	weft_mrs_free(conn);
+	weft_packets_requeue(conn);
+	weft_receives_free(conn);
+	if (conn->pd)
+		ib_dealloc_pd(conn->pd);
 
 	mutex_lock(&weft_links_lock);
-	rail->device = NULL;
+	conn->device = NULL;
 	mutex_unlock(&weft_links_lock);
 	weft_device_put(device);
 }
 
-static void weft_rail_settle(struct weft_rail *rail)
+static void weft_conn_notify_closed(struct weft_conn *conn)
 {
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 
-	if (!rail->was_up)
-		weft_way_judge(rail);
-	if (rail->was_up || rail->dropped)
-		weft_send_dropped(link, rail->id, !rail->dropped);
-	if (rail->was_up && !rail->dropped && link->state != WEFT_LINK_DOWN)
-		weft_promise_expect(link, &rail->promise);
+	if (!conn->was_up)
+		weft_rail_conn_failed(conn);
+	if (conn->was_up || conn->dropped)
+		weft_send_dropped(link, conn->id, !conn->dropped);
+	if (conn->was_up && !conn->dropped && link->state != WEFT_LINK_DOWN)
+		weft_watchdog_arm(link, &conn->watchdog);
 	else
-		weft_rail_release(rail);
+		weft_conn_release(conn);
 }
 
-static void weft_rail_teardown(struct work_struct *work)
+static void weft_conn_teardown(struct work_struct *work)
 {
-	struct weft_rail *rail = container_of(work, struct weft_rail, teardown_work);
-	struct weft_link *link = weft_link_get(rail->link);
-	struct rdma_cm_id *offered;
+	struct weft_conn *conn = container_of(work, struct weft_conn, teardown_work);
+	struct weft_link *link = weft_link_get(conn->link);
+	struct rdma_cm_id *req_id;
 
 	/* Whoever created it has finished by now, and no lane is offered to a failed rail. */
 	mutex_lock(&weft_links_lock);
-	offered = rail->offer.id;
-	rail->offer.id = NULL;
+	req_id = conn->conn_req.id;
+	conn->conn_req.id = NULL;
 	mutex_unlock(&weft_links_lock);
-	cancel_work_sync(&rail->setup_work);
+	cancel_work_sync(&conn->setup_work);
 
 	weft_link_lock(link);
-	weft_rail_stop(rail);
+	weft_conn_stop(conn);
 	weft_link_post(link);
 	weft_link_unlock(link);
 
-	if (offered)
-		rdma_destroy_id(offered);
-	weft_lanes_close(rail);
+	if (req_id)
+		rdma_destroy_id(req_id);
+	weft_qps_close(conn);
 
 	weft_link_lock(link);
-	weft_rail_close(rail);
-	weft_rail_settle(rail);
+	weft_conn_close(conn);
+	weft_conn_notify_closed(conn);
 	weft_link_post(link);
 	weft_link_unlock(link);
 	weft_link_put(link);
 }
 
-struct weft_rail *weft_rail_alloc(struct weft_link *link)
+struct weft_conn *weft_conn_alloc(struct weft_link *link)
 {
-	struct weft_rail *rail = weft_context_zalloc(link->payer, sizeof(*rail));
+	struct weft_conn *conn = weft_context_zalloc(link->memcg_ctx, sizeof(*conn));
 
-	if (!rail)
+	if (!conn)
 		return NULL;
-	rail->link = link;
-	INIT_WORK(&rail->setup_work, weft_rail_setup);
-	INIT_WORK(&rail->teardown_work, weft_rail_teardown);
-	weft_promise_init(&rail->promise);
-	INIT_LIST_HEAD(&rail->pass.node);
-	INIT_LIST_HEAD(&rail->unconfirmed);
-	INIT_LIST_HEAD(&rail->loans);
-	INIT_LIST_HEAD(&rail->retired_keys);
-	INIT_LIST_HEAD(&rail->spare_keys);
-	for (int i = 0; i < WEFT_MAX_LANES; i++) {
-		INIT_LIST_HEAD(&rail->lanes[i].work);
-		weft_promise_init(&rail->lanes[i].promise);
+	conn->link = link;
+	INIT_WORK(&conn->setup_work, weft_conn_setup);
+	INIT_WORK(&conn->teardown_work, weft_conn_teardown);
+	weft_watchdog_init(&conn->watchdog);
+	INIT_LIST_HEAD(&conn->client.node);
+	INIT_LIST_HEAD(&conn->unconfirmed);
+	INIT_LIST_HEAD(&conn->rndv_mrs);
+	INIT_LIST_HEAD(&conn->retired_mrs);
+	INIT_LIST_HEAD(&conn->spare_mrs);
+	for (int i = 0; i < WEFT_MAX_QPS; i++) {
+		INIT_LIST_HEAD(&conn->qps[i].sq);
+		weft_watchdog_init(&conn->qps[i].watchdog);
 	}
-	return rail;
+	return conn;
 }
 
 /* Founding calls to dead addresses, or from stalled nodes, must not hold up a resume. */
 static const u8 weft_setup_queues[2][2] = {
-	{ WEFT_WQ_DIAL, WEFT_WQ_ANSWER },
-	{ WEFT_WQ_REDIAL, WEFT_WQ_REANSWER },
+	{ WEFT_WQ_CONNECT, WEFT_WQ_ACCEPT },
+	{ WEFT_WQ_RECONNECT, WEFT_WQ_REACCEPT },
 };
 
-/* One that dials @way, or without that answers. It lasts at least while the list is locked. */
-struct weft_rail *weft_rail_create(struct weft_link *link, const struct weft_greeting *greeting,
-				   struct weft_way *way)
+/* One that dials @rail, or without that answers. It lasts at least while the list is locked. */
+struct weft_conn *weft_conn_create(struct weft_link *link, const struct weft_cm_data *cm_data,
+				   struct weft_rail *rail)
 {
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 	u8 slot = 0;
 
 	lockdep_assert_held(&weft_links_lock);
 
-	while (slot < WEFT_MAX_RAILS && link->rails[slot])
+	while (slot < WEFT_MAX_CONNS && link->conns[slot])
 		slot++;
-	rail = slot < WEFT_MAX_RAILS ? weft_rail_alloc(link) : NULL;
-	if (!rail)
+	conn = slot < WEFT_MAX_CONNS ? weft_conn_alloc(link) : NULL;
+	if (!conn)
 		return NULL;
-	rail->slot = slot;
-	rail->since = jiffies;
-	rail->way = way;
-	rail->dialled = way;
-	rail->max_mtu = way ? way->max_mtu : 0;
-	rail->greeting = *greeting;
-	rail->id = le32_to_cpu(greeting->rail);
-	rail->nr_lanes = greeting->lanes;
+	conn->slot = slot;
+	conn->since = jiffies;
+	conn->rail = rail;
+	conn->active = rail;
+	conn->max_mtu = rail ? rail->max_mtu : 0;
+	conn->cm_data = *cm_data;
+	conn->id = le32_to_cpu(cm_data->conn);
+	conn->nr_qps = cm_data->qps;
 
-	weft_rail_trace(rail, way ? "dialling" : "answering");
+	weft_conn_trace(conn, rail ? "dialling" : "answering");
 	/* For those who hold only the link's lock. */
-	smp_store_release(&link->rails[slot], rail);
-	queue_work(weft_wqs[weft_setup_queues[greeting->resume][!way]], &rail->setup_work);
-	return rail;
+	smp_store_release(&link->conns[slot], conn);
+	queue_work(weft_wqs[weft_setup_queues[cm_data->resume][!rail]], &conn->setup_work);
+	return conn;
 }
 
-static void weft_rail_bring_up(struct weft_rail *rail)
+static void weft_conn_bring_up(struct weft_conn *conn)
 {
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 
 	if (!weft_link_is_up(link)) {
-		link->driver = rail->device->ib->ops.driver_id;
+		link->driver = conn->device->ib->ops.driver_id;
 		weft_link_start(link);
 	}
-	link->peer_timeout_ms = clamp(rail->peer_timeout_ms, WEFT_MIN_TIMEOUT_MS, link->timeout_ms);
-	link->key_size = min_t(u32, link->key_size, rail->device->key_pages << PAGE_SHIFT);
-	link->lead = link->lead ?: rail;
-	WRITE_ONCE(link->rails_up, link->rails_up | BIT(rail->slot));
+	link->peer_timeout_ms = clamp(conn->peer_timeout_ms, WEFT_MIN_TIMEOUT_MS, link->timeout_ms);
+	link->mr_size = min_t(u32, link->mr_size, conn->device->mr_pages << PAGE_SHIFT);
+	link->primary = link->primary ?: conn;
+	WRITE_ONCE(link->conns_up, link->conns_up | BIT(conn->slot));
 
-	weft_rail_set_state(rail, WEFT_CONN_UP);
-	rail->since = jiffies;
-	rail->last_heard = jiffies;
+	weft_conn_set_state(conn, WEFT_CONN_UP);
+	conn->since = jiffies;
+	conn->last_rx = jiffies;
 	/* The other side waits for the dialler's first packet. */
-	rail->must_ask = rail->dialled;
-	weft_rail_trace(rail, "up");
-	weft_handlers->rail(rail);
+	conn->must_request_ack = conn->active;
+	weft_conn_trace(conn, "up");
+	weft_handlers->conn(conn);
 	weft_link_tick_now(link);
 }
 
 /* The handshake is over: hand the queues to whoever holds the lock. Returns false if too late. */
-bool weft_rail_start(struct weft_rail *rail)
+bool weft_conn_start(struct weft_conn *conn)
 {
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 	bool started;
 
 	weft_link_lock(link);
-	started = !weft_link_failed(link) && !weft_rail_failed(rail) && weft_way_prove(rail);
+	started = !weft_link_failed(link) && !weft_conn_failed(conn) && weft_rail_bind_conn(conn);
 	if (started)
-		weft_rail_bring_up(rail);
+		weft_conn_bring_up(conn);
 	weft_link_post(link);
 	weft_link_unlock(link);
 
@@ -237,45 +237,45 @@ bool weft_rail_start(struct weft_rail *rail)
 }
 
 /* For those on one port, or with zero on any. Takes the list's lock. */
-void weft_rails_on_device(const struct weft_device *device, u32 port,
-			  void (*act)(struct weft_rail *rail))
+void weft_conns_on_device(const struct weft_device *device, u32 port,
+			  void (*act)(struct weft_conn *conn))
 {
 	struct weft_link *link;
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 
 	mutex_lock(&weft_links_lock);
 	list_for_each_entry(link, &weft_links, node) {
-		for (int i = 0; !link->loop && i < WEFT_MAX_RAILS; i++) {
-			rail = link->rails[i];
-			if (rail && rail->device == device && (!port || rail->port == port))
-				act(rail);
+		for (int i = 0; !link->loopback && i < WEFT_MAX_CONNS; i++) {
+			conn = link->conns[i];
+			if (conn && conn->device == device && (!port || conn->port == port))
+				act(conn);
 		}
 	}
 	mutex_unlock(&weft_links_lock);
 }
 
-static bool weft_rails_gone(const struct weft_link *link)
+static bool weft_conns_gone(const struct weft_link *link)
 {
-	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
-		if (READ_ONCE(link->rails[i]))
+	for (int i = 0; i < WEFT_MAX_CONNS; i++) {
+		if (READ_ONCE(link->conns[i]))
 			return false;
 	}
 	return true;
 }
 
 /* The link is down, so no DROPPED will come. Takes the lock. */
-void weft_rails_end(struct weft_link *link)
+void weft_conns_end(struct weft_link *link)
 {
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 
 	weft_link_lock(link);
-	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
-		rail = link->rails[i];
-		if (rail && rail->state == WEFT_CONN_CLOSED)
-			weft_rail_release(rail);
-		else if (rail)
-			weft_rail_fail(rail, WEFT_R_DISCONNECTED);
+	for (int i = 0; i < WEFT_MAX_CONNS; i++) {
+		conn = link->conns[i];
+		if (conn && conn->state == WEFT_CONN_CLOSED)
+			weft_conn_release(conn);
+		else if (conn)
+			weft_conn_fail(conn, WEFT_R_DISCONNECTED);
 	}
 	weft_link_unlock(link);
-	wait_event_idle(link->event_wait, weft_rails_gone(link));
+	wait_event_idle(link->event_wait, weft_conns_gone(link));
 }

@@ -53,10 +53,10 @@ int weft_mtu_cap(void)
 	return READ_ONCE(max_mtu) ?: INT_MAX;
 }
 
-void weft_greeting_init(struct weft_greeting *greeting, u32 timeout_ms)
+void weft_cm_data_init(struct weft_cm_data *cm_data, u32 timeout_ms)
 {
-	*greeting = (struct weft_greeting){
-		.magic		= cpu_to_le32(WEFT_GREETING_MAGIC),
+	*cm_data = (struct weft_cm_data){
+		.magic		= cpu_to_le32(WEFT_CM_DATA_MAGIC),
 		.version	= cpu_to_le16(WEFT_WIRE_VERSION),
 		.incarnation	= cpu_to_le64(weft_incarnation),
 		.timeout_ms	= cpu_to_le32(timeout_ms),
@@ -65,59 +65,59 @@ void weft_greeting_init(struct weft_greeting *greeting, u32 timeout_ms)
 }
 
 /* For the next rail that the link dials. Under both locks. */
-void weft_greeting_call(struct weft_greeting *greeting, struct weft_link *link)
+void weft_cm_data_init_connect(struct weft_cm_data *cm_data, struct weft_link *link)
 {
-	weft_greeting_init(greeting, link->timeout_ms);
-	greeting->lanes = 1 + min(READ_ONCE(bulk_lanes), WEFT_MAX_LANES - 1U);
-	greeting->resume = link->established;
-	greeting->rail = cpu_to_le32(2 * ++link->dials + !link->founder);
-	memcpy(greeting->secret, link->secret, WEFT_SECRET_SIZE);
+	weft_cm_data_init(cm_data, link->timeout_ms);
+	cm_data->qps = 1 + min(READ_ONCE(bulk_lanes), WEFT_MAX_QPS - 1U);
+	cm_data->resume = link->established;
+	cm_data->conn = cpu_to_le32(2 * ++link->connects + !link->initiator);
+	memcpy(cm_data->secret, link->secret, WEFT_SECRET_SIZE);
 }
 
 /* Note what the peer says of itself on the link's first rail. Under the list's lock. */
-void weft_link_meet(struct weft_link *link, const struct weft_greeting *greeting)
+void weft_link_note_peer(struct weft_link *link, const struct weft_cm_data *cm_data)
 {
-	link->peer_incarnation = le64_to_cpu(greeting->incarnation);
-	link->features = le32_to_cpu(greeting->features) & WEFT_WIRE_FEATURES;
+	link->peer_incarnation = le64_to_cpu(cm_data->incarnation);
+	link->features = le32_to_cpu(cm_data->features) & WEFT_WIRE_FEATURES;
 }
 
-static void weft_attempt_note(struct weft_rail *rail, const struct rdma_cm_event *event)
+static void weft_cm_result_note(struct weft_conn *conn, const struct rdma_cm_event *event)
 {
-	const struct rdma_conn_param *conn = &event->param.conn;
-	struct weft_attempt *attempt = &rail->attempt;
+	const struct rdma_conn_param *param = &event->param.conn;
+	struct weft_cm_result *result = &conn->result;
 
-	spin_lock_irq(&rail->link->event_lock);
-	WRITE_ONCE(attempt->reached, event->event);
-	attempt->code = event->status;
-	if (conn->private_data && conn->private_data_len >= sizeof(attempt->reply))
-		memcpy(&attempt->reply, conn->private_data, sizeof(attempt->reply));
-	wake_up(&rail->link->event_wait);
-	spin_unlock_irq(&rail->link->event_lock);
+	spin_lock_irq(&conn->link->event_lock);
+	WRITE_ONCE(result->reached, event->event);
+	result->code = event->status;
+	if (param->private_data && param->private_data_len >= sizeof(result->reply))
+		memcpy(&result->reply, param->private_data, sizeof(result->reply));
+	wake_up(&conn->link->event_wait);
+	spin_unlock_irq(&conn->link->event_lock);
 }
 
 int weft_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct weft_rail *rail = id->context;
+	struct weft_conn *conn = id->context;
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 	case RDMA_CM_EVENT_ESTABLISHED:
-		weft_attempt_note(rail, event);
+		weft_cm_result_note(conn, event);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 	case RDMA_CM_EVENT_UNREACHABLE:
 	case RDMA_CM_EVENT_REJECTED:
-		weft_attempt_note(rail, event);
+		weft_cm_result_note(conn, event);
 		fallthrough;
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 	case RDMA_CM_EVENT_DISCONNECTED:
 	case RDMA_CM_EVENT_ADDR_CHANGE:
-		weft_rail_fail(rail, WEFT_R_DISCONNECTED);
+		weft_conn_fail(conn, WEFT_R_DISCONNECTED);
 		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		weft_rail_fail(rail, WEFT_R_DEVICE_REMOVED);
+		weft_conn_fail(conn, WEFT_R_DEVICE_REMOVED);
 		break;
 	default:
 		break;
@@ -126,16 +126,16 @@ int weft_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 }
 
 /* Take what has been noted since the last time. */
-static struct weft_attempt weft_attempt_take(struct weft_rail *rail)
+static struct weft_cm_result weft_cm_result_take(struct weft_conn *conn)
 {
-	struct weft_attempt attempt;
+	struct weft_cm_result result;
 
-	spin_lock_irq(&rail->link->event_lock);
-	attempt = rail->attempt;
-	if (!rail->fault)
-		rail->attempt = (struct weft_attempt){ .reached = WEFT_NO_EVENT };
-	spin_unlock_irq(&rail->link->event_lock);
-	return attempt;
+	spin_lock_irq(&conn->link->event_lock);
+	result = conn->result;
+	if (!conn->fault)
+		conn->result = (struct weft_cm_result){ .reached = WEFT_NO_EVENT };
+	spin_unlock_irq(&conn->link->event_lock);
+	return result;
 }
 
 /*
@@ -144,74 +144,74 @@ static struct weft_attempt weft_attempt_take(struct weft_rail *rail)
  * leaves it to the link to give up. An answer does so before the connects that
  * wait on its link fail.
  */
-static long weft_rail_wait_limit(const struct weft_rail *rail)
+static long weft_conn_wait_limit(const struct weft_conn *conn)
 {
-	if (rail->dialled && !rail->greeting.resume)
+	if (conn->active && !conn->cm_data.resume)
 		return MAX_SCHEDULE_TIMEOUT;
-	if (rail->dialled && !rail->greeting.lane)
-		return 2 * weft_link_patience(rail->link);
-	return msecs_to_jiffies(rail->link->timeout_ms / 2);
+	if (conn->active && !conn->cm_data.qp)
+		return 2 * weft_link_reply_timeout(conn->link);
+	return msecs_to_jiffies(conn->link->timeout_ms / 2);
 }
 
-#define weft_rail_wait(rail, condition) ({						\
-	long left_ = wait_event_idle_timeout((rail)->link->event_wait,			\
-					     (condition) || weft_rail_failed(rail),	\
-					     weft_rail_wait_limit(rail));		\
-	left_ && !weft_rail_failed(rail) ? 0 : -ECONNABORTED;				\
+#define weft_conn_wait(conn, condition) ({						\
+	long left_ = wait_event_idle_timeout((conn)->link->event_wait,			\
+					     (condition) || weft_conn_failed(conn),	\
+					     weft_conn_wait_limit(conn));		\
+	left_ && !weft_conn_failed(conn) ? 0 : -ECONNABORTED;				\
 })
 
-static int weft_rail_reach(struct weft_rail *rail, enum rdma_cm_event_type event)
+static int weft_conn_wait_event(struct weft_conn *conn, enum rdma_cm_event_type event)
 {
-	return weft_rail_wait(rail, READ_ONCE(rail->attempt.reached) == event);
+	return weft_conn_wait(conn, READ_ONCE(conn->result.reached) == event);
 }
 
-static void weft_rail_enter(struct weft_rail *rail, enum weft_stage stage)
+static void weft_conn_set_stage(struct weft_conn *conn, enum weft_stage stage)
 {
-	rail->stage = stage;
-	if (!rail->greeting.resume)
-		WRITE_ONCE(rail->link->stage, stage);
+	conn->stage = stage;
+	if (!conn->cm_data.resume)
+		WRITE_ONCE(conn->link->stage, stage);
 }
 
-static int weft_lane_resolve(struct weft_rail *rail, struct weft_lane *lane,
-			     struct sockaddr_storage *from)
+static int weft_qp_resolve(struct weft_conn *conn, struct weft_qp *qp,
+			   struct sockaddr_storage *from)
 {
-	const struct weft_link *link = rail->link;
+	const struct weft_link *link = conn->link;
 	struct sockaddr_storage to;
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(&init_net, weft_cm_event, rail, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(&init_net, weft_cm_event, conn, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	lane->id = id;
-	weft_lane_set_tos(rail, lane);
+	qp->id = id;
+	weft_qp_set_tos(conn, qp);
 
-	weft_rail_enter(rail, WEFT_STAGE_ADDRESS);
-	weft_sockaddr(&rail->way->peer, weft_port, &to);
+	weft_conn_set_stage(conn, WEFT_STAGE_ADDRESS);
+	weft_sockaddr(&conn->rail->peer, weft_port, &to);
 	/* rdma_resolve_addr() could bind too, but warns if the device is removed just then. */
-	if (!rail->greeting.resume && !rail->greeting.lane)
+	if (!conn->cm_data.resume && !conn->cm_data.qp)
 		err = weft_port_bind_source(id, from, to.ss_family);
 	else
 		err = from->ss_family ? rdma_bind_addr(id, (struct sockaddr *)from) : 0;
 	/* Briefly: if it misses the neighbour's answer, it looks again only when the time is up. */
 	err = err ?: rdma_resolve_addr(id, NULL, (struct sockaddr *)&to,
-				       jiffies_to_msecs(weft_link_patience(link))) ?:
-	      weft_rail_reach(rail, RDMA_CM_EVENT_ADDR_RESOLVED);
+				       jiffies_to_msecs(weft_link_reply_timeout(link))) ?:
+	      weft_conn_wait_event(conn, RDMA_CM_EVENT_ADDR_RESOLVED);
 	if (err)
 		return err;
-	if (link->wish[0] && strcmp(dev_name(&id->device->dev), link->wish))
+	if (link->bound_dev[0] && strcmp(dev_name(&id->device->dev), link->bound_dev))
 		return -ENODEV;
 
-	weft_rail_enter(rail, WEFT_STAGE_ROUTE);
+	weft_conn_set_stage(conn, WEFT_STAGE_ROUTE);
 	return rdma_resolve_route(id, link->timeout_ms) ?:
-	       weft_rail_reach(rail, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	       weft_conn_wait_event(conn, RDMA_CM_EVENT_ROUTE_RESOLVED);
 }
 
-static struct rdma_conn_param weft_conn_param(const struct weft_greeting *greeting, u8 read_depth)
+static struct rdma_conn_param weft_conn_param(const struct weft_cm_data *cm_data, u8 read_depth)
 {
 	return (struct rdma_conn_param){
-		.private_data		= greeting,
-		.private_data_len	= sizeof(*greeting),
+		.private_data		= cm_data,
+		.private_data_len	= sizeof(*cm_data),
 		.responder_resources	= read_depth,
 		.initiator_depth	= read_depth,
 		.retry_count		= READ_ONCE(retry_count),
@@ -220,137 +220,137 @@ static struct rdma_conn_param weft_conn_param(const struct weft_greeting *greeti
 }
 
 /* If the peer has taken a founding call, it is too late to take the peer's instead. */
-static int weft_dial_accepted(struct weft_rail *rail)
+static int weft_qp_connected(struct weft_conn *conn)
 {
-	struct weft_greeting reply = weft_attempt_take(rail).reply;
+	struct weft_cm_data reply = weft_cm_result_take(conn).reply;
 	u64 incarnation = le64_to_cpu(reply.incarnation);
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 	int err = 0;
 
 	mutex_lock(&weft_links_lock);
-	if (weft_rail_failed(rail)) {
+	if (weft_conn_failed(conn)) {
 		err = -ECONNABORTED;
-	} else if (le32_to_cpu(reply.magic) != WEFT_GREETING_MAGIC ||
+	} else if (le32_to_cpu(reply.magic) != WEFT_CM_DATA_MAGIC ||
 		   le16_to_cpu(reply.version) != WEFT_WIRE_VERSION ||
 		   (link->established && incarnation != link->peer_incarnation)) {
 		err = -EPROTO;
 	} else if (!link->established) {
-		link->dialling = false;
-		weft_link_meet(link, &reply);
+		link->connecting = false;
+		weft_link_note_peer(link, &reply);
 	}
 	mutex_unlock(&weft_links_lock);
-	rail->peer_timeout_ms = le32_to_cpu(reply.timeout_ms);
+	conn->peer_timeout_ms = le32_to_cpu(reply.timeout_ms);
 	return err;
 }
 
-static int weft_lane_dial(struct weft_rail *rail, u8 number, struct sockaddr_storage *from)
+static int weft_qp_connect(struct weft_conn *conn, u8 number, struct sockaddr_storage *from)
 {
-	struct weft_lane *lane = &rail->lanes[number];
+	struct weft_qp *qp = &conn->qps[number];
 	struct rdma_conn_param param;
 	struct sa_path_rec *path;
 	int err;
 
-	WRITE_ONCE(rail->greeting.lane, number);
-	weft_attempt_take(rail);
-	err = weft_lane_resolve(rail, lane, from);
+	WRITE_ONCE(conn->cm_data.qp, number);
+	weft_cm_result_take(conn);
+	err = weft_qp_resolve(conn, qp, from);
 	if (err)
 		return err;
 
-	weft_rail_enter(rail, WEFT_STAGE_HANDSHAKE);
-	err = weft_lane_open(rail, lane);
-	if (err || weft_rail_trips(rail))
+	weft_conn_set_stage(conn, WEFT_STAGE_HANDSHAKE);
+	err = weft_qp_open(conn, qp);
+	if (err || weft_conn_should_fail(conn))
 		return err ?: -ECONNABORTED;
-	if (!rail->device->iwarp) {
-		path = lane->id->route.path_rec;
-		path->mtu = min_t(int, path->mtu, ib_mtu_int_to_enum(rail->max_mtu));
-		rail->greeting.mtu = cpu_to_le16(ib_mtu_enum_to_int(path->mtu));
+	if (!conn->device->iwarp) {
+		path = qp->id->route.path_rec;
+		path->mtu = min_t(int, path->mtu, ib_mtu_int_to_enum(conn->max_mtu));
+		conn->cm_data.mtu = cpu_to_le16(ib_mtu_enum_to_int(path->mtu));
 	}
-	lane->read_depth = rail->device->read_depth;
-	param = weft_conn_param(&rail->greeting, lane->read_depth);
-	return rdma_connect(lane->id, &param) ?:
-	       weft_rail_reach(rail, RDMA_CM_EVENT_ESTABLISHED) ?: weft_dial_accepted(rail);
+	qp->read_depth = conn->device->read_depth;
+	param = weft_conn_param(&conn->cm_data, qp->read_depth);
+	return rdma_connect(qp->id, &param) ?:
+	       weft_conn_wait_event(conn, RDMA_CM_EVENT_ESTABLISHED) ?: weft_qp_connected(conn);
 }
 
 /* A way's addresses do not change while it has a rail. */
-static int weft_rail_dial(struct weft_rail *rail)
+static int weft_conn_connect(struct weft_conn *conn)
 {
 	struct sockaddr_storage from = {};
 	int err = 0;
 
-	weft_rail_enter(rail, WEFT_STAGE_ADDRESS);
-	if (rail->greeting.resume)
-		weft_sockaddr(&rail->way->source, 0, &from);
+	weft_conn_set_stage(conn, WEFT_STAGE_ADDRESS);
+	if (conn->cm_data.resume)
+		weft_sockaddr(&conn->rail->source, 0, &from);
 	else
-		err = weft_address_source(rail->link, &from);
-	for (u8 number = 0; !err && number < rail->nr_lanes; number++)
-		err = weft_lane_dial(rail, number, &from);
+		err = weft_address_source(conn->link, &from);
+	for (u8 number = 0; !err && number < conn->nr_qps; number++)
+		err = weft_qp_connect(conn, number, &from);
 	return err;
 }
 
-static int weft_lane_answer(struct weft_rail *rail, u8 number)
+static int weft_qp_accept(struct weft_conn *conn, u8 number)
 {
-	struct weft_lane *lane = &rail->lanes[number];
+	struct weft_qp *qp = &conn->qps[number];
 	struct rdma_conn_param param;
-	struct weft_greeting reply;
-	struct weft_offer offer;
+	struct weft_cm_data reply;
+	struct weft_conn_req conn_req;
 	int err;
 
-	err = weft_rail_wait(rail, READ_ONCE(rail->offer.id));
+	err = weft_conn_wait(conn, READ_ONCE(conn->conn_req.id));
 	if (err)
 		return err;
 	mutex_lock(&weft_links_lock);
-	offer = rail->offer;
-	rail->offer.id = NULL;
+	conn_req = conn->conn_req;
+	conn->conn_req.id = NULL;
 	mutex_unlock(&weft_links_lock);
 	/* The rail's teardown has it. */
-	if (!offer.id)
+	if (!conn_req.id)
 		return -ECONNABORTED;
 
-	lane->id = offer.id;
-	weft_attempt_take(rail);
-	if (!number && !offer.greeting.resume && !weft_founder_confirmed(rail)) {
-		weft_greeting_init(&reply, rail->link->timeout_ms);
+	qp->id = conn_req.id;
+	weft_cm_result_take(conn);
+	if (!number && !conn_req.cm_data.resume && !weft_initiator_confirmed(conn)) {
+		weft_cm_data_init(&reply, conn->link->timeout_ms);
 		reply.refusal = WEFT_REFUSE_UNPRIVILEGED;
-		rdma_reject(lane->id, &reply, sizeof(reply), IB_CM_REJ_CONSUMER_DEFINED);
+		rdma_reject(qp->id, &reply, sizeof(reply), IB_CM_REJ_CONSUMER_DEFINED);
 		return -EACCES;
 	}
-	weft_lane_set_tos(rail, lane);
-	err = weft_lane_open(rail, lane);
-	if (err || weft_rail_trips(rail))
+	weft_qp_set_tos(conn, qp);
+	err = weft_qp_open(conn, qp);
+	if (err || weft_conn_should_fail(conn))
 		return err ?: -ECONNABORTED;
 
-	weft_greeting_init(&reply, rail->link->timeout_ms);
-	reply.lane = number;
-	reply.lanes = rail->nr_lanes;
-	reply.mtu = offer.greeting.mtu;
-	reply.rail = offer.greeting.rail;
-	lane->read_depth = min(offer.read_depth, rail->device->read_depth);
-	param = weft_conn_param(&reply, lane->read_depth);
-	rdma_lock_handler(lane->id);
-	err = rdma_accept(lane->id, &param);
-	rdma_unlock_handler(lane->id);
-	return err ?: weft_rail_reach(rail, RDMA_CM_EVENT_ESTABLISHED);
+	weft_cm_data_init(&reply, conn->link->timeout_ms);
+	reply.qp = number;
+	reply.qps = conn->nr_qps;
+	reply.mtu = conn_req.cm_data.mtu;
+	reply.conn = conn_req.cm_data.conn;
+	qp->read_depth = min(conn_req.read_depth, conn->device->read_depth);
+	param = weft_conn_param(&reply, qp->read_depth);
+	rdma_lock_handler(qp->id);
+	err = rdma_accept(qp->id, &param);
+	rdma_unlock_handler(qp->id);
+	return err ?: weft_conn_wait_event(conn, RDMA_CM_EVENT_ESTABLISHED);
 }
 
-static int weft_rail_answer(struct weft_rail *rail)
+static int weft_conn_accept(struct weft_conn *conn)
 {
 	int err = 0;
 
-	weft_rail_enter(rail, WEFT_STAGE_HANDSHAKE);
-	rail->peer_timeout_ms = le32_to_cpu(rail->greeting.timeout_ms);
-	for (u8 number = 0; !err && number < rail->nr_lanes; number++)
-		err = weft_lane_answer(rail, number);
+	weft_conn_set_stage(conn, WEFT_STAGE_HANDSHAKE);
+	conn->peer_timeout_ms = le32_to_cpu(conn->cm_data.timeout_ms);
+	for (u8 number = 0; !err && number < conn->nr_qps; number++)
+		err = weft_qp_accept(conn, number);
 	/* On iWARP the dialler must be the first to send. */
-	return err ?: weft_rail_wait(rail, READ_ONCE(rail->fired));
+	return err ?: weft_conn_wait(conn, READ_ONCE(conn->notified));
 }
 
-void weft_rail_setup(struct work_struct *work)
+void weft_conn_setup(struct work_struct *work)
 {
-	struct weft_rail *rail = container_of(work, struct weft_rail, setup_work);
+	struct weft_conn *conn = container_of(work, struct weft_conn, setup_work);
 
-	if (!rail->greeting.resume)
-		weft_link_hold_port(rail->link);
-	rail->error = rail->dialled ? weft_rail_dial(rail) : weft_rail_answer(rail);
-	if (rail->error || weft_rail_trips(rail) || !weft_rail_start(rail))
-		weft_rail_fail(rail, WEFT_R_UNREACHABLE);
+	if (!conn->cm_data.resume)
+		weft_link_hold_port(conn->link);
+	conn->error = conn->active ? weft_conn_connect(conn) : weft_conn_accept(conn);
+	if (conn->error || weft_conn_should_fail(conn) || !weft_conn_start(conn))
+		weft_conn_fail(conn, WEFT_R_UNREACHABLE);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Making a rail's queue pairs, and connecting them through rdma_cm. */
-#ifndef WEFT_LINK_CM_HANDSHAKE_H
-#define WEFT_LINK_CM_HANDSHAKE_H
+#ifndef WEFT_CM_HANDSHAKE_H
+#define WEFT_CM_HANDSHAKE_H
 
 #include "cm.h"
 
@@ -10,22 +10,22 @@
 
 /* handshake.c */
 int weft_mtu_cap(void);
-void weft_greeting_init(struct weft_greeting *greeting, u32 timeout_ms);
-void weft_greeting_call(struct weft_greeting *greeting, struct weft_link *link);
-void weft_link_meet(struct weft_link *link, const struct weft_greeting *greeting);
+void weft_cm_data_init(struct weft_cm_data *cm_data, u32 timeout_ms);
+void weft_cm_data_init_connect(struct weft_cm_data *cm_data, struct weft_link *link);
+void weft_link_note_peer(struct weft_link *link, const struct weft_cm_data *cm_data);
 int weft_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
-void weft_rail_setup(struct work_struct *work);
+void weft_conn_setup(struct work_struct *work);
 
 /* callback.c */
-bool weft_founder_confirmed(struct weft_rail *rail);
+bool weft_initiator_confirmed(struct weft_conn *conn);
 
 /* listen.c */
 int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *from,
 			  sa_family_t family);
 
 /* qp.c */
-void weft_lane_set_tos(struct weft_rail *rail, struct weft_lane *lane);
-int weft_lane_open(struct weft_rail *rail, struct weft_lane *lane);
-void weft_lanes_close(struct weft_rail *rail);
+void weft_qp_set_tos(struct weft_conn *conn, struct weft_qp *qp);
+int weft_qp_open(struct weft_conn *conn, struct weft_qp *qp);
+void weft_qps_close(struct weft_conn *conn);
 
 #endif

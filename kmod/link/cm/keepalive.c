@@ -11,88 +11,88 @@
 #define WEFT_BUSY_QUIET	(HZ / 4)
 
 /* How long it may be quiet before it is asked. The next tick must still be in time. */
-static unsigned long weft_rail_leash(const struct weft_rail *rail)
+static unsigned long weft_conn_keepalive_interval(const struct weft_conn *conn)
 {
-	const struct weft_link *link = rail->link;
+	const struct weft_link *link = conn->link;
 	unsigned long idle = msecs_to_jiffies(link->timeout_ms / 4) - weft_link_period(link);
 
-	if (list_empty(&link->promises) && link->frames_acked == link->frames_queued && !rail->lent)
+	if (list_empty(&link->watchdogs) && link->frames_acked == link->frames_queued && !conn->rndv_bytes)
 		return idle;
 	return min_t(unsigned long, idle, WEFT_BUSY_QUIET);
 }
 
 /* The peer's end of one queue pair can fail, on rxe, without either side being told. */
-static bool weft_rail_stuck(const struct weft_rail *rail)
+static bool weft_conn_stuck(const struct weft_conn *conn)
 {
-	unsigned long limit = jiffies - msecs_to_jiffies(rail->link->timeout_ms / 2);
+	unsigned long limit = jiffies - msecs_to_jiffies(conn->link->timeout_ms / 2);
 
-	for (int i = 0; i < rail->nr_lanes; i++) {
-		if (rail->lanes[i].bytes && time_before(rail->lanes[i].promise.since, limit))
-			return time_after(rail->last_heard, limit);
+	for (int i = 0; i < conn->nr_qps; i++) {
+		if (conn->qps[i].bytes && time_before(conn->qps[i].watchdog.since, limit))
+			return time_after(conn->last_rx, limit);
 	}
 	return false;
 }
 
 /* With another rail at hand there must be time left to move to it, however short the timeout. */
-static unsigned long weft_rail_grace(const struct weft_rail *rail)
+static unsigned long weft_conn_keepalive_timeout(const struct weft_conn *conn)
 {
-	const struct weft_link *link = rail->link;
+	const struct weft_link *link = conn->link;
 
-	if (link->rails_up == BIT(rail->slot))
-		return weft_link_patience(link);
-	return min(weft_link_patience(link), msecs_to_jiffies(link->timeout_ms / 4));
+	if (link->conns_up == BIT(conn->slot))
+		return weft_link_reply_timeout(link);
+	return min(weft_link_reply_timeout(link), msecs_to_jiffies(link->timeout_ms / 4));
 }
 
-static void weft_rail_watch(struct weft_rail *rail)
+static void weft_conn_keepalive(struct weft_conn *conn)
 {
-	bool doubted = READ_ONCE(rail->doubted);
-	bool late = rail->asking && time_after(jiffies, rail->asked_at + weft_rail_grace(rail));
+	bool suspect = READ_ONCE(conn->suspect);
+	bool late = conn->ack_requested && time_after(jiffies, conn->ack_requested_at + weft_conn_keepalive_timeout(conn));
 
-	WRITE_ONCE(rail->doubted, false);
-	if (!rail->silent && (late || doubted)) {
-		rail->silent = true;
-		weft_way_lose(rail);
+	WRITE_ONCE(conn->suspect, false);
+	if (!conn->silent && (late || suspect)) {
+		conn->silent = true;
+		weft_rail_conn_lost(conn);
 	}
-	if (!rail->asking &&
-	    (doubted || time_after_eq(jiffies, rail->last_heard + weft_rail_leash(rail)))) {
-		rail->asking = true;
-		rail->must_ask = true;
-		rail->asked_at = jiffies;
+	if (!conn->ack_requested &&
+	    (suspect || time_after_eq(jiffies, conn->last_rx + weft_conn_keepalive_interval(conn)))) {
+		conn->ack_requested = true;
+		conn->must_request_ack = true;
+		conn->ack_requested_at = jiffies;
 	}
-	if (weft_rail_stuck(rail))
-		weft_rail_fail(rail, WEFT_R_PEER_TIMEOUT);
+	if (weft_conn_stuck(conn))
+		weft_conn_fail(conn, WEFT_R_PEER_TIMEOUT);
 }
 
 /* Both sides have dialled, or the peer has given the older one up. */
-static bool weft_rail_superseded(const struct weft_rail *rail, unsigned long answering)
+static bool weft_conn_superseded(const struct weft_conn *conn, unsigned long responsive)
 {
-	const struct weft_rail *other;
+	const struct weft_conn *other;
 
-	weft_for_each_rail(other, rail->link, rail->link->founder ? answering : 0) {
-		if (other->way == rail->way && time_after(other->since, rail->since))
+	weft_for_each_conn(other, conn->link, conn->link->initiator ? responsive : 0) {
+		if (other->rail == conn->rail && time_after(other->since, conn->since))
 			return true;
 	}
 	return false;
 }
 
-void weft_rails_watch(struct weft_link *link)
+void weft_link_keepalive(struct weft_link *link)
 {
-	unsigned long answering;
-	struct weft_rail *rail;
+	unsigned long responsive;
+	struct weft_conn *conn;
 
-	weft_for_each_rail(rail, link, weft_rails_usable(link))
-		weft_rail_watch(rail);
+	weft_for_each_conn(conn, link, weft_conns_usable(link))
+		weft_conn_keepalive(conn);
 
-	answering = weft_rails_answering(link);
-	weft_for_each_rail(rail, link, answering ? weft_rails_usable(link) : 0) {
-		if (rail->silent || weft_rail_superseded(rail, answering))
-			weft_rail_fail(rail, WEFT_R_PEER_TIMEOUT);
+	responsive = weft_conns_responsive(link);
+	weft_for_each_conn(conn, link, responsive ? weft_conns_usable(link) : 0) {
+		if (conn->silent || weft_conn_superseded(conn, responsive))
+			weft_conn_fail(conn, WEFT_R_PEER_TIMEOUT);
 	}
 }
 
 /* Its port has gone down, so it need not be waited for. Under the list's lock. */
-void weft_rail_doubt(struct weft_rail *rail)
+void weft_conn_suspect(struct weft_conn *conn)
 {
-	WRITE_ONCE(rail->doubted, true);
-	weft_link_tick_now(rail->link);
+	WRITE_ONCE(conn->suspect, true);
+	weft_link_tick_now(conn->link);
 }

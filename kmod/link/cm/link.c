@@ -11,7 +11,7 @@
 #include "upkeep.h"
 
 #define WEFT_MAX_TIMEOUT_MS	(24U * 3600 * MSEC_PER_SEC)
-#define WEFT_PARTING		(HZ / 4)
+#define WEFT_LAST_PACKET_WAIT	(HZ / 4)
 
 static int weft_set_timeout(const char *text, const struct kernel_param *param)
 {
@@ -51,40 +51,40 @@ u32 weft_peer_timeout_ms(void)
 	return READ_ONCE(peer_timeout_ms);
 }
 
-static bool weft_link_heard_within(const struct weft_link *link, u32 ms)
+static bool weft_link_rx_within(const struct weft_link *link, u32 ms)
 {
-	return time_before(jiffies, link->last_heard + msecs_to_jiffies(ms));
+	return time_before(jiffies, link->last_rx + msecs_to_jiffies(ms));
 }
 
 /* Returns whether the peer has been told not to resume, and is likely to hear it. */
-static bool weft_link_part(struct weft_link *link)
+static bool weft_link_send_last(struct weft_link *link)
 {
-	unsigned long slots = link->loop || link->dismissed ? 0 : weft_rails_usable(link);
-	struct weft_rail *rail;
+	unsigned long slots = link->loopback || link->peer_left ? 0 : weft_conns_usable(link);
+	struct weft_conn *conn;
 
-	weft_for_each_rail(rail, link, slots)
-		weft_packet_signal(rail, WEFT_PACKET_LAST);
-	return slots && weft_link_heard_within(link, link->timeout_ms / 2);
+	weft_for_each_conn(conn, link, slots)
+		weft_packet_send_empty(conn, WEFT_PACKET_LAST);
+	return slots && weft_link_rx_within(link, link->timeout_ms / 2);
 }
 
 /* Calls to dead addresses take workers for long, so each user has only so many at once. */
-bool weft_link_may_dial(struct weft_link *link, kuid_t uid)
+bool weft_link_may_connect(struct weft_link *link, kuid_t uid)
 {
 	struct weft_status status;
 
-	if (weft_link_is_up(link) || uid_valid(link->dial_uid) || !uid_valid(link->uid))
+	if (weft_link_is_up(link) || uid_valid(link->connect_uid) || !uid_valid(link->uid))
 		return true;
-	if (weft_account_take(uid, WEFT_ITEM_DIAL, &status))
+	if (weft_ucount_inc(uid, WEFT_UCOUNT_CONNECTS, &status))
 		return false;
-	link->dial_uid = uid;
+	link->connect_uid = uid;
 	return true;
 }
 
-static void weft_link_end_dial(struct weft_link *link)
+static void weft_link_end_connect(struct weft_link *link)
 {
-	if (uid_valid(link->dial_uid))
-		weft_account_return(link->dial_uid, WEFT_ITEM_DIAL);
-	link->dial_uid = INVALID_UID;
+	if (uid_valid(link->connect_uid))
+		weft_ucount_dec(link->connect_uid, WEFT_UCOUNT_CONNECTS);
+	link->connect_uid = INVALID_UID;
 }
 
 /* For a rail's worker. The peer calls back, and later resumes, through the port. */
@@ -101,11 +101,11 @@ void weft_link_hold_port(struct weft_link *link)
 /* Let go of all that it took of others, and of the first reference. */
 void weft_link_release(struct weft_link *link)
 {
-	weft_link_end_dial(link);
+	weft_link_end_connect(link);
 	if (uid_valid(link->uid))
-		weft_account_return(link->uid, WEFT_ITEM_LINK);
-	if (link->payer)
-		weft_context_put(link->payer);
+		weft_ucount_dec(link->uid, WEFT_UCOUNT_LINKS);
+	if (link->memcg_ctx)
+		weft_context_put(link->memcg_ctx);
 	if (atomic_read(&link->holds_port))
 		weft_port_put();
 	weft_link_put(link);
@@ -119,8 +119,8 @@ void weft_link_release(struct weft_link *link)
 static void weft_link_teardown(struct work_struct *work)
 {
 	struct weft_link *link = container_of(work, struct weft_link, teardown_work);
-	bool loop = link->loop;
-	unsigned long rails_up;
+	bool loopback = link->loopback;
+	unsigned long conns_up;
 	bool told;
 
 	mutex_lock(&weft_links_lock);
@@ -131,69 +131,69 @@ static void weft_link_teardown(struct work_struct *work)
 	weft_link_set_state(link, WEFT_LINK_DOWN);
 	weft_link_trace(link, "down");
 	weft_handlers->down(link);
-	told = weft_link_part(link);
-	rails_up = link->rails_up;
+	told = weft_link_send_last(link);
+	conns_up = link->conns_up;
 	weft_link_unlock(link);
 
 	hrtimer_cancel(&link->pause.timer);
 	cancel_delayed_work_sync(&link->tick);
-	cancel_delayed_work_sync(&link->rescue_work);
+	cancel_delayed_work_sync(&link->poll_timeout);
 	cancel_work_sync(&link->poll_work);
 	/* The peer answers by disconnecting. Were we first, our last packet might not leave. */
 	if (told)
-		wait_event_idle_timeout(link->event_wait, READ_ONCE(link->rails_up) != rails_up,
-					WEFT_PARTING);
-	if (link->loop)
-		weft_loop_free(link);
+		wait_event_idle_timeout(link->event_wait, READ_ONCE(link->conns_up) != conns_up,
+					WEFT_LAST_PACKET_WAIT);
+	if (link->loopback)
+		weft_loopback_free(link);
 	else
-		weft_rails_end(link);
+		weft_conns_end(link);
 
 	weft_packets_free(link);
-	kfree(link->peer_survey);
+	kfree(link->peer_adv);
 	weft_link_release(link);
-	weft_links_uncount(loop);
+	weft_links_uncount(loopback);
 }
 
-void weft_link_drop_user(struct weft_link *link)
+void weft_link_drop_endpoint(struct weft_link *link)
 {
 	link->idle_since = jiffies;
-	if (--link->users)
+	if (--link->nr_endpoints)
 		return;
 	/* It cannot end before the peer is known to have all our frames. */
-	if (link->lead)
-		link->lead->must_ask = true;
+	if (link->primary)
+		link->primary->must_request_ack = true;
 	/* Nobody wants our call any more, and the next should start afresh. */
-	if (!weft_link_is_up(link) && READ_ONCE(link->founder))
+	if (!weft_link_is_up(link) && READ_ONCE(link->initiator))
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
 }
 
 /* When the peer's time is up: for its silence, or for its oldest promise. */
 static unsigned long weft_link_due(struct weft_link *link)
 {
-	unsigned long since = link->last_heard;
-	const struct weft_promise *oldest;
+	unsigned long since = link->last_rx;
+	const struct weft_watchdog *oldest;
 
-	oldest = list_first_entry_or_null(&link->promises, struct weft_promise, node);
+	oldest = list_first_entry_or_null(&link->watchdogs, struct weft_watchdog, node);
 	if (oldest && time_before(oldest->since, since))
 		since = oldest->since;
 	return since + msecs_to_jiffies(link->timeout_ms);
 }
 
 /* A link without users is not worth a new rail either. Its last frames get one more timeout. */
-static bool weft_link_spent(const struct weft_link *link)
+static bool weft_link_idle_expired(const struct weft_link *link)
 {
 	unsigned long end = link->idle_since + msecs_to_jiffies(READ_ONCE(linger_ms));
 
-	if (!weft_link_is_up(link) || link->users)
+	if (!weft_link_is_up(link) || link->nr_endpoints)
 		return false;
 	if (link->frames_acked != link->frames_queued)
 		return time_after(jiffies, end + msecs_to_jiffies(link->timeout_ms));
-	return !link->rails_up || time_after_eq(jiffies, end);
+	return !link->conns_up || time_after_eq(jiffies, end);
 }
 
 static void weft_link_time_out(struct weft_link *link)
 {
-	link->worth_redial = false;
+	link->worth_reconnect = false;
 	if (weft_link_is_up(link))
 		weft_link_fail(link, WEFT_R_PEER_TIMEOUT, link->timeout_ms);
 	else
@@ -212,14 +212,14 @@ static void weft_link_tick(struct work_struct *work)
 	left = weft_link_due(link) - jiffies;
 	if (left <= 0)
 		weft_link_time_out(link);
-	else if (weft_link_spent(link))
+	else if (weft_link_idle_expired(link))
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
 
 	if (!weft_link_failed(link)) {
 		delay = min_t(long, weft_link_period(link), left);
-		weft_rails_watch(link);
-		weft_survey_keep_up(link);
-		delay = weft_ways_dial(link, delay);
+		weft_link_keepalive(link);
+		weft_addr_adv_update(link);
+		delay = weft_rails_connect(link, delay);
 		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->tick, delay);
 	}
 	weft_link_post(link);
@@ -233,46 +233,46 @@ void weft_link_start(struct weft_link *link)
 	link->established = true;
 	mutex_unlock(&weft_links_lock);
 
-	weft_link_end_dial(link);
+	weft_link_end_connect(link);
 	weft_link_set_state(link, WEFT_LINK_UP);
 	weft_link_trace(link, "up");
-	link->worth_redial = true;
+	link->worth_reconnect = true;
 	link->stage = WEFT_STAGE_SERVICE;
-	link->last_heard = jiffies;
+	link->last_rx = jiffies;
 	link->idle_since = jiffies;
 }
 
 struct weft_link *weft_link_alloc(const struct weft_node_address *address,
-				  struct weft_context *payer)
+				  struct weft_context *memcg_ctx)
 {
-	struct weft_link *link = weft_context_zalloc(payer, weft_handlers->size);
+	struct weft_link *link = weft_context_zalloc(memcg_ctx, weft_handlers->size);
 
 	if (!link)
 		return NULL;
 	kref_init(&link->ref);
 	link->address = *address;
 	link->uid = INVALID_UID;
-	link->dial_uid = INVALID_UID;
+	link->connect_uid = INVALID_UID;
 	link->timeout_ms = weft_peer_timeout_ms();
 	link->peer_timeout_ms = link->timeout_ms;
 	link->stage = WEFT_STAGE_ADDRESS;
-	link->last_heard = jiffies;
+	link->last_rx = jiffies;
 	link->urgent_until = jiffies;
-	link->key_size = SZ_1G;
+	link->mr_size = SZ_1G;
 	spin_lock_init(&link->event_lock);
 	mutex_init(&link->lock);
 	init_waitqueue_head(&link->event_wait);
 	INIT_WORK(&link->poll_work, weft_link_poll_work);
-	INIT_DELAYED_WORK(&link->rescue_work, weft_link_rescue_work);
+	INIT_DELAYED_WORK(&link->poll_timeout, weft_link_poll_timeout);
 	INIT_WORK(&link->teardown_work, weft_link_teardown);
 	INIT_DELAYED_WORK(&link->tick, weft_link_tick);
 	weft_pause_init(&link->pause);
 	INIT_LIST_HEAD(&link->pollers);
-	INIT_LIST_HEAD(&link->promises);
+	INIT_LIST_HEAD(&link->watchdogs);
 	INIT_LIST_HEAD(&link->backlog);
 	INIT_LIST_HEAD(&link->unacked);
 	INIT_LIST_HEAD(&link->spare_packets);
-	xa_init_flags(&link->keys, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&link->mrs, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&link->to_copy);
 	INIT_LIST_HEAD(&link->copied);
 	weft_handlers->init(link);

@@ -64,8 +64,8 @@ int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *
 }
 
 /* On RoCE the path has the dialler's MTU, whether or not our port can carry that. */
-static enum weft_refusal weft_mtu_check(struct rdma_cm_id *id, const struct weft_greeting *greeting,
-					struct weft_greeting *reply)
+static enum weft_refusal weft_mtu_check(struct rdma_cm_id *id, const struct weft_cm_data *cm_data,
+					struct weft_cm_data *reply)
 {
 	struct ib_port_attr port;
 	int mtu;
@@ -76,28 +76,28 @@ static enum weft_refusal weft_mtu_check(struct rdma_cm_id *id, const struct weft
 		return WEFT_REFUSE_BUSY;
 	mtu = min(ib_mtu_enum_to_int(port.active_mtu), weft_mtu_cap());
 	reply->mtu = cpu_to_le16(mtu);
-	return le16_to_cpu(greeting->mtu) > mtu ? WEFT_REFUSE_MTU : 0;
+	return le16_to_cpu(cm_data->mtu) > mtu ? WEFT_REFUSE_MTU : 0;
 }
 
 /* The caller's call wins over the link's own. */
 static void weft_link_yield(struct weft_link *link)
 {
-	link->dialling = false;
-	WRITE_ONCE(link->founder, false);
-	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
-		if (!link->rails[i])
+	link->connecting = false;
+	WRITE_ONCE(link->initiator, false);
+	for (int i = 0; i < WEFT_MAX_CONNS; i++) {
+		if (!link->conns[i])
 			continue;
 		/* The even numbers are the caller's now. */
-		link->rails[i]->id |= 1;
-		weft_rail_fail(link->rails[i], WEFT_R_DISCONNECTED);
+		link->conns[i]->id |= 1;
+		weft_conn_fail(link->conns[i], WEFT_R_DISCONNECTED);
 	}
 }
 
-static enum weft_refusal weft_link_to_found(const struct weft_offer *offer,
-					    struct weft_link **found)
+static enum weft_refusal weft_link_to_create(const struct weft_conn_req *conn_req,
+					     struct weft_link **found)
 {
-	struct rdma_addr *ends = &offer->id->route.addr;
-	u64 incarnation = le64_to_cpu(offer->greeting.incarnation);
+	struct rdma_addr *ends = &conn_req->id->route.addr;
+	u64 incarnation = le64_to_cpu(conn_req->cm_data.incarnation);
 	struct weft_node_address address;
 	unsigned int half_open = 0, same = 0;
 	struct weft_link *link;
@@ -106,47 +106,47 @@ static enum weft_refusal weft_link_to_found(const struct weft_offer *offer,
 		return WEFT_REFUSE_UNPRIVILEGED;
 	address = weft_address_from(&ends->dst_addr, ends->dev_addr.bound_dev_if);
 	list_for_each_entry(link, &weft_links, node) {
-		half_open += !link->founder && !link->established;
-		same += !link->founder && weft_link_leads_to(link, &address);
+		half_open += !link->initiator && !link->established;
+		same += !link->initiator && weft_link_leads_to(link, &address);
 		/* A node that dials itself needs both ends. Their call may use another device. */
-		if (!link->dialling || link->wish[0] || !weft_link_leads_to(link, &address) ||
+		if (!link->connecting || link->bound_dev[0] || !weft_link_leads_to(link, &address) ||
 		    incarnation == weft_incarnation)
 			continue;
-		if (incarnation < weft_incarnation && link->dials)
+		if (incarnation < weft_incarnation && link->connects)
 			return WEFT_REFUSE_CROSSED;
 		weft_link_yield(link);
 		goto adopt;
 	}
 	if (half_open >= WEFT_MAX_HALF_OPEN || same >= WEFT_MAX_FROM_ADDRESS)
 		return WEFT_REFUSE_BUSY;
-	link = weft_link_answer(&address);
+	link = weft_link_accept(&address);
 	if (!link)
 		return WEFT_REFUSE_BUSY;
 adopt:
-	memcpy(link->secret, offer->greeting.secret, WEFT_SECRET_SIZE);
-	weft_link_meet(link, &offer->greeting);
+	memcpy(link->secret, conn_req->cm_data.secret, WEFT_SECRET_SIZE);
+	weft_link_note_peer(link, &conn_req->cm_data);
 	*found = link;
 	return 0;
 }
 
 /* A node that has dialled itself has both ends, which the rail's number tells apart. */
-static bool weft_link_knows(const struct weft_link *link, const struct weft_greeting *greeting)
+static bool weft_link_knows(const struct weft_link *link, const struct weft_cm_data *cm_data)
 {
-	return !link->loop && !weft_link_failed(link) &&
-	       link->peer_incarnation == le64_to_cpu(greeting->incarnation) &&
-	       link->founder == (le32_to_cpu(greeting->rail) & 1) &&
-	       !crypto_memneq(link->secret, greeting->secret, WEFT_SECRET_SIZE);
+	return !link->loopback && !weft_link_failed(link) &&
+	       link->peer_incarnation == le64_to_cpu(cm_data->incarnation) &&
+	       link->initiator == (le32_to_cpu(cm_data->conn) & 1) &&
+	       !crypto_memneq(link->secret, cm_data->secret, WEFT_SECRET_SIZE);
 }
 
-static enum weft_refusal weft_link_to_resume(const struct weft_greeting *greeting,
+static enum weft_refusal weft_link_to_resume(const struct weft_cm_data *cm_data,
 					     struct weft_link **found)
 {
 	struct weft_link *link;
 
 	list_for_each_entry(link, &weft_links, node) {
-		if (!weft_link_knows(link, greeting))
+		if (!weft_link_knows(link, cm_data))
 			continue;
-		if (weft_rail_find(link, le32_to_cpu(greeting->rail)))
+		if (weft_conn_find(link, le32_to_cpu(cm_data->conn)))
 			return WEFT_REFUSE_MALFORMED;
 		*found = link;
 		return link->established ? 0 : WEFT_REFUSE_BUSY;
@@ -154,99 +154,99 @@ static enum weft_refusal weft_link_to_resume(const struct weft_greeting *greetin
 	return WEFT_REFUSE_UNKNOWN;
 }
 
-static enum weft_refusal weft_rail_for_first_lane(const struct weft_offer *offer,
-						  struct weft_rail **found)
+static enum weft_refusal weft_conn_for_first_qp(const struct weft_conn_req *conn_req,
+						struct weft_conn **found)
 {
 	enum weft_refusal refusal;
 	struct weft_link *link;
 
-	refusal = offer->greeting.resume ? weft_link_to_resume(&offer->greeting, &link) :
-					   weft_link_to_found(offer, &link);
+	refusal = conn_req->cm_data.resume ? weft_link_to_resume(&conn_req->cm_data, &link) :
+					     weft_link_to_create(conn_req, &link);
 	if (refusal)
 		return refusal;
-	*found = weft_rail_create(link, &offer->greeting, NULL);
+	*found = weft_conn_create(link, &conn_req->cm_data, NULL);
 	if (!*found && !link->established)
 		weft_link_fail(link, WEFT_R_UNREACHABLE, WEFT_STAGE_HANDSHAKE);
 	return *found ? 0 : WEFT_REFUSE_BUSY;
 }
 
-static enum weft_refusal weft_rail_for_next_lane(const struct weft_greeting *greeting,
-						 struct weft_rail **found)
+static enum weft_refusal weft_conn_for_next_qp(const struct weft_cm_data *cm_data,
+					       struct weft_conn **found)
 {
 	struct weft_link *link;
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 
 	list_for_each_entry(link, &weft_links, node) {
-		if (!weft_link_knows(link, greeting))
+		if (!weft_link_knows(link, cm_data))
 			continue;
-		rail = weft_rail_find(link, le32_to_cpu(greeting->rail));
-		if (rail && !weft_rail_failed(rail) && !rail->offer.id &&
-		    rail->next_lane == greeting->lane && rail->nr_lanes == greeting->lanes) {
-			*found = rail;
+		conn = weft_conn_find(link, le32_to_cpu(cm_data->conn));
+		if (conn && !weft_conn_failed(conn) && !conn->conn_req.id &&
+		    conn->next_qp == cm_data->qp && conn->nr_qps == cm_data->qps) {
+			*found = conn;
 			return 0;
 		}
 	}
 	return WEFT_REFUSE_MALFORMED;
 }
 
-static enum weft_refusal weft_offer_hand_over(const struct weft_offer *offer)
+static enum weft_refusal weft_conn_req_hand_over(const struct weft_conn_req *conn_req)
 {
 	enum weft_refusal refusal;
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 
 	mutex_lock(&weft_links_lock);
-	if (offer->greeting.lane)
-		refusal = weft_rail_for_next_lane(&offer->greeting, &rail);
+	if (conn_req->cm_data.qp)
+		refusal = weft_conn_for_next_qp(&conn_req->cm_data, &conn);
 	else
-		refusal = weft_rail_for_first_lane(offer, &rail);
+		refusal = weft_conn_for_first_qp(conn_req, &conn);
 	if (!refusal) {
-		offer->id->context = rail;
-		offer->id->event_handler = weft_cm_event;
-		rail->next_lane = offer->greeting.lane + 1;
-		rail->offer = *offer;
-		wake_up(&rail->link->event_wait);
+		conn_req->id->context = conn;
+		conn_req->id->event_handler = weft_cm_event;
+		conn->next_qp = conn_req->cm_data.qp + 1;
+		conn->conn_req = *conn_req;
+		wake_up(&conn->link->event_wait);
 	}
 	mutex_unlock(&weft_links_lock);
 	return refusal;
 }
 
-static enum weft_refusal weft_call_back_answer(const struct weft_greeting *greeting)
+static enum weft_refusal weft_call_back_answer(const struct weft_cm_data *cm_data)
 {
 	enum weft_refusal answer = WEFT_REFUSE_UNKNOWN;
 	struct weft_link *link;
 
 	mutex_lock(&weft_links_lock);
 	list_for_each_entry(link, &weft_links, node) {
-		if (link->dialling &&
-		    !crypto_memneq(link->secret, greeting->secret, WEFT_SECRET_SIZE))
+		if (link->connecting &&
+		    !crypto_memneq(link->secret, cm_data->secret, WEFT_SECRET_SIZE))
 			answer = WEFT_REFUSE_CONFIRMED;
 	}
 	mutex_unlock(&weft_links_lock);
 	return answer;
 }
 
-static enum weft_refusal weft_offer_take(const struct weft_offer *offer,
-					 struct weft_greeting *reply)
+static enum weft_refusal weft_conn_req_take(const struct weft_conn_req *conn_req,
+					    struct weft_cm_data *reply)
 {
-	if (offer->greeting.resume == WEFT_CALL_BACK)
-		return weft_call_back_answer(&offer->greeting);
-	return weft_mtu_check(offer->id, &offer->greeting, reply) ?: weft_offer_hand_over(offer);
+	if (conn_req->cm_data.resume == WEFT_CALL_BACK)
+		return weft_call_back_answer(&conn_req->cm_data);
+	return weft_mtu_check(conn_req->id, &conn_req->cm_data, reply) ?: weft_conn_req_hand_over(conn_req);
 }
 
 static int weft_port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	const struct rdma_conn_param *conn = &event->param.conn;
-	struct weft_offer offer = { .id = id };
-	struct weft_greeting reply;
+	const struct rdma_conn_param *param = &event->param.conn;
+	struct weft_conn_req conn_req = { .id = id };
+	struct weft_cm_data reply;
 
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return 0;
-	offer.read_depth = min(conn->initiator_depth, conn->responder_resources);
+	conn_req.read_depth = min(param->initiator_depth, param->responder_resources);
 
-	weft_greeting_init(&reply, weft_peer_timeout_ms());
-	reply.refusal = weft_greeting_parse(&offer.greeting, conn->private_data,
-					    conn->private_data_len) ?:
-			weft_offer_take(&offer, &reply);
+	weft_cm_data_init(&reply, weft_peer_timeout_ms());
+	reply.refusal = weft_cm_data_parse(&conn_req.cm_data, param->private_data,
+					   param->private_data_len) ?:
+			weft_conn_req_take(&conn_req, &reply);
 	if (!reply.refusal)
 		return 0;
 

@@ -6,38 +6,38 @@
 #include "link/data/queues.h"
 #include "link/quirks/quirks.h"
 
-#define WEFT_FRAME_LANE_DEPTH	256
-#define WEFT_BULK_LANE_DEPTH	128
+#define WEFT_CTRL_QP_DEPTH	256
+#define WEFT_BULK_QP_DEPTH	128
 
 /* The longest chain: a work request for each page. */
-static_assert(WEFT_PIECE_PAGES <= WEFT_BULK_LANE_DEPTH);
+static_assert(WEFT_CHUNK_PAGES <= WEFT_BULK_QP_DEPTH);
 
 static u8 class_tos[WEFT_NR_CLASSES];
 module_param_array(class_tos, byte, NULL, 0644);
 MODULE_PARM_DESC(class_tos, "The type of service of each class on new rails (default 0: rdma_cm's)");
 
-static enum weft_class weft_lane_class(const struct weft_rail *rail, unsigned int number)
+static enum weft_class weft_qp_class(const struct weft_conn *conn, unsigned int number)
 {
-	if (number && number >= rail->read_lanes)
-		return number == rail->read_lanes ? WEFT_CLASS_REAL_TIME : WEFT_CLASS_BEST_EFFORT;
-	if (number <= WEFT_EXPRESS_LANE)
+	if (number && number >= conn->first_read_qp)
+		return number == conn->first_read_qp ? WEFT_CLASS_REAL_TIME : WEFT_CLASS_BEST_EFFORT;
+	if (number <= WEFT_URGENT_QP)
 		return WEFT_CLASS_REAL_TIME;
-	if (number == WEFT_EXPRESS_LANE + 1)
+	if (number == WEFT_URGENT_QP + 1)
 		return WEFT_CLASS_LOW_LATENCY;
 	return number & 1 ? WEFT_CLASS_HIGH_BANDWIDTH : WEFT_CLASS_BEST_EFFORT;
 }
 
 /* Classes that look alike on the wire pool their lanes. On RoCE the dialler's choice counts. */
-void weft_lane_set_tos(struct weft_rail *rail, struct weft_lane *lane)
+void weft_qp_set_tos(struct weft_conn *conn, struct weft_qp *qp)
 {
-	unsigned int number = lane - rail->lanes;
-	u8 tos = READ_ONCE(class_tos[weft_lane_class(rail, number)]);
+	unsigned int number = qp - conn->qps;
+	u8 tos = READ_ONCE(class_tos[weft_qp_class(conn, number)]);
 
 	if (tos)
-		rdma_set_service_type(lane->id, tos);
-	for (int i = 0; number && number < rail->read_lanes && i < WEFT_NR_CLASSES; i++) {
+		rdma_set_service_type(qp->id, tos);
+	for (int i = 0; number && number < conn->first_read_qp && i < WEFT_NR_CLASSES; i++) {
 		if (READ_ONCE(class_tos[i]) == tos)
-			rail->class_lanes[i] |= BIT(number);
+			conn->class_qps[i] |= BIT(number);
 	}
 }
 
@@ -48,7 +48,7 @@ static void weft_async_event(struct ib_event *event, void *context)
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
-		weft_rail_fail(context, WEFT_R_QP_ERROR);
+		weft_conn_fail(context, WEFT_R_QP_ERROR);
 		break;
 	default:
 		break;
@@ -56,7 +56,7 @@ static void weft_async_event(struct ib_event *event, void *context)
 }
 
 /* The first lane's address has chosen the device. */
-static int weft_lanes_init(struct weft_rail *rail, const struct rdma_cm_id *id)
+static int weft_qps_init(struct weft_conn *conn, const struct rdma_cm_id *id)
 {
 	struct ib_cq_init_attr attr = {
 		.comp_vector = get_random_u32() % max(id->device->num_comp_vectors, 1),
@@ -66,39 +66,39 @@ static int weft_lanes_init(struct weft_rail *rail, const struct rdma_cm_id *id)
 
 	/* Under the list's lock, so that a removal either finds us or refuses us. */
 	mutex_lock(&weft_links_lock);
-	rail->device = weft_device_get(id->device);
-	rail->port = id->port_num;
+	conn->device = weft_device_get(id->device);
+	conn->port = id->port_num;
 	mutex_unlock(&weft_links_lock);
-	if (!rail->device)
+	if (!conn->device)
 		return -ENODEV;
 
-	rail->read_lanes = rail->nr_lanes;
-	if (rail->device->driver->reads_apart)
-		weft_rxe_plan_read_lanes(rail);
-	attr.cqe = WEFT_LINK_CREDITS + WEFT_FRAME_LANE_DEPTH +
-		   (rail->nr_lanes - 1) * WEFT_BULK_LANE_DEPTH;
+	conn->first_read_qp = conn->nr_qps;
+	if (conn->device->driver->needs_read_qps)
+		weft_rxe_plan_read_qps(conn);
+	attr.cqe = WEFT_LINK_CREDITS + WEFT_CTRL_QP_DEPTH +
+		   (conn->nr_qps - 1) * WEFT_BULK_QP_DEPTH;
 	pd = ib_alloc_pd(id->device, 0);
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
-	rail->pd = pd;
-	cq = ib_create_cq(id->device, weft_cq_event, weft_async_event, rail, &attr);
+	conn->pd = pd;
+	cq = ib_create_cq(id->device, weft_cq_event, weft_async_event, conn, &attr);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
-	rail->cq = cq;
+	conn->cq = cq;
 	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP);
 }
 
-static int weft_lane_create_qp(struct weft_rail *rail, struct weft_lane *lane)
+static int weft_qp_create(struct weft_conn *conn, struct weft_qp *qp)
 {
-	const struct weft_device *device = rail->device;
-	bool frames = lane == &rail->lanes[WEFT_CTRL_QP];
+	const struct weft_device *device = conn->device;
+	bool frames = qp == &conn->qps[WEFT_CTRL_QP];
 	struct ib_qp_init_attr attr = {
 		.event_handler	= weft_async_event,
-		.qp_context	= rail,
-		.send_cq	= rail->cq,
-		.recv_cq	= rail->cq,
+		.qp_context	= conn,
+		.send_cq	= conn->cq,
+		.recv_cq	= conn->cq,
 		.cap = {
-			.max_send_wr	 = frames ? WEFT_FRAME_LANE_DEPTH : WEFT_BULK_LANE_DEPTH,
+			.max_send_wr	 = frames ? WEFT_CTRL_QP_DEPTH : WEFT_BULK_QP_DEPTH,
 			.max_recv_wr	 = frames ? WEFT_LINK_CREDITS : 1,
 			.max_send_sge	 = device->send_sge,
 			.max_recv_sge	 = 1,
@@ -109,47 +109,47 @@ static int weft_lane_create_qp(struct weft_rail *rail, struct weft_lane *lane)
 	};
 	int err;
 
-	if (lane->id->device != device->ib)
+	if (qp->id->device != device->ib)
 		return -EXDEV;
 	if (device->driver->ack_timeout)
-		rdma_set_ack_timeout(lane->id, device->driver->ack_timeout);
-	lane->depth = attr.cap.max_send_wr;
-	err = rdma_create_qp(lane->id, rail->pd, &attr);
+		rdma_set_ack_timeout(qp->id, device->driver->ack_timeout);
+	qp->depth = attr.cap.max_send_wr;
+	err = rdma_create_qp(qp->id, conn->pd, &attr);
 	if (err)
 		return err;
-	lane->qp = lane->id->qp;
-	return frames ? weft_receives_init(rail) : 0;
+	qp->ib = qp->id->qp;
+	return frames ? weft_receives_init(conn) : 0;
 }
 
 /* Give the lane's rdma_cm id a queue pair. */
-int weft_lane_open(struct weft_rail *rail, struct weft_lane *lane)
+int weft_qp_open(struct weft_conn *conn, struct weft_qp *qp)
 {
-	int err = lane == &rail->lanes[WEFT_CTRL_QP] ? weft_lanes_init(rail, lane->id) : 0;
+	int err = qp == &conn->qps[WEFT_CTRL_QP] ? weft_qps_init(conn, qp->id) : 0;
 
-	err = err ?: weft_lane_create_qp(rail, lane);
+	err = err ?: weft_qp_create(conn, qp);
 	if (err)
-		weft_rail_fail(rail, WEFT_R_DEVICE);
+		weft_conn_fail(conn, WEFT_R_DEVICE);
 	return err;
 }
 
 /* After this no event comes for the rail, and the device uses none of its memory. */
-void weft_lanes_close(struct weft_rail *rail)
+void weft_qps_close(struct weft_conn *conn)
 {
-	struct weft_lane *lane;
+	struct weft_qp *qp;
 
-	if (rail->device && rail->device->driver->frail_cm)
-		weft_await_linkwatch();
-	for (lane = rail->lanes; lane < rail->lanes + rail->nr_lanes && lane->id; lane++) {
-		if (lane->qp)
-			rdma_disconnect(lane->id);
-		rdma_destroy_id(lane->id);
-		if (lane->qp) {
-			weft_walk_await(rail->device);
-			ib_destroy_qp(lane->qp);
+	if (conn->device && conn->device->driver->drop_ends_cm)
+		weft_rxe_await_linkwatch();
+	for (qp = conn->qps; qp < conn->qps + conn->nr_qps && qp->id; qp++) {
+		if (qp->ib)
+			rdma_disconnect(qp->id);
+		rdma_destroy_id(qp->id);
+		if (qp->ib) {
+			weft_siw_await_qp_walk(conn->device);
+			ib_destroy_qp(qp->ib);
 		}
-		lane->id = NULL;
-		lane->qp = NULL;
+		qp->id = NULL;
+		qp->ib = NULL;
 	}
-	if (rail->cq)
-		ib_destroy_cq(rail->cq);
+	if (conn->cq)
+		ib_destroy_cq(conn->cq);
 }

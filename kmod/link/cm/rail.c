@@ -13,208 +13,208 @@
 #include "link/qos/qos.h"
 #include "upkeep.h"
 
-#define WEFT_REDIALS		8
-#define WEFT_VACANCIES		5
+#define WEFT_RECONNECTS		8
+#define WEFT_MAX_NO_LISTENER	5
 #define WEFT_MAX_STALE		4
-#define WEFT_REDIAL_PAUSE	(HZ / 10)
-#define WEFT_DIAL_WAIT		(HZ / 4)
+#define WEFT_RECONNECT_DELAY	(HZ / 10)
+#define WEFT_CONNECT_WAIT	(HZ / 4)
 #define WEFT_HEAD_START		(HZ / 2)
 
-#define weft_for_each_way(way, link) \
-	for (way = (link)->ways; way < (link)->ways + WEFT_MAX_WAYS; way++)
+#define weft_for_each_rail(rail, link) \
+	for (rail = (link)->rails; rail < (link)->rails + WEFT_MAX_RAILS; rail++)
 
 /* Without a @source, routing chooses one. Returns NULL if the link has all that it can. */
-struct weft_way *weft_way_add(struct weft_link *link, const struct weft_node_address *source,
-			      const struct weft_node_address *peer)
+struct weft_rail *weft_rail_add(struct weft_link *link, const struct weft_node_address *source,
+				const struct weft_node_address *peer)
 {
-	struct weft_way *way;
+	struct weft_rail *rail;
 
-	weft_for_each_way(way, link) {
-		if (way->used)
+	weft_for_each_rail(rail, link) {
+		if (rail->used)
 			continue;
-		*way = (struct weft_way){
+		*rail = (struct weft_rail){
 			.used = true, .peer = *peer, .max_mtu = weft_mtu_cap(), .due = jiffies,
 		};
 		if (source)
-			way->source = *source;
-		link->nr_ways++;
-		return way;
+			rail->source = *source;
+		link->nr_rails++;
+		return rail;
 	}
 	return NULL;
 }
 
 /* What a way has on it. */
-struct weft_census {
-	u8 answering;
+struct weft_rail_counts {
+	u8 responsive;
 	u8 silent;
 	u8 free_slots;	/* of the whole link */
 	u8 connecting;
 	u8 stale;	/* of those: resuming, and long without an answer to the first lane */
 };
 
-static struct weft_census weft_way_census(const struct weft_link *link, const struct weft_way *way)
+static struct weft_rail_counts weft_rail_count_conns(const struct weft_link *link, const struct weft_rail *rail)
 {
-	unsigned long limit = jiffies - 2 * weft_link_patience(link);
-	struct weft_census census = {};
-	const struct weft_rail *rail;
+	unsigned long limit = jiffies - 2 * weft_link_reply_timeout(link);
+	struct weft_rail_counts counts = {};
+	const struct weft_conn *conn;
 
-	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
-		/* Pairs with the release in weft_rail_create(). */
-		rail = smp_load_acquire(&link->rails[i]);
-		census.free_slots += !rail;
-		if (!rail || rail->way != way)
+	for (int i = 0; i < WEFT_MAX_CONNS; i++) {
+		/* Pairs with the release in weft_conn_create(). */
+		conn = smp_load_acquire(&link->conns[i]);
+		counts.free_slots += !conn;
+		if (!conn || conn->rail != rail)
 			continue;
-		census.answering += weft_rail_is_up(rail) && !rail->silent;
-		census.silent += weft_rail_is_up(rail) && rail->silent;
-		census.connecting += !rail->was_up;
-		census.stale += !rail->was_up && weft_link_is_up(link) && !READ_ONCE(rail->greeting.lane) &&
-				time_before(rail->since, limit);
+		counts.responsive += weft_conn_is_up(conn) && !conn->silent;
+		counts.silent += weft_conn_is_up(conn) && conn->silent;
+		counts.connecting += !conn->was_up;
+		counts.stale += !conn->was_up && weft_link_is_up(link) && !READ_ONCE(conn->cm_data.qp) &&
+				time_before(conn->since, limit);
 	}
-	return census;
+	return counts;
 }
 
 /* iWARP cannot give up a connect, and TCP repeats it ever more rarely. So another joins it. */
-static bool weft_way_vacant(const struct weft_link *link, const struct weft_way *way)
+static bool weft_rail_needs_conn(const struct weft_link *link, const struct weft_rail *rail)
 {
-	struct weft_census census = weft_way_census(link, way);
+	struct weft_rail_counts counts = weft_rail_count_conns(link, rail);
 
-	if (census.answering || census.connecting != census.stale)
+	if (counts.responsive || counts.connecting != counts.stale)
 		return false;
 	/* Each way must still find a slot. */
-	return !census.stale ||
-	       (census.stale < WEFT_MAX_STALE && census.free_slots > 2 * link->nr_ways);
+	return !counts.stale ||
+	       (counts.stale < WEFT_MAX_STALE && counts.free_slots > 2 * link->nr_rails);
 }
 
 /* Forget the guesses that have come to nothing. */
-void weft_ways_prune(struct weft_link *link)
+void weft_rails_prune(struct weft_link *link)
 {
-	struct weft_way *way;
+	struct weft_rail *rail;
 
-	weft_for_each_way(way, link) {
-		if (way->used && !way->proven && !weft_way_census(link, way).connecting) {
-			way->used = false;
-			link->nr_ways--;
+	weft_for_each_rail(rail, link) {
+		if (rail->used && !rail->was_connected && !weft_rail_count_conns(link, rail).connecting) {
+			rail->used = false;
+			link->nr_rails--;
 		}
 	}
 }
 
-static struct weft_way *weft_way_find(struct weft_link *link,
-				      const struct weft_node_address *source,
-				      const struct weft_node_address *peer)
+static struct weft_rail *weft_rail_find(struct weft_link *link,
+					const struct weft_node_address *source,
+					const struct weft_node_address *peer)
 {
-	struct weft_way *way;
+	struct weft_rail *rail;
 
-	weft_for_each_way(way, link) {
-		if (!way->used || !ipv6_addr_equal(&way->peer.ip, &peer->ip))
+	weft_for_each_rail(rail, link) {
+		if (!rail->used || !ipv6_addr_equal(&rail->peer.ip, &peer->ip))
 			continue;
 		/* Or it is the first, which the link would have dialled itself. */
-		if (ipv6_addr_equal(&way->source.ip, &source->ip) || !weft_link_is_up(link))
-			return way;
+		if (ipv6_addr_equal(&rail->source.ip, &source->ip) || !weft_link_is_up(link))
+			return rail;
 	}
-	return weft_way_add(link, source, peer);
+	return weft_rail_add(link, source, peer);
 }
 
 /* The rail is connected. Returns false if there is no room for its way. */
-bool weft_way_prove(struct weft_rail *rail)
+bool weft_rail_bind_conn(struct weft_conn *conn)
 {
-	const struct rdma_addr *ends = &rail->lanes[WEFT_CTRL_QP].id->route.addr;
+	const struct rdma_addr *ends = &conn->qps[WEFT_CTRL_QP].id->route.addr;
 	struct weft_node_address source, peer;
-	struct weft_way *way;
+	struct weft_rail *rail;
 
 	source = weft_address_from(&ends->src_addr, ends->dev_addr.bound_dev_if);
 	peer = weft_address_from(&ends->dst_addr, ends->dev_addr.bound_dev_if);
-	way = rail->way ?: weft_way_find(rail->link, &source, &peer);
-	if (!way)
+	rail = conn->rail ?: weft_rail_find(conn->link, &source, &peer);
+	if (!rail)
 		return false;
-	if (!weft_link_is_up(rail->link)) {
-		way->source = source;
-		way->failures = 0;
+	if (!weft_link_is_up(conn->link)) {
+		rail->source = source;
+		rail->failures = 0;
 	}
-	strscpy_pad(way->device, weft_device_name(rail->device), sizeof(way->device));
-	way->proven = true;
-	way->vacancies = 0;
-	way->max_mtu = weft_mtu_cap();
-	rail->way = way;
+	strscpy_pad(rail->device, weft_device_name(conn->device), sizeof(rail->device));
+	rail->was_connected = true;
+	rail->no_listener_count = 0;
+	rail->max_mtu = weft_mtu_cap();
+	conn->rail = rail;
 	return true;
 }
 
-static void weft_way_count_failure(struct weft_way *way)
+static void weft_rail_count_failure(struct weft_rail *rail)
 {
-	way->failures = min(way->failures + 1, WEFT_REDIALS);
+	rail->failures = min(rail->failures + 1, WEFT_RECONNECTS);
 }
 
-static unsigned long weft_way_pause(const struct weft_link *link, const struct weft_way *way)
+static unsigned long weft_rail_backoff(const struct weft_link *link, const struct weft_rail *rail)
 {
 	if (!weft_link_is_up(link))
-		return WEFT_REDIAL_PAUSE;
-	if (!way->failures)
+		return WEFT_RECONNECT_DELAY;
+	if (!rail->failures)
 		return 0;
-	return min(WEFT_REDIAL_PAUSE << (way->failures - 1), way->proven ? HZ : 30 * HZ);
+	return min(WEFT_RECONNECT_DELAY << (rail->failures - 1), rail->was_connected ? HZ : 30 * HZ);
 }
 
 /* Its rail has fallen silent, or gone down. One that dies of its first work is a failed dial. */
-void weft_way_lose(struct weft_rail *rail)
+void weft_rail_conn_lost(struct weft_conn *conn)
 {
-	const struct weft_link *link = rail->link;
-	struct weft_way *way = rail->way;
+	const struct weft_link *link = conn->link;
+	struct weft_rail *rail = conn->rail;
 
-	if (rail->useful || time_after(jiffies, rail->since + weft_link_patience(link)))
-		way->failures = 0;
+	if (conn->useful || time_after(jiffies, conn->since + weft_link_reply_timeout(link)))
+		rail->failures = 0;
 	else
-		weft_way_count_failure(way);
-	way->faults += !weft_rail_is_up(rail);
-	way->due = jiffies + weft_way_pause(link, way) + (link->founder ? 0 : WEFT_HEAD_START);
+		weft_rail_count_failure(rail);
+	rail->faults += !weft_conn_is_up(conn);
+	rail->due = jiffies + weft_rail_backoff(link, rail) + (link->initiator ? 0 : WEFT_HEAD_START);
 }
 
 /* InfiniBand and siw say so. iWARP hardware reports a reset, which may also be a passing one. */
-static bool weft_nobody_there(const struct weft_way *way, int code)
+static bool weft_nobody_there(const struct weft_rail *rail, int code)
 {
 	return code == IB_CM_REJ_INVALID_SERVICE_ID || code == -ECONNREFUSED ||
-	       (code == -ECONNRESET && way->failures == WEFT_REDIALS);
+	       (code == -ECONNRESET && rail->failures == WEFT_RECONNECTS);
 }
 
-static u8 weft_rail_refusal(const struct weft_rail *rail)
+static u8 weft_conn_refusal(const struct weft_conn *conn)
 {
-	const struct weft_attempt *attempt = &rail->attempt;
+	const struct weft_cm_result *result = &conn->result;
 
-	if (attempt->reached != RDMA_CM_EVENT_REJECTED ||
-	    le32_to_cpu(attempt->reply.magic) != WEFT_GREETING_MAGIC)
+	if (result->reached != RDMA_CM_EVENT_REJECTED ||
+	    le32_to_cpu(result->reply.magic) != WEFT_CM_DATA_MAGIC)
 		return 0;
-	return attempt->reply.refusal;
+	return result->reply.refusal;
 }
 
 /* A link's first rail has failed. So does the link, unless another attempt may do better. */
-static void weft_founding_judge(struct weft_rail *rail, u8 refusal)
+static void weft_initial_connect_failed(struct weft_conn *conn, u8 refusal)
 {
-	const struct weft_attempt *attempt = &rail->attempt;
-	bool rejected = attempt->reached == RDMA_CM_EVENT_REJECTED;
-	struct weft_link *link = rail->link;
+	const struct weft_cm_result *result = &conn->result;
+	bool rejected = result->reached == RDMA_CM_EVENT_REJECTED;
+	struct weft_link *link = conn->link;
 	struct weft_status status;
 
 	if (refusal == WEFT_REFUSE_CROSSED || refusal == WEFT_REFUSE_BUSY)
 		return;
 	/* The neighbour may yet answer. The link's own timeout ends this. */
-	if (attempt->reached == RDMA_CM_EVENT_ADDR_ERROR && attempt->code == -ETIMEDOUT)
+	if (result->reached == RDMA_CM_EVENT_ADDR_ERROR && result->code == -ETIMEDOUT)
 		return;
-	if (rail->fault == WEFT_R_DEVICE) {
-		weft_fail_errno(&status, rail->error);
+	if (conn->fault == WEFT_R_DEVICE) {
+		weft_fail_errno(&status, conn->error);
 		weft_link_fail_with(link, &status);
-	} else if (rail->fault == WEFT_R_DEVICE_REMOVED) {
+	} else if (conn->fault == WEFT_R_DEVICE_REMOVED) {
 		weft_link_fail(link, WEFT_R_DEVICE_REMOVED, 0);
-	} else if (!rail->dialled) {
+	} else if (!conn->active) {
 		weft_link_fail(link, WEFT_R_UNREACHABLE, WEFT_STAGE_HANDSHAKE);
-	} else if (rail->error == -EPROTO) {
+	} else if (conn->error == -EPROTO) {
 		weft_link_fail(link, WEFT_R_PROTOCOL, 0);
 	} else if (refusal == WEFT_REFUSE_VERSION) {
-		weft_link_fail(link, WEFT_R_PEER_VERSION, le16_to_cpu(attempt->reply.version));
-	} else if (rail->error == -ECONNREFUSED ||
-		   (rejected && !refusal && weft_nobody_there(rail->way, attempt->code))) {
+		weft_link_fail(link, WEFT_R_PEER_VERSION, le16_to_cpu(result->reply.version));
+	} else if (conn->error == -ECONNREFUSED ||
+		   (rejected && !refusal && weft_nobody_there(conn->rail, result->code))) {
 		weft_link_fail(link, WEFT_R_NO_LISTENER, weft_port);
-	} else if (rail->stage != WEFT_STAGE_HANDSHAKE ||
-		   attempt->reached == RDMA_CM_EVENT_UNREACHABLE ||
-		   ++rail->way->failures > WEFT_REDIALS) {
+	} else if (conn->stage != WEFT_STAGE_HANDSHAKE ||
+		   result->reached == RDMA_CM_EVENT_UNREACHABLE ||
+		   ++conn->rail->failures > WEFT_RECONNECTS) {
 		/* A stale connection, or a listener that closed as we came, is gone next time. */
-		weft_link_fail(link, WEFT_R_UNREACHABLE, rail->stage);
+		weft_link_fail(link, WEFT_R_UNREACHABLE, conn->stage);
 	}
 }
 
@@ -222,131 +222,131 @@ static void weft_founding_judge(struct weft_rail *rail, u8 refusal)
  * A peer that has the link listens, so an empty port says that it has not. But
  * it is briefly so on a device just added, and on iWARP while there is none.
  */
-static void weft_resuming_judge(struct weft_rail *rail, u8 refusal)
+static void weft_reconnect_failed(struct weft_conn *conn, u8 refusal)
 {
-	const struct weft_attempt *attempt = &rail->attempt;
-	struct weft_link *link = rail->link;
-	struct weft_way *way = rail->way;
-	bool vacant = attempt->reached == RDMA_CM_EVENT_REJECTED &&
-		      attempt->code == IB_CM_REJ_INVALID_SERVICE_ID;
+	const struct weft_cm_result *result = &conn->result;
+	struct weft_link *link = conn->link;
+	struct weft_rail *rail = conn->rail;
+	bool no_listener = result->reached == RDMA_CM_EVENT_REJECTED &&
+			   result->code == IB_CM_REJ_INVALID_SERVICE_ID;
 	bool stranger = (refusal == WEFT_REFUSE_UNKNOWN || refusal == WEFT_REFUSE_VERSION) &&
-			le64_to_cpu(attempt->reply.incarnation) != link->peer_incarnation;
+			le64_to_cpu(result->reply.incarnation) != link->peer_incarnation;
 
-	weft_way_count_failure(way);
-	way->vacancies = vacant ? min(way->vacancies + 1, WEFT_VACANCIES) : 0;
-	if (way == link->ways && stranger)
+	weft_rail_count_failure(rail);
+	rail->no_listener_count = no_listener ? min(rail->no_listener_count + 1, WEFT_MAX_NO_LISTENER) : 0;
+	if (rail == link->rails && stranger)
 		weft_link_lose_address(link);
 	/* Otherwise the address may just be some other node's. */
-	if (!way->proven || weft_rails_answering(link))
+	if (!rail->was_connected || weft_conns_responsive(link))
 		return;
 	if (stranger)
 		weft_link_fail(link, WEFT_R_PEER_RESTARTED, 0);
-	else if (refusal == WEFT_REFUSE_UNKNOWN || way->vacancies == WEFT_VACANCIES)
+	else if (refusal == WEFT_REFUSE_UNKNOWN || rail->no_listener_count == WEFT_MAX_NO_LISTENER)
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
 }
 
 /* The rail is closed, and was never up. */
-void weft_way_judge(struct weft_rail *rail)
+void weft_rail_conn_failed(struct weft_conn *conn)
 {
-	u8 refusal = rail->dialled ? weft_rail_refusal(rail) : 0;
-	struct weft_link *link = rail->link;
-	struct weft_way *way = rail->way;
-	bool founder;
+	u8 refusal = conn->active ? weft_conn_refusal(conn) : 0;
+	struct weft_link *link = conn->link;
+	struct weft_rail *rail = conn->rail;
+	bool initiator;
 
 	mutex_lock(&weft_links_lock);
-	founder = link->founder;
-	link->dialling = founder && !link->established;
+	initiator = link->initiator;
+	link->connecting = initiator && !link->established;
 	mutex_unlock(&weft_links_lock);
 
 	/* A call that has yielded to the peer's says nothing. Nor does the peer's own failure. */
-	if (rail->greeting.resume ? !rail->dialled : rail->dialled != founder)
+	if (conn->cm_data.resume ? !conn->active : conn->active != initiator)
 		return;
-	link->worth_redial |= !rail->dialled;
-	if (rail->greeting.resume)
-		weft_resuming_judge(rail, refusal);
+	link->worth_reconnect |= !conn->active;
+	if (conn->cm_data.resume)
+		weft_reconnect_failed(conn, refusal);
 	else
-		weft_founding_judge(rail, refusal);
-	if (!rail->dialled)
+		weft_initial_connect_failed(conn, refusal);
+	if (!conn->active)
 		return;
 
-	way->due = jiffies + weft_way_pause(link, way);
-	if (refusal == WEFT_REFUSE_MTU && le16_to_cpu(rail->attempt.reply.mtu) < way->max_mtu) {
-		way->max_mtu = le16_to_cpu(rail->attempt.reply.mtu);
-		way->due = jiffies;
+	rail->due = jiffies + weft_rail_backoff(link, rail);
+	if (refusal == WEFT_REFUSE_MTU && le16_to_cpu(conn->result.reply.mtu) < rail->max_mtu) {
+		rail->max_mtu = le16_to_cpu(conn->result.reply.mtu);
+		rail->due = jiffies;
 	}
 	weft_link_tick_now(link);
 }
 
-static void weft_way_dial(struct weft_link *link, struct weft_way *way)
+static void weft_rail_connect(struct weft_link *link, struct weft_rail *rail)
 {
-	struct weft_greeting greeting;
+	struct weft_cm_data cm_data;
 
 	mutex_lock(&weft_links_lock);
-	if (link->established || link->founder) {
-		weft_greeting_call(&greeting, link);
-		weft_rail_create(link, &greeting, way);
+	if (link->established || link->initiator) {
+		weft_cm_data_init_connect(&cm_data, link);
+		weft_conn_create(link, &cm_data, rail);
 	}
 	mutex_unlock(&weft_links_lock);
 }
 
 /* Dial those that are due. Returns when to look again: after @delay at the latest. */
-unsigned long weft_ways_dial(struct weft_link *link, unsigned long delay)
+unsigned long weft_rails_connect(struct weft_link *link, unsigned long delay)
 {
-	struct weft_way *way;
+	struct weft_rail *rail;
 	long left;
 
-	if (!READ_ONCE(link->founder) && weft_rails_answering(link))
+	if (!READ_ONCE(link->initiator) && weft_conns_responsive(link))
 		return delay;
-	weft_for_each_way(way, link) {
-		if (!way->used || !weft_way_vacant(link, way))
+	weft_for_each_rail(rail, link) {
+		if (!rail->used || !weft_rail_needs_conn(link, rail))
 			continue;
-		if (time_after_eq(jiffies, way->due) && !weft_link_may_dial(link, link->uid))
-			way->due = jiffies + WEFT_DIAL_WAIT;
-		left = way->due - jiffies;
+		if (time_after_eq(jiffies, rail->due) && !weft_link_may_connect(link, link->uid))
+			rail->due = jiffies + WEFT_CONNECT_WAIT;
+		left = rail->due - jiffies;
 		if (left > 0)
 			delay = min_t(unsigned long, delay, left);
 		else
-			weft_way_dial(link, way);
+			weft_rail_connect(link, rail);
 	}
 	return delay;
 }
 
 /* Returns whether there is such a way. */
-bool weft_way_stats(const struct weft_link *link, struct weft_stats_arg *info, bool next)
+bool weft_rail_describe(const struct weft_link *link, struct weft_stats_arg *info, bool next)
 {
 	u64 number = info->rail + (u64)next;
+	const struct weft_conn *conn;
 	const struct weft_rail *rail;
-	const struct weft_way *way;
-	struct weft_census census;
+	struct weft_rail_counts counts;
 
-	while (next && number <= WEFT_MAX_WAYS && !link->ways[number - 1].used)
+	while (next && number <= WEFT_MAX_RAILS && !link->rails[number - 1].used)
 		number++;
-	if (!number || number > WEFT_MAX_WAYS)
+	if (!number || number > WEFT_MAX_RAILS)
 		return false;
-	way = &link->ways[array_index_nospec(number - 1, WEFT_MAX_WAYS)];
-	if (!way->used)
+	rail = &link->rails[array_index_nospec(number - 1, WEFT_MAX_RAILS)];
+	if (!rail->used)
 		return false;
 
-	census = weft_way_census(link, way);
+	counts = weft_rail_count_conns(link, rail);
 	info->rail = number;
-	memcpy(info->peer.ip, &way->peer.ip, sizeof(info->peer.ip));
-	info->peer.scope_id = way->peer.scope_id;
-	memcpy(info->device, way->device, sizeof(info->device));
+	memcpy(info->peer.ip, &rail->peer.ip, sizeof(info->peer.ip));
+	info->peer.scope_id = rail->peer.scope_id;
+	memcpy(info->device, rail->device, sizeof(info->device));
 	info->rail_stats = (struct weft_rail_stats){
-		.state		= census.answering ? WEFT_RAIL_UP :
-				  census.silent ? WEFT_RAIL_SILENT : WEFT_RAIL_DOWN,
-		.utilization	= weft_gauge_utilization(&way->gauge),
-		.bandwidth	= way->gauge.bandwidth,
-		.delay		= way->gauge.delay,
-		.bytes		= way->bytes,
-		.faults		= way->faults,
+		.state		= counts.responsive ? WEFT_RAIL_UP :
+				  counts.silent ? WEFT_RAIL_SILENT : WEFT_RAIL_DOWN,
+		.utilization	= weft_rate_est_utilization(&rail->est),
+		.bandwidth	= rail->est.bandwidth,
+		.delay		= rail->est.delay,
+		.bytes		= rail->bytes,
+		.faults		= rail->faults,
 	};
-	memcpy(info->rail_stats.source, &way->source.ip, sizeof(info->rail_stats.source));
-	weft_for_each_rail(rail, link, link->rails_up) {
-		struct weft_pace pace = weft_pace(rail);
+	memcpy(info->rail_stats.source, &rail->source.ip, sizeof(info->rail_stats.source));
+	weft_for_each_conn(conn, link, link->conns_up) {
+		struct weft_pacing pacing = weft_pacing(conn);
 
-		if (rail->way == way)
-			info->rail_stats.window = min(pace.window, pace.gate);
+		if (conn->rail == rail)
+			info->rail_stats.window = min(pacing.window, pacing.arbiter);
 	}
 	return true;
 }

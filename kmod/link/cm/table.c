@@ -23,30 +23,30 @@ static bool weft_link_publish(struct weft_link *link)
 	lockdep_assert_held(&weft_links_lock);
 
 	if (weft_links_closing ||
-	    !atomic_add_unless(&weft_nr_links[link->loop], 1, link->loop ? -1 : WEFT_MAX_LINKS))
+	    !atomic_add_unless(&weft_nr_links[link->loopback], 1, link->loopback ? -1 : WEFT_MAX_LINKS))
 		return false;
 	link->number = ++last_number;
 	list_add(&link->node, &weft_links);
-	if (link->loop) {
+	if (link->loopback) {
 		weft_link_set_state(link, WEFT_LINK_UP);
 		link->established = true;
 		link->stage = WEFT_STAGE_SERVICE;
 		return true;
 	}
-	weft_link_trace(link, link->founder ? "dialling" : "answering");
+	weft_link_trace(link, link->initiator ? "dialling" : "answering");
 	weft_link_tick_now(link);
 	return true;
 }
 
 /* A link's teardown has finished. */
-void weft_links_uncount(bool loop)
+void weft_links_uncount(bool loopback)
 {
-	if (atomic_dec_and_test(&weft_nr_links[loop]))
-		wake_up_var(&weft_nr_links[loop]);
+	if (atomic_dec_and_test(&weft_nr_links[loopback]))
+		wake_up_var(&weft_nr_links[loopback]);
 }
 
 /* A link for a node that is calling. It lasts at least while the list is locked. */
-struct weft_link *weft_link_answer(const struct weft_node_address *address)
+struct weft_link *weft_link_accept(const struct weft_node_address *address)
 {
 	struct weft_link *link = weft_link_alloc(address, NULL);
 
@@ -67,7 +67,7 @@ bool weft_link_leads_to(const struct weft_link *link, const struct weft_node_add
 /* Whether this node still has the address by which the peer knows the link. */
 bool weft_link_keeps_address(const struct weft_link *link)
 {
-	return link->loop || weft_address_is_local(&link->ways[0].source);
+	return link->loopback || weft_address_is_local(&link->rails[0].source);
 }
 
 /* Its endpoints go on over the other rails, but no connect finds it again. */
@@ -82,10 +82,10 @@ static bool weft_link_serves(const struct weft_link *link, const struct weft_rou
 {
 	if (link->moved || !weft_link_leads_to(link, &route->address))
 		return false;
-	if (link->loop || route->loop)
-		return route->loop && link->payer == route->ctx;
+	if (link->loopback || route->loopback)
+		return route->loopback && link->memcg_ctx == route->ctx;
 	/* One without a wish spreads over all ports. */
-	return !strcmp(link->wish, route->ctx->device) || !weft_several_ports();
+	return !strcmp(link->bound_dev, route->ctx->device) || !weft_several_ports();
 }
 
 /* The newest that works, since an older one may lead to a node that has rebooted. */
@@ -103,39 +103,39 @@ static struct weft_link *weft_link_find(const struct weft_route *route)
 	return coming;
 }
 
-static int weft_loop_init(struct weft_link *link, struct weft_context *ctx,
-			  struct weft_status *status)
+static int weft_link_init_loopback(struct weft_link *link, struct weft_context *ctx,
+				   struct weft_status *status)
 {
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 
-	link->payer = ctx;
-	rail = weft_rail_alloc(link);
-	if (!rail)
+	link->memcg_ctx = ctx;
+	conn = weft_conn_alloc(link);
+	if (!conn)
 		return weft_fail(status, WEFT_R_NO_MEMORY);
 	kref_get(&ctx->ref);
-	link->loop = true;
-	rail->way = link->ways;
-	weft_rail_set_state(rail, WEFT_CONN_UP);
-	link->rails[0] = rail;
-	link->rails_up = BIT(0);
-	link->lead = rail;
+	link->loopback = true;
+	conn->rail = link->rails;
+	weft_conn_set_state(conn, WEFT_CONN_UP);
+	link->conns[0] = conn;
+	link->conns_up = BIT(0);
+	link->primary = conn;
 	return 0;
 }
 
-static int weft_link_aim(struct weft_link *link, struct weft_context *ctx,
-			 struct weft_status *status)
+static int weft_link_init_rdma(struct weft_link *link, struct weft_context *ctx,
+			       struct weft_status *status)
 {
 	/* Only a new link needs one: an old one waits for its device to return. */
 	if (!weft_devices_count())
 		return weft_fail(status, WEFT_R_NO_DEVICE);
-	if (weft_account_take(ctx->uid, WEFT_ITEM_LINK, status))
+	if (weft_ucount_inc(ctx->uid, WEFT_UCOUNT_LINKS, status))
 		return status->error;
 	link->uid = ctx->uid;
-	link->founder = true;
-	link->dialling = true;
+	link->initiator = true;
+	link->connecting = true;
 	get_random_bytes(link->secret, sizeof(link->secret));
-	strscpy(link->wish, ctx->device, sizeof(link->wish));
-	weft_way_add(link, NULL, &link->address);
+	strscpy(link->bound_dev, ctx->device, sizeof(link->bound_dev));
+	weft_rail_add(link, NULL, &link->address);
 	return 0;
 }
 
@@ -143,15 +143,15 @@ static int weft_link_aim(struct weft_link *link, struct weft_context *ctx,
 static struct weft_link *weft_link_create(const struct weft_route *route,
 					  struct weft_status *status)
 {
-	struct weft_link *link = weft_link_alloc(&route->address, route->loop ? route->ctx : NULL);
+	struct weft_link *link = weft_link_alloc(&route->address, route->loopback ? route->ctx : NULL);
 	bool published = false;
 
 	if (!link) {
 		weft_fail(status, WEFT_R_NO_MEMORY);
 		return NULL;
 	}
-	if (route->loop ? weft_loop_init(link, route->ctx, status) :
-			  weft_link_aim(link, route->ctx, status)) {
+	if (route->loopback ? weft_link_init_loopback(link, route->ctx, status) :
+			      weft_link_init_rdma(link, route->ctx, status)) {
 		weft_link_put(link);
 		return NULL;
 	}
@@ -170,14 +170,14 @@ static struct weft_link *weft_link_create(const struct weft_route *route,
 
 	weft_link_post(link);
 	weft_link_unlock(link);
-	kvfree(link->rails[0]);
+	kvfree(link->conns[0]);
 	weft_link_release(link);
 	return NULL;
 }
 
 /* Returns a link that is not down, locked and with a reference. It may not be up yet. */
-struct weft_link *weft_link_find_or_dial(const struct weft_route *route,
-					 struct weft_status *status)
+struct weft_link *weft_link_find_or_create(const struct weft_route *route,
+					   struct weft_status *status)
 {
 	struct weft_link *link;
 
@@ -195,7 +195,7 @@ struct weft_link *weft_link_find_or_dial(const struct weft_route *route,
 		weft_link_lock(link);
 		if (!weft_link_failed(link)) {
 			/* It may be waiting for another user's turn. */
-			weft_link_may_dial(link, route->ctx->uid);
+			weft_link_may_connect(link, route->ctx->uid);
 			return link;
 		}
 		weft_link_post(link);
@@ -211,7 +211,7 @@ struct weft_link *weft_link_by_number(u64 first, u64 last)
 
 	mutex_lock(&weft_links_lock);
 	list_for_each_entry(link, &weft_links, node) {
-		if (!link->loop && link->number >= first && link->number <= last)
+		if (!link->loopback && link->number >= first && link->number <= last)
 			found = link;
 	}
 	weft_link_get(found);
@@ -244,7 +244,7 @@ int weft_links_init(const struct weft_link_handlers *handlers)
 	if (err)
 		weft_links_destroy_queues();
 	else
-		weft_trip_init();
+		weft_fault_inject_init();
 	return err;
 }
 
@@ -261,7 +261,7 @@ void weft_links_exit(void)
 
 	for (int i = 0; i < ARRAY_SIZE(weft_nr_links); i++)
 		wait_var_event(&weft_nr_links[i], !atomic_read(&weft_nr_links[i]));
-	weft_trip_exit();
+	weft_fault_inject_exit();
 	weft_devices_exit();
 	weft_links_destroy_queues();
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What keeps a link connected: its timer, its ways and their rails. */
-#ifndef WEFT_LINK_CM_UPKEEP_H
-#define WEFT_LINK_CM_UPKEEP_H
+#ifndef WEFT_CM_UPKEEP_H
+#define WEFT_CM_UPKEEP_H
 
 #include "cm.h"
 
@@ -12,48 +12,48 @@ static inline unsigned long weft_link_period(const struct weft_link *link)
 }
 
 /* How long a rail may take to answer before another is looked for. rxe retransmits after 1 s. */
-static inline unsigned long weft_link_patience(const struct weft_link *link)
+static inline unsigned long weft_link_reply_timeout(const struct weft_link *link)
 {
 	return clamp(msecs_to_jiffies(link->timeout_ms / 8), HZ + 0UL, 2UL * HZ);
 }
 
 /* table.c */
-void weft_links_uncount(bool loop);
-struct weft_link *weft_link_answer(const struct weft_node_address *address);
+void weft_links_uncount(bool loopback);
+struct weft_link *weft_link_accept(const struct weft_node_address *address);
 bool weft_link_leads_to(const struct weft_link *link, const struct weft_node_address *address);
 
 /* link.c */
-bool weft_link_may_dial(struct weft_link *link, kuid_t uid);
+bool weft_link_may_connect(struct weft_link *link, kuid_t uid);
 void weft_link_hold_port(struct weft_link *link);
 void weft_link_release(struct weft_link *link);
 void weft_link_start(struct weft_link *link);
 struct weft_link *weft_link_alloc(const struct weft_node_address *address,
-				  struct weft_context *payer);
+				  struct weft_context *memcg_ctx);
 
 /* conn.c */
-struct weft_rail *weft_rail_alloc(struct weft_link *link);
-struct weft_rail *weft_rail_create(struct weft_link *link, const struct weft_greeting *greeting,
-				   struct weft_way *way);
-bool weft_rail_start(struct weft_rail *rail);
-void weft_rails_on_device(const struct weft_device *device, u32 port,
-			  void (*act)(struct weft_rail *rail));
-void weft_rails_end(struct weft_link *link);
+struct weft_conn *weft_conn_alloc(struct weft_link *link);
+struct weft_conn *weft_conn_create(struct weft_link *link, const struct weft_cm_data *cm_data,
+				   struct weft_rail *rail);
+bool weft_conn_start(struct weft_conn *conn);
+void weft_conns_on_device(const struct weft_device *device, u32 port,
+			  void (*act)(struct weft_conn *conn));
+void weft_conns_end(struct weft_link *link);
 
 /* rail.c */
-struct weft_way *weft_way_add(struct weft_link *link, const struct weft_node_address *source,
-			      const struct weft_node_address *peer);
-void weft_ways_prune(struct weft_link *link);
-bool weft_way_prove(struct weft_rail *rail);
-void weft_way_lose(struct weft_rail *rail);
-void weft_way_judge(struct weft_rail *rail);
-unsigned long weft_ways_dial(struct weft_link *link, unsigned long delay);
+struct weft_rail *weft_rail_add(struct weft_link *link, const struct weft_node_address *source,
+				const struct weft_node_address *peer);
+void weft_rails_prune(struct weft_link *link);
+bool weft_rail_bind_conn(struct weft_conn *conn);
+void weft_rail_conn_lost(struct weft_conn *conn);
+void weft_rail_conn_failed(struct weft_conn *conn);
+unsigned long weft_rails_connect(struct weft_link *link, unsigned long delay);
 
 /* keepalive.c */
-void weft_rails_watch(struct weft_link *link);
-void weft_rail_doubt(struct weft_rail *rail);
+void weft_link_keepalive(struct weft_link *link);
+void weft_conn_suspect(struct weft_conn *conn);
 
 /* addr_adv.c */
-void weft_survey_keep_up(struct weft_link *link);
+void weft_addr_adv_update(struct weft_link *link);
 
 /* client.c */
 int weft_devices_init(void);

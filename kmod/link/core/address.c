@@ -216,12 +216,12 @@ int weft_address_source(const struct weft_link *link, struct sockaddr_storage *f
 	struct weft_addresses *own;
 	int best = 0, nearness;
 
-	if (!link->wish[0] || link->address.scope_id)
+	if (!link->bound_dev[0] || link->address.scope_id)
 		return 0;
 	own = weft_addresses_own();
 	for (int i = 0; own && i < own->count; i++) {
 		nearness = weft_address_nearness(&own->ips[i], &link->address.ip);
-		if (nearness > best && weft_address_port(&own->ips[i], link->wish)) {
+		if (nearness > best && weft_address_port(&own->ips[i], link->bound_dev)) {
 			best = nearness;
 			source.ip = own->ips[i];
 		}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The addresses of nodes. These take no link's lock. */
-#ifndef WEFT_LINK_CORE_ADDRESS_H
-#define WEFT_LINK_CORE_ADDRESS_H
+#ifndef WEFT_ADDRESS_H
+#define WEFT_ADDRESS_H
 
 #include <linux/in6.h>
 #include <linux/socket.h>

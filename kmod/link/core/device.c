@@ -96,7 +96,7 @@ static void weft_port_describe(const struct weft_device *device, u32 port,
 	info->state = (device->driver->software ? WEFT_DEVICE_SOFTWARE : 0) |
 		      (device->strict ? WEFT_DEVICE_STRICT : 0);
 	info->mtu = 0;
-	info->key_size = device->key_pages << PAGE_SHIFT;
+	info->key_size = device->mr_pages << PAGE_SHIFT;
 	strscpy_pad(info->name, weft_device_name(device), sizeof(info->name));
 	info->max_qp = device->ib->attrs.max_qp;
 	info->max_mr = device->ib->attrs.max_mr;

@@ -12,43 +12,43 @@
 struct weft_driver {
 	enum rdma_driver_id id;
 	u32 max_inline;
-	u32 max_key_pages;	/* if it advertises more than works */
+	u32 max_mr_pages;	/* if it advertises more than works */
 	u8 ack_timeout;		/* 4.096 us times two to this power; zero for the default */
 	bool software;
-	bool unfit;
+	bool unsupported;
 	bool replays_reg;	/* a retransmit runs REG_MR again, which then fails */
-	bool reads_apart;	/* a late ACK amid a READ's packets makes that succeed unfinished */
-	bool reads_lie;		/* so does an answer that the peer's stack refused: see witness.c */
-	bool reads_block;	/* a READ beyond the depth also holds up answers to the peer's */
+	bool needs_read_qps;	/* a late ACK amid a READ's packets makes that succeed unfinished */
+	bool needs_read_canary;	/* so does an answer that the peer's stack refused: see witness.c */
+	bool reads_block_sq;	/* a READ beyond the depth also holds up answers to the peer's */
 	bool invalidates_any;	/* a peer can invalidate the keys of other protection domains */
-	bool frail_cm;		/* one packet that the netdev drops ends rdma_cm on the device */
+	bool drop_ends_cm;	/* one packet that the netdev drops ends rdma_cm on the device */
 	bool lazy_dereg;	/* a copy may outlast ib_dereg_mr(), within an RCU section */
 };
 
 /* Contexts whose numbers are this far apart have one share between them. */
-#define WEFT_GATE_SHARES	128
+#define WEFT_ARBITER_ENTITIES	128
 
 /* How bulk should go out on a rail now. In bytes. */
-struct weft_pace {
-	u32 piece;
+struct weft_pacing {
+	u32 chunk;
 	u32 window;		/* of its way */
-	u32 gate;		/* of its device */
+	u32 arbiter;		/* of its device */
 	bool bursts;		/* a full window is to drain by half before it is filled */
-	bool one_lane;		/* so that it takes only one turn among the queue pairs */
+	bool one_qp;		/* so that it takes only one turn among the queue pairs */
 };
 
 /* What all the rails of a device pass their bulk through. */
-struct weft_gate {
+struct weft_arbiter {
 	unsigned long urgent_until;	/* under no lock */
 	spinlock_t lock;		/* guards the rest, and every rail's pass */
-	struct weft_gauge gauge;
-	struct weft_pace pace;
+	struct weft_rate_est est;
+	struct weft_pacing pacing;
 	bool full;
 	bool moved;			/* since the keeper last looked */
-	struct list_head passes;	/* that have bytes */
-	struct delayed_work keeper;
-	struct weft_line line;
-	struct weft_share shares[WEFT_GATE_SHARES];
+	struct list_head clients;	/* that have bytes */
+	struct delayed_work stall_work;
+	struct weft_runqueue rq;
+	struct weft_sched_entity entities[WEFT_ARBITER_ENTITIES];
 };
 
 /* A device, and the limits within which weft uses it. */
@@ -62,15 +62,15 @@ struct weft_device {
 	u32 send_sge;
 	u32 read_sge;
 	u32 max_inline;
-	u32 key_pages;		/* a power of two */
+	u32 mr_pages;		/* a power of two */
 	u8 read_depth;
 	unsigned int refs_before_walk;	/* see walk.c */
 	ktime_t walk_deadline;
 	struct ib_event_handler events;
-	struct weft_gate gate;
-	struct xarray keys;		/* by index, if the driver invalidates any */
-	struct list_head deposit_node;
-	struct list_head deposits;
+	struct weft_arbiter arbiter;
+	struct xarray mrs;		/* by index, if the driver invalidates any */
+	struct list_head rdmacg_node;
+	struct list_head rdmacg;
 };
 
 static inline const char *weft_device_name(const struct weft_device *device)
@@ -88,20 +88,20 @@ bool weft_several_ports(void);
 int weft_devices_describe(struct weft_device_arg *info);
 
 #ifdef CONFIG_CGROUP_RDMA
-int weft_deposits_set(struct hlist_head *deposits, u64 len, struct weft_status *status);
-void weft_deposits_return(struct hlist_head *deposits);
-void weft_deposits_add_device(struct weft_device *device);
-void weft_deposits_drop_device(struct weft_device *device);
+int weft_rdmacg_set(struct hlist_head *rdmacg, u64 len, struct weft_status *status);
+void weft_rdmacg_return(struct hlist_head *rdmacg);
+void weft_rdmacg_add_device(struct weft_device *device);
+void weft_rdmacg_drop_device(struct weft_device *device);
 #else
-static inline int weft_deposits_set(struct hlist_head *deposits, u64 len,
-				    struct weft_status *status)
+static inline int weft_rdmacg_set(struct hlist_head *rdmacg, u64 len,
+				  struct weft_status *status)
 {
 	return 0;
 }
 
-static inline void weft_deposits_return(struct hlist_head *deposits) {}
-static inline void weft_deposits_add_device(struct weft_device *device) {}
-static inline void weft_deposits_drop_device(struct weft_device *device) {}
+static inline void weft_rdmacg_return(struct hlist_head *rdmacg) {}
+static inline void weft_rdmacg_add_device(struct weft_device *device) {}
+static inline void weft_rdmacg_drop_device(struct weft_device *device) {}
 #endif
 
 #endif

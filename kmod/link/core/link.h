@@ -10,25 +10,25 @@
  * otherwise. Callbacks are never made from inside a call that the upper layer
  * makes, except from weft_link_post() and weft_link_poll().
  */
-#ifndef WEFT_LINK_CORE_LINK_H
-#define WEFT_LINK_CORE_LINK_H
+#ifndef WEFT_LINK_H
+#define WEFT_LINK_H
 
 #include "conn.h"
 
-#define WEFT_PIECE_PAGES	(DIV_ROUND_UP(WEFT_MAX_PIECE, PAGE_SIZE) + 1)
+#define WEFT_CHUNK_PAGES	(DIV_ROUND_UP(WEFT_MAX_CHUNK, PAGE_SIZE) + 1)
 #define WEFT_POLL_BATCH		16
-#define WEFT_MAX_WAYS		8
+#define WEFT_MAX_RAILS		8
 
-struct weft_survey;
+struct weft_addr_adv;
 
 /* Most of these block, so none may be able to use up another's workers. */
 enum weft_wq {
 	WEFT_WQ_TEARDOWN,
-	WEFT_WQ_RAIL,
-	WEFT_WQ_DIAL,
-	WEFT_WQ_ANSWER,
-	WEFT_WQ_REDIAL,
-	WEFT_WQ_REANSWER,
+	WEFT_WQ_CONN,
+	WEFT_WQ_CONNECT,
+	WEFT_WQ_ACCEPT,
+	WEFT_WQ_RECONNECT,
+	WEFT_WQ_REACCEPT,
 	WEFT_WQ_COPY,
 	WEFT_WQ_POLL,
 	WEFT_NR_WQS,
@@ -58,9 +58,9 @@ enum weft_link_state {
 struct weft_link {
 	struct kref ref;
 	struct weft_node_address address;
-	char wish[WEFT_NAME_SIZE];	/* the device that it has to use, if any */
-	bool loop;
-	struct weft_context *payer;	/* whose loop it is; held until its teardown */
+	char bound_dev[WEFT_NAME_SIZE];	/* the device that it has to use, if any */
+	bool loopback;
+	struct weft_context *memcg_ctx;	/* whose loop it is; held until its teardown */
 	kuid_t uid;			/* for whom it was dialled, if it was */
 	u32 number;
 	u32 timeout_ms;
@@ -68,55 +68,55 @@ struct weft_link {
 
 	/* Under weft_links_lock. The first six are fixed once it is established. */
 	bool established;
-	bool founder;
-	bool dialling;			/* as that, and no lane has been accepted yet */
+	bool initiator;
+	bool connecting;		/* as that, and no lane has been accepted yet */
 	u8 secret[WEFT_SECRET_SIZE];
 	u64 peer_incarnation;
 	u32 features;			/* WEFT_WIRE_*, that both ends have */
 	bool moved;			/* its address no longer leads to its peer */
 	struct list_head node;
 	/* In any state. Taking one out needs the link's lock too. */
-	struct weft_rail *rails[WEFT_MAX_RAILS];
+	struct weft_conn *conns[WEFT_MAX_CONNS];
 
 	/* Guards what interrupts and rdma_cm tell us, here and in the rails. */
 	spinlock_t event_lock;
 	struct weft_status failure;
-	bool fired;			/* there is something for a poller to do */
+	bool scheduled;			/* there is something for a poller to do */
 	struct list_head pollers;	/* the latest first */
 	wait_queue_head_t event_wait;
 
 	struct work_struct poll_work;
-	struct delayed_work rescue_work;
+	struct delayed_work poll_timeout;
 	struct work_struct teardown_work;
 	struct delayed_work tick;
 
 	/* Guards the rest, and the upper layer's state. */
 	struct mutex lock;
 	enum weft_link_state state;
-	bool worth_redial;		/* should it fail, a new one might well work */
-	bool dismissed;			/* by the peer's last packet */
-	kuid_t dial_uid;		/* one of whose dials it holds, if it does */
+	bool worth_reconnect;		/* should it fail, a new one might well work */
+	bool peer_left;			/* by the peer's last packet */
+	kuid_t connect_uid;		/* one of whose dials it holds, if it does */
 	enum weft_stage stage;
 	u32 peer_timeout_ms;		/* as it says, but no longer than ours */
-	unsigned int users;
-	unsigned int sharers;		/* the contexts that those belong to */
+	unsigned int nr_endpoints;
+	unsigned int nr_contexts;	/* the contexts that those belong to */
 	unsigned long idle_since;
-	unsigned long last_heard;
+	unsigned long last_rx;
 	unsigned long urgent_until;
-	unsigned long urgency_told;
+	unsigned long urgent_sent_at;
 	struct weft_pause pause;
-	struct list_head promises;
+	struct list_head watchdogs;
 	u64 cpu_time;
 	u32 spent;			/* bytes of frames, pieces and loans; it wraps */
 
-	unsigned long rails_up;		/* bits, by slot */
-	struct weft_rail *lead;		/* which carries our frames, until it is closed */
-	u32 dials;
-	u32 key_size;			/* that all its rails can register */
-	u8 nr_ways;
-	struct weft_way ways[WEFT_MAX_WAYS];
-	struct weft_survey *peer_survey;
-	u32 surveyed;			/* the edition of ours that the peer has */
+	unsigned long conns_up;		/* bits, by slot */
+	struct weft_conn *primary;	/* which carries our frames, until it is closed */
+	u32 connects;
+	u32 mr_size;			/* that all its rails can register */
+	u8 nr_rails;
+	struct weft_rail rails[WEFT_MAX_RAILS];
+	struct weft_addr_adv *peer_adv;
+	u32 adv_sent;			/* the edition of ours that the peer has */
 	bool unpaired;			/* either has changed since they were compared */
 	unsigned long paired_at;
 	enum rdma_driver_id driver;	/* of its first rail */
@@ -133,16 +133,16 @@ struct weft_link {
 	u64 frames_received;
 
 	/* Only on a loop. */
-	struct xarray keys;
-	u32 next_key;
+	struct xarray mrs;
+	u32 next_mr;
 	struct list_head to_copy;	/* pieces */
 	struct list_head copied;
 	u32 copiers;			/* at work, without the lock */
 
 	/* Too large for the stack. */
 	struct ib_wc wc[WEFT_POLL_BATCH];
-	struct ib_sge sge[WEFT_PIECE_PAGES + 1];	/* and a witness */
-	struct ib_rdma_wr wr[WEFT_PIECE_PAGES];
+	struct ib_sge sge[WEFT_CHUNK_PAGES + 1];	/* and a witness */
+	struct ib_rdma_wr wr[WEFT_CHUNK_PAGES];
 };
 
 /* The upper layer. Its own structure starts with the link, and has @size bytes. */
@@ -152,9 +152,9 @@ struct weft_link_handlers {
 	/* The frame is valid. Returns -EPROTO if it breaks the protocol. */
 	int (*frame)(struct weft_link *link, const struct weft_frame *frame);
 	/* There may be room for more frames, keys or pieces. */
-	void (*pump)(struct weft_link *link);
+	void (*tx_run)(struct weft_link *link);
 	/* A rail has come up; or it has gone down, and all its keys are to be retired. */
-	void (*rail)(struct weft_rail *rail);
+	void (*conn)(struct weft_conn *conn);
 	/* No frame will come or go again. Pieces and keys still get their callbacks. */
 	void (*down)(struct weft_link *link);
 };
@@ -165,26 +165,26 @@ extern struct workqueue_struct *weft_wqs[WEFT_NR_WQS];
 extern struct mutex weft_links_lock;
 extern struct list_head weft_links;
 
-#define weft_for_each_rail(rail, link, slots)					\
+#define weft_for_each_conn(conn, link, slots)					\
 	for (unsigned long left_ = (slots);					\
-	     left_ && ((rail) = (link)->rails[__ffs(left_)]); left_ &= left_ - 1)
+	     left_ && ((conn) = (link)->conns[__ffs(left_)]); left_ &= left_ - 1)
 
 /* state.c */
 void weft_link_set_state(struct weft_link *link, enum weft_link_state state);
-void weft_rail_set_state(struct weft_rail *rail, enum weft_conn_state state);
+void weft_conn_set_state(struct weft_conn *conn, enum weft_conn_state state);
 void weft_link_trace(const struct weft_link *link, const char *event);
-void weft_rail_trace(const struct weft_rail *rail, const char *event);
+void weft_conn_trace(const struct weft_conn *conn, const char *event);
 void weft_link_put(struct weft_link *link);
 void weft_link_fail_with(struct weft_link *link, const struct weft_status *status);
 void weft_link_fail(struct weft_link *link, u16 reason, u64 detail);
-void weft_rail_fail(struct weft_rail *rail, u16 reason);
-struct weft_rail *weft_rail_find(const struct weft_link *link, u32 id);
-unsigned long weft_rails_answering(const struct weft_link *link);
+void weft_conn_fail(struct weft_conn *conn, u16 reason);
+struct weft_conn *weft_conn_find(const struct weft_link *link, u32 id);
+unsigned long weft_conns_responsive(const struct weft_link *link);
 
 /* schedule.c */
-void weft_link_fire(struct weft_link *link);
-void weft_link_adopt(struct weft_link *link, struct weft_poller *poller);
-void weft_link_leave(struct weft_link *link, struct weft_poller *poller);
+void weft_link_schedule(struct weft_link *link);
+void weft_link_poll_begin(struct weft_link *link, struct weft_poller *poller);
+void weft_link_poll_end(struct weft_link *link, struct weft_poller *poller);
 void weft_link_tick_now(struct weft_link *link);
 void weft_links_tick(void);
 
@@ -222,46 +222,46 @@ static inline bool weft_link_usable(const struct weft_link *link)
 }
 
 /* Whether weft_link_poll() has something to do. Needs no lock. */
-static inline bool weft_link_fired(const struct weft_link *link)
+static inline bool weft_link_scheduled(const struct weft_link *link)
 {
-	return READ_ONCE(link->fired) && weft_link_usable(link);
+	return READ_ONCE(link->scheduled) && weft_link_usable(link);
 }
 
-static inline void weft_promise_init(struct weft_promise *promise)
+static inline void weft_watchdog_init(struct weft_watchdog *watchdog)
 {
-	INIT_LIST_HEAD(&promise->node);
+	INIT_LIST_HEAD(&watchdog->node);
 }
 
 /* Start the clock, or start it again. */
-static inline void weft_promise_expect(struct weft_link *link, struct weft_promise *promise)
+static inline void weft_watchdog_arm(struct weft_link *link, struct weft_watchdog *watchdog)
 {
-	promise->since = jiffies;
-	list_move_tail(&promise->node, &link->promises);
+	watchdog->since = jiffies;
+	list_move_tail(&watchdog->node, &link->watchdogs);
 }
 
-static inline void weft_promise_kept(struct weft_promise *promise)
+static inline void weft_watchdog_disarm(struct weft_watchdog *watchdog)
 {
-	if (!list_empty(&promise->node))
-		list_del_init(&promise->node);
+	if (!list_empty(&watchdog->node))
+		list_del_init(&watchdog->node);
 }
 
 /* The slots of the rails that take keys and pieces now. */
-static inline unsigned long weft_rails_usable(const struct weft_link *link)
+static inline unsigned long weft_conns_usable(const struct weft_link *link)
 {
-	const struct weft_rail *rail;
+	const struct weft_conn *conn;
 	unsigned long slots = 0;
 
-	weft_for_each_rail(rail, link, link->rails_up)
-		slots |= weft_rail_failed(rail) ? 0 : BIT(rail->slot);
+	weft_for_each_conn(conn, link, link->conns_up)
+		slots |= weft_conn_failed(conn) ? 0 : BIT(conn->slot);
 	return slots;
 }
 
 /* Of some slots, the lead if it is among them. */
-static inline struct weft_rail *weft_rail_prefer(const struct weft_link *link, unsigned long slots)
+static inline struct weft_conn *weft_conn_prefer(const struct weft_link *link, unsigned long slots)
 {
-	if (link->lead && slots & BIT(link->lead->slot))
-		return link->lead;
-	return slots ? link->rails[__ffs(slots)] : NULL;
+	if (link->primary && slots & BIT(link->primary->slot))
+		return link->primary;
+	return slots ? link->conns[__ffs(slots)] : NULL;
 }
 
 #endif

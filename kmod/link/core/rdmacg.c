@@ -13,10 +13,10 @@
 #include "wire/wire.h"
 
 /* Guards every deposit. A process can keep it busy, so no link ever waits for it. */
-static DEFINE_MUTEX(weft_deposits_lock);
-static LIST_HEAD(weft_deposit_devices);
+static DEFINE_MUTEX(weft_rdmacg_lock);
+static LIST_HEAD(weft_rdmacg_devices);
 
-struct weft_deposit {
+struct weft_rdmacg_charge {
 	struct hlist_node node;		/* of its holder */
 	struct list_head device_node;
 	struct rdmacg_device *device;
@@ -25,37 +25,37 @@ struct weft_deposit {
 };
 
 /* Returns how many it keeps. With none it is freed. */
-static u32 weft_deposit_trim(struct weft_deposit *deposit, u32 most)
+static u32 weft_rdmacg_charge_trim(struct weft_rdmacg_charge *charge, u32 most)
 {
-	for (; deposit->count > most; deposit->count--) {
-		rdmacg_uncharge(deposit->cgroup, deposit->device, RDMACG_RESOURCE_HCA_OBJECT);
+	for (; charge->count > most; charge->count--) {
+		rdmacg_uncharge(charge->cgroup, charge->device, RDMACG_RESOURCE_HCA_OBJECT);
 		cond_resched();
 	}
-	if (deposit->count)
-		return deposit->count;
-	hlist_del(&deposit->node);
-	list_del(&deposit->device_node);
-	kfree(deposit);
+	if (charge->count)
+		return charge->count;
+	hlist_del(&charge->node);
+	list_del(&charge->device_node);
+	kfree(charge);
 	return 0;
 }
 
-static struct weft_deposit *weft_deposit_open(struct hlist_head *deposits,
-					      struct weft_device *device)
+static struct weft_rdmacg_charge *weft_rdmacg_charge_open(struct hlist_head *rdmacg,
+							  struct weft_device *device)
 {
-	struct weft_deposit *deposit = kzalloc(sizeof(*deposit), GFP_KERNEL);
+	struct weft_rdmacg_charge *charge = kzalloc(sizeof(*charge), GFP_KERNEL);
 
-	if (!deposit)
+	if (!charge)
 		return NULL;
-	deposit->device = &device->ib->cg_device;
-	hlist_add_head(&deposit->node, deposits);
-	list_add(&deposit->device_node, &device->deposits);
-	return deposit;
+	charge->device = &device->ib->cg_device;
+	hlist_add_head(&charge->node, rdmacg);
+	list_add(&charge->device_node, &device->rdmacg);
+	return charge;
 }
 
-static int weft_deposit_pay(struct hlist_head *deposits, struct weft_device *device, u32 paid,
-			    u32 count, struct weft_status *status)
+static int weft_rdmacg_pay(struct hlist_head *rdmacg, struct weft_device *device, u32 paid,
+			   u32 count, struct weft_status *status)
 {
-	struct weft_deposit *deposit = NULL;
+	struct weft_rdmacg_charge *charge = NULL;
 	struct rdma_cgroup *cgroup;
 	int err;
 
@@ -67,14 +67,14 @@ static int weft_deposit_pay(struct hlist_head *deposits, struct weft_device *dev
 		if (err)
 			return weft_fail(status, WEFT_R_CGROUP, count, paid);
 		/* The task can be moved to another at any time. */
-		if (!deposit || deposit->cgroup != cgroup)
-			deposit = weft_deposit_open(deposits, device);
-		if (!deposit) {
+		if (!charge || charge->cgroup != cgroup)
+			charge = weft_rdmacg_charge_open(rdmacg, device);
+		if (!charge) {
 			rdmacg_uncharge(cgroup, &device->ib->cg_device, RDMACG_RESOURCE_HCA_OBJECT);
 			return weft_fail(status, WEFT_R_NO_MEMORY);
 		}
-		deposit->cgroup = cgroup;
-		deposit->count++;
+		charge->cgroup = cgroup;
+		charge->count++;
 		cond_resched();
 	}
 	return 0;
@@ -90,61 +90,61 @@ static bool weft_in_root_cgroup(void)
 	return root;
 }
 
-static int weft_deposits_adjust(struct hlist_head *deposits, struct weft_device *device, u64 len,
-				struct weft_status *status)
+static int weft_rdmacg_adjust(struct hlist_head *rdmacg, struct weft_device *device, u64 len,
+			      struct weft_status *status)
 {
-	u64 keys = DIV_ROUND_UP_ULL(min(len, WEFT_MAX_REGION), device->key_pages << PAGE_SHIFT);
-	u32 count = min_t(u64, keys, WEFT_MAX_KEYS), held = 0;
-	struct weft_deposit *deposit;
+	u64 mrs = DIV_ROUND_UP_ULL(min(len, WEFT_MAX_REGION), device->mr_pages << PAGE_SHIFT);
+	u32 count = min_t(u64, mrs, WEFT_MAX_MRS), held = 0;
+	struct weft_rdmacg_charge *charge;
 	struct hlist_node *next;
 
-	hlist_for_each_entry_safe(deposit, next, deposits, node) {
-		if (deposit->device == &device->ib->cg_device)
-			held += weft_deposit_trim(deposit, count - held);
+	hlist_for_each_entry_safe(charge, next, rdmacg, node) {
+		if (charge->device == &device->ib->cg_device)
+			held += weft_rdmacg_charge_trim(charge, count - held);
 	}
-	return weft_deposit_pay(deposits, device, held, count, status);
+	return weft_rdmacg_pay(rdmacg, device, held, count, status);
 }
 
 /* Make them cover keys over @len bytes. After a failure they may cover any length between. */
-int weft_deposits_set(struct hlist_head *deposits, u64 len, struct weft_status *status)
+int weft_rdmacg_set(struct hlist_head *rdmacg, u64 len, struct weft_status *status)
 {
 	struct weft_device *device;
 	int err = 0;
 
-	if (hlist_empty(deposits) && weft_in_root_cgroup())
+	if (hlist_empty(rdmacg) && weft_in_root_cgroup())
 		return 0;
-	mutex_lock(&weft_deposits_lock);
-	list_for_each_entry(device, &weft_deposit_devices, deposit_node)
-		err = err ?: weft_deposits_adjust(deposits, device, len, status);
-	mutex_unlock(&weft_deposits_lock);
+	mutex_lock(&weft_rdmacg_lock);
+	list_for_each_entry(device, &weft_rdmacg_devices, rdmacg_node)
+		err = err ?: weft_rdmacg_adjust(rdmacg, device, len, status);
+	mutex_unlock(&weft_rdmacg_lock);
 	return err;
 }
 
-void weft_deposits_return(struct hlist_head *deposits)
+void weft_rdmacg_return(struct hlist_head *rdmacg)
 {
-	if (hlist_empty(deposits))
+	if (hlist_empty(rdmacg))
 		return;
-	mutex_lock(&weft_deposits_lock);
-	while (!hlist_empty(deposits))
-		weft_deposit_trim(hlist_entry(deposits->first, struct weft_deposit, node), 0);
-	mutex_unlock(&weft_deposits_lock);
+	mutex_lock(&weft_rdmacg_lock);
+	while (!hlist_empty(rdmacg))
+		weft_rdmacg_charge_trim(hlist_entry(rdmacg->first, struct weft_rdmacg_charge, node), 0);
+	mutex_unlock(&weft_rdmacg_lock);
 }
 
-void weft_deposits_add_device(struct weft_device *device)
+void weft_rdmacg_add_device(struct weft_device *device)
 {
-	INIT_LIST_HEAD(&device->deposits);
-	mutex_lock(&weft_deposits_lock);
-	list_add_tail(&device->deposit_node, &weft_deposit_devices);
-	mutex_unlock(&weft_deposits_lock);
+	INIT_LIST_HEAD(&device->rdmacg);
+	mutex_lock(&weft_rdmacg_lock);
+	list_add_tail(&device->rdmacg_node, &weft_rdmacg_devices);
+	mutex_unlock(&weft_rdmacg_lock);
 }
 
-void weft_deposits_drop_device(struct weft_device *device)
+void weft_rdmacg_drop_device(struct weft_device *device)
 {
-	struct weft_deposit *deposit, *next;
+	struct weft_rdmacg_charge *charge, *next;
 
-	mutex_lock(&weft_deposits_lock);
-	list_del(&device->deposit_node);
-	list_for_each_entry_safe(deposit, next, &device->deposits, device_node)
-		weft_deposit_trim(deposit, 0);
-	mutex_unlock(&weft_deposits_lock);
+	mutex_lock(&weft_rdmacg_lock);
+	list_del(&device->rdmacg_node);
+	list_for_each_entry_safe(charge, next, &device->rdmacg, device_node)
+		weft_rdmacg_charge_trim(charge, 0);
+	mutex_unlock(&weft_rdmacg_lock);
 }

@@ -9,7 +9,7 @@
  */
 #include "link.h"
 
-#define WEFT_RESCUE_DELAY	DIV_ROUND_UP(HZ, 100)
+#define WEFT_POLL_TIMEOUT	DIV_ROUND_UP(HZ, 100)
 
 /* Any number can copy for a loop at once, but only one can poll a queue. */
 static void weft_pollers_wake(struct weft_link *link)
@@ -18,7 +18,7 @@ static void weft_pollers_wake(struct weft_link *link)
 
 	list_for_each_entry(poller, &link->pollers, node) {
 		wake_up_process(poller->task);
-		if (!link->loop)
+		if (!link->loopback)
 			break;
 	}
 }
@@ -32,27 +32,27 @@ static void weft_link_kick(struct weft_link *link)
 		return;
 	if (!list_empty(&link->pollers)) {
 		weft_pollers_wake(link);
-		if (!delayed_work_pending(&link->rescue_work))
-			queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->rescue_work,
-					   WEFT_RESCUE_DELAY);
+		if (!delayed_work_pending(&link->poll_timeout))
+			queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->poll_timeout,
+					   WEFT_POLL_TIMEOUT);
 	} else {
-		queue_work(weft_wqs[link->loop ? WEFT_WQ_COPY : WEFT_WQ_POLL], &link->poll_work);
+		queue_work(weft_wqs[link->loopback ? WEFT_WQ_COPY : WEFT_WQ_POLL], &link->poll_work);
 	}
 }
 
 /* From any context. */
-void weft_link_fire(struct weft_link *link)
+void weft_link_schedule(struct weft_link *link)
 {
 	unsigned long flags;
 
 	spin_lock_irqsave(&link->event_lock, flags);
-	WRITE_ONCE(link->fired, true);
+	WRITE_ONCE(link->scheduled, true);
 	weft_link_kick(link);
 	spin_unlock_irqrestore(&link->event_lock, flags);
 }
 
 /* Wake this thread, rather than a worker, until it leaves. */
-void weft_link_adopt(struct weft_link *link, struct weft_poller *poller)
+void weft_link_poll_begin(struct weft_link *link, struct weft_poller *poller)
 {
 	poller->task = current;
 	spin_lock_irq(&link->event_lock);
@@ -61,12 +61,12 @@ void weft_link_adopt(struct weft_link *link, struct weft_poller *poller)
 }
 
 /* Hand on what is left to do. A worker has no @poller. */
-void weft_link_leave(struct weft_link *link, struct weft_poller *poller)
+void weft_link_poll_end(struct weft_link *link, struct weft_poller *poller)
 {
 	spin_lock_irq(&link->event_lock);
 	if (poller)
 		list_del(&poller->node);
-	if (weft_link_fired(link))
+	if (weft_link_scheduled(link))
 		weft_link_kick(link);
 	spin_unlock_irq(&link->event_lock);
 }
@@ -85,7 +85,7 @@ void weft_links_tick(void)
 	lockdep_assert_held(&weft_links_lock);
 
 	list_for_each_entry(link, &weft_links, node) {
-		if (!link->loop)
+		if (!link->loopback)
 			weft_link_tick_now(link);
 	}
 }

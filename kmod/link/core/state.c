@@ -32,7 +32,7 @@ void weft_link_set_state(struct weft_link *link, enum weft_link_state state)
 }
 
 /* Under the link's lock, unless the link is not published yet. */
-void weft_rail_set_state(struct weft_rail *rail, enum weft_conn_state state)
+void weft_conn_set_state(struct weft_conn *conn, enum weft_conn_state state)
 {
 	static const u8 legal[] = {
 		[WEFT_CONN_CONNECTING]	= BIT(WEFT_CONN_UP) | BIT(WEFT_CONN_STOPPED),
@@ -41,10 +41,10 @@ void weft_rail_set_state(struct weft_rail *rail, enum weft_conn_state state)
 		[WEFT_CONN_CLOSED]	= 0,
 	};
 
-	if (WARN_ON_ONCE(!(legal[rail->state] & BIT(state))))
+	if (WARN_ON_ONCE(!(legal[conn->state] & BIT(state))))
 		return;
-	WRITE_ONCE(rail->state, state);
-	rail->was_up |= state == WEFT_CONN_UP;
+	WRITE_ONCE(conn->state, state);
+	conn->was_up |= state == WEFT_CONN_UP;
 }
 
 void weft_link_trace(const struct weft_link *link, const char *event)
@@ -52,9 +52,9 @@ void weft_link_trace(const struct weft_link *link, const char *event)
 	trace_weft_link_state(link->number, &link->address.ip, event, link->failure.reason);
 }
 
-void weft_rail_trace(const struct weft_rail *rail, const char *event)
+void weft_conn_trace(const struct weft_conn *conn, const char *event)
 {
-	trace_weft_rail_state(rail->link->number, rail->id, event, rail->fault);
+	trace_weft_rail_state(conn->link->number, conn->id, event, conn->fault);
 }
 
 static void weft_link_free(struct kref *ref)
@@ -91,41 +91,41 @@ void weft_link_fail(struct weft_link *link, u16 reason, u64 detail)
 }
 
 /* From any context, until the rail is closed; after that under one of the two locks. */
-void weft_rail_fail(struct weft_rail *rail, u16 reason)
+void weft_conn_fail(struct weft_conn *conn, u16 reason)
 {
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 	unsigned long flags;
 
 	spin_lock_irqsave(&link->event_lock, flags);
-	if (!rail->fault) {
-		WRITE_ONCE(rail->fault, reason);
+	if (!conn->fault) {
+		WRITE_ONCE(conn->fault, reason);
 		wake_up(&link->event_wait);
-		queue_work(weft_wqs[WEFT_WQ_RAIL], &rail->teardown_work);
+		queue_work(weft_wqs[WEFT_WQ_CONN], &conn->teardown_work);
 	}
 	spin_unlock_irqrestore(&link->event_lock, flags);
 }
 
 /* Under either lock. It may be in any state. */
-struct weft_rail *weft_rail_find(const struct weft_link *link, u32 id)
+struct weft_conn *weft_conn_find(const struct weft_link *link, u32 id)
 {
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 
-	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
-		/* Pairs with the release in weft_rail_create(). */
-		rail = smp_load_acquire(&link->rails[i]);
-		if (rail && rail->id == id)
-			return rail;
+	for (int i = 0; i < WEFT_MAX_CONNS; i++) {
+		/* Pairs with the release in weft_conn_create(). */
+		conn = smp_load_acquire(&link->conns[i]);
+		if (conn && conn->id == id)
+			return conn;
 	}
 	return NULL;
 }
 
 /* Their slots. */
-unsigned long weft_rails_answering(const struct weft_link *link)
+unsigned long weft_conns_responsive(const struct weft_link *link)
 {
-	const struct weft_rail *rail;
+	const struct weft_conn *conn;
 	unsigned long slots = 0;
 
-	weft_for_each_rail(rail, link, weft_rails_usable(link))
-		slots |= rail->silent ? 0 : BIT(rail->slot);
+	weft_for_each_conn(conn, link, weft_conns_usable(link))
+		slots |= conn->silent ? 0 : BIT(conn->slot);
 	return slots;
 }

@@ -9,93 +9,93 @@
  * that a packet behind it was heard, so it takes the packets' lane. An empty READ
  * would do on any lane, but siw answers a queued one from a stale request.
  */
-static bool weft_piece_needs_echo(const struct weft_piece *piece)
+static bool weft_chunk_needs_ack(const struct weft_chunk *chunk)
 {
-	return piece->rail->device->iwarp && !piece->read;
+	return chunk->conn->device->iwarp && !chunk->read;
 }
 
 /* The least loaded of some, or the @first. Lane 0 if there are none. */
-static struct weft_lane *weft_lane_among(struct weft_rail *rail, unsigned long lanes, bool first)
+static struct weft_qp *weft_qp_choose(struct weft_conn *conn, unsigned long qps, bool first)
 {
-	struct weft_lane *best = &rail->lanes[WEFT_CTRL_QP];
+	struct weft_qp *best = &conn->qps[WEFT_CTRL_QP];
 	unsigned int i;
 
-	for_each_set_bit(i, &lanes, WEFT_MAX_LANES) {
-		if (best == &rail->lanes[WEFT_CTRL_QP] || (!first && rail->lanes[i].bytes < best->bytes))
-			best = &rail->lanes[i];
+	for_each_set_bit(i, &qps, WEFT_MAX_QPS) {
+		if (best == &conn->qps[WEFT_CTRL_QP] || (!first && conn->qps[i].bytes < best->bytes))
+			best = &conn->qps[i];
 	}
 	return best;
 }
 
 /* Those that it may take, as bits. */
-static unsigned long weft_piece_lanes(const struct weft_piece *piece)
+static unsigned long weft_chunk_qps(const struct weft_chunk *chunk)
 {
-	const struct weft_rail *rail = piece->rail;
-	unsigned long lanes;
+	const struct weft_conn *conn = chunk->conn;
+	unsigned long qps;
 
-	if (weft_piece_apart(piece))
-		return weft_rxe_read_lanes(piece);
-	if (!piece->bulk || rail->link->loop || weft_piece_needs_echo(piece))
+	if (weft_chunk_needs_read_qp(chunk))
+		return weft_rxe_read_qps(chunk);
+	if (!chunk->bulk || conn->link->loopback || weft_chunk_needs_ack(chunk))
 		return 0;
-	lanes = rail->class_lanes[piece->ctx->service_class] ?: BIT(rail->read_lanes) - 2;
-	return lanes & (piece->urgent ? BIT(WEFT_EXPRESS_LANE) : ~BIT(WEFT_EXPRESS_LANE)) ?: lanes;
+	qps = conn->class_qps[chunk->ctx->service_class] ?: BIT(conn->first_read_qp) - 2;
+	return qps & (chunk->urgent ? BIT(WEFT_URGENT_QP) : ~BIT(WEFT_URGENT_QP)) ?: qps;
 }
 
-static bool weft_lane_takes(const struct weft_piece *piece, u32 len)
+static bool weft_qp_has_room(const struct weft_chunk *chunk, u32 len)
 {
-	const struct weft_device *device = piece->rail->device;
-	const struct weft_lane *lane = piece->lane;
-	u32 sge = piece->read ? device->read_sge : device->send_sge;
+	const struct weft_device *device = chunk->conn->device;
+	const struct weft_qp *qp = chunk->qp;
+	u32 sge = chunk->read ? device->read_sge : device->send_sge;
 
-	if (piece->read && device->driver->reads_block && lane->reads >= (lane->read_depth ?: 1))
+	if (chunk->read && device->driver->reads_block_sq && qp->reads >= (qp->read_depth ?: 1))
 		return false;
 	/* At worst no two pages are adjacent. An iWARP READ takes two requests. */
-	return weft_lane_room(piece->rail, lane) >=
+	return weft_qp_room(chunk->conn, qp) >=
 	       max_t(u32, DIV_ROUND_UP(PFN_UP(len) + 1, sge), 2);
 }
 
 /* Short transfers pass no gate, but frames wait behind them. */
-static bool weft_lane_crowded(const struct weft_piece *piece)
+static bool weft_qp_crowded(const struct weft_chunk *chunk)
 {
-	return piece->lane->bytes >= SZ_64K &&
-	       piece->lane->bytes >= weft_pace(piece->rail).window;
+	return chunk->qp->bytes >= SZ_64K &&
+	       chunk->qp->bytes >= weft_pacing(chunk->conn).window;
 }
 
-static bool weft_piece_try(struct weft_piece *piece, struct weft_rail *rail,
-			   const struct weft_urgency *urgency)
+static bool weft_chunk_try(struct weft_chunk *chunk, struct weft_conn *conn,
+			   const struct weft_sched_attr *attr)
 {
-	bool urgent = urgency->priority >= WEFT_PRIORITY_HIGH;
-	u32 len = piece->local.len;
-	struct weft_pace pace;
+	bool urgent = attr->priority >= WEFT_PRIORITY_HIGH;
+	u32 len = chunk->local.len;
+	struct weft_pacing pacing;
 
-	piece->rail = rail;
-	if (!piece->bulk) {
-		piece->lane = weft_lane_among(rail, weft_piece_lanes(piece), true);
-		return rail->link->loop ||
-		       (weft_lane_takes(piece, len) && (urgent || !weft_lane_crowded(piece)));
+	chunk->conn = conn;
+	if (!chunk->bulk) {
+		chunk->qp = weft_qp_choose(conn, weft_chunk_qps(chunk), true);
+		return conn->link->loopback ||
+		       (weft_qp_has_room(chunk, len) && (urgent || !weft_qp_crowded(chunk)));
 	}
 
-	pace = weft_pace(rail);
-	len = min(len, pace.piece);
-	piece->lane = weft_lane_among(rail, weft_piece_lanes(piece), pace.one_lane);
-	if (!weft_pace_allows(rail, &pace, urgent))
+	pacing = weft_pacing(conn);
+	len = min(len, pacing.chunk);
+	chunk->qp = weft_qp_choose(conn, weft_chunk_qps(chunk), pacing.one_qp);
+	if (!weft_pacing_allows(conn, &pacing, urgent))
 		return false;
-	if (!rail->link->loop &&
-	    (!weft_lane_takes(piece, len) ||
-	     !weft_gate_ask(rail, &pace, urgency, piece->ctx->number)))
+	if (!conn->link->loopback &&
+	    (!weft_qp_has_room(chunk, len) ||
+	     !weft_arbiter_request(conn, &pacing, attr, chunk->ctx->number)))
 		return false;
-	piece->local.len = len;
+	chunk->local.len = len;
 	return true;
 }
 
 /* Of some slots, the rail that would be done with a further piece first. */
-static struct weft_rail *weft_rail_soonest(const struct weft_link *link, unsigned long slots)
+static struct weft_conn *weft_conn_soonest(const struct weft_link *link, unsigned long slots)
 {
-	struct weft_rail *rail, *best = weft_rail_prefer(link, slots);
+	struct weft_conn *conn, *best = weft_conn_prefer(link, slots);
 
-	weft_for_each_rail(rail, link, slots & ~BIT(best->slot)) {
-		if (weft_gauge_wait(&rail->way->gauge) < weft_gauge_wait(&best->way->gauge))
-			best = rail;
+	weft_for_each_conn(conn, link, slots & ~BIT(best->slot)) {
+		if (weft_rate_est_wait(&conn->rail->est) < weft_rate_est_wait(&best->rail->est))
+			best = conn;
 	}
 	return best;
 }
@@ -104,91 +104,91 @@ static struct weft_rail *weft_rail_soonest(const struct weft_link *link, unsigne
  * Choose among the usable @slots for a piece of up to local.len bytes, and cut that to
  * what is wanted there. Returns false if none has room; the link is pumped when one has.
  */
-bool weft_piece_place(struct weft_link *link, struct weft_piece *piece, unsigned long slots,
-		      const struct weft_urgency *urgency)
+bool weft_chunk_place(struct weft_link *link, struct weft_chunk *chunk, unsigned long slots,
+		      const struct weft_sched_attr *attr)
 {
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 
-	if (!piece->bulk)
-		return weft_piece_try(piece, weft_rail_prefer(link, slots), urgency);
-	for (; slots; slots &= ~BIT(rail->slot)) {
-		rail = weft_rail_soonest(link, slots);
-		if (weft_piece_try(piece, rail, urgency))
+	if (!chunk->bulk)
+		return weft_chunk_try(chunk, weft_conn_prefer(link, slots), attr);
+	for (; slots; slots &= ~BIT(conn->slot)) {
+		conn = weft_conn_soonest(link, slots);
+		if (weft_chunk_try(chunk, conn, attr))
 			return true;
 	}
 	return false;
 }
 
-void weft_piece_begin(struct weft_piece *piece)
+void weft_chunk_begin(struct weft_chunk *chunk)
 {
-	struct weft_rail *rail = piece->rail;
+	struct weft_conn *conn = chunk->conn;
 
-	if (!piece->lane->bytes)
-		weft_promise_expect(rail->link, &piece->lane->promise);
-	piece->lane->bytes += piece->local.len;
-	piece->lane->reads += piece->read;
-	rail->link->spent += piece->local.len;
-	if (piece->bulk)
-		weft_pace_begin(piece);
+	if (!chunk->qp->bytes)
+		weft_watchdog_arm(conn->link, &chunk->qp->watchdog);
+	chunk->qp->bytes += chunk->local.len;
+	chunk->qp->reads += chunk->read;
+	conn->link->spent += chunk->local.len;
+	if (chunk->bulk)
+		weft_pacing_begin(chunk);
 }
 
-void weft_piece_end(struct weft_piece *piece, bool ok)
+void weft_chunk_end(struct weft_chunk *chunk, bool ok)
 {
-	struct weft_rail *rail = piece->rail;
+	struct weft_conn *conn = chunk->conn;
 
-	piece->lane->bytes -= piece->local.len;
-	piece->lane->reads -= piece->read;
-	if (piece->bulk)
-		weft_pace_end(piece, ok);
+	chunk->qp->bytes -= chunk->local.len;
+	chunk->qp->reads -= chunk->read;
+	if (chunk->bulk)
+		weft_pacing_end(chunk, ok);
 	/* A slow lane is not a dead one, however much waits on it. */
-	if (piece->lane->bytes)
-		weft_promise_expect(rail->link, &piece->lane->promise);
+	if (chunk->qp->bytes)
+		weft_watchdog_arm(conn->link, &chunk->qp->watchdog);
 	else
-		weft_promise_kept(&piece->lane->promise);
+		weft_watchdog_disarm(&chunk->qp->watchdog);
 	if (ok) {
-		rail->way->bytes += piece->local.len;
-		rail->asked_at = jiffies;
-		rail->useful = true;
+		conn->rail->bytes += chunk->local.len;
+		conn->ack_requested_at = jiffies;
+		conn->useful = true;
 	}
-	if (piece->sink) {
+	if (chunk->sink) {
 		/* The READ has invalidated it, or there is no queue pair left to use it. */
-		piece->sink->valid = !ok;
-		weft_key_retire(piece->sink);
+		chunk->sink->valid = !ok;
+		weft_mr_retire(chunk->sink);
 	}
-	piece->done(piece, ok);
+	chunk->done(chunk, ok);
 }
 
-static bool weft_piece_echoed(const struct weft_piece *piece)
+static bool weft_chunk_acked(const struct weft_chunk *chunk)
 {
-	return piece->rail->packets_heard >= piece->echo;
+	return chunk->conn->peer_rx_count >= chunk->write_ack;
 }
 
 /* End the writes that are known to have landed, or unless @ok all that are left. */
-void weft_pieces_confirm(struct weft_rail *rail, bool ok)
+void weft_chunks_confirm(struct weft_conn *conn, bool ok)
 {
-	struct weft_piece *piece, *next;
+	struct weft_chunk *chunk, *next;
 
-	list_for_each_entry_safe(piece, next, &rail->unconfirmed, work.node) {
-		if (ok && !weft_piece_echoed(piece))
+	list_for_each_entry_safe(chunk, next, &conn->unconfirmed, send_req.node) {
+		if (ok && !weft_chunk_acked(chunk))
 			break;
-		list_del(&piece->work.node);
-		weft_piece_end(piece, ok);
+		list_del(&chunk->send_req.node);
+		weft_chunk_end(chunk, ok);
 	}
 }
 
 /* Fill link->sge from a span, joining pages that are adjacent. Returns how many. */
-static u32 weft_piece_gather(struct weft_rail *rail, const struct weft_span *span)
+static u32 weft_chunk_gather(struct weft_conn *conn, const struct weft_dma_range *dma_range)
 {
-	struct ib_sge *sge = rail->link->sge;
+	struct ib_sge *sge = conn->link->sge;
 	u32 count = 0, len;
 	u64 dma;
 
-	for (u32 i = 0; i < weft_span_pages(span); i++) {
-		len = weft_span_page(span, i, &dma);
+	for (u32 i = 0; i < weft_dma_range_pages(dma_range); i++) {
+		len = weft_dma_range_page(dma_range, i, &dma);
 		if (count && sge[count - 1].addr + sge[count - 1].length == dma)
 			sge[count - 1].length += len;
 		else
-			sge[count++] = (struct ib_sge){ dma, len, rail->pd->local_dma_lkey };
+			sge[count++] = (struct ib_sge){ dma, len, conn->pd->local_dma_lkey };
 	}
 	return count;
 }
@@ -210,96 +210,96 @@ static void weft_wr_end(struct ib_rdma_wr *wr)
 }
 
 /* Build a chain in link->wr, and return its first work request. */
-static struct ib_send_wr *weft_piece_build(struct weft_piece *piece)
+static struct ib_send_wr *weft_chunk_build(struct weft_chunk *chunk)
 {
-	struct weft_rail *rail = piece->rail;
-	u32 limit = piece->read ? rail->device->read_sge : rail->device->send_sge;
-	u32 left = weft_piece_gather(rail, &piece->span);
-	struct ib_rdma_wr *wr = rail->link->wr;
-	struct ib_sge *sge = rail->link->sge;
+	struct weft_conn *conn = chunk->conn;
+	u32 limit = chunk->read ? conn->device->read_sge : conn->device->send_sge;
+	u32 left = weft_chunk_gather(conn, &chunk->dma_range);
+	struct ib_rdma_wr *wr = conn->link->wr;
+	struct ib_sge *sge = conn->link->sge;
 	struct ib_send_wr *first = &wr->wr;
-	u64 iova = piece->iova;
+	u64 iova = chunk->iova;
 
 	for (u32 count; left; left -= count) {
 		count = min(left, limit);
-		weft_wr_init(wr++, piece->read ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE, sge, count,
-			     iova, piece->rkey);
+		weft_wr_init(wr++, chunk->read ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE, sge, count,
+			     iova, chunk->rkey);
 		for (u32 i = 0; i < count; i++)
 			iova += sge++->length;
 	}
 	weft_wr_end(--wr);
-	if (weft_piece_needs_witness(piece)) {
-		weft_witness_add(piece, &wr->wr);
+	if (weft_chunk_needs_canary(chunk)) {
+		weft_rxe_canary_add(chunk, &wr->wr);
 		if (unlikely(atomic_read(&weft_hollow_reads) > 0))
-			weft_reads_hollow(first);
+			weft_inject_empty_reads(first);
 	}
 	return first;
 }
 
 /* It takes the room that it has just left. */
-static void weft_piece_read_again(struct weft_piece *piece)
+static void weft_chunk_read_again(struct weft_chunk *chunk)
 {
-	weft_promise_expect(piece->rail->link, &piece->lane->promise);
-	weft_lane_post(piece->rail, piece->lane, weft_piece_build(piece), &piece->work);
+	weft_watchdog_arm(chunk->conn->link, &chunk->qp->watchdog);
+	weft_qp_post(chunk->conn, chunk->qp, weft_chunk_build(chunk), &chunk->send_req);
 }
 
 /* A lost write may yet land, for as long as the peer has its end of the rail. */
-static void weft_piece_done(struct weft_rail *rail, struct weft_work *work, bool ok)
+static void weft_chunk_done(struct weft_conn *conn, struct weft_send_req *send_req, bool ok)
 {
-	struct weft_piece *piece = container_of(work, struct weft_piece, work);
+	struct weft_chunk *chunk = container_of(send_req, struct weft_chunk, send_req);
 
-	if (ok && weft_piece_needs_witness(piece) && !weft_witness_confirm(piece))
-		weft_piece_read_again(piece);
-	else if (piece->read || (ok && weft_piece_echoed(piece)))
-		weft_piece_end(piece, ok);
+	if (ok && weft_chunk_needs_canary(chunk) && !weft_rxe_canary_check(chunk))
+		weft_chunk_read_again(chunk);
+	else if (chunk->read || (ok && weft_chunk_acked(chunk)))
+		weft_chunk_end(chunk, ok);
 	else
-		list_add_tail(&work->node, &rail->unconfirmed);
+		list_add_tail(&send_req->node, &conn->unconfirmed);
 }
 
-static int weft_piece_post_span(struct weft_piece *piece)
+static int weft_chunk_post_dma_range(struct weft_chunk *chunk)
 {
-	struct weft_rail *rail = piece->rail;
-	struct ib_rdma_wr *read = rail->link->wr;
-	struct ib_sge *sge = rail->link->sge;
-	struct weft_key *sink = NULL;
+	struct weft_conn *conn = chunk->conn;
+	struct ib_rdma_wr *read = conn->link->wr;
+	struct ib_sge *sge = conn->link->sge;
+	struct weft_mr *sink = NULL;
 	struct ib_send_wr *first;
 	struct ib_reg_wr reg;
 
 	/* An iWARP READ is answered by a write, which needs a key like any other. */
-	if (piece->read && rail->device->iwarp) {
-		sink = weft_key_prepare_sink(rail, &piece->span, &reg);
+	if (chunk->read && conn->device->iwarp) {
+		sink = weft_mr_prepare_sink(conn, &chunk->dma_range, &reg);
 		if (IS_ERR(sink))
 			return PTR_ERR(sink);
-		*sge = (struct ib_sge){ sink->mr->iova, piece->span.len, sink->mr->lkey };
-		weft_wr_init(read, IB_WR_RDMA_READ_WITH_INV, sge, 1, piece->iova, piece->rkey);
+		*sge = (struct ib_sge){ sink->ib->iova, chunk->dma_range.len, sink->ib->lkey };
+		weft_wr_init(read, IB_WR_RDMA_READ_WITH_INV, sge, 1, chunk->iova, chunk->rkey);
 		weft_wr_end(read);
 		reg.wr.next = &read->wr;
 		first = &reg.wr;
 	} else {
-		first = weft_piece_build(piece);
+		first = weft_chunk_build(chunk);
 	}
 
-	piece->sink = sink;
-	weft_piece_begin(piece);
-	piece->work.done = weft_piece_done;
-	weft_lane_post(rail, piece->lane, first, &piece->work);
+	chunk->sink = sink;
+	weft_chunk_begin(chunk);
+	chunk->send_req.done = weft_chunk_done;
+	weft_qp_post(conn, chunk->qp, first, &chunk->send_req);
 
-	if (weft_piece_needs_echo(piece)) {
-		piece->echo = rail->packets_sent + 1;
-		rail->must_ask = true;
+	if (weft_chunk_needs_ack(chunk)) {
+		chunk->write_ack = conn->packets_sent + 1;
+		conn->must_request_ack = true;
 	}
 	return 0;
 }
 
 /* It has just been placed. Unless this fails, its callback will run. */
-int weft_piece_post(struct weft_piece *piece, struct weft_status *status)
+int weft_chunk_post(struct weft_chunk *chunk, struct weft_status *status)
 {
-	struct weft_link *link = piece->rail->link;
+	struct weft_link *link = chunk->conn->link;
 	int err;
 
-	if (!link->loop && weft_extent_span(&piece->local, piece->rail->device->ib, piece->read,
-					    &piece->span, status))
+	if (!link->loopback && weft_range_dma_map(&chunk->local, chunk->conn->device->ib, chunk->read,
+						  &chunk->dma_range, status))
 		return status->error;
-	err = link->loop ? weft_loop_post(link, piece) : weft_piece_post_span(piece);
+	err = link->loopback ? weft_loopback_post(link, chunk) : weft_chunk_post_dma_range(chunk);
 	return err ? weft_fail_errno(status, err) : 0;
 }

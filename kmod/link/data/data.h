@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A link's data path, for the layers above: frames, keys and pieces. */
-#ifndef WEFT_LINK_DATA_H
-#define WEFT_LINK_DATA_H
+#ifndef WEFT_DATA_H
+#define WEFT_DATA_H
 
 #include "link/core/link.h"
 
 /* tx.c */
 void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len);
-void weft_frame_will_invalidate(struct weft_link *link, u32 rail, u32 rkey, size_t len);
+void weft_frame_will_invalidate(struct weft_link *link, u32 conn, u32 rkey, size_t len);
 
 /* Frames that can wait do so while this is false. Answers never wait. */
 static inline bool weft_frame_room(const struct weft_link *link)
@@ -16,20 +16,20 @@ static inline bool weft_frame_room(const struct weft_link *link)
 }
 
 /* mr.c */
-u32 weft_loan_size(const struct weft_link *link);
-u32 weft_key_room(const struct weft_rail *rail);
-u32 weft_loans_advised(const struct weft_link *link);
-struct weft_rail *weft_loan_rail(const struct weft_link *link);
-struct weft_key *weft_key_grant(struct weft_rail *rail, const struct weft_extent *extent,
-				u32 rights, struct weft_status *status);
-struct weft_key *weft_key_lend(struct weft_rail *rail, const struct weft_extent *extent,
-			       struct weft_status *status);
-void weft_key_retire(struct weft_key *key);
+u32 weft_rndv_mr_size(const struct weft_link *link);
+u32 weft_mr_room(const struct weft_conn *conn);
+u32 weft_rndv_mr_limit(const struct weft_link *link);
+struct weft_conn *weft_rndv_conn(const struct weft_link *link);
+struct weft_mr *weft_mr_reg_grant(struct weft_conn *conn, const struct weft_range *range,
+				  u32 rights, struct weft_status *status);
+struct weft_mr *weft_mr_reg_rndv(struct weft_conn *conn, const struct weft_range *range,
+				 struct weft_status *status);
+void weft_mr_retire(struct weft_mr *mr);
 
 /* chunk.c */
-bool weft_piece_place(struct weft_link *link, struct weft_piece *piece, unsigned long slots,
-		      const struct weft_urgency *urgency);
-int weft_piece_post(struct weft_piece *piece, struct weft_status *status);
+bool weft_chunk_place(struct weft_link *link, struct weft_chunk *chunk, unsigned long slots,
+		      const struct weft_sched_attr *attr);
+int weft_chunk_post(struct weft_chunk *chunk, struct weft_status *status);
 
 /* poll.c; weft_link_poll() takes the lock. */
 void weft_link_post(struct weft_link *link);

@@ -12,99 +12,99 @@
 
 #include "queues.h"
 
-#define WEFT_LOOP_TURNS		64
+#define WEFT_LOOPBACK_TURNS	64
 
-struct weft_key *weft_loop_key(struct weft_link *link, struct weft_context *owner)
+struct weft_mr *weft_loopback_mr(struct weft_link *link, struct weft_context *owner)
 {
-	struct weft_key *key = weft_context_zalloc(owner, sizeof(*key));
+	struct weft_mr *mr = weft_context_zalloc(owner, sizeof(*mr));
 
-	if (!key || weft_context_xa_alloc(owner, &link->keys, &key->rkey, key, &link->next_key)) {
-		kvfree(key);
+	if (!mr || weft_context_xa_alloc(owner, &link->mrs, &mr->rkey, mr, &link->next_mr)) {
+		kvfree(mr);
 		return ERR_PTR(-ENOMEM);
 	}
-	INIT_LIST_HEAD(&key->node);
-	key->rail = link->lead;
-	return key;
+	INIT_LIST_HEAD(&mr->node);
+	mr->conn = link->primary;
+	return mr;
 }
 
-static void weft_piece_copy(struct weft_piece *piece)
+static void weft_chunk_copy(struct weft_chunk *chunk)
 {
-	if (piece->read)
-		weft_extent_copy(&piece->local, &piece->far);
+	if (chunk->read)
+		weft_range_copy(&chunk->local, &chunk->far);
 	else
-		weft_extent_copy(&piece->far, &piece->local);
+		weft_range_copy(&chunk->far, &chunk->local);
 }
 
-static struct weft_piece *weft_piece_pop(struct list_head *pieces)
+static struct weft_chunk *weft_chunk_pop(struct list_head *chunks)
 {
-	struct weft_piece *piece = list_first_entry_or_null(pieces, struct weft_piece, work.node);
+	struct weft_chunk *chunk = list_first_entry_or_null(chunks, struct weft_chunk, send_req.node);
 
-	if (piece)
-		list_del(&piece->work.node);
-	return piece;
+	if (chunk)
+		list_del(&chunk->send_req.node);
+	return chunk;
 }
 
-int weft_loop_post(struct weft_link *link, struct weft_piece *piece)
+int weft_loopback_post(struct weft_link *link, struct weft_chunk *chunk)
 {
-	const struct weft_key *key = xa_load(&link->keys, piece->rkey);
+	const struct weft_mr *mr = xa_load(&link->mrs, chunk->rkey);
 
-	if (WARN_ON_ONCE(!key || !weft_range_fits(piece->iova, piece->local.len, key->extent.len)))
+	if (WARN_ON_ONCE(!mr || !weft_range_fits(chunk->iova, chunk->local.len, mr->range.len)))
 		return -EINVAL;
-	piece->far = (struct weft_extent){
-		key->extent.region, key->extent.offset + piece->iova, piece->local.len,
+	chunk->far = (struct weft_range){
+		mr->range.region, mr->range.offset + chunk->iova, chunk->local.len,
 	};
-	weft_piece_begin(piece);
+	weft_chunk_begin(chunk);
 
 	/* At once, so that it has landed before the frames behind it. */
-	if (!piece->bulk)
-		weft_piece_copy(piece);
-	list_add_tail(&piece->work.node, piece->bulk ? &link->to_copy : &link->copied);
+	if (!chunk->bulk)
+		weft_chunk_copy(chunk);
+	list_add_tail(&chunk->send_req.node, chunk->bulk ? &link->to_copy : &link->copied);
 	return 0;
 }
 
 /* Returns whether there was anything to deliver. */
-static bool weft_loop_deliver(struct weft_link *link)
+static bool weft_loopback_deliver(struct weft_link *link)
 {
-	bool any = !list_empty(&link->copied) || !list_empty(&link->lead->retired_keys);
-	struct weft_piece *piece;
+	bool any = !list_empty(&link->copied) || !list_empty(&link->primary->retired_mrs);
+	struct weft_chunk *chunk;
 
-	while ((piece = weft_piece_pop(&link->copied)))
-		weft_piece_end(piece, true);
-	weft_keys_reap(link->lead);
-	return weft_packet_loop_back(link) || any;
+	while ((chunk = weft_chunk_pop(&link->copied)))
+		weft_chunk_end(chunk, true);
+	weft_mrs_reap(link->primary);
+	return weft_packet_loopback(link) || any;
 }
 
 /* Both ends take turns. A stream can go on for very long, so the pollers do the rest. */
-void weft_loop_flush(struct weft_link *link)
+void weft_loopback_run(struct weft_link *link)
 {
-	int turns = WEFT_LOOP_TURNS;
+	int turns = WEFT_LOOPBACK_TURNS;
 
 	do {
 		cond_resched();
-		weft_handlers->pump(link);
-	} while (!weft_link_failed(link) && weft_loop_deliver(link) && --turns);
+		weft_handlers->tx_run(link);
+	} while (!weft_link_failed(link) && weft_loopback_deliver(link) && --turns);
 
-	if ((!turns || !list_empty(&link->to_copy)) && !link->fired)
-		weft_link_fire(link);
+	if ((!turns || !list_empty(&link->to_copy)) && !link->scheduled)
+		weft_link_schedule(link);
 	/* A new one costs next to nothing, so it does not linger. */
-	if (!link->users)
+	if (!link->nr_endpoints)
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
 }
 
 /* Copy one piece, if there is one, and take the next turns. */
-void weft_loop_poll(struct weft_link *link)
+void weft_loopback_poll(struct weft_link *link)
 {
-	struct weft_piece *piece;
+	struct weft_chunk *chunk;
 	u64 began;
 
-	if (!weft_link_fired(link)) {
+	if (!weft_link_scheduled(link)) {
 		cpu_relax();
 		return;
 	}
 	weft_link_lock(link);
-	piece = weft_link_usable(link) ? weft_piece_pop(&link->to_copy) : NULL;
-	WRITE_ONCE(link->fired, !list_empty(&link->to_copy));
-	if (!piece) {
+	chunk = weft_link_usable(link) ? weft_chunk_pop(&link->to_copy) : NULL;
+	WRITE_ONCE(link->scheduled, !list_empty(&link->to_copy));
+	if (!chunk) {
 		weft_link_post(link);
 		weft_link_unlock(link);
 		return;
@@ -113,11 +113,11 @@ void weft_loop_poll(struct weft_link *link)
 	weft_link_unlock(link);
 
 	began = local_clock();
-	weft_piece_copy(piece);
-	piece->cpu_time = local_clock() - began;
+	weft_chunk_copy(chunk);
+	chunk->cpu_time = local_clock() - began;
 
 	weft_link_lock(link);
-	weft_piece_end(piece, true);
+	weft_chunk_end(chunk, true);
 	WRITE_ONCE(link->copiers, link->copiers - 1);
 	if (link->state == WEFT_LINK_DOWN)
 		wake_up(&link->event_wait);
@@ -125,19 +125,19 @@ void weft_loop_poll(struct weft_link *link)
 	weft_link_unlock(link);
 }
 
-void weft_loop_free(struct weft_link *link)
+void weft_loopback_free(struct weft_link *link)
 {
-	struct weft_piece *piece;
+	struct weft_chunk *chunk;
 
 	wait_event(link->event_wait, !READ_ONCE(link->copiers));
 	weft_link_lock(link);
 	list_splice_init(&link->copied, &link->to_copy);
-	while ((piece = weft_piece_pop(&link->to_copy)))
-		weft_piece_end(piece, false);
-	weft_keys_free(link->lead);
-	link->rails_up = 0;
-	link->lead = NULL;
-	kvfree(link->rails[0]);
-	link->rails[0] = NULL;
+	while ((chunk = weft_chunk_pop(&link->to_copy)))
+		weft_chunk_end(chunk, false);
+	weft_mrs_free(link->primary);
+	link->conns_up = 0;
+	link->primary = NULL;
+	kvfree(link->conns[0]);
+	link->conns[0] = NULL;
 	weft_link_unlock(link);
 }

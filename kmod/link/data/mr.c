@@ -10,51 +10,51 @@
 #include "link/quirks/quirks.h"
 #include "queues.h"
 
-#define WEFT_SPARE_KEYS		(2 * WEFT_MAX_PULLS)
+#define WEFT_SPARE_MRS		(2 * WEFT_MAX_CTS)
 #define WEFT_SPEED_LASTS	(4 * HZ)
 
 /* Returns whether the driver has destroyed the registration. */
-static bool weft_key_deregister(struct weft_key *key)
+static bool weft_mr_deregister(struct weft_mr *mr)
 {
-	if (key->rail->device->driver->invalidates_any)
-		weft_rxe_untrack_key(key);
-	return !ib_dereg_mr(key->mr);
+	if (mr->conn->device->driver->invalidates_any)
+		weft_rxe_untrack_mr(mr);
+	return !ib_dereg_mr(mr->ib);
 }
 
-static void weft_key_destroy(struct weft_key *key)
+static void weft_mr_destroy(struct weft_mr *mr)
 {
-	if (key->mr)
-		weft_key_deregister(key);
-	kvfree(key);
+	if (mr->ib)
+		weft_mr_deregister(mr);
+	kvfree(mr);
 }
 
-static struct weft_key *weft_key_alloc(struct weft_rail *rail, u32 pages,
-				       struct weft_context *payer)
+static struct weft_mr *weft_mr_alloc(struct weft_conn *conn, u32 pages,
+				     struct weft_context *memcg_ctx)
 {
-	struct weft_key *key = weft_context_zalloc(payer, sizeof(*key));
-	struct ib_mr *mr;
+	struct weft_mr *mr = weft_context_zalloc(memcg_ctx, sizeof(*mr));
+	struct ib_mr *ib_mr;
 
-	if (!key)
+	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	mr = ib_alloc_mr(rail->pd, IB_MR_TYPE_MEM_REG, pages);
-	if (IS_ERR(mr)) {
-		kvfree(key);
-		return ERR_CAST(mr);
+	ib_mr = ib_alloc_mr(conn->pd, IB_MR_TYPE_MEM_REG, pages);
+	if (IS_ERR(ib_mr)) {
+		kvfree(mr);
+		return ERR_CAST(ib_mr);
 	}
-	INIT_LIST_HEAD(&key->node);
-	key->rail = rail;
-	key->mr = mr;
-	if (rail->device->driver->invalidates_any && weft_rxe_track_key(key)) {
-		weft_key_destroy(key);
+	INIT_LIST_HEAD(&mr->node);
+	mr->conn = conn;
+	mr->ib = ib_mr;
+	if (conn->device->driver->invalidates_any && weft_rxe_track_mr(mr)) {
+		weft_mr_destroy(mr);
 		return ERR_PTR(-ENOMEM);
 	}
-	return key;
+	return mr;
 }
 
-static int weft_key_map(struct weft_key *key, const struct weft_span *span)
+static int weft_mr_map(struct weft_mr *mr, const struct weft_dma_range *dma_range)
 {
-	u32 pages = weft_span_pages(span);
-	struct ib_mr *mr = key->mr;
+	u32 pages = weft_dma_range_pages(dma_range);
+	struct ib_mr *ib_mr = mr->ib;
 	struct scatterlist *list;
 	int mapped;
 	u64 dma;
@@ -64,284 +64,284 @@ static int weft_key_map(struct weft_key *key, const struct weft_span *span)
 		return -ENOMEM;
 	sg_init_table(list, pages);
 	for (u32 i = 0; i < pages; i++) {
-		sg_dma_len(&list[i]) = weft_span_page(span, i, &dma);
+		sg_dma_len(&list[i]) = weft_dma_range_page(dma_range, i, &dma);
 		sg_dma_address(&list[i]) = dma;
 	}
-	mapped = ib_map_mr_sg(mr, list, pages, NULL, PAGE_SIZE);
+	mapped = ib_map_mr_sg(ib_mr, list, pages, NULL, PAGE_SIZE);
 	kvfree(list);
-	if (mapped != pages || mr->length != span->len)
+	if (mapped != pages || ib_mr->length != dma_range->len)
 		return mapped < 0 ? mapped : -EINVAL;
 
 	/* By default it is a DMA address, which on rxe and siw is a kernel address. */
-	mr->iova = (get_random_u64() & GENMASK_ULL(61, PAGE_SHIFT)) | span->head;
-	key->old_rkey = mr->rkey;
-	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	ib_mr->iova = (get_random_u64() & GENMASK_ULL(61, PAGE_SHIFT)) | dma_range->head;
+	mr->old_rkey = ib_mr->rkey;
+	ib_update_fast_reg_key(ib_mr, ib_inc_rkey(ib_mr->rkey));
 	return 0;
 }
 
-/* Returns @key, which @wr makes valid once it is posted, or an error having freed it. */
-static struct weft_key *weft_key_prepare(struct weft_key *key, const struct weft_span *span,
-					 int access, struct ib_reg_wr *wr)
+/* Returns @mr, which @wr makes valid once it is posted, or an error having freed it. */
+static struct weft_mr *weft_mr_prepare(struct weft_mr *mr, const struct weft_dma_range *dma_range,
+				       int access, struct ib_reg_wr *wr)
 {
 	int err;
 
-	if (IS_ERR(key))
-		return key;
-	err = weft_key_map(key, span);
+	if (IS_ERR(mr))
+		return mr;
+	err = weft_mr_map(mr, dma_range);
 	if (err) {
-		weft_key_destroy(key);
+		weft_mr_destroy(mr);
 		return ERR_PTR(err);
 	}
 
-	key->valid = true;
-	key->rkey = key->mr->rkey;
-	key->iova = key->mr->iova;
-	key->gone = NULL;
-	key->loan = false;
+	mr->valid = true;
+	mr->rkey = mr->ib->rkey;
+	mr->iova = mr->ib->iova;
+	mr->gone = NULL;
+	mr->rndv = false;
 	*wr = (struct ib_reg_wr){
 		.wr.opcode	= IB_WR_REG_MR,
-		.mr		= key->mr,
-		.key		= key->mr->rkey,
+		.mr		= mr->ib,
+		.key		= mr->ib->rkey,
 		.access		= access,
 	};
-	return key;
+	return mr;
 }
 
-static u32 weft_loan_pages(u32 key_pages)
+static u32 weft_rndv_mr_pages(u32 mr_pages)
 {
-	return min_t(u32, key_pages, PFN_UP(WEFT_MAX_PULL) + 1);
+	return min_t(u32, mr_pages, PFN_UP(WEFT_MAX_CTS_LEN) + 1);
 }
 
 /* The most that a loan covers, at any alignment. Any device can register a piece. */
-u32 weft_loan_size(const struct weft_link *link)
+u32 weft_rndv_mr_size(const struct weft_link *link)
 {
-	if (link->nr_ways > 1)
-		return WEFT_MAX_PIECE;
-	return (weft_loan_pages(link->key_size >> PAGE_SHIFT) - 1) << PAGE_SHIFT;
+	if (link->nr_rails > 1)
+		return WEFT_MAX_CHUNK;
+	return (weft_rndv_mr_pages(link->mr_size >> PAGE_SHIFT) - 1) << PAGE_SHIFT;
 }
 
 /* A key through which the peer fills one piece or loan. The caller posts @wr. */
-struct weft_key *weft_key_prepare_sink(struct weft_rail *rail, const struct weft_span *span,
-				       struct ib_reg_wr *wr)
+struct weft_mr *weft_mr_prepare_sink(struct weft_conn *conn, const struct weft_dma_range *dma_range,
+				     struct ib_reg_wr *wr)
 {
-	struct weft_key *key = list_first_entry_or_null(&rail->spare_keys, struct weft_key, node);
+	struct weft_mr *mr = list_first_entry_or_null(&conn->spare_mrs, struct weft_mr, node);
 
-	if (key) {
-		list_del_init(&key->node);
-		rail->nr_spare_keys--;
+	if (mr) {
+		list_del_init(&mr->node);
+		conn->nr_spare_mrs--;
 	} else {
-		key = weft_key_alloc(rail, weft_loan_pages(rail->device->key_pages), NULL);
+		mr = weft_mr_alloc(conn, weft_rndv_mr_pages(conn->device->mr_pages), NULL);
 	}
-	return weft_key_prepare(key, span, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE, wr);
+	return weft_mr_prepare(mr, dma_range, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE, wr);
 }
 
-static void weft_key_registered(struct weft_rail *rail, struct weft_work *work, bool ok)
+static void weft_mr_registered(struct weft_conn *conn, struct weft_send_req *send_req, bool ok)
 {
-	struct weft_key *key = container_of(work, struct weft_key, registration);
+	struct weft_mr *mr = container_of(send_req, struct weft_mr, registration);
 
-	key->registering = false;
-	weft_packet_let_go(key->herald);
+	mr->registering = false;
+	weft_packet_unblock(mr->blocked_packet);
 }
 
 /* It must be valid before the frame that carries it arrives. On the lead, lane 0 sees to that. */
-static void weft_key_register(struct weft_key *key, struct ib_reg_wr *wr)
+static void weft_mr_post_reg(struct weft_mr *mr, struct ib_reg_wr *wr)
 {
-	struct weft_rail *rail = key->rail;
+	struct weft_conn *conn = mr->conn;
 	struct ib_send_wr *first = &wr->wr, barrier;
 
-	key->herald = rail == rail->link->lead ? NULL : weft_packet_hold(rail->link);
-	key->registering = true;
-	key->registration.done = weft_key_registered;
+	mr->blocked_packet = conn == conn->link->primary ? NULL : weft_packet_block(conn->link);
+	mr->registering = true;
+	mr->registration.done = weft_mr_registered;
 	wr->wr.send_flags = IB_SEND_SIGNALED;
-	if (rail->device->driver->replays_reg)
-		first = weft_rxe_guard_reg(key, &barrier, wr);
-	weft_lane_post(rail, &rail->lanes[WEFT_CTRL_QP], first, &key->registration);
+	if (conn->device->driver->replays_reg)
+		first = weft_rxe_guard_reg(mr, &barrier, wr);
+	weft_qp_post(conn, &conn->qps[WEFT_CTRL_QP], first, &mr->registration);
 }
 
 /* How many keys can be granted or lent now. */
-u32 weft_key_room(const struct weft_rail *rail)
+u32 weft_mr_room(const struct weft_conn *conn)
 {
-	return rail->link->loop ? U32_MAX : weft_lane_room(rail, &rail->lanes[WEFT_CTRL_QP]) / 2;
+	return conn->link->loopback ? U32_MAX : weft_qp_room(conn, &conn->qps[WEFT_CTRL_QP]) / 2;
 }
 
-static bool weft_rail_speed_known(const struct weft_rail *rail)
+static bool weft_conn_speed_known(const struct weft_conn *conn)
 {
-	return rail->peer_speed && time_before(jiffies, rail->peer_speed_at + WEFT_SPEED_LASTS);
+	return conn->peer_speed && time_before(jiffies, conn->peer_speed_at + WEFT_SPEED_LASTS);
 }
 
 /* The most that one endpoint should have. A loan stays on its rail, so a guess must stay small. */
-u32 weft_loans_advised(const struct weft_link *link)
+u32 weft_rndv_mr_limit(const struct weft_link *link)
 {
-	u32 rails = hweight_long(link->rails_up);
-	const struct weft_rail *rail;
+	u32 conns = hweight_long(link->conns_up);
+	const struct weft_conn *conn;
 
-	weft_for_each_rail(rail, link, rails > 1 ? link->rails_up : 0) {
-		if (!weft_rail_speed_known(rail))
-			return 2 * rails;
+	weft_for_each_conn(conn, link, conns > 1 ? link->conns_up : 0) {
+		if (!weft_conn_speed_known(conn))
+			return 2 * conns;
 	}
-	return WEFT_MAX_PULLS;
+	return WEFT_MAX_CTS;
 }
 
 /* When a further loan would be filled. A rail of unknown speed is tried with one at a time. */
-static u64 weft_loan_wait(const struct weft_rail *rail)
+static u64 weft_rndv_wait(const struct weft_conn *conn)
 {
-	u64 bytes = (u64)rail->lent + WEFT_MAX_PIECE;
+	u64 bytes = (u64)conn->rndv_bytes + WEFT_MAX_CHUNK;
 
-	if (weft_rail_speed_known(rail))
-		return div_u64(bytes << 16, rail->peer_speed);
-	return rail->lent ? BIT_ULL(62) + bytes : 0;
+	if (weft_conn_speed_known(conn))
+		return div_u64(bytes << 16, conn->peer_speed);
+	return conn->rndv_bytes ? BIT_ULL(62) + bytes : 0;
 }
 
 /* NULL if none has room. */
-struct weft_rail *weft_loan_rail(const struct weft_link *link)
+struct weft_conn *weft_rndv_conn(const struct weft_link *link)
 {
-	struct weft_rail *rail, *best = weft_rail_prefer(link, weft_rails_usable(link));
+	struct weft_conn *conn, *best = weft_conn_prefer(link, weft_conns_usable(link));
 
-	weft_for_each_rail(rail, link, best ? weft_rails_usable(link) & ~BIT(best->slot) : 0) {
-		if (weft_loan_wait(rail) < weft_loan_wait(best))
-			best = rail;
+	weft_for_each_conn(conn, link, best ? weft_conns_usable(link) & ~BIT(best->slot) : 0) {
+		if (weft_rndv_wait(conn) < weft_rndv_wait(best))
+			best = conn;
 	}
-	return best && weft_key_room(best) ? best : NULL;
+	return best && weft_mr_room(best) ? best : NULL;
 }
 
-static struct weft_key *weft_key_prepare_grant(struct weft_rail *rail, const struct weft_span *span,
-					       struct weft_context *owner, u32 rights,
-					       struct ib_reg_wr *wr)
+static struct weft_mr *weft_mr_prepare_grant(struct weft_conn *conn, const struct weft_dma_range *dma_range,
+					     struct weft_context *owner, u32 rights,
+					     struct ib_reg_wr *wr)
 {
-	struct weft_key *key = weft_key_alloc(rail, weft_span_pages(span), owner);
+	struct weft_mr *mr = weft_mr_alloc(conn, weft_dma_range_pages(dma_range), owner);
 	int access = 0;
 
 	if (rights & WEFT_READ)
 		access |= IB_ACCESS_REMOTE_READ;
 	if (rights & WEFT_WRITE)
 		access |= IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
-	return weft_key_prepare(key, span, access, wr);
+	return weft_mr_prepare(mr, dma_range, access, wr);
 }
 
-static struct weft_key *weft_key_make(struct weft_rail *rail, const struct weft_extent *extent,
-				      u32 rights, bool loan, struct weft_status *status)
+static struct weft_mr *weft_mr_reg(struct weft_conn *conn, const struct weft_range *range,
+				   u32 rights, bool rndv, struct weft_status *status)
 {
-	struct weft_context *owner = extent->region->object.ctx;
-	struct weft_span span;
+	struct weft_context *owner = range->region->object.ctx;
+	struct weft_dma_range dma_range;
 	struct ib_reg_wr wr;
-	struct weft_key *key;
+	struct weft_mr *mr;
 
-	if (rail->link->loop && extent->region->no_cpu) {
+	if (conn->link->loopback && range->region->no_cpu) {
 		weft_fail(status, WEFT_R_NO_CPU);
 		return NULL;
 	}
-	if (rail->link->loop) {
-		key = weft_loop_key(rail->link, owner);
+	if (conn->link->loopback) {
+		mr = weft_loopback_mr(conn->link, owner);
 	} else {
-		if (weft_extent_span(extent, rail->device->ib, rights & WEFT_WRITE, &span, status))
+		if (weft_range_dma_map(range, conn->device->ib, rights & WEFT_WRITE, &dma_range, status))
 			return NULL;
-		key = loan ? weft_key_prepare_sink(rail, &span, &wr) :
-			     weft_key_prepare_grant(rail, &span, owner, rights, &wr);
-		if (!IS_ERR(key))
-			weft_key_register(key, &wr);
+		mr = rndv ? weft_mr_prepare_sink(conn, &dma_range, &wr) :
+			    weft_mr_prepare_grant(conn, &dma_range, owner, rights, &wr);
+		if (!IS_ERR(mr))
+			weft_mr_post_reg(mr, &wr);
 	}
-	if (IS_ERR(key)) {
-		weft_fail_errno(status, PTR_ERR(key));
+	if (IS_ERR(mr)) {
+		weft_fail_errno(status, PTR_ERR(mr));
 		return NULL;
 	}
-	key->extent = *extent;
-	return key;
+	mr->range = *range;
+	return mr;
 }
 
 /* The caller may keep the key on a list by its node. */
-struct weft_key *weft_key_grant(struct weft_rail *rail, const struct weft_extent *extent,
-				u32 rights, struct weft_status *status)
+struct weft_mr *weft_mr_reg_grant(struct weft_conn *conn, const struct weft_range *range,
+				  u32 rights, struct weft_status *status)
 {
-	return weft_key_make(rail, extent, rights, false, status);
+	return weft_mr_reg(conn, range, rights, false, status);
 }
 
 /* Let the peer fill an extent, once. The key is on rail->loans until it is retired. */
-struct weft_key *weft_key_lend(struct weft_rail *rail, const struct weft_extent *extent,
-			       struct weft_status *status)
+struct weft_mr *weft_mr_reg_rndv(struct weft_conn *conn, const struct weft_range *range,
+				 struct weft_status *status)
 {
-	struct weft_key *key = weft_key_make(rail, extent, WEFT_WRITE, true, status);
+	struct weft_mr *mr = weft_mr_reg(conn, range, WEFT_WRITE, true, status);
 
-	if (key) {
-		key->loan = true;
-		list_add_tail(&key->node, &rail->loans);
-		rail->lent += extent->len;
-		rail->link->spent += extent->len;
+	if (mr) {
+		mr->rndv = true;
+		list_add_tail(&mr->node, &conn->rndv_mrs);
+		conn->rndv_bytes += range->len;
+		conn->link->spent += range->len;
 	}
-	return key;
+	return mr;
 }
 
 /* The peer has invalidated a key. Returns whether it was free to. */
-bool weft_key_invalidated(struct weft_rail *rail, u32 rkey)
+bool weft_mr_invalidated(struct weft_conn *conn, u32 rkey)
 {
-	struct weft_key *key;
+	struct weft_mr *mr;
 
-	list_for_each_entry(key, &rail->loans, node) {
-		if (key->rkey == rkey) {
-			key->valid = false;
+	list_for_each_entry(mr, &conn->rndv_mrs, node) {
+		if (mr->rkey == rkey) {
+			mr->valid = false;
 			return true;
 		}
 	}
 	return false;
 }
 
-void weft_key_retire(struct weft_key *key)
+void weft_mr_retire(struct weft_mr *mr)
 {
-	if (key->loan)
-		key->rail->lent -= key->extent.len;
-	list_move_tail(&key->node, &key->rail->retired_keys);
+	if (mr->rndv)
+		mr->conn->rndv_bytes -= mr->range.len;
+	list_move_tail(&mr->node, &mr->conn->retired_mrs);
 }
 
 /* One that the driver cannot destroy is harmless only once the queue pairs are gone. */
-static bool weft_key_kill(struct weft_key *key)
+static bool weft_mr_kill(struct weft_mr *mr)
 {
-	if (!weft_key_deregister(key) && weft_rail_is_up(key->rail)) {
-		weft_rail_fail(key->rail, WEFT_R_DEVICE);
+	if (!weft_mr_deregister(mr) && weft_conn_is_up(mr->conn)) {
+		weft_conn_fail(mr->conn, WEFT_R_DEVICE);
 		return false;
 	}
-	key->mr = NULL;
+	mr->ib = NULL;
 	return true;
 }
 
-void weft_keys_reap(struct weft_rail *rail)
+void weft_mrs_reap(struct weft_conn *conn)
 {
-	struct weft_key *key, *next;
+	struct weft_mr *mr, *next;
 	bool destroyed = false;
 	LIST_HEAD(dead);
 
-	list_for_each_entry_safe(key, next, &rail->retired_keys, node) {
-		if (key->registering)
+	list_for_each_entry_safe(mr, next, &conn->retired_mrs, node) {
+		if (mr->registering)
 			continue;
-		if (rail->link->loop) {
-			xa_erase(&rail->link->keys, key->rkey);
-		} else if (key->valid) {
-			if (!weft_key_kill(key))
+		if (conn->link->loopback) {
+			xa_erase(&conn->link->mrs, mr->rkey);
+		} else if (mr->valid) {
+			if (!weft_mr_kill(mr))
 				continue;
 			destroyed = true;
 			cond_resched();
 		}
-		list_move_tail(&key->node, &dead);
+		list_move_tail(&mr->node, &dead);
 	}
-	if (destroyed && rail->device->driver->lazy_dereg)
+	if (destroyed && conn->device->driver->lazy_dereg)
 		synchronize_rcu_expedited();
 
-	list_for_each_entry_safe(key, next, &dead, node) {
-		if (key->gone)
-			key->gone(key);
-		if (!key->mr || rail->nr_spare_keys == WEFT_SPARE_KEYS) {
-			weft_key_destroy(key);
+	list_for_each_entry_safe(mr, next, &dead, node) {
+		if (mr->gone)
+			mr->gone(mr);
+		if (!mr->ib || conn->nr_spare_mrs == WEFT_SPARE_MRS) {
+			weft_mr_destroy(mr);
 		} else {
-			list_add(&key->node, &rail->spare_keys);
-			rail->nr_spare_keys++;
+			list_add(&mr->node, &conn->spare_mrs);
+			conn->nr_spare_mrs++;
 		}
 	}
 }
 
 /* The queue pairs are gone, and the upper layer has retired all its keys. */
-void weft_keys_free(struct weft_rail *rail)
+void weft_mrs_free(struct weft_conn *conn)
 {
-	struct weft_key *key, *next;
+	struct weft_mr *mr, *next;
 
-	weft_keys_reap(rail);
-	list_for_each_entry_safe(key, next, &rail->spare_keys, node)
-		weft_key_destroy(key);
+	weft_mrs_reap(conn);
+	list_for_each_entry_safe(mr, next, &conn->spare_mrs, node)
+		weft_mr_destroy(mr);
 }

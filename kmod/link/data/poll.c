@@ -11,14 +11,14 @@
 
 void weft_cq_event(struct ib_cq *cq, void *context)
 {
-	struct weft_rail *rail = context;
+	struct weft_conn *conn = context;
 
-	if (READ_ONCE(rail->muted))
+	if (READ_ONCE(conn->cq_unarmed))
 		return;
-	WRITE_ONCE(rail->fired, true);
-	if (!weft_rail_is_up(rail))
-		wake_up(&rail->link->event_wait);
-	weft_link_fire(rail->link);
+	WRITE_ONCE(conn->notified, true);
+	if (!weft_conn_is_up(conn))
+		wake_up(&conn->link->event_wait);
+	weft_link_schedule(conn->link);
 }
 
 /*
@@ -27,94 +27,94 @@ void weft_cq_event(struct ib_cq *cq, void *context)
  */
 void weft_link_post(struct weft_link *link)
 {
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 
 	lockdep_assert_held(&link->lock);
 
 	if (!weft_link_usable(link))
 		return;
-	if (link->loop) {
-		weft_loop_flush(link);
+	if (link->loopback) {
+		weft_loopback_run(link);
 		return;
 	}
-	weft_for_each_rail(rail, link, link->rails_up)
-		weft_keys_reap(rail);
+	weft_for_each_conn(conn, link, link->conns_up)
+		weft_mrs_reap(conn);
 	weft_packets_send(link, false);
-	weft_handlers->pump(link);
+	weft_handlers->tx_run(link);
 	weft_packets_send(link, true);
-	weft_for_each_rail(rail, link, link->rails_up) {
-		weft_packet_catch_up(rail);
-		weft_gate_step_back(rail);
+	weft_for_each_conn(conn, link, link->conns_up) {
+		weft_packet_catch_up(conn);
+		weft_arbiter_yield(conn);
 	}
 }
 
-static void weft_rail_take(struct weft_rail *rail, const struct ib_wc *wc)
+static void weft_conn_take(struct weft_conn *conn, const struct ib_wc *wc)
 {
 	/* That is done, whatever becomes of the packet. */
 	if (wc->status == IB_WC_SUCCESS && wc->wr_id == WEFT_WR_RECEIVE &&
 	    wc->wc_flags & IB_WC_WITH_INVALIDATE &&
-	    weft_key_trespassed(rail, wc->ex.invalidate_rkey))
-		weft_link_fail(rail->link, WEFT_R_PROTOCOL, 0);
-	if (weft_link_failed(rail->link))
+	    weft_rxe_foreign_invalidate(conn, wc->ex.invalidate_rkey))
+		weft_link_fail(conn->link, WEFT_R_PROTOCOL, 0);
+	if (weft_link_failed(conn->link))
 		return;
 
 	if (wc->status != IB_WC_SUCCESS) {
-		rail->deaf = true;
-		weft_lane_blame(rail, wc);
-		weft_rail_fail(rail, WEFT_R_WC + wc->status);
-	} else if (rail->deaf || weft_rail_trips(rail)) {
-		rail->deaf = true;
+		conn->cq_error = true;
+		weft_qp_record_error(conn, wc);
+		weft_conn_fail(conn, WEFT_R_WC + wc->status);
+	} else if (conn->cq_error || weft_conn_should_fail(conn)) {
+		conn->cq_error = true;
 	} else if (wc->wr_id == WEFT_WR_RECEIVE) {
-		weft_packet_receive(rail, wc);
+		weft_packet_receive(conn, wc);
 	} else {
-		weft_lane_complete(rail, wc->wr_id);
+		weft_qp_complete(conn, wc->wr_id);
 	}
 }
 
 /* Returns whether the queue was found empty. */
-bool weft_rail_poll(struct weft_rail *rail)
+bool weft_conn_poll(struct weft_conn *conn)
 {
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 	int count = WEFT_POLL_BATCH;
 
 	for (int round = 0; round < WEFT_POLL_ROUNDS && count == WEFT_POLL_BATCH; round++) {
-		count = ib_poll_cq(rail->cq, WEFT_POLL_BATCH, link->wc);
+		count = ib_poll_cq(conn->cq, WEFT_POLL_BATCH, link->wc);
 		for (int i = 0; i < count; i++)
-			weft_rail_take(rail, &link->wc[i]);
+			weft_conn_take(conn, &link->wc[i]);
 	}
 	if (count < 0)
-		weft_rail_fail(rail, WEFT_R_QP_ERROR);
+		weft_conn_fail(conn, WEFT_R_QP_ERROR);
 	return count < WEFT_POLL_BATCH;
 }
 
 /* Returns whether the queue is known to be empty. */
-static bool weft_rail_arm(struct weft_rail *rail)
+static bool weft_conn_arm(struct weft_conn *conn)
 {
-	if (!READ_ONCE(rail->fired))
+	if (!READ_ONCE(conn->notified))
 		return true;
 	/* The driver's own lock or doorbell orders this before the next event. */
-	WRITE_ONCE(rail->fired, false);
-	WRITE_ONCE(rail->muted, false);
-	if (!ib_req_notify_cq(rail->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS))
+	WRITE_ONCE(conn->notified, false);
+	WRITE_ONCE(conn->cq_unarmed, false);
+	if (!ib_req_notify_cq(conn->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS))
 		return true;
 	/* Then bnxt_re has not armed it. */
-	WRITE_ONCE(rail->muted, rail->device->strict);
-	WRITE_ONCE(rail->fired, true);
+	WRITE_ONCE(conn->cq_unarmed, conn->device->strict);
+	WRITE_ONCE(conn->notified, true);
 	return false;
 }
 
 /*
  * Do a bounded amount of work. If there is more the link is left fired, and
- * the caller either comes back or hands it on with weft_link_leave().
+ * the caller either comes back or hands it on with weft_link_poll_end().
  */
 void weft_link_poll(struct weft_link *link)
 {
 	unsigned long empty = 0;
-	struct weft_rail *rail;
+	struct weft_conn *conn;
 	u64 began;
 
-	if (link->loop) {
-		weft_loop_poll(link);
+	if (link->loopback) {
+		weft_loopback_poll(link);
 		return;
 	}
 	weft_link_lock(link);
@@ -122,14 +122,14 @@ void weft_link_poll(struct weft_link *link)
 		goto unlock;
 	began = local_clock();
 	/* Before we look, so that whatever we miss fires it again. */
-	smp_store_mb(link->fired, false);
-	weft_for_each_rail(rail, link, link->rails_up)
-		empty |= weft_rail_poll(rail) ? BIT(rail->slot) : 0;
+	smp_store_mb(link->scheduled, false);
+	weft_for_each_conn(conn, link, link->conns_up)
+		empty |= weft_conn_poll(conn) ? BIT(conn->slot) : 0;
 	weft_link_post(link);
 
-	weft_for_each_rail(rail, link, weft_rails_usable(link)) {
-		if (!(empty & BIT(rail->slot)) || !weft_rail_arm(rail))
-			WRITE_ONCE(link->fired, true);
+	weft_for_each_conn(conn, link, weft_conns_usable(link)) {
+		if (!(empty & BIT(conn->slot)) || !weft_conn_arm(conn))
+			WRITE_ONCE(link->scheduled, true);
 	}
 	link->cpu_time += local_clock() - began;
 unlock:
@@ -141,15 +141,15 @@ void weft_link_poll_work(struct work_struct *work)
 	struct weft_link *link = container_of(work, struct weft_link, poll_work);
 
 	weft_link_poll(link);
-	weft_link_leave(link, NULL);
+	weft_link_poll_end(link, NULL);
 }
 
 /* A thread that is throttled or outranked must not stall the link's other users. */
-void weft_link_rescue_work(struct work_struct *work)
+void weft_link_poll_timeout(struct work_struct *work)
 {
-	struct weft_link *link = container_of(work, struct weft_link, rescue_work.work);
+	struct weft_link *link = container_of(work, struct weft_link, poll_timeout.work);
 
-	if (!weft_link_fired(link))
+	if (!weft_link_scheduled(link))
 		return;
 	/* Completions still wake them, and their next wait adopts the link again. */
 	spin_lock_irq(&link->event_lock);

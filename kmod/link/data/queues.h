@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The data path, for link/cm and for its own files. */
-#ifndef WEFT_LINK_DATA_QUEUES_H
-#define WEFT_LINK_DATA_QUEUES_H
+#ifndef WEFT_DATA_QUEUES_H
+#define WEFT_DATA_QUEUES_H
 
 #include "data.h"
 
@@ -11,58 +11,58 @@
 #define WEFT_WR_RECEIVE		U64_MAX
 
 /* sq.c */
-void weft_lanes_flush(struct weft_rail *rail);
-u32 weft_lane_room(const struct weft_rail *rail, const struct weft_lane *lane);
-void weft_lane_post(struct weft_rail *rail, struct weft_lane *lane, struct ib_send_wr *first,
-		    struct weft_work *work);
-void weft_lane_complete(struct weft_rail *rail, u64 wr_id);
-void weft_lane_blame(struct weft_rail *rail, const struct ib_wc *wc);
+void weft_qps_flush(struct weft_conn *conn);
+u32 weft_qp_room(const struct weft_conn *conn, const struct weft_qp *qp);
+void weft_qp_post(struct weft_conn *conn, struct weft_qp *qp, struct ib_send_wr *first,
+		  struct weft_send_req *send_req);
+void weft_qp_complete(struct weft_conn *conn, u64 wr_id);
+void weft_qp_record_error(struct weft_conn *conn, const struct ib_wc *wc);
 
 /* tx.c */
-struct weft_packet *weft_packet_hold(struct weft_link *link);
-void weft_packet_let_go(struct weft_packet *packet);
+struct weft_packet *weft_packet_block(struct weft_link *link);
+void weft_packet_unblock(struct weft_packet *packet);
 void weft_packets_send(struct weft_link *link, bool all);
-void weft_packet_signal(struct weft_rail *rail, u16 flags);
+void weft_packet_send_empty(struct weft_conn *conn, u16 flags);
 void weft_packets_acked(struct weft_link *link, u64 ack);
-void weft_packets_recall(struct weft_rail *rail);
-bool weft_packet_loop_back(struct weft_link *link);
+void weft_packets_requeue(struct weft_conn *conn);
+bool weft_packet_loopback(struct weft_link *link);
 void weft_packets_free(struct weft_link *link);
 
 /* Send what no packet of frames has carried. */
-static inline void weft_packet_catch_up(struct weft_rail *rail)
+static inline void weft_packet_catch_up(struct weft_conn *conn)
 {
-	if (rail->must_ask || rail->must_answer || rail->credits_owed >= WEFT_LINK_CREDITS / 2)
-		weft_packet_signal(rail, 0);
+	if (conn->must_request_ack || conn->must_ack || conn->credits_owed >= WEFT_LINK_CREDITS / 2)
+		weft_packet_send_empty(conn, 0);
 }
 
 /* rx.c */
-int weft_receives_init(struct weft_rail *rail);
-void weft_receives_free(struct weft_rail *rail);
-void weft_frames_take(struct weft_rail *rail, u64 number, const void *at, const void *end);
-void weft_packet_receive(struct weft_rail *rail, const struct ib_wc *wc);
+int weft_receives_init(struct weft_conn *conn);
+void weft_receives_free(struct weft_conn *conn);
+void weft_frames_take(struct weft_conn *conn, u64 number, const void *at, const void *end);
+void weft_packet_receive(struct weft_conn *conn, const struct ib_wc *wc);
 
 /* mr.c */
-struct weft_key *weft_key_prepare_sink(struct weft_rail *rail, const struct weft_span *span,
-				       struct ib_reg_wr *wr);
-bool weft_key_invalidated(struct weft_rail *rail, u32 rkey);
-void weft_keys_reap(struct weft_rail *rail);
-void weft_keys_free(struct weft_rail *rail);
+struct weft_mr *weft_mr_prepare_sink(struct weft_conn *conn, const struct weft_dma_range *dma_range,
+				     struct ib_reg_wr *wr);
+bool weft_mr_invalidated(struct weft_conn *conn, u32 rkey);
+void weft_mrs_reap(struct weft_conn *conn);
+void weft_mrs_free(struct weft_conn *conn);
 
 /* chunk.c */
-void weft_piece_begin(struct weft_piece *piece);
-void weft_piece_end(struct weft_piece *piece, bool ok);
-void weft_pieces_confirm(struct weft_rail *rail, bool ok);
+void weft_chunk_begin(struct weft_chunk *chunk);
+void weft_chunk_end(struct weft_chunk *chunk, bool ok);
+void weft_chunks_confirm(struct weft_conn *conn, bool ok);
 
 /* poll.c */
 void weft_cq_event(struct ib_cq *cq, void *context);
-bool weft_rail_poll(struct weft_rail *rail);
-void weft_link_poll_work(struct work_struct *work);
-void weft_link_rescue_work(struct work_struct *work);
+bool weft_conn_poll(struct weft_conn *conn);
+void weft_link_poll_work(struct work_struct *send_req);
+void weft_link_poll_timeout(struct work_struct *send_req);
 
-struct weft_key *weft_loop_key(struct weft_link *link, struct weft_context *owner);
-int weft_loop_post(struct weft_link *link, struct weft_piece *piece);
-void weft_loop_flush(struct weft_link *link);
-void weft_loop_poll(struct weft_link *link);
-void weft_loop_free(struct weft_link *link);
+struct weft_mr *weft_loopback_mr(struct weft_link *link, struct weft_context *owner);
+int weft_loopback_post(struct weft_link *link, struct weft_chunk *chunk);
+void weft_loopback_run(struct weft_link *link);
+void weft_loopback_poll(struct weft_link *link);
+void weft_loopback_free(struct weft_link *link);
 
 #endif

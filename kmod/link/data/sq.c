@@ -6,93 +6,93 @@
 /* Kept for packets: all that the credits allow, and those not signalled yet. */
 #define WEFT_PACKET_RESERVE	(WEFT_LINK_CREDITS + WEFT_SIGNAL_EVERY)
 
-static void weft_work_finish(struct weft_rail *rail, struct weft_lane *lane, struct weft_work *work,
-			     bool ok)
+static void weft_send_req_finish(struct weft_conn *conn, struct weft_qp *qp, struct weft_send_req *send_req,
+				 bool ok)
 {
-	lane->completed += work->count;
-	list_del(&work->node);
-	work->done(rail, work, ok);
+	qp->completed += send_req->count;
+	list_del(&send_req->node);
+	send_req->done(conn, send_req, ok);
 }
 
 /* What the closed lanes had in flight ends here. A drain could wait for ever on a broken device. */
-void weft_lanes_flush(struct weft_rail *rail)
+void weft_qps_flush(struct weft_conn *conn)
 {
-	struct weft_work *work, *next;
+	struct weft_send_req *send_req, *next;
 
-	for (struct weft_lane *lane = rail->lanes; lane < rail->lanes + rail->nr_lanes; lane++) {
-		list_for_each_entry_safe(work, next, &lane->work, node)
-			weft_work_finish(rail, lane, work, false);
+	for (struct weft_qp *qp = conn->qps; qp < conn->qps + conn->nr_qps; qp++) {
+		list_for_each_entry_safe(send_req, next, &qp->sq, node)
+			weft_send_req_finish(conn, qp, send_req, false);
 	}
 }
 
 /* For work requests other than packets. */
-u32 weft_lane_room(const struct weft_rail *rail, const struct weft_lane *lane)
+u32 weft_qp_room(const struct weft_conn *conn, const struct weft_qp *qp)
 {
-	u32 taken = lane->posted - lane->completed;
+	u32 taken = qp->posted - qp->completed;
 
-	if (lane == &rail->lanes[WEFT_CTRL_QP])
+	if (qp == &conn->qps[WEFT_CTRL_QP])
 		taken += WEFT_PACKET_RESERVE;
-	return taken < lane->depth ? lane->depth - taken : 0;
+	return taken < qp->depth ? qp->depth - taken : 0;
 }
 
 /* Post a chain, which the caller has room for. If that fails, so does the rail. */
-void weft_lane_post(struct weft_rail *rail, struct weft_lane *lane, struct ib_send_wr *first,
-		    struct weft_work *work)
+void weft_qp_post(struct weft_conn *conn, struct weft_qp *qp, struct ib_send_wr *first,
+		  struct weft_send_req *send_req)
 {
 	const struct ib_send_wr *bad;
 	int err = 0;
 
-	lockdep_assert_held(&rail->link->lock);
+	lockdep_assert_held(&conn->link->lock);
 
-	work->count = 0;
-	work->error = IB_WC_SUCCESS;
+	send_req->count = 0;
+	send_req->error = IB_WC_SUCCESS;
 	for (struct ib_send_wr *wr = first; wr; wr = wr->next) {
-		work->count++;
-		wr->wr_id = (u64)(lane - rail->lanes) << 32 | ++lane->posted;
+		send_req->count++;
+		wr->wr_id = (u64)(qp - conn->qps) << 32 | ++qp->posted;
 		if (wr->send_flags & IB_SEND_SIGNALED)
-			lane->signalled = lane->posted;
-		if (rail->device->strict && weft_strict_refuses(rail->device, lane, wr))
+			qp->signalled = qp->posted;
+		if (conn->device->strict && weft_strict_refuses(conn->device, qp, wr))
 			err = -EINVAL;
 	}
-	work->end = lane->posted;
-	work->signalled = lane->signalled == lane->posted;
-	list_add_tail(&work->node, &lane->work);
+	send_req->end = qp->posted;
+	send_req->signalled = qp->signalled == qp->posted;
+	list_add_tail(&send_req->node, &qp->sq);
 
 	/* Nothing may follow a chain that was left out: its completion would stand for both. */
-	if (err || weft_rail_failed(rail) || weft_rail_trips(rail) ||
-	    ib_post_send(lane->qp, first, &bad))
-		weft_rail_fail(rail, WEFT_R_QP_ERROR);
+	if (err || weft_conn_failed(conn) || weft_conn_should_fail(conn) ||
+	    ib_post_send(qp->ib, first, &bad))
+		weft_conn_fail(conn, WEFT_R_QP_ERROR);
 }
 
 /*
  * A completion also stands for the unsignalled work before it, but for no other:
  * siw completes a SEND ahead of an earlier READ that still awaits its data.
  */
-void weft_lane_complete(struct weft_rail *rail, u64 wr_id)
+void weft_qp_complete(struct weft_conn *conn, u64 wr_id)
 {
-	struct weft_lane *lane = &rail->lanes[upper_32_bits(wr_id)];
+	struct weft_qp *qp = &conn->qps[upper_32_bits(wr_id)];
 	u32 end = lower_32_bits(wr_id);
-	struct weft_work *work, *next;
+	struct weft_send_req *send_req, *next;
 
 	/* Callbacks can post more, but that comes after @end. */
-	list_for_each_entry_safe(work, next, &lane->work, node) {
-		if ((s32)(work->end - end) > 0)
+	list_for_each_entry_safe(send_req, next, &qp->sq, node) {
+		if ((s32)(send_req->end - end) > 0)
 			break;
-		if (work->end == end || !work->signalled)
-			weft_work_finish(rail, lane, work, true);
+		if (send_req->end == end || !send_req->signalled)
+			weft_send_req_finish(conn, qp, send_req, true);
 	}
 }
 
 /* Mark the work that has failed, if it would fail on any rail. */
-void weft_lane_blame(struct weft_rail *rail, const struct ib_wc *wc)
+void weft_qp_record_error(struct weft_conn *conn, const struct ib_wc *wc)
 {
-	struct weft_work *work;
+	struct weft_send_req *send_req;
 
 	if (wc->wr_id == WEFT_WR_RECEIVE ||
 	    (wc->status != IB_WC_REM_ACCESS_ERR && wc->status != IB_WC_LOC_PROT_ERR))
 		return;
-	list_for_each_entry(work, &rail->lanes[upper_32_bits(wc->wr_id)].work, node) {
-		if (work->end - lower_32_bits(wc->wr_id) < work->count)
-			work->error = wc->status;
+	list_for_each_entry(send_req, &conn->qps[upper_32_bits(wc->wr_id)].sq, node) {
+		if (send_req->end - lower_32_bits(wc->wr_id) < send_req->count)
+			send_req->error = wc->status;
 	}
 }

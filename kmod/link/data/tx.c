@@ -16,15 +16,15 @@
 
 struct weft_packet {
 	struct list_head node;		/* in the backlog, unacknowledged, or spare */
-	struct weft_work work;
-	struct weft_rail *rail;		/* that it is mapped for */
+	struct weft_send_req send_req;
+	struct weft_conn *conn;		/* that it is mapped for */
 	void *data;
 	u64 dma;
 	u64 seq;
 	u32 len;
 	u32 frames;
-	u32 holds;			/* keys that must be valid before it leaves */
-	u32 key_rail;
+	u32 blockers;			/* keys that must be valid before it leaves */
+	u32 mr_conn;
 	u32 rkey;
 	bool invalidates;
 	bool posted;
@@ -36,26 +36,26 @@ static u8 weft_frame_sink[WEFT_PACKET_SIZE] __aligned(8);
 
 static void weft_packet_unmap(struct weft_packet *packet)
 {
-	if (packet->rail)
-		ib_dma_unmap_single(packet->rail->device->ib, packet->dma, WEFT_PACKET_SIZE,
+	if (packet->conn)
+		ib_dma_unmap_single(packet->conn->device->ib, packet->dma, WEFT_PACKET_SIZE,
 				    DMA_TO_DEVICE);
-	packet->rail = NULL;
+	packet->conn = NULL;
 }
 
 /* Hand its contents to the rail's device. */
-static bool weft_packet_map(struct weft_packet *packet, struct weft_rail *rail)
+static bool weft_packet_map(struct weft_packet *packet, struct weft_conn *conn)
 {
-	struct ib_device *ib = rail->device->ib;
+	struct ib_device *ib = conn->device->ib;
 
-	if (packet->rail == rail) {
+	if (packet->conn == conn) {
 		ib_dma_sync_single_for_device(ib, packet->dma, packet->len, DMA_TO_DEVICE);
 		return true;
 	}
 	weft_packet_unmap(packet);
 	packet->dma = ib_dma_map_single(ib, packet->data, WEFT_PACKET_SIZE, DMA_TO_DEVICE);
 	if (!ib_dma_mapping_error(ib, packet->dma))
-		packet->rail = rail;
-	return packet->rail;
+		packet->conn = conn;
+	return packet->conn;
 }
 
 static void weft_packet_free(struct weft_packet *packet)
@@ -77,12 +77,12 @@ static void weft_packet_put(struct weft_link *link, struct weft_packet *packet)
 	link->nr_spare_packets++;
 }
 
-static void weft_packet_sent(struct weft_rail *rail, struct weft_work *work, bool ok)
+static void weft_packet_sent(struct weft_conn *conn, struct weft_send_req *send_req, bool ok)
 {
-	struct weft_packet *packet = container_of(work, struct weft_packet, work);
+	struct weft_packet *packet = container_of(send_req, struct weft_packet, send_req);
 
 	packet->posted = false;
-	weft_packet_put(rail->link, packet);
+	weft_packet_put(conn->link, packet);
 }
 
 /* It may be for a message that the sender has been told is on its way, so this cannot fail. */
@@ -90,9 +90,9 @@ static struct weft_packet *weft_packet_alloc(const struct weft_link *link)
 {
 	struct weft_packet *packet = kzalloc(sizeof(*packet), GFP_KERNEL | __GFP_NOFAIL);
 
-	packet->work.done = weft_packet_sent;
-	if (link->payer)
-		packet->data = weft_charged_to(link->payer,
+	packet->send_req.done = weft_packet_sent;
+	if (link->memcg_ctx)
+		packet->data = weft_charged_to(link->memcg_ctx,
 					       kzalloc(WEFT_PACKET_SIZE, WEFT_GFP_OVERDRAW));
 	else
 		packet->data = kzalloc(WEFT_PACKET_SIZE, GFP_KERNEL | __GFP_NOFAIL);
@@ -111,8 +111,8 @@ static struct weft_packet *weft_packet_get(struct weft_link *link)
 	} else {
 		packet = weft_packet_alloc(link);
 	}
-	if (packet->rail)
-		ib_dma_sync_single_for_cpu(packet->rail->device->ib, packet->dma, WEFT_PACKET_SIZE,
+	if (packet->conn)
+		ib_dma_sync_single_for_cpu(packet->conn->device->ib, packet->dma, WEFT_PACKET_SIZE,
 					   DMA_TO_DEVICE);
 	packet->seq = link->frames_queued;
 	packet->len = sizeof(struct weft_packet_header);
@@ -124,7 +124,7 @@ static struct weft_packet *weft_packet_get(struct weft_link *link)
 /* Put an empty packet at the end of the backlog, or fail the link. */
 static struct weft_packet *weft_packet_open(struct weft_link *link)
 {
-	u32 most = WEFT_BACKLOG_BASE + WEFT_BACKLOG_EACH * ((link->sharers ?: 1) - 1);
+	u32 most = WEFT_BACKLOG_BASE + WEFT_BACKLOG_EACH * ((link->nr_contexts ?: 1) - 1);
 	struct weft_packet *packet;
 
 	if (link->nr_backlog >= most) {
@@ -176,97 +176,97 @@ void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len)
 }
 
 /* Have the packet of the next frame, whose body has @len bytes, invalidate a key if it can. */
-void weft_frame_will_invalidate(struct weft_link *link, u32 rail, u32 rkey, size_t len)
+void weft_frame_will_invalidate(struct weft_link *link, u32 conn, u32 rkey, size_t len)
 {
 	struct weft_packet *packet;
 
-	if (link->loop || !link->lead || link->lead->id != rail)
+	if (link->loopback || !link->primary || link->primary->id != conn)
 		return;
 	packet = weft_packet_with_room(link, len);
 	if (packet && packet->invalidates)
 		packet = weft_packet_open(link);
 	if (packet) {
 		packet->invalidates = true;
-		packet->key_rail = rail;
+		packet->mr_conn = conn;
 		packet->rkey = rkey;
 	}
 }
 
 /* No frame that is added from now on leaves until the result is let go. */
-struct weft_packet *weft_packet_hold(struct weft_link *link)
+struct weft_packet *weft_packet_block(struct weft_link *link)
 {
 	struct weft_packet *packet = weft_packet_with_room(link, 0);
 
 	if (packet)
-		packet->holds++;
+		packet->blockers++;
 	return packet;
 }
 
-void weft_packet_let_go(struct weft_packet *packet)
+void weft_packet_unblock(struct weft_packet *packet)
 {
 	if (packet)
-		packet->holds--;
+		packet->blockers--;
 }
 
-static void weft_packet_sign(struct weft_rail *rail, struct weft_packet *packet, u16 flags)
+static void weft_packet_fill_header(struct weft_conn *conn, struct weft_packet *packet, u16 flags)
 {
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 
-	if (rail->must_ask)
-		flags |= WEFT_PACKET_ASK;
+	if (conn->must_request_ack)
+		flags |= WEFT_PACKET_ACK_REQ;
 	if (time_before(jiffies, link->urgent_until)) {
 		flags |= WEFT_PACKET_URGENT;
-		link->urgency_told = jiffies;
+		link->urgent_sent_at = jiffies;
 	}
 	*(struct weft_packet_header *)packet->data = (struct weft_packet_header){
 		.seq		= cpu_to_le64(packet->seq),
 		.ack		= cpu_to_le64(link->frames_received),
-		.credits	= cpu_to_le16(rail->credits_owed),
+		.credits	= cpu_to_le16(conn->credits_owed),
 		.version	= cpu_to_le16(WEFT_WIRE_VERSION),
-		.heard		= cpu_to_le16(rail->rx_next),
+		.rx_count	= cpu_to_le16(conn->rx_next),
 		.flags		= cpu_to_le16(flags),
 	};
-	rail->packets_sent++;
-	rail->credits--;
-	rail->credits_owed = 0;
-	rail->must_ask = false;
-	rail->must_answer = false;
+	conn->packets_sent++;
+	conn->credits--;
+	conn->credits_owed = 0;
+	conn->must_request_ack = false;
+	conn->must_ack = false;
 }
 
-static void weft_packet_post(struct weft_rail *rail, struct weft_packet *packet, u16 flags)
+static void weft_packet_post(struct weft_conn *conn, struct weft_packet *packet, u16 flags)
 {
-	struct weft_lane *lane = &rail->lanes[WEFT_CTRL_QP];
-	struct ib_sge sge = { .length = packet->len, .lkey = rail->pd->local_dma_lkey };
+	struct weft_qp *qp = &conn->qps[WEFT_CTRL_QP];
+	struct ib_sge sge = { .length = packet->len, .lkey = conn->pd->local_dma_lkey };
 	struct ib_send_wr wr = { .opcode = IB_WR_SEND, .sg_list = &sge, .num_sge = 1 };
 
-	weft_packet_sign(rail, packet, flags);
-	if (!weft_packet_map(packet, rail))
-		weft_rail_fail(rail, WEFT_R_DMA);
+	weft_packet_fill_header(conn, packet, flags);
+	if (!weft_packet_map(packet, conn))
+		weft_conn_fail(conn, WEFT_R_DMA);
 	sge.addr = packet->dma;
 
-	if (packet->invalidates && packet->key_rail == rail->id) {
+	if (packet->invalidates && packet->mr_conn == conn->id) {
 		wr.opcode = IB_WR_SEND_WITH_INV;
 		wr.ex.invalidate_rkey = packet->rkey;
 	}
 	/* Nobody waits for a packet's completion: it only frees buffers. */
-	if (lane->posted - lane->signalled >= WEFT_SIGNAL_EVERY - 1)
+	if (qp->posted - qp->signalled >= WEFT_SIGNAL_EVERY - 1)
 		wr.send_flags |= IB_SEND_SIGNALED;
-	if (packet->len <= rail->device->max_inline) {
+	if (packet->len <= conn->device->max_inline) {
 		wr.send_flags |= IB_SEND_INLINE;
 		sge.addr = (uintptr_t)packet->data;
 	}
 	packet->posted = true;
-	weft_lane_post(rail, lane, &wr, &packet->work);
+	weft_qp_post(conn, qp, &wr, &packet->send_req);
 }
 
-static bool weft_packet_may_go(const struct weft_rail *rail)
+static bool weft_packet_may_go(const struct weft_conn *conn)
 {
-	const struct weft_lane *lane = &rail->lanes[WEFT_CTRL_QP];
+	const struct weft_qp *qp = &conn->qps[WEFT_CTRL_QP];
 	/* The last credit is kept for returning the peer's, or both sides could run dry. */
-	u32 kept = rail->credits_owed ? 0 : 1;
+	u32 kept = conn->credits_owed ? 0 : 1;
 
-	return !weft_rail_failed(rail) && rail->credits > kept &&
-	       lane->posted - lane->completed < lane->depth;
+	return !weft_conn_failed(conn) && conn->credits > kept &&
+	       qp->posted - qp->completed < qp->depth;
 }
 
 /* Post the backlog as far as credits allow. Unless @all, keep the last for more frames. */
@@ -275,23 +275,23 @@ void weft_packets_send(struct weft_link *link, bool all)
 	struct weft_packet *packet;
 
 	while (link->nr_backlog > (all ? 0 : 1) && link->nr_unacked < WEFT_MAX_UNACKED &&
-	       link->lead && weft_packet_may_go(link->lead)) {
+	       link->primary && weft_packet_may_go(link->primary)) {
 		packet = list_first_entry(&link->backlog, struct weft_packet, node);
-		if (packet->holds)
+		if (packet->blockers)
 			break;
 		list_move_tail(&packet->node, &link->unacked);
 		link->nr_backlog--;
 		link->nr_unacked++;
 		link->frames_sent = max(link->frames_sent, packet->seq + packet->frames);
-		weft_packet_post(link->lead, packet, 0);
+		weft_packet_post(link->primary, packet, 0);
 	}
 }
 
 /* Send one that has only its header, if the rail can. */
-void weft_packet_signal(struct weft_rail *rail, u16 flags)
+void weft_packet_send_empty(struct weft_conn *conn, u16 flags)
 {
-	if (weft_packet_may_go(rail))
-		weft_packet_post(rail, weft_packet_get(rail->link), flags);
+	if (weft_packet_may_go(conn))
+		weft_packet_post(conn, weft_packet_get(conn->link), flags);
 }
 
 /* Those that are back in the backlog go again all the same, so as to leave no gap. */
@@ -305,40 +305,40 @@ void weft_packets_acked(struct weft_link *link, u64 ack)
 			break;
 		list_del(&packet->node);
 		link->nr_unacked--;
-		link->lead->useful = true;
+		link->primary->useful = true;
 		packet->needed = false;
 		weft_packet_put(link, packet);
 	}
 }
 
-static void weft_packets_unmap(struct list_head *packets, const struct weft_rail *rail)
+static void weft_packets_unmap(struct list_head *packets, const struct weft_conn *conn)
 {
 	struct weft_packet *packet;
 
 	list_for_each_entry(packet, packets, node) {
-		if (packet->rail == rail)
+		if (packet->conn == conn)
 			weft_packet_unmap(packet);
 	}
 }
 
 /* The rail's lanes are flushed. If it was the lead, the next starts with what may be lost. */
-void weft_packets_recall(struct weft_rail *rail)
+void weft_packets_requeue(struct weft_conn *conn)
 {
-	struct weft_link *link = rail->link;
+	struct weft_link *link = conn->link;
 
-	if (link->lead == rail) {
+	if (link->primary == conn) {
 		list_splice_init(&link->unacked, &link->backlog);
 		link->nr_backlog += link->nr_unacked;
 		link->nr_unacked = 0;
-		link->lead = NULL;
-		link->lead = weft_rail_prefer(link, weft_rails_answering(link) ?: link->rails_up);
+		link->primary = NULL;
+		link->primary = weft_conn_prefer(link, weft_conns_responsive(link) ?: link->conns_up);
 	}
-	weft_packets_unmap(&link->backlog, rail);
-	weft_packets_unmap(&link->spare_packets, rail);
+	weft_packets_unmap(&link->backlog, conn);
+	weft_packets_unmap(&link->spare_packets, conn);
 }
 
 /* A loop has no credits, so its packets stay in the backlog for this. False if there is none. */
-bool weft_packet_loop_back(struct weft_link *link)
+bool weft_packet_loopback(struct weft_link *link)
 {
 	struct weft_packet *packet;
 
@@ -347,7 +347,7 @@ bool weft_packet_loop_back(struct weft_link *link)
 		return false;
 	list_del(&packet->node);
 	link->nr_backlog--;
-	weft_frames_take(link->lead, packet->seq, packet->data + sizeof(struct weft_packet_header),
+	weft_frames_take(link->primary, packet->seq, packet->data + sizeof(struct weft_packet_header),
 			 packet->data + packet->len);
 	packet->needed = false;
 	weft_packet_put(link, packet);

@@ -9,179 +9,179 @@
  */
 #include "qos.h"
 
-#define WEFT_KEEPER_PERIOD	DIV_ROUND_UP(HZ, 20)
+#define WEFT_STALL_PERIOD	DIV_ROUND_UP(HZ, 20)
 #define WEFT_STALL		(HZ / 4)
 
-static struct weft_rail *weft_turn_rail(const struct weft_turn *turn)
+static struct weft_conn *weft_pick_conn(const struct weft_rq_choice *pick)
 {
-	return container_of(turn->ticket, struct weft_rail, pass.ticket);
+	return container_of(pick->node, struct weft_conn, client.rq_node);
 }
 
 /* The rail whose turn it is, if there is room for it. */
-static struct weft_rail *weft_gate_next(struct weft_gate *gate, struct weft_turn *turn)
+static struct weft_conn *weft_arbiter_next(struct weft_arbiter *arbiter, struct weft_rq_choice *pick)
 {
-	lockdep_assert_held(&gate->lock);
+	lockdep_assert_held(&arbiter->lock);
 
-	if (!weft_line_next(&gate->line, turn) ||
-	    !weft_window_open(&gate->full, gate->gauge.bytes, gate->pace.gate, &gate->pace,
-			      turn->ticket->urgency.priority >= WEFT_PRIORITY_HIGH))
+	if (!weft_rq_pick(&arbiter->rq, pick) ||
+	    !weft_window_open(&arbiter->full, arbiter->est.bytes, arbiter->pacing.arbiter, &arbiter->pacing,
+			      pick->node->attr.priority >= WEFT_PRIORITY_HIGH))
 		return NULL;
-	return weft_turn_rail(turn);
+	return weft_pick_conn(pick);
 }
 
-static void weft_gate_call(struct weft_gate *gate)
+static void weft_arbiter_wake_next(struct weft_arbiter *arbiter)
 {
-	struct weft_turn turn;
-	struct weft_rail *next = weft_gate_next(gate, &turn);
+	struct weft_rq_choice pick;
+	struct weft_conn *next = weft_arbiter_next(arbiter, &pick);
 
 	if (next)
-		weft_link_fire(next->link);
+		weft_link_schedule(next->link);
 }
 
-static void weft_gate_write_off(struct weft_gate *gate, struct weft_pass *pass)
+static void weft_arbiter_write_off(struct weft_arbiter *arbiter, struct weft_arb_client *client)
 {
-	if (pass->bytes)
-		weft_gauge_end(&gate->gauge, pass->bytes, false, ktime_get_ns());
-	pass->bytes = 0;
-	list_del_init(&pass->node);
-	weft_line_leave(&pass->ticket);
+	if (client->bytes)
+		weft_rate_est_end(&arbiter->est, client->bytes, false, ktime_get_ns());
+	client->bytes = 0;
+	list_del_init(&client->node);
+	weft_rq_dequeue(&client->rq_node);
 }
 
-static void weft_gate_keep(struct work_struct *work)
+static void weft_arbiter_check_stalls(struct work_struct *work)
 {
-	struct weft_gate *gate = container_of(work, struct weft_gate, keeper.work);
-	struct weft_pass *pass, *next;
-	struct weft_rail *absent;
-	struct weft_turn turn;
+	struct weft_arbiter *arbiter = container_of(work, struct weft_arbiter, stall_work.work);
+	struct weft_arb_client *client, *next;
+	struct weft_conn *absent;
+	struct weft_rq_choice pick;
 
-	spin_lock(&gate->lock);
+	spin_lock(&arbiter->lock);
 	/* It has been called, and can ask again when it comes. */
-	absent = gate->moved ? NULL : weft_gate_next(gate, &turn);
+	absent = arbiter->moved ? NULL : weft_arbiter_next(arbiter, &pick);
 	if (absent) {
-		weft_line_leave(&absent->pass.ticket);
-		weft_link_fire(absent->link);
+		weft_rq_dequeue(&absent->client.rq_node);
+		weft_link_schedule(absent->link);
 	}
-	list_for_each_entry_safe(pass, next, &gate->passes, node) {
-		pass->stalled = time_after(jiffies, pass->moved_at + WEFT_STALL);
-		if (pass->stalled)
-			weft_gate_write_off(gate, pass);
+	list_for_each_entry_safe(client, next, &arbiter->clients, node) {
+		client->stalled = time_after(jiffies, client->moved_at + WEFT_STALL);
+		if (client->stalled)
+			weft_arbiter_write_off(arbiter, client);
 	}
-	gate->moved = false;
-	weft_gate_call(gate);
-	if (!weft_line_empty(&gate->line))
-		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &gate->keeper, WEFT_KEEPER_PERIOD);
-	spin_unlock(&gate->lock);
+	arbiter->moved = false;
+	weft_arbiter_wake_next(arbiter);
+	if (!weft_rq_empty(&arbiter->rq))
+		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &arbiter->stall_work, WEFT_STALL_PERIOD);
+	spin_unlock(&arbiter->lock);
 }
 
-void weft_gate_init(struct weft_gate *gate)
+void weft_arbiter_init(struct weft_arbiter *arbiter)
 {
-	gate->urgent_until = jiffies;
-	spin_lock_init(&gate->lock);
-	INIT_LIST_HEAD(&gate->passes);
-	INIT_DELAYED_WORK(&gate->keeper, weft_gate_keep);
-	weft_line_init(&gate->line);
-	for (int i = 0; i < WEFT_GATE_SHARES; i++)
-		weft_share_init(&gate->shares[i]);
+	arbiter->urgent_until = jiffies;
+	spin_lock_init(&arbiter->lock);
+	INIT_LIST_HEAD(&arbiter->clients);
+	INIT_DELAYED_WORK(&arbiter->stall_work, weft_arbiter_check_stalls);
+	weft_rq_init(&arbiter->rq);
+	for (int i = 0; i < WEFT_ARBITER_ENTITIES; i++)
+		weft_entity_init(&arbiter->entities[i]);
 }
 
-void weft_gate_exit(struct weft_gate *gate)
+void weft_arbiter_exit(struct weft_arbiter *arbiter)
 {
-	cancel_delayed_work_sync(&gate->keeper);
+	cancel_delayed_work_sync(&arbiter->stall_work);
 }
 
 /* Returns whether the rail may post a piece now. If not, it has a place in line. */
-bool weft_gate_ask(struct weft_rail *rail, const struct weft_pace *pace,
-		   const struct weft_urgency *urgency, u32 context)
+bool weft_arbiter_request(struct weft_conn *conn, const struct weft_pacing *pacing,
+			  const struct weft_sched_attr *attr, u32 context)
 {
-	struct weft_gate *gate = &rail->device->gate;
-	struct weft_share *share = &gate->shares[context % WEFT_GATE_SHARES];
-	struct weft_pass *pass = &rail->pass;
-	struct weft_ticket *ticket = &pass->ticket;
+	struct weft_arbiter *arbiter = &conn->device->arbiter;
+	struct weft_sched_entity *entity = &arbiter->entities[context % WEFT_ARBITER_ENTITIES];
+	struct weft_arb_client *client = &conn->client;
+	struct weft_rq_node *rq_node = &client->rq_node;
 	bool open = false;
 
-	spin_lock(&gate->lock);
-	if (pass->stalled)
+	spin_lock(&arbiter->lock);
+	if (client->stalled)
 		goto unlock;
-	if (ticket->share != share || ticket->urgency.priority != urgency->priority ||
-	    ticket->urgency.deadline != urgency->deadline) {
-		weft_line_leave(ticket);
-		ticket->urgency = *urgency;
-		weft_line_join(&gate->line, share, ticket);
+	if (rq_node->entity != entity || rq_node->attr.priority != attr->priority ||
+	    rq_node->attr.deadline != attr->deadline) {
+		weft_rq_dequeue(rq_node);
+		rq_node->attr = *attr;
+		weft_rq_enqueue(&arbiter->rq, entity, rq_node);
 	}
-	gate->pace = *pace;
-	open = weft_gate_next(gate, &pass->turn) == rail;
+	arbiter->pacing = *pacing;
+	open = weft_arbiter_next(arbiter, &client->pick) == conn;
 	/* A rail that waits only for its own pieces needs no keeper. */
-	if (!open && (gate->gauge.bytes != pass->bytes || pass->turn.ticket != ticket))
-		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &gate->keeper, WEFT_KEEPER_PERIOD);
-	pass->asked = true;
-	pass->refused = !open;
+	if (!open && (arbiter->est.bytes != client->bytes || client->pick.node != rq_node))
+		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &arbiter->stall_work, WEFT_STALL_PERIOD);
+	client->asked = true;
+	client->refused = !open;
 unlock:
-	spin_unlock(&gate->lock);
+	spin_unlock(&arbiter->lock);
 	return open;
 }
 
 /* It has posted the piece that it asked for. */
-void weft_gate_pass(struct weft_rail *rail, u32 len, u64 now)
+void weft_arbiter_posted(struct weft_conn *conn, u32 len, u64 now)
 {
-	struct weft_gate *gate = &rail->device->gate;
-	struct weft_pass *pass = &rail->pass;
+	struct weft_arbiter *arbiter = &conn->device->arbiter;
+	struct weft_arb_client *client = &conn->client;
 
-	spin_lock(&gate->lock);
-	weft_line_leave(&pass->ticket);
-	weft_line_charge(&gate->line, &pass->turn, len);
-	weft_gauge_begin(&gate->gauge, len, now);
-	if (!pass->bytes) {
-		list_add_tail(&pass->node, &gate->passes);
-		pass->moved_at = jiffies;
+	spin_lock(&arbiter->lock);
+	weft_rq_dequeue(&client->rq_node);
+	weft_rq_charge(&arbiter->rq, &client->pick, len);
+	weft_rate_est_begin(&arbiter->est, len, now);
+	if (!client->bytes) {
+		list_add_tail(&client->node, &arbiter->clients);
+		client->moved_at = jiffies;
 	}
-	pass->bytes += len;
-	gate->moved = true;
-	spin_unlock(&gate->lock);
+	client->bytes += len;
+	arbiter->moved = true;
+	spin_unlock(&arbiter->lock);
 }
 
 /* A piece has arrived. The gate may have written it off. */
-void weft_gate_return(struct weft_rail *rail, u32 len, u64 now)
+void weft_arbiter_completed(struct weft_conn *conn, u32 len, u64 now)
 {
-	struct weft_gate *gate = &rail->device->gate;
-	struct weft_pass *pass = &rail->pass;
+	struct weft_arbiter *arbiter = &conn->device->arbiter;
+	struct weft_arb_client *client = &conn->client;
 
-	spin_lock(&gate->lock);
-	len = min(len, pass->bytes);
+	spin_lock(&arbiter->lock);
+	len = min(len, client->bytes);
 	if (len)
-		weft_gauge_end(&gate->gauge, len, true, now);
-	pass->bytes -= len;
-	if (!pass->bytes)
-		list_del_init(&pass->node);
-	pass->moved_at = jiffies;
-	pass->stalled = false;
-	pass->asked = true;
-	spin_unlock(&gate->lock);
+		weft_rate_est_end(&arbiter->est, len, true, now);
+	client->bytes -= len;
+	if (!client->bytes)
+		list_del_init(&client->node);
+	client->moved_at = jiffies;
+	client->stalled = false;
+	client->asked = true;
+	spin_unlock(&arbiter->lock);
 }
 
 /* The link has been pumped. Unless it was refused in that, it wants nothing more. */
-void weft_gate_step_back(struct weft_rail *rail)
+void weft_arbiter_yield(struct weft_conn *conn)
 {
-	struct weft_gate *gate = &rail->device->gate;
-	struct weft_pass *pass = &rail->pass;
+	struct weft_arbiter *arbiter = &conn->device->arbiter;
+	struct weft_arb_client *client = &conn->client;
 
-	if (!pass->asked)
+	if (!client->asked)
 		return;
-	spin_lock(&gate->lock);
-	if (!pass->refused)
-		weft_line_leave(&pass->ticket);
-	weft_gate_call(gate);
-	spin_unlock(&gate->lock);
-	pass->asked = pass->refused;
-	pass->refused = false;
+	spin_lock(&arbiter->lock);
+	if (!client->refused)
+		weft_rq_dequeue(&client->rq_node);
+	weft_arbiter_wake_next(arbiter);
+	spin_unlock(&arbiter->lock);
+	client->asked = client->refused;
+	client->refused = false;
 }
 
 /* The rail is down. */
-void weft_gate_leave(struct weft_rail *rail)
+void weft_arbiter_leave(struct weft_conn *conn)
 {
-	struct weft_gate *gate = &rail->device->gate;
+	struct weft_arbiter *arbiter = &conn->device->arbiter;
 
-	spin_lock(&gate->lock);
-	weft_gate_write_off(gate, &rail->pass);
-	weft_gate_call(gate);
-	spin_unlock(&gate->lock);
+	spin_lock(&arbiter->lock);
+	weft_arbiter_write_off(arbiter, &conn->client);
+	weft_arbiter_wake_next(arbiter);
+	spin_unlock(&arbiter->lock);
 }

@@ -9,12 +9,12 @@
 
 #include "qos.h"
 
-#define WEFT_MIN_PIECE		SZ_32K
+#define WEFT_MIN_CHUNK		SZ_32K
 /* With smaller ones, their completions cost more than a fifth of the throughput. */
-#define WEFT_TIGHT_PIECE	(160 * SZ_1K)
+#define WEFT_LOW_LATENCY_CHUNK	(160 * SZ_1K)
 /* Far below the time after which any device retransmits in vain. */
 #define WEFT_SLACK		(100 * NSEC_PER_MSEC)
-#define WEFT_URGENCY_LASTS	HZ
+#define WEFT_URGENT_PERIOD	HZ
 
 enum weft_strategy {
 	WEFT_ADAPTIVE,
@@ -30,10 +30,10 @@ static const char *const weft_strategy_names[] = {
 	[WEFT_THROUGHPUT]	= "throughput",
 };
 
-static const struct weft_pace weft_fixed_paces[] = {
-	[WEFT_LATENCY]		= { WEFT_MIN_PIECE, SZ_64K, SZ_64K, .one_lane = true },
+static const struct weft_pacing weft_fixed_pacings[] = {
+	[WEFT_LATENCY]		= { WEFT_MIN_CHUNK, SZ_64K, SZ_64K, .one_qp = true },
 	[WEFT_BALANCED]		= { SZ_128K, SZ_1M, SZ_1M },
-	[WEFT_THROUGHPUT]	= { WEFT_MAX_PIECE, U32_MAX, U32_MAX, .bursts = true },
+	[WEFT_THROUGHPUT]	= { WEFT_MAX_CHUNK, U32_MAX, U32_MAX, .bursts = true },
 };
 
 static int weft_strategy;
@@ -65,9 +65,9 @@ static unsigned int window_kib = 4096;
 module_param(window_kib, uint, 0644);
 MODULE_PARM_DESC(window_kib, "The most bulk that a device keeps on the wire (default 4096)");
 
-static u32 weft_bytes_in(const struct weft_gauge *gauge, u64 time)
+static u32 weft_bytes_in(const struct weft_rate_est *est, u64 time)
 {
-	return min_t(u64, mul_u64_u64_div_u64(weft_gauge_bandwidth(gauge), time, NSEC_PER_SEC),
+	return min_t(u64, mul_u64_u64_div_u64(weft_rate_est_bandwidth(est), time, NSEC_PER_SEC),
 		     SZ_1G);
 }
 
@@ -76,102 +76,102 @@ static u32 weft_bytes_in(const struct weft_gauge *gauge, u64 time)
  * that make the next one longer. A way may have more than its part of the device's,
  * so that it is the gate that decides between links.
  */
-static struct weft_pace weft_pace_adapt(const struct weft_rail *rail)
+static struct weft_pacing weft_pacing_adapt(const struct weft_conn *conn)
 {
-	const struct weft_gate *gate = &rail->device->gate;
-	const struct weft_gauge *way = &rail->way->gauge;
-	bool tight = time_before(jiffies, READ_ONCE(gate->urgent_until));
-	u64 time = 2 * way->delay + (tight ? 0 : WEFT_SLACK);
-	u32 piece = weft_bytes_in(way, WEFT_SLACK / 4);
+	const struct weft_arbiter *arbiter = &conn->device->arbiter;
+	const struct weft_rate_est *rail = &conn->rail->est;
+	bool low_latency = time_before(jiffies, READ_ONCE(arbiter->urgent_until));
+	u64 time = 2 * rail->delay + (low_latency ? 0 : WEFT_SLACK);
+	u32 chunk = weft_bytes_in(rail, WEFT_SLACK / 4);
 
-	piece = rounddown_pow_of_two(clamp_t(u32, piece, WEFT_MIN_PIECE, WEFT_MAX_PIECE));
-	if (tight)
-		piece = min_t(u32, piece, max_t(u32, PAGE_ALIGN(weft_bytes_in(way, time / 4)),
-						WEFT_TIGHT_PIECE));
-	return (struct weft_pace){
-		.piece		= piece,
-		.window		= max(weft_bytes_in(way, time + time / 2), 2 * piece),
-		.gate		= max(weft_bytes_in(&gate->gauge, time), 2 * piece),
-		.bursts		= !tight,
-		.one_lane	= tight,
+	chunk = rounddown_pow_of_two(clamp_t(u32, chunk, WEFT_MIN_CHUNK, WEFT_MAX_CHUNK));
+	if (low_latency)
+		chunk = min_t(u32, chunk, max_t(u32, PAGE_ALIGN(weft_bytes_in(rail, time / 4)),
+						WEFT_LOW_LATENCY_CHUNK));
+	return (struct weft_pacing){
+		.chunk		= chunk,
+		.window		= max(weft_bytes_in(rail, time + time / 2), 2 * chunk),
+		.arbiter	= max(weft_bytes_in(&arbiter->est, time), 2 * chunk),
+		.bursts		= !low_latency,
+		.one_qp		= low_latency,
 	};
 }
 
-struct weft_pace weft_pace(const struct weft_rail *rail)
+struct weft_pacing weft_pacing(const struct weft_conn *conn)
 {
 	u32 most = clamp_t(u32, READ_ONCE(window_kib), 1, SZ_1M) * SZ_1K;
 	int strategy = READ_ONCE(weft_strategy);
-	struct weft_pace pace;
+	struct weft_pacing pacing;
 
 	if (strategy != WEFT_ADAPTIVE)
-		pace = weft_fixed_paces[strategy];
-	else if (rail->link->loop)
-		pace = weft_fixed_paces[WEFT_THROUGHPUT];
+		pacing = weft_fixed_pacings[strategy];
+	else if (conn->link->loopback)
+		pacing = weft_fixed_pacings[WEFT_THROUGHPUT];
 	else
-		pace = weft_pace_adapt(rail);
-	pace.window = min(pace.window, most);
-	pace.gate = min(pace.gate, most);
-	return pace;
+		pacing = weft_pacing_adapt(conn);
+	pacing.window = min(pacing.window, most);
+	pacing.arbiter = min(pacing.arbiter, most);
+	return pacing;
 }
 
 /* Whether the rail's way has room. Now and then it runs dry, and one piece has it to itself. */
-bool weft_pace_allows(struct weft_rail *rail, const struct weft_pace *pace, bool urgent)
+bool weft_pacing_allows(struct weft_conn *conn, const struct weft_pacing *pacing, bool urgent)
 {
-	struct weft_way *way = rail->way;
+	struct weft_rail *rail = conn->rail;
 
-	if (!urgent && !rail->link->loop &&
-	    (weft_link_paused(rail->link) || (way->gauge.bytes && weft_gauge_stale(&way->gauge))))
+	if (!urgent && !conn->link->loopback &&
+	    (weft_link_paused(conn->link) || (rail->est.bytes && weft_rate_est_stale(&rail->est))))
 		return false;
-	return weft_window_open(&way->full, way->gauge.bytes, pace->window, pace, urgent);
+	return weft_window_open(&rail->full, rail->est.bytes, pacing->window, pacing, urgent);
 }
 
-void weft_pace_begin(struct weft_piece *piece)
+void weft_pacing_begin(struct weft_chunk *chunk)
 {
-	struct weft_rail *rail = piece->rail;
-	struct weft_gauge *gauge = &rail->way->gauge;
+	struct weft_conn *conn = chunk->conn;
+	struct weft_rate_est *est = &conn->rail->est;
 	u64 now = ktime_get_ns();
 
-	piece->began = gauge->bytes ? 0 : now;
+	chunk->began = est->bytes ? 0 : now;
 	/* It does not wait for the way to run dry, so the others would wait in vain. */
-	if (piece->urgent && gauge->bytes && weft_gauge_stale(gauge))
-		gauge->untimed = 0;
-	weft_gauge_begin(gauge, piece->local.len, now);
-	if (!rail->link->loop)
-		weft_gate_pass(rail, piece->local.len, now);
+	if (chunk->urgent && est->bytes && weft_rate_est_stale(est))
+		est->untimed = 0;
+	weft_rate_est_begin(est, chunk->local.len, now);
+	if (!conn->link->loopback)
+		weft_arbiter_posted(conn, chunk->local.len, now);
 }
 
-void weft_pace_end(const struct weft_piece *piece, bool ok)
+void weft_pacing_end(const struct weft_chunk *chunk, bool ok)
 {
-	struct weft_rail *rail = piece->rail;
+	struct weft_conn *conn = chunk->conn;
 	u64 now = ktime_get_ns();
 
-	weft_gauge_end(&rail->way->gauge, piece->local.len, ok, now);
-	if (!ok || rail->link->loop)
+	weft_rate_est_end(&conn->rail->est, chunk->local.len, ok, now);
+	if (!ok || conn->link->loopback)
 		return;
-	if (piece->began)
-		weft_gauge_time(&rail->way->gauge, piece->local.len, piece->began, now);
-	weft_gate_return(rail, piece->local.len, now);
+	if (chunk->began)
+		weft_rate_est_time(&conn->rail->est, chunk->local.len, chunk->began, now);
+	weft_arbiter_completed(conn, chunk->local.len, now);
 }
 
 /* Somebody is in a hurry, here or at the peer. That concerns every link on the same devices. */
-void weft_pace_tighten(struct weft_link *link)
+void weft_pacing_low_latency(struct weft_link *link)
 {
-	unsigned long until = jiffies + WEFT_URGENCY_LASTS;
-	struct weft_rail *rail;
+	unsigned long until = jiffies + WEFT_URGENT_PERIOD;
+	struct weft_conn *conn;
 
-	weft_for_each_rail(rail, link, link->rails_up) {
-		if (READ_ONCE(rail->device->gate.urgent_until) != until)
-			WRITE_ONCE(rail->device->gate.urgent_until, until);
+	weft_for_each_conn(conn, link, link->conns_up) {
+		if (READ_ONCE(conn->device->arbiter.urgent_until) != until)
+			WRITE_ONCE(conn->device->arbiter.urgent_until, until);
 	}
 }
 
 /* A request of high priority has come. The peer hears of it even if that sends no frame. */
-void weft_link_hurry(struct weft_link *link)
+void weft_link_note_urgent(struct weft_link *link)
 {
-	if (link->loop)
+	if (link->loopback)
 		return;
-	link->urgent_until = jiffies + WEFT_URGENCY_LASTS;
-	weft_pace_tighten(link);
-	if (link->lead && jiffies - link->urgency_told > WEFT_URGENCY_LASTS / 2)
-		link->lead->must_answer = true;
+	link->urgent_until = jiffies + WEFT_URGENT_PERIOD;
+	weft_pacing_low_latency(link);
+	if (link->primary && jiffies - link->urgent_sent_at > WEFT_URGENT_PERIOD / 2)
+		link->primary->must_ack = true;
 }

@@ -17,7 +17,7 @@
 
 static enum hrtimer_restart weft_pause_over(struct hrtimer *timer)
 {
-	weft_link_fire(container_of(timer, struct weft_link, pause.timer));
+	weft_link_schedule(container_of(timer, struct weft_link, pause.timer));
 	return HRTIMER_NORESTART;
 }
 
@@ -33,47 +33,47 @@ static void weft_pause_until(struct weft_pause *pause, u64 end)
 }
 
 /* The one that an answer comes by, if it has bulk to pause. */
-static const struct weft_gauge *weft_pause_gauge(const struct weft_link *link)
+static const struct weft_rate_est *weft_pause_rate_est(const struct weft_link *link)
 {
-	return link->lead && weft_link_usable(link) ? &link->lead->way->gauge : NULL;
+	return link->primary && weft_link_usable(link) ? &link->primary->rail->est : NULL;
 }
 
 /* An urgent request is about to be sent. */
 void weft_link_pause(struct weft_link *link)
 {
-	const struct weft_gauge *gauge = link->loop ? NULL : weft_pause_gauge(link);
+	const struct weft_rate_est *est = link->loopback ? NULL : weft_pause_rate_est(link);
 	struct weft_pause *pause = &link->pause;
 	u64 now;
 
-	if (!gauge || !gauge->bytes || weft_link_paused(link))
+	if (!est || !est->bytes || weft_link_paused(link))
 		return;
 	now = ktime_get_ns();
 	if (now < pause->next)
 		return;
 	pause->began = now;
-	weft_pause_until(pause, now + min_t(u64, 2 * weft_gauge_wait(gauge), WEFT_MAX_PAUSE));
+	weft_pause_until(pause, now + min_t(u64, 2 * weft_rate_est_wait(est), WEFT_MAX_PAUSE));
 }
 
 /* One has had its answer. A moment more lets the thread that waits for it go first. */
 void weft_link_unpause(struct weft_link *link)
 {
-	const struct weft_gauge *gauge = weft_link_paused(link) ? weft_pause_gauge(link) : NULL;
+	const struct weft_rate_est *est = weft_link_paused(link) ? weft_pause_rate_est(link) : NULL;
 
-	if (gauge)
+	if (est)
 		weft_pause_until(&link->pause, min(link->pause.end, ktime_get_ns() +
-						   weft_gauge_takes(gauge, WEFT_WAKE_BYTES)));
+						   weft_rate_est_duration(est, WEFT_WAKE_BYTES)));
 }
 
 /* The longest that it has left any rail with nothing to do. */
 static u64 weft_pause_idle(const struct weft_link *link)
 {
 	const struct weft_pause *pause = &link->pause;
-	const struct weft_rail *rail;
+	const struct weft_conn *conn;
 	u64 dry = pause->end;
 
-	weft_for_each_rail(rail, link, link->rails_up) {
-		if (!rail->way->gauge.bytes && rail->way->gauge.counted > pause->began)
-			dry = min(dry, rail->way->gauge.counted);
+	weft_for_each_conn(conn, link, link->conns_up) {
+		if (!conn->rail->est.bytes && conn->rail->est.counted > pause->began)
+			dry = min(dry, conn->rail->est.counted);
 	}
 	return pause->end - dry;
 }

@@ -1,37 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Quality of service: how much bulk is on the wire, and whose. Under the link's lock. */
-#ifndef WEFT_LINK_QOS_H
-#define WEFT_LINK_QOS_H
+#ifndef WEFT_QOS_H
+#define WEFT_QOS_H
 
 #include "link/core/link.h"
 
 /* Returns whether a window has room, and keeps track of whether it is draining. */
-static inline bool weft_window_open(bool *full, u32 bytes, u32 window, const struct weft_pace *pace,
+static inline bool weft_window_open(bool *full, u32 bytes, u32 window, const struct weft_pacing *pacing,
 				    bool urgent)
 {
 	if (urgent)
-		return bytes < window + pace->piece;
-	*full = bytes >= window || (*full && pace->bursts && bytes > window / 2);
+		return bytes < window + pacing->chunk;
+	*full = bytes >= window || (*full && pacing->bursts && bytes > window / 2);
 	return !*full;
 }
 
 /* arbiter.c; the first two need no lock. */
-void weft_gate_init(struct weft_gate *gate);
-void weft_gate_exit(struct weft_gate *gate);
-bool weft_gate_ask(struct weft_rail *rail, const struct weft_pace *pace,
-		   const struct weft_urgency *urgency, u32 context);
-void weft_gate_pass(struct weft_rail *rail, u32 len, u64 now);
-void weft_gate_return(struct weft_rail *rail, u32 len, u64 now);
-void weft_gate_step_back(struct weft_rail *rail);
-void weft_gate_leave(struct weft_rail *rail);
+void weft_arbiter_init(struct weft_arbiter *arbiter);
+void weft_arbiter_exit(struct weft_arbiter *arbiter);
+bool weft_arbiter_request(struct weft_conn *conn, const struct weft_pacing *pacing,
+			  const struct weft_sched_attr *attr, u32 context);
+void weft_arbiter_posted(struct weft_conn *conn, u32 len, u64 now);
+void weft_arbiter_completed(struct weft_conn *conn, u32 len, u64 now);
+void weft_arbiter_yield(struct weft_conn *conn);
+void weft_arbiter_leave(struct weft_conn *conn);
 
 /* pacing.c */
-struct weft_pace weft_pace(const struct weft_rail *rail);
-bool weft_pace_allows(struct weft_rail *rail, const struct weft_pace *pace, bool urgent);
-void weft_pace_begin(struct weft_piece *piece);
-void weft_pace_end(const struct weft_piece *piece, bool ok);
-void weft_pace_tighten(struct weft_link *link);
-void weft_link_hurry(struct weft_link *link);
+struct weft_pacing weft_pacing(const struct weft_conn *conn);
+bool weft_pacing_allows(struct weft_conn *conn, const struct weft_pacing *pacing, bool urgent);
+void weft_pacing_begin(struct weft_chunk *chunk);
+void weft_pacing_end(const struct weft_chunk *chunk, bool ok);
+void weft_pacing_low_latency(struct weft_link *link);
+void weft_link_note_urgent(struct weft_link *link);
 
 /* pause.c */
 void weft_pause_init(struct weft_pause *pause);

@@ -10,17 +10,17 @@ atomic_t weft_hollow_reads;
 static struct dentry *weft_debugfs;
 
 /* Fail a rail so many steps from now, and then once more. */
-bool weft_rail_trip(struct weft_rail *rail)
+bool weft_conn_inject_fault(struct weft_conn *conn)
 {
-	if (rail->link->loop || weft_rail_failed(rail) || atomic_dec_if_positive(&weft_break_after))
+	if (conn->link->loopback || weft_conn_failed(conn) || atomic_dec_if_positive(&weft_break_after))
 		return false;
 	atomic_add(atomic_xchg(&weft_break_again, 0), &weft_break_after);
-	weft_rail_fail(rail, WEFT_R_QP_ERROR);
+	weft_conn_fail(conn, WEFT_R_QP_ERROR);
 	return true;
 }
 
 /* Make a chain of READs succeed with no data. */
-void weft_reads_hollow(struct ib_send_wr *first)
+void weft_inject_empty_reads(struct ib_send_wr *first)
 {
 	if (atomic_dec_if_positive(&weft_hollow_reads) < 0)
 		return;
@@ -30,7 +30,7 @@ void weft_reads_hollow(struct ib_send_wr *first)
 	}
 }
 
-void weft_trip_init(void)
+void weft_fault_inject_init(void)
 {
 	weft_debugfs = debugfs_create_dir("weft", NULL);
 	debugfs_create_atomic_t("break_after", 0600, weft_debugfs, &weft_break_after);
@@ -38,7 +38,7 @@ void weft_trip_init(void)
 	debugfs_create_atomic_t("hollow_reads", 0600, weft_debugfs, &weft_hollow_reads);
 }
 
-void weft_trip_exit(void)
+void weft_fault_inject_exit(void)
 {
 	debugfs_remove(weft_debugfs);
 }

@@ -6,9 +6,9 @@
 #include "base/compat.h"
 #include "quirks.h"
 
-#define WEFT_READ_LANES		2
+#define WEFT_READ_QPS		2
 /* With so many in all, READs get a third: one lane of rxe cannot keep the wire full. */
-#define WEFT_AMPLE_LANES	8
+#define WEFT_AMPLE_QPS		8
 
 /*
  * Proof that a READ has landed, for a driver whose completion is none.
@@ -19,104 +19,104 @@
  *
  * @last ends the piece's chain, and its list has room for one more.
  */
-void weft_witness_add(struct weft_piece *piece, struct ib_send_wr *last)
+void weft_rxe_canary_add(struct weft_chunk *chunk, struct ib_send_wr *last)
 {
 	struct ib_sge *tail = &last->sg_list[last->num_sge - 1];
-	struct weft_witness *witness = &piece->witness;
+	struct weft_canary *canary = &chunk->canary;
 	u32 lkey = tail->lkey;
 
-	witness->home = ib_virt_dma_to_ptr(tail->addr + --tail->length);
-	witness->decoy = get_random_u8();
-	witness->byte = witness->decoy;
+	canary->dest = ib_virt_dma_to_ptr(tail->addr + --tail->length);
+	canary->poison = get_random_u8();
+	canary->byte = canary->poison;
 	if (tail->length) {
 		tail++;
 		last->num_sge++;
 	}
-	*tail = (struct ib_sge){ (uintptr_t)&witness->byte, 1, lkey };
+	*tail = (struct ib_sge){ (uintptr_t)&canary->byte, 1, lkey };
 }
 
 /* Put the last byte in its place, if it has come. One time in 256 there is no telling. */
-bool weft_witness_confirm(const struct weft_piece *piece)
+bool weft_rxe_canary_check(const struct weft_chunk *chunk)
 {
-	const struct weft_witness *witness = &piece->witness;
+	const struct weft_canary *canary = &chunk->canary;
 
-	if (witness->byte == witness->decoy)
+	if (canary->byte == canary->poison)
 		return false;
-	*witness->home = witness->byte;
+	*canary->dest = canary->byte;
 	return true;
 }
 
-static unsigned int weft_read_lanes(unsigned int all)
+static unsigned int weft_read_qps(unsigned int all)
 {
-	return WEFT_READ_LANES + (all >= WEFT_AMPLE_LANES);
+	return WEFT_READ_QPS + (all >= WEFT_AMPLE_QPS);
 }
 
 /* A dialler adds the lanes for READs. An answer makes do with what it gets. */
-void weft_rxe_plan_read_lanes(struct weft_rail *rail)
+void weft_rxe_plan_read_qps(struct weft_conn *conn)
 {
-	if (rail->dialled) {
-		rail->nr_lanes += weft_read_lanes(rail->nr_lanes + WEFT_READ_LANES + 1);
-		rail->nr_lanes = min_t(u8, rail->nr_lanes, WEFT_MAX_LANES);
-		rail->greeting.lanes = rail->nr_lanes;
+	if (conn->active) {
+		conn->nr_qps += weft_read_qps(conn->nr_qps + WEFT_READ_QPS + 1);
+		conn->nr_qps = min_t(u8, conn->nr_qps, WEFT_MAX_QPS);
+		conn->cm_data.qps = conn->nr_qps;
 	}
-	rail->read_lanes = rail->nr_lanes;
-	if (rail->nr_lanes > WEFT_READ_LANES)
-		rail->read_lanes -= weft_read_lanes(rail->nr_lanes);
+	conn->first_read_qp = conn->nr_qps;
+	if (conn->nr_qps > WEFT_READ_QPS)
+		conn->first_read_qp -= weft_read_qps(conn->nr_qps);
 }
 
 /* Those that a READ may take, as bits. The first is for the urgent. */
-unsigned long weft_rxe_read_lanes(const struct weft_piece *piece)
+unsigned long weft_rxe_read_qps(const struct weft_chunk *chunk)
 {
-	const struct weft_rail *rail = piece->rail;
+	const struct weft_conn *conn = chunk->conn;
 
-	if (piece->bulk && !piece->urgent)
-		return GENMASK(rail->nr_lanes - 1, rail->read_lanes + 1);
-	return BIT(rail->read_lanes);
+	if (chunk->bulk && !chunk->urgent)
+		return GENMASK(conn->nr_qps - 1, conn->first_read_qp + 1);
+	return BIT(conn->first_read_qp);
 }
 
 /* It changes nothing, but waits until all before it is safe from a retransmit. */
-struct ib_send_wr *weft_rxe_guard_reg(const struct weft_key *key, struct ib_send_wr *barrier,
+struct ib_send_wr *weft_rxe_guard_reg(const struct weft_mr *mr, struct ib_send_wr *barrier,
 				      struct ib_reg_wr *wr)
 {
 	*barrier = (struct ib_send_wr){
 		.next			= &wr->wr,
 		.opcode			= IB_WR_LOCAL_INV,
-		.ex.invalidate_rkey	= key->old_rkey,
+		.ex.invalidate_rkey	= mr->old_rkey,
 	};
 	return barrier;
 }
 
 /* The rest is the key byte, which changes with each use. */
-static u32 weft_key_index(u32 rkey)
+static u32 weft_rkey_index(u32 rkey)
 {
 	return rkey >> 8;
 }
 
 /* Note which rail the key belongs to, in case another link's peer invalidates it. */
-int weft_rxe_track_key(struct weft_key *key)
+int weft_rxe_track_mr(struct weft_mr *mr)
 {
-	return xa_insert(&key->rail->device->keys, weft_key_index(key->mr->rkey), key->rail,
+	return xa_insert(&mr->conn->device->mrs, weft_rkey_index(mr->ib->rkey), mr->conn,
 			 GFP_KERNEL);
 }
 
-void weft_rxe_untrack_key(struct weft_key *key)
+void weft_rxe_untrack_mr(struct weft_mr *mr)
 {
-	xa_erase(&key->rail->device->keys, weft_key_index(key->mr->rkey));
+	xa_erase(&mr->conn->device->mrs, weft_rkey_index(mr->ib->rkey));
 }
 
 /* Returns whether the peer has invalidated another link's key. That link gets a new rail. */
-bool weft_key_trespassed(struct weft_rail *rail, u32 rkey)
+bool weft_rxe_foreign_invalidate(struct weft_conn *conn, u32 rkey)
 {
-	struct xarray *keys = &rail->device->keys;
-	struct weft_rail *victim;
+	struct xarray *mrs = &conn->device->mrs;
+	struct weft_conn *victim;
 	bool foreign;
 
-	xa_lock(keys);
-	victim = xa_load(keys, weft_key_index(rkey));
-	foreign = victim && victim->link != rail->link;
+	xa_lock(mrs);
+	victim = xa_load(mrs, weft_rkey_index(rkey));
+	foreign = victim && victim->link != conn->link;
 	if (foreign)
-		weft_rail_fail(victim, WEFT_R_QP_ERROR);
-	xa_unlock(keys);
+		weft_conn_fail(victim, WEFT_R_QP_ERROR);
+	xa_unlock(mrs);
 	return foreign;
 }
 
@@ -125,7 +125,7 @@ bool weft_key_trespassed(struct weft_rail *rail, u32 rkey)
  * from then on they wait for ARP. If such a drop failed the rail, the disconnect
  * would be dropped too. Both steps are taken under one hold of the RTNL.
  */
-void weft_await_linkwatch(void)
+void weft_rxe_await_linkwatch(void)
 {
 	rtnl_lock();
 	rtnl_unlock();

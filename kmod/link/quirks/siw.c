@@ -16,7 +16,7 @@
 /* The count never comes back if an RDMA client is loaded meanwhile. */
 #define WEFT_WALK_MAX_MS	5000
 
-static int weft_walk_foresee(struct notifier_block *nb, unsigned long event, void *info)
+static int weft_siw_netdev_event(struct notifier_block *nb, unsigned long event, void *info)
 {
 	struct weft_device *device;
 	struct ib_device *ib;
@@ -37,25 +37,25 @@ static int weft_walk_foresee(struct notifier_block *nb, unsigned long event, voi
 	return NOTIFY_OK;
 }
 
-static struct notifier_block weft_walk_notifier = {
-	.notifier_call	= weft_walk_foresee,
+static struct notifier_block weft_siw_notifier = {
+	.notifier_call	= weft_siw_netdev_event,
 	.priority	= 1,	/* ahead of siw's */
 };
 
 /* Returns at once unless the netdev has just gone down. */
-void weft_walk_await(const struct weft_device *device)
+void weft_siw_await_qp_walk(const struct weft_device *device)
 {
 	while (ktime_before(ktime_get(), READ_ONCE(device->walk_deadline)) &&
 	       refcount_read(&device->ib->refcount) > READ_ONCE(device->refs_before_walk))
 		msleep(20);
 }
 
-int weft_walk_init(void)
+int weft_siw_init(void)
 {
-	return register_netdevice_notifier(&weft_walk_notifier);
+	return register_netdevice_notifier(&weft_siw_notifier);
 }
 
-void weft_walk_exit(void)
+void weft_siw_exit(void)
 {
-	unregister_netdevice_notifier(&weft_walk_notifier);
+	unregister_netdevice_notifier(&weft_siw_notifier);
 }

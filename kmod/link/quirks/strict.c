@@ -4,7 +4,7 @@
 
 /* No more than the least that any driver offers to a kernel queue pair. */
 #define WEFT_STRICT_SGE		2U
-#define WEFT_STRICT_KEY_PAGES	128U
+#define WEFT_STRICT_MR_PAGES	128U
 #define WEFT_STRICT_READ_DEPTH	4
 
 void weft_strict_set_limits(struct weft_device *device)
@@ -12,7 +12,7 @@ void weft_strict_set_limits(struct weft_device *device)
 	device->send_sge = min(device->send_sge, WEFT_STRICT_SGE);
 	device->read_sge = 1;
 	device->max_inline = 0;
-	device->key_pages = min(device->key_pages, WEFT_STRICT_KEY_PAGES);
+	device->mr_pages = min(device->mr_pages, WEFT_STRICT_MR_PAGES);
 	device->read_depth = min_t(u8, device->read_depth, WEFT_STRICT_READ_DEPTH);
 }
 
@@ -29,7 +29,7 @@ static bool weft_wr_is_portable(const struct weft_device *device, const struct i
 		return wr->num_sge >= 1 && wr->num_sge <= device->send_sge;
 	case IB_WR_RDMA_READ:
 		/* iWARP places data only through a registration of its own. */
-		return wr->num_sge >= 1 && wr->num_sge <= 1 + device->driver->reads_lie &&
+		return wr->num_sge >= 1 && wr->num_sge <= 1 + device->driver->needs_read_canary &&
 		       !device->iwarp;
 	case IB_WR_RDMA_READ_WITH_INV:
 		return wr->num_sge == 1 && device->iwarp;
@@ -37,17 +37,17 @@ static bool weft_wr_is_portable(const struct weft_device *device, const struct i
 		return device->driver->replays_reg;
 	case IB_WR_REG_MR:
 		return PFN_UP(offset_in_page(reg_wr(wr)->mr->iova) + reg_wr(wr)->mr->length) <=
-		       device->key_pages && !(reg_wr(wr)->access & IB_ACCESS_REMOTE_ATOMIC);
+		       device->mr_pages && !(reg_wr(wr)->access & IB_ACCESS_REMOTE_ATOMIC);
 	default:
 		return false;
 	}
 }
 
 /* @wr is already counted as posted. */
-bool weft_strict_refuses(const struct weft_device *device, const struct weft_lane *lane,
+bool weft_strict_refuses(const struct weft_device *device, const struct weft_qp *qp,
 			 const struct ib_send_wr *wr)
 {
 	return WARN_ONCE(!weft_wr_is_portable(device, wr) ||
-			 lane->posted - lane->completed > lane->depth,
+			 qp->posted - qp->completed > qp->depth,
 			 "weft: opcode %d breaks the strict limits\n", wr->opcode);
 }

@@ -6,14 +6,14 @@
 static const struct weft_driver weft_drivers[] = {
 	/* A shorter timeout lets busy queue pairs start a storm of retransmits. */
 	{ .id = RDMA_DRIVER_RXE, .software = true, .max_inline = 512, .ack_timeout = 18,
-	  .replays_reg = true, .reads_apart = true, .reads_lie = true, .invalidates_any = true,
-	  .frail_cm = true },
-	{ .id = RDMA_DRIVER_SIW, .software = true, .reads_block = true, .lazy_dereg = true },
+	  .replays_reg = true, .needs_read_qps = true, .needs_read_canary = true, .invalidates_any = true,
+	  .drop_ends_cm = true },
+	{ .id = RDMA_DRIVER_SIW, .software = true, .reads_block_sq = true, .lazy_dereg = true },
 	{ .id = RDMA_DRIVER_MLX5, .max_inline = 128 },
 	/* A longer page list may get two levels, and REG_MR would post it as one. */
-	{ .id = RDMA_DRIVER_IRDMA, .max_key_pages = 512 },
+	{ .id = RDMA_DRIVER_IRDMA, .max_mr_pages = 512 },
 	/* It takes a key's offset from its iova, which here is random. */
-	{ .id = RDMA_DRIVER_OCRDMA, .unfit = true },
+	{ .id = RDMA_DRIVER_OCRDMA, .unsupported = true },
 	{ .id = RDMA_DRIVER_UNKNOWN },
 };
 

@@ -26,8 +26,8 @@ static int weft_hmac_fail(struct weft_status *status, int err)
 }
 
 /* @key is all zero. Wipe it even if this fails. */
-int weft_passkey_init(struct weft_passkey *key, const u8 *bytes, u8 len,
-		      struct weft_status *status)
+int weft_psk_init(struct weft_psk *key, const u8 *bytes, u8 len,
+		  struct weft_status *status)
 {
 	struct crypto_shash *hmac;
 	int err;
@@ -37,53 +37,53 @@ int weft_passkey_init(struct weft_passkey *key, const u8 *bytes, u8 len,
 	hmac = crypto_alloc_shash("hmac(sha256)", 0, 0);
 	if (IS_ERR(hmac))
 		return weft_hmac_fail(status, PTR_ERR(hmac));
-	*key = (struct weft_passkey){ hmac, len };
+	*key = (struct weft_psk){ hmac, len };
 	err = crypto_shash_setkey(hmac, bytes, len);
 	return err ? weft_hmac_fail(status, err) : 0;
 }
 
 /* The transform has the only copy, and is zeroed as it is freed. */
-void weft_passkey_wipe(struct weft_passkey *key)
+void weft_psk_wipe(struct weft_psk *key)
 {
 	crypto_free_shash(key->hmac);
 }
 
 /* The key's length counts, since HMAC does not tell a key from the same with zeros behind it. */
-static int weft_claim_sign(struct weft_wire_claim *claim, u8 type, const struct weft_passkey *key,
-			   u8 mac[WEFT_MAC_SIZE])
+static int weft_transcript_sign(struct weft_wire_transcript *transcript, u8 type, const struct weft_psk *key,
+				u8 mac[WEFT_MAC_SIZE])
 {
-	claim->type = type;
-	claim->key_len = key->len;
-	return crypto_shash_tfm_digest(key->hmac, (const u8 *)claim, sizeof(*claim), mac);
+	transcript->type = type;
+	transcript->key_len = key->len;
+	return crypto_shash_tfm_digest(key->hmac, (const u8 *)transcript, sizeof(*transcript), mac);
 }
 
 /* A loop is both of its ends, and neither founded it. */
-static void weft_claim_bind(struct weft_wire_claim *claim, const struct weft_link *link,
-			    bool calling)
+static void weft_transcript_bind(struct weft_wire_transcript *transcript, const struct weft_link *link,
+				 bool calling)
 {
-	__le64 theirs = cpu_to_le64(link->loop ? weft_incarnation : link->peer_incarnation);
+	__le64 theirs = cpu_to_le64(link->loopback ? weft_incarnation : link->peer_incarnation);
 	__le64 ours = cpu_to_le64(weft_incarnation);
 
-	claim->magic = cpu_to_le32(WEFT_CLAIM_MAGIC);
-	claim->caller_founded = !link->loop && link->founder == calling;
-	claim->number = cpu_to_le64(calling ? link->frames_queued : link->frames_received - 1);
-	claim->caller_incarnation = calling ? ours : theirs;
-	claim->listener_incarnation = calling ? theirs : ours;
-	memcpy(claim->secret, link->secret, WEFT_SECRET_SIZE);
-	if (!link->loop)
-		claim->source = calling ? link->ways[0].source.ip : link->address.ip;
+	transcript->magic = cpu_to_le32(WEFT_TRANSCRIPT_MAGIC);
+	transcript->caller_initiated = !link->loopback && link->initiator == calling;
+	transcript->number = cpu_to_le64(calling ? link->frames_queued : link->frames_received - 1);
+	transcript->caller_incarnation = calling ? ours : theirs;
+	transcript->listener_incarnation = calling ? theirs : ours;
+	memcpy(transcript->secret, link->secret, WEFT_SECRET_SIZE);
+	if (!link->loopback)
+		transcript->source = calling ? link->rails[0].source.ip : link->address.ip;
 }
 
-void weft_prover_free(struct weft_prover *prover)
+void weft_auth_free(struct weft_auth *auth)
 {
-	if (!prover)
+	if (!auth)
 		return;
-	weft_passkey_wipe(&prover->key);
-	kfree_sensitive(prover);
+	weft_psk_wipe(&auth->key);
+	kfree_sensitive(auth);
 }
 
-static int weft_passkey_read(struct weft_passkey *key, u64 addr, u64 len,
-			     struct weft_status *status)
+static int weft_psk_read(struct weft_psk *key, u64 addr, u64 len,
+			 struct weft_status *status)
 {
 	u8 bytes[WEFT_MAX_KEY_SIZE];
 	int err;
@@ -93,84 +93,84 @@ static int weft_passkey_read(struct weft_passkey *key, u64 addr, u64 len,
 	if (copy_from_user(bytes, u64_to_user_ptr(addr), len))
 		err = weft_fail(status, WEFT_R_FAULT, addr, len);
 	else
-		err = weft_passkey_init(key, bytes, len, status);
+		err = weft_psk_init(key, bytes, len, status);
 	memzero_explicit(bytes, sizeof(bytes));
 	return err;
 }
 
 /* From a key in the process's memory. NULL after a failure. */
-struct weft_prover *weft_prover_create(u64 addr, u64 len, struct weft_status *status)
+struct weft_auth *weft_auth_create(u64 addr, u64 len, struct weft_status *status)
 {
-	struct weft_prover *prover = kzalloc(sizeof(*prover), GFP_KERNEL_ACCOUNT);
+	struct weft_auth *auth = kzalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT);
 
-	if (!prover) {
+	if (!auth) {
 		weft_fail(status, WEFT_R_NO_MEMORY);
 		return NULL;
 	}
-	if (weft_passkey_read(&prover->key, addr, len, status)) {
-		weft_prover_free(prover);
+	if (weft_psk_read(&auth->key, addr, len, status)) {
+		weft_auth_free(auth);
 		return NULL;
 	}
-	return prover;
+	return auth;
 }
 
 /* Begin an attempt: complete a HAIL whose CONNECT is filled in. */
-void weft_prover_hail(struct weft_prover *prover, struct weft_wire_hail *hail)
+void weft_auth_begin(struct weft_auth *auth, struct weft_wire_auth_init *auth_init)
 {
-	get_random_bytes(hail->nonce, sizeof(hail->nonce));
-	prover->claim.hail = *hail;
-	prover->challenged = false;
+	get_random_bytes(auth_init->nonce, sizeof(auth_init->nonce));
+	auth->transcript.auth_init = *auth_init;
+	auth->challenged = false;
 }
 
 /* Send the PROOF. */
-int weft_prover_answer(struct weft_prover *prover, struct weft_link *link,
-		       const struct weft_wire_challenge *challenge, struct weft_status *status)
+int weft_auth_answer(struct weft_auth *auth, struct weft_link *link,
+		     const struct weft_wire_challenge *challenge, struct weft_status *status)
 {
-	struct weft_wire_claim *claim = &prover->claim;
-	struct weft_wire_proof proof = { claim->hail, link->address.ip };
+	struct weft_wire_transcript *transcript = &auth->transcript;
+	struct weft_wire_proof proof = { transcript->auth_init, link->address.ip };
 	int err;
 
-	prover->challenged = true;
-	claim->address = proof.address;
-	claim->challenge = *challenge;
-	weft_claim_bind(claim, link, true);
-	err = weft_claim_sign(claim, WEFT_FRAME_PROOF, &prover->key, proof.mac);
+	auth->challenged = true;
+	transcript->address = proof.address;
+	transcript->challenge = *challenge;
+	weft_transcript_bind(transcript, link, true);
+	err = weft_transcript_sign(transcript, WEFT_FRAME_PROOF, &auth->key, proof.mac);
 	if (err)
 		return weft_hmac_fail(status, err);
 	memcpy(weft_frame_add(link, WEFT_FRAME_PROOF, 0, sizeof(proof)), &proof, sizeof(proof));
 	return 0;
 }
 
-bool weft_prover_convinced(struct weft_prover *prover, const struct weft_wire_admit *admit)
+bool weft_auth_verify_admit(struct weft_auth *auth, const struct weft_wire_admit *admit)
 {
 	u8 mac[WEFT_MAC_SIZE];
 
-	return prover->challenged &&
-	       !weft_claim_sign(&prover->claim, WEFT_FRAME_ADMIT, &prover->key, mac) &&
+	return auth->challenged &&
+	       !weft_transcript_sign(&auth->transcript, WEFT_FRAME_ADMIT, &auth->key, mac) &&
 	       !crypto_memneq(mac, admit->mac, WEFT_MAC_SIZE);
 }
 
 /* A founder chooses all that a greeting says of its link, but not our number for it. */
 static void weft_challenge_make(struct weft_wire_challenge *challenge, const struct weft_link *link,
-				const struct weft_wire_hail *hail)
+				const struct weft_wire_auth_init *auth_init)
 {
 	static siphash_key_t secret;
 	u64 nonce[2];
 
 	get_random_once(&secret, sizeof(secret));
-	memcpy(nonce, hail->nonce, sizeof(nonce));
+	memcpy(nonce, auth_init->nonce, sizeof(nonce));
 	for (int i = 0; i < ARRAY_SIZE(challenge->cookie); i++)
 		challenge->cookie[i] = cpu_to_le64(siphash_4u64(i, link->number, nonce[0], nonce[1],
 								&secret));
 }
 
-void weft_challenge_send(struct weft_link *link, const struct weft_wire_hail *hail)
+void weft_challenge_send(struct weft_link *link, const struct weft_wire_auth_init *auth_init)
 {
 	struct weft_wire_challenge *challenge;
 
-	challenge = weft_frame_add(link, WEFT_FRAME_CHALLENGE, le32_to_cpu(hail->connect.source),
+	challenge = weft_frame_add(link, WEFT_FRAME_CHALLENGE, le32_to_cpu(auth_init->connect.source),
 				   sizeof(*challenge));
-	weft_challenge_make(challenge, link, hail);
+	weft_challenge_make(challenge, link, auth_init);
 }
 
 /*
@@ -187,18 +187,18 @@ static bool weft_proof_is_for_us(const struct weft_link *link, const struct in6_
 }
 
 /* Of the frame that is being taken. Returns why not, or zero and the MAC for the ADMIT. */
-u16 weft_proof_check(const struct weft_passkey *key, struct weft_link *link,
+u16 weft_proof_check(const struct weft_psk *key, struct weft_link *link,
 		     const struct weft_wire_proof *proof, u8 counterproof[WEFT_MAC_SIZE])
 {
-	struct weft_wire_claim claim = { .address = proof->address, .hail = proof->hail };
+	struct weft_wire_transcript transcript = { .address = proof->address, .auth_init = proof->auth_init };
 	u8 mac[WEFT_MAC_SIZE];
 
-	if (!weft_proof_is_for_us(link, &claim.address))
+	if (!weft_proof_is_for_us(link, &transcript.address))
 		return WEFT_R_NO_SERVICE;
-	weft_challenge_make(&claim.challenge, link, &claim.hail);
-	weft_claim_bind(&claim, link, false);
-	if (weft_claim_sign(&claim, WEFT_FRAME_PROOF, key, mac) ||
-	    weft_claim_sign(&claim, WEFT_FRAME_ADMIT, key, counterproof))
+	weft_challenge_make(&transcript.challenge, link, &transcript.auth_init);
+	weft_transcript_bind(&transcript, link, false);
+	if (weft_transcript_sign(&transcript, WEFT_FRAME_PROOF, key, mac) ||
+	    weft_transcript_sign(&transcript, WEFT_FRAME_ADMIT, key, counterproof))
 		return WEFT_R_PEER_RESOURCES;
 	return crypto_memneq(mac, proof->mac, WEFT_MAC_SIZE) ? WEFT_R_WRONG_KEY : 0;
 }

@@ -26,15 +26,15 @@ static u64 weft_secret_hash(const u8 *secret, const u8 *keyed_with)
 	return siphash(data, sizeof(data), &key);
 }
 
-int weft_blob_open(struct weft_context *ctx, const void *bytes, struct weft_itinerary *to,
+int weft_blob_open(struct weft_context *ctx, const void *bytes, struct weft_addr_list *to,
 		   struct weft_status *status)
 {
-	const u8 *own = to_owner(ctx)->secret;
+	const u8 *own = to_ep_context(ctx)->secret;
 	const struct weft_wire_blob *blob = bytes;
 
 	if (weft_blob_check(blob, status))
 		return status->error;
-	*to = (struct weft_itinerary){
+	*to = (struct weft_addr_list){
 		.pair	= weft_secret_hash(own, blob->secret) + weft_secret_hash(blob->secret, own),
 		.yields	= memcmp(own, blob->secret, WEFT_SECRET_SIZE) <= 0,
 		.local	= le64_to_cpu(blob->incarnation) == weft_incarnation && !ctx->no_local,
@@ -46,7 +46,7 @@ int weft_blob_open(struct weft_context *ctx, const void *bytes, struct weft_itin
 }
 
 /* Puts the listener's secret in the blob. */
-static int weft_blob_listen(struct weft_owner *owner, struct weft_blob_arg *out)
+static int weft_blob_listen(struct weft_ep_context *ectx, struct weft_blob_arg *out)
 {
 	struct weft_wire_blob *blob = (void *)&out->blob;
 	bool private = out->arg.flags & WEFT_LISTEN_PRIVATE;
@@ -57,17 +57,17 @@ static int weft_blob_listen(struct weft_owner *owner, struct weft_blob_arg *out)
 	if (private) {
 		get_random_bytes(blob->secret, sizeof(blob->secret));
 	} else {
-		memcpy(blob->secret, owner->secret, sizeof(blob->secret));
-		out->handle = owner->blob_listener;
-		listener = weft_handle_get(&owner->ctx, out->handle, WEFT_KIND_LISTENER, &ignored);
+		memcpy(blob->secret, ectx->secret, sizeof(blob->secret));
+		out->handle = ectx->blob_listener;
+		listener = weft_handle_get(&ectx->ctx, out->handle, WEFT_KIND_LISTENER, &ignored);
 		weft_object_put(listener);
 	}
 	weft_blob_service(service, blob->secret);
 	if (!listener &&
-	    weft_listener_create(&owner->ctx, service, WEFT_BLOB_BACKLOG, &out->handle, &out->arg))
+	    weft_listener_create(&ectx->ctx, service, WEFT_BLOB_BACKLOG, &out->handle, &out->arg))
 		return out->arg.status.error;
 	if (!private)
-		owner->blob_listener = out->handle;
+		ectx->blob_listener = out->handle;
 	return 0;
 }
 
@@ -83,7 +83,7 @@ int weft_blob_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	count = weft_addresses_list(ctx->device, blob->addresses, NULL, WEFT_BLOB_ADDRESSES);
 	if (count < 0)
 		return weft_fail_errno(&arg->status, count);
-	if (weft_blob_listen(to_owner(ctx), out))
+	if (weft_blob_listen(to_ep_context(ctx), out))
 		return arg->status.error;
 
 	out->node = weft_incarnation;

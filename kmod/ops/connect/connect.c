@@ -14,7 +14,7 @@
 #include "ring/ring.h"
 #include "service.h"
 
-#define WEFT_MAX_REDIALS	3
+#define WEFT_MAX_RECONNECTS	3
 #define WEFT_JOIN_PAUSE		DIV_ROUND_UP(HZ, 50)
 
 /* Links and names are the initial namespace's, and no other may borrow them. */
@@ -36,7 +36,7 @@ static struct weft_node_address weft_address_node(const struct weft_address *add
 }
 
 /* Check it, and zero what does not count, which must not reach the wire either. */
-int weft_address_tidy(struct weft_address *address, struct weft_status *status)
+int weft_address_normalize(struct weft_address *address, struct weft_status *status)
 {
 	struct weft_node_address node = weft_address_node(address);
 	size_t len = strnlen(address->service, WEFT_NAME_SIZE);
@@ -53,7 +53,7 @@ int weft_address_tidy(struct weft_address *address, struct weft_status *status)
 }
 
 /* NULL unless it connects by a blob. */
-static struct weft_itinerary *weft_itinerary(const struct weft_endpoint *ep)
+static struct weft_addr_list *weft_addr_list(const struct weft_endpoint *ep)
 {
 	return ep->connect->req.copy;
 }
@@ -70,45 +70,45 @@ static void weft_connect_fill(const struct weft_endpoint *ep, struct weft_wire_c
 	memcpy(connect->service, ep->address.service, WEFT_NAME_SIZE);
 }
 
-static enum weft_step weft_connect_step(struct weft_job *job)
+static enum weft_xmit weft_connect_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
+	struct weft_op *op = item_to_op(item);
 	struct weft_endpoint *ep = op->ep;
 	struct weft_wire_connect *connect;
-	struct weft_wire_hail *hail;
+	struct weft_wire_auth_init *auth_init;
 	struct weft_wire_join *join;
 
 	if (!weft_frame_room(ep->link))
-		return WEFT_STEP_NO_ROOM;
+		return WEFT_XMIT_BUSY;
 	if (ep->by_blob) {
 		join = weft_op_frame(op, WEFT_FRAME_JOIN, sizeof(*join));
 		*join = (struct weft_wire_join){
 			.source	= cpu_to_le32(ep->id),
 			.uid	= cpu_to_le32(weft_uid_number(ep->object.ctx->uid)),
-			.pair	= cpu_to_le64(ep->key),
+			.pair	= cpu_to_le64(ep->cache_key),
 		};
-		memcpy(join->secret, weft_itinerary(ep)->secret, WEFT_SECRET_SIZE);
-	} else if (ep->prover) {
-		hail = weft_op_frame(op, WEFT_FRAME_HAIL, sizeof(*hail));
-		weft_connect_fill(ep, &hail->connect);
-		weft_prover_hail(ep->prover, hail);
+		memcpy(join->secret, weft_addr_list(ep)->secret, WEFT_SECRET_SIZE);
+	} else if (ep->auth) {
+		auth_init = weft_op_frame(op, WEFT_FRAME_AUTH_INIT, sizeof(*auth_init));
+		weft_connect_fill(ep, &auth_init->connect);
+		weft_auth_begin(ep->auth, auth_init);
 	} else {
 		connect = weft_op_frame(op, WEFT_FRAME_CONNECT, sizeof(*connect));
 		weft_connect_fill(ep, connect);
 	}
 
 	ep->asked = true;
-	weft_promise_expect(ep->link, &ep->promise);
-	weft_sched_remove(job);
-	return WEFT_STEP_MADE;
+	weft_watchdog_arm(ep->link, &ep->watchdog);
+	weft_sched_remove(item);
+	return WEFT_XMIT_OK;
 }
 
 /* Every connect that was issued ends here, and its key is not kept for longer. */
 static void weft_connect_forget(struct weft_endpoint *ep)
 {
 	ep->connect = NULL;
-	weft_prover_free(ep->prover);
-	ep->prover = NULL;
+	weft_auth_free(ep->auth);
+	ep->auth = NULL;
 }
 
 /* If the peer accepts after all, the endpoint answers with its CLOSE. */
@@ -129,42 +129,42 @@ static void weft_connect_end(struct weft_endpoint *ep)
 
 	weft_connect_forget(ep);
 	op->done = true;
-	weft_directory_remove(ep);
+	weft_ep_cache_remove(ep);
 	weft_request_complete(&op->req);
 }
 
 static void weft_connect_start_over(struct weft_endpoint *ep, unsigned long delay)
 {
-	ep->meter.retries++;
+	ep->counters.retries++;
 	weft_context_count_retry(ep->object.ctx);
 	ep->asked = false;
-	weft_sched_remove(&ep->connect->job);
+	weft_sched_remove(&ep->connect->item);
 	weft_endpoint_detach(ep);
-	weft_endpoint_queue_work(ep, &ep->redial_work, delay);
+	weft_endpoint_queue_work(ep, &ep->reconnect_work, delay);
 }
 
 static int weft_connect_route(struct weft_endpoint *ep, struct weft_route *route,
 			      struct weft_status *status)
 {
-	const struct weft_itinerary *itinerary = weft_itinerary(ep);
+	const struct weft_addr_list *addr_list = weft_addr_list(ep);
 	struct weft_context *ctx = ep->object.ctx;
 
-	if (itinerary) {
-		if (!itinerary->local && !itinerary->count)
+	if (addr_list) {
+		if (!addr_list->local && !addr_list->count)
 			return weft_fail(status, WEFT_R_NO_ADDRESS);
-		memcpy(ep->address.ip, itinerary->local ? &in6addr_loopback :
-		       &itinerary->addresses[itinerary->at], sizeof(ep->address.ip));
+		memcpy(ep->address.ip, addr_list->local ? &in6addr_loopback :
+		       &addr_list->addresses[addr_list->at], sizeof(ep->address.ip));
 	}
 	*route = (struct weft_route){ weft_address_node(&ep->address), ctx };
-	if (itinerary ? itinerary->local : !ctx->no_local && weft_address_is_local(&route->address))
-		*route = (struct weft_route){ { in6addr_loopback }, ctx, .loop = true };
+	if (addr_list ? addr_list->local : !ctx->no_local && weft_address_is_local(&route->address))
+		*route = (struct weft_route){ { in6addr_loopback }, ctx, .loopback = true };
 	else if (!weft_address_is_unicast(&route->address))
 		return weft_address_status(&route->address, status, WEFT_R_ADDRESS, 0);
 	return 0;
 }
 
 /* Queue the CONNECT, the HAIL or the JOIN on a link. */
-static int weft_connect_dial(struct weft_endpoint *ep, struct weft_status *status)
+static int weft_connect_queue(struct weft_endpoint *ep, struct weft_status *status)
 {
 	struct weft_context *ctx = ep->object.ctx;
 	struct weft_route route;
@@ -173,12 +173,12 @@ static int weft_connect_dial(struct weft_endpoint *ep, struct weft_status *statu
 
 	if (weft_connect_route(ep, &route, status))
 		return status->error;
-	link = weft_link_find_or_dial(&route, status);
+	link = weft_link_find_or_create(&route, status);
 	if (!link)
 		return status->error;
 	err = weft_endpoint_attach(ep, link, status);
 	if (!err)
-		weft_op_queue(ep->connect, WEFT_Q_CALLS, weft_connect_step);
+		weft_op_queue(ep->connect, WEFT_Q_CONTROL, weft_connect_xmit);
 	/* From here on the connect can complete, and take the endpoint with it. */
 	weft_link_unlock(link);
 	weft_context_use_link(ctx, link);
@@ -194,10 +194,10 @@ static bool weft_connect_claim_pair(struct weft_endpoint *ep)
 	bool wait;
 
 	mutex_lock(&weft_services_lock);
-	other = weft_directory_pair(req->ctx, ep->key, ep);
-	wait = other && weft_endpoint_dialling(other);
+	other = weft_ep_cache_pair(req->ctx, ep->cache_key, ep);
+	wait = other && weft_endpoint_connecting(other);
 	if (!other)
-		weft_directory_add(ep);
+		weft_ep_cache_add(ep);
 	else if (!other->listener)
 		req->value = READ_ONCE(other->handle);
 	else if (!weft_listener_hand_out(other, req))
@@ -205,9 +205,9 @@ static bool weft_connect_claim_pair(struct weft_endpoint *ep)
 	mutex_unlock(&weft_services_lock);
 
 	if (taken)
-		weft_endpoint_reveal(taken);
+		weft_endpoint_enable_matching(taken);
 	if (wait)
-		weft_endpoint_queue_work(ep, &ep->redial_work, 1);
+		weft_endpoint_queue_work(ep, &ep->reconnect_work, 1);
 	else if (other)
 		weft_connect_end(ep);
 	return !other;
@@ -217,7 +217,7 @@ static void weft_connect_attempt(struct weft_endpoint *ep)
 {
 	struct weft_status status = {};
 
-	if ((ep->paired && !weft_connect_claim_pair(ep)) || !weft_connect_dial(ep, &status))
+	if ((ep->paired && !weft_connect_claim_pair(ep)) || !weft_connect_queue(ep, &status))
 		return;
 	ep->connect->req.status = status;
 	weft_connect_end(ep);
@@ -232,7 +232,7 @@ static struct weft_endpoint *weft_connect_prepare(struct weft_request *req)
 		return NULL;
 	}
 	req->target = &ep->object;
-	ep->dialled = true;
+	ep->active = true;
 	ep->private = req->sqe.flags & WEFT_SQE_PRIVATE;
 	ep->connect = weft_op_init(req, &weft_connect_type, ep);
 	list_add(&ep->connect->ep_node, &ep->ops);
@@ -244,12 +244,12 @@ int weft_connect_issue(struct weft_request *req)
 	struct weft_endpoint *ep = weft_connect_prepare(req);
 
 	if (!ep || weft_op_read_argument(req, &ep->address, sizeof(ep->address)) ||
-	    weft_address_tidy(&ep->address, &req->status) ||
+	    weft_address_normalize(&ep->address, &req->status) ||
 	    weft_network_check(req->ctx, &req->status))
 		return req->status.error;
 	if (req->sqe.out_addr || req->sqe.out_len) {
-		ep->prover = weft_prover_create(req->sqe.out_addr, req->sqe.out_len, &req->status);
-		if (!ep->prover)
+		ep->auth = weft_auth_create(req->sqe.out_addr, req->sqe.out_len, &req->status);
+		if (!ep->auth)
 			return req->status.error;
 	}
 	weft_connect_attempt(ep);
@@ -259,24 +259,24 @@ int weft_connect_issue(struct weft_request *req)
 int weft_connect_blob_issue(struct weft_request *req)
 {
 	struct weft_endpoint *ep = weft_connect_prepare(req);
-	struct weft_itinerary *itinerary;
+	struct weft_addr_list *addr_list;
 	struct weft_wire_blob blob;
 
 	if (!ep || weft_op_read_argument(req, &blob, sizeof(blob)))
 		return req->status.error;
-	itinerary = kmalloc(sizeof(*itinerary), GFP_KERNEL_ACCOUNT);
-	if (!itinerary)
+	addr_list = kmalloc(sizeof(*addr_list), GFP_KERNEL_ACCOUNT);
+	if (!addr_list)
 		return weft_fail(&req->status, WEFT_R_NO_MEMORY);
-	req->copy = itinerary;
-	if (weft_blob_open(req->ctx, &blob, itinerary, &req->status) ||
+	req->copy = addr_list;
+	if (weft_blob_open(req->ctx, &blob, addr_list, &req->status) ||
 	    weft_network_check(req->ctx, &req->status))
 		return req->status.error;
 
-	weft_addresses_sort(itinerary->addresses, itinerary->count);
+	weft_addresses_sort(addr_list->addresses, addr_list->count);
 	ep->by_blob = true;
 	ep->paired = !ep->private;
-	ep->key = ep->paired ? itinerary->pair : 0;
-	ep->yields = itinerary->yields;
+	ep->cache_key = ep->paired ? addr_list->pair : 0;
+	ep->yields = addr_list->yields;
 	weft_connect_attempt(ep);
 	return 0;
 }
@@ -304,14 +304,14 @@ void weft_connect_cancel(struct weft_request *req, u16 reason)
 }
 
 /* Returns whether the blob has another address. If not, the likeliest one's failure counts. */
-static bool weft_itinerary_advance(struct weft_itinerary *itinerary, struct weft_status *failure)
+static bool weft_addr_list_advance(struct weft_addr_list *addr_list, struct weft_status *failure)
 {
-	if (!itinerary || itinerary->local)
+	if (!addr_list || addr_list->local)
 		return false;
-	if (!itinerary->at)
-		itinerary->first_failure = *failure;
-	*failure = itinerary->first_failure;
-	return ++itinerary->at < itinerary->count;
+	if (!addr_list->at)
+		addr_list->first_failure = *failure;
+	*failure = addr_list->first_failure;
+	return ++addr_list->at < addr_list->count;
 }
 
 /*
@@ -322,22 +322,22 @@ bool weft_connect_retry(struct weft_endpoint *ep, struct weft_status *failure)
 {
 	if (!ep->connect)
 		return false;
-	if (ep->link->worth_redial && ep->redials < WEFT_MAX_REDIALS &&
+	if (ep->link->worth_reconnect && ep->reconnects < WEFT_MAX_RECONNECTS &&
 	    failure->reason != WEFT_R_PROTOCOL && failure->reason != WEFT_R_DEVICE_REMOVED)
-		ep->redials++;
-	else if (!weft_itinerary_advance(weft_itinerary(ep), failure))
+		ep->reconnects++;
+	else if (!weft_addr_list_advance(weft_addr_list(ep), failure))
 		return false;
 	weft_connect_start_over(ep, 0);
 	return true;
 }
 
-void weft_connect_redial(struct work_struct *work)
+void weft_reconnect_work(struct work_struct *work)
 {
-	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, redial_work.work);
+	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, reconnect_work.work);
 	struct weft_context *ctx = ep->object.ctx;
 
 	if (!mutex_trylock(&ctx->lock)) {
-		queue_delayed_work(weft_wq, &ep->redial_work, 1);
+		queue_delayed_work(weft_wq, &ep->reconnect_work, 1);
 		return;
 	}
 	if (ep->connect)
@@ -355,7 +355,7 @@ static void weft_connect_accepted(struct weft_endpoint *ep, u32 peer_id, __le32 
 
 	ep->peer_id = peer_id;
 	ep->peer_uid = weft_uid_from_wire(uid);
-	weft_promise_kept(&ep->promise);
+	weft_watchdog_disarm(&ep->watchdog);
 
 	if (!op) {
 		weft_endpoint_advance(ep);
@@ -366,8 +366,8 @@ static void weft_connect_accepted(struct weft_endpoint *ep, u32 peer_id, __le32 
 	} else {
 		weft_connect_forget(ep);
 		if (!ep->by_blob && !ep->private)
-			weft_directory_add_address(ep);
-		weft_channels_reveal(ep);
+			weft_ep_cache_add_address(ep);
+		weft_matching_enable(ep);
 		weft_op_finish(op);
 	}
 }
@@ -378,7 +378,7 @@ int weft_on_accept(struct weft_endpoint *ep, const void *body, u32 len)
 
 	if (!accept->first)
 		return -EPROTO;
-	weft_connect_accepted(ep, le32_to_cpu(accept->first), accept->second, !ep->prover);
+	weft_connect_accepted(ep, le32_to_cpu(accept->first), accept->second, !ep->auth);
 	return 0;
 }
 
@@ -387,13 +387,13 @@ int weft_on_challenge(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	struct weft_status status = ep->ended;
 
-	if (ep->connect && (!ep->prover || ep->prover->challenged))
+	if (ep->connect && (!ep->auth || ep->auth->challenged))
 		return -EPROTO;
 	/* Until it has a PROOF the peer holds nothing, so there is nothing to close. */
-	if (!ep->connect || weft_prover_answer(ep->prover, ep->link, body, &status))
+	if (!ep->connect || weft_auth_answer(ep->auth, ep->link, body, &status))
 		weft_endpoint_lose_peer(ep, status);
 	else
-		weft_promise_expect(ep->link, &ep->promise);
+		weft_watchdog_arm(ep->link, &ep->watchdog);
 	return 0;
 }
 
@@ -401,24 +401,24 @@ int weft_on_admit(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	const struct weft_wire_admit *admit = body;
 
-	if (ep->connect && !ep->prover)
+	if (ep->connect && !ep->auth)
 		return -EPROTO;
 	weft_connect_accepted(ep, le32_to_cpu(admit->source), admit->uid,
-			      ep->prover && weft_prover_convinced(ep->prover, admit));
+			      ep->auth && weft_auth_verify_admit(ep->auth, admit));
 	return 0;
 }
 
 /* The peer's own JOIN is on its way, or it has yet to notice that an old connection ended. */
 static void weft_connect_put_off(struct weft_endpoint *ep)
 {
-	struct weft_itinerary *itinerary = weft_itinerary(ep);
+	struct weft_addr_list *addr_list = weft_addr_list(ep);
 	unsigned long timeout = msecs_to_jiffies(ep->link->peer_timeout_ms);
 	struct weft_status status;
 
-	if (!itinerary->patience) {
-		itinerary->patience = (jiffies + timeout + HZ) | 1;
+	if (!addr_list->give_up_at) {
+		addr_list->give_up_at = (jiffies + timeout + HZ) | 1;
 		weft_connect_start_over(ep, 0);
-	} else if (time_before(jiffies, itinerary->patience)) {
+	} else if (time_before(jiffies, addr_list->give_up_at)) {
 		weft_connect_start_over(ep, WEFT_JOIN_PAUSE);
 	} else {
 		weft_address_status(&ep->link->address, &status, WEFT_R_CONNECT_TIMEOUT,
@@ -435,10 +435,10 @@ static u16 weft_refusal_reason(const struct weft_endpoint *ep, u32 reason)
 		return reason;
 	case WEFT_R_OTHER_USER:
 	case WEFT_R_KEY_NEEDED:
-		return ep->prover || ep->by_blob ? WEFT_R_NO_SERVICE : reason;
+		return ep->auth || ep->by_blob ? WEFT_R_NO_SERVICE : reason;
 	case WEFT_R_WRONG_KEY:
 	case WEFT_R_KEY_UNPROVEN:
-		return ep->prover ? reason : WEFT_R_NO_SERVICE;
+		return ep->auth ? reason : WEFT_R_NO_SERVICE;
 	default:
 		return WEFT_R_NO_SERVICE;
 	}
@@ -450,7 +450,7 @@ static void weft_connect_follow(struct weft_endpoint *ep)
 	struct weft_status status;
 
 	weft_link_lose_address(ep->link);
-	if (ep->redials++ < WEFT_MAX_REDIALS) {
+	if (ep->reconnects++ < WEFT_MAX_RECONNECTS) {
 		weft_connect_start_over(ep, 0);
 		return;
 	}

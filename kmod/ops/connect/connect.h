@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How endpoints begin and end, for the layers above. */
-#ifndef WEFT_OPS_CONNECT_H
-#define WEFT_OPS_CONNECT_H
+#ifndef WEFT_CONNECT_H
+#define WEFT_CONNECT_H
 
 #include "ep/op.h"
 
@@ -19,7 +19,7 @@ int weft_on_refuse(struct weft_endpoint *ep, const void *body, u32 len);
 int weft_accept_issue(struct weft_request *req);
 void weft_accept_cancel(struct weft_request *req, u16 reason);
 int weft_on_connect(struct weft_link *link, const struct weft_wire_connect *connect);
-int weft_on_hail(struct weft_link *link, const struct weft_wire_hail *hail);
+int weft_on_auth_init(struct weft_link *link, const struct weft_wire_auth_init *auth_init);
 int weft_on_proof(struct weft_link *link, const struct weft_wire_proof *proof);
 int weft_on_join(struct weft_link *link, const struct weft_wire_join *join);
 int weft_listen_ioctl(struct weft_context *ctx, struct weft_arg *arg);

@@ -8,55 +8,55 @@
 
 #include "service.h"
 
-static DEFINE_HASHTABLE(weft_directory, 12);
+static DEFINE_HASHTABLE(weft_ep_cache, 12);
 
 static bool weft_listed_as(const struct weft_endpoint *ep, const struct weft_context *ctx, u64 key)
 {
-	return ep->object.ctx == ctx && ep->key == key;
+	return ep->object.ctx == ctx && ep->cache_key == key;
 }
 
-void weft_directory_add(struct weft_endpoint *ep)
+void weft_ep_cache_add(struct weft_endpoint *ep)
 {
 	lockdep_assert_held(&weft_services_lock);
 
-	if (!hash_hashed(&ep->directory_node))
-		hash_add(weft_directory, &ep->directory_node, ep->key ^ ep->object.ctx->id);
+	if (!hash_hashed(&ep->ep_cache_node))
+		hash_add(weft_ep_cache, &ep->ep_cache_node, ep->cache_key ^ ep->object.ctx->id);
 }
 
-static u64 weft_address_key(const struct weft_address *address)
+static u64 weft_address_hash(const struct weft_address *address)
 {
 	return jhash(address, sizeof(*address), 0);
 }
 
-void weft_directory_add_address(struct weft_endpoint *ep)
+void weft_ep_cache_add_address(struct weft_endpoint *ep)
 {
 	mutex_lock(&weft_services_lock);
-	ep->key = weft_address_key(&ep->address);
-	weft_directory_add(ep);
+	ep->cache_key = weft_address_hash(&ep->address);
+	weft_ep_cache_add(ep);
 	mutex_unlock(&weft_services_lock);
 }
 
-void weft_directory_remove(struct weft_endpoint *ep)
+void weft_ep_cache_remove(struct weft_endpoint *ep)
 {
 	mutex_lock(&weft_services_lock);
-	hash_del(&ep->directory_node);
+	hash_del(&ep->ep_cache_node);
 	mutex_unlock(&weft_services_lock);
 }
 
 /* One that works comes first. A context that has joined itself has two, and finds the dialler. */
 static int weft_pair_rank(const struct weft_endpoint *ep)
 {
-	return weft_endpoint_dialling(ep) ? 0 : 1 + ep->dialled;
+	return weft_endpoint_connecting(ep) ? 0 : 1 + ep->active;
 }
 
-struct weft_endpoint *weft_directory_pair(const struct weft_context *ctx, u64 pair,
-					  const struct weft_endpoint *except)
+struct weft_endpoint *weft_ep_cache_pair(const struct weft_context *ctx, u64 pair,
+					 const struct weft_endpoint *except)
 {
 	struct weft_endpoint *ep, *best = NULL;
 
 	lockdep_assert_held(&weft_services_lock);
 
-	hash_for_each_possible(weft_directory, ep, directory_node, pair ^ ctx->id) {
+	hash_for_each_possible(weft_ep_cache, ep, ep_cache_node, pair ^ ctx->id) {
 		if (weft_listed_as(ep, ctx, pair) && ep->by_blob && ep != except &&
 		    (!best || weft_pair_rank(ep) > weft_pair_rank(best)))
 			best = ep;
@@ -64,13 +64,13 @@ struct weft_endpoint *weft_directory_pair(const struct weft_context *ctx, u64 pa
 	return best;
 }
 
-static struct weft_endpoint *weft_directory_address(const struct weft_context *ctx,
-						    const struct weft_address *address)
+static struct weft_endpoint *weft_ep_cache_address(const struct weft_context *ctx,
+						   const struct weft_address *address)
 {
-	u64 key = weft_address_key(address);
+	u64 key = weft_address_hash(address);
 	struct weft_endpoint *ep;
 
-	hash_for_each_possible(weft_directory, ep, directory_node, key ^ ctx->id) {
+	hash_for_each_possible(weft_ep_cache, ep, ep_cache_node, key ^ ctx->id) {
 		if (weft_listed_as(ep, ctx, key) && !ep->by_blob &&
 		    !memcmp(&ep->address, address, sizeof(*address)))
 			return ep;
@@ -82,7 +82,7 @@ int weft_find_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 {
 	struct weft_find_arg *find = container_of(arg, struct weft_find_arg, arg);
 	bool by_blob = arg->flags & WEFT_FIND_BLOB;
-	struct weft_itinerary itinerary;
+	struct weft_addr_list addr_list;
 	struct weft_endpoint *ep;
 
 	if (find->reserved)
@@ -92,13 +92,13 @@ int weft_find_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 		return weft_fail(&arg->status, WEFT_R_RESERVED,
 				 by_blob ? offsetof(typeof(*find), address) :
 					   offsetof(typeof(*find), blob));
-	if (by_blob ? weft_blob_open(ctx, &find->blob, &itinerary, &arg->status) :
-		      weft_address_tidy(&find->address, &arg->status))
+	if (by_blob ? weft_blob_open(ctx, &find->blob, &addr_list, &arg->status) :
+		      weft_address_normalize(&find->address, &arg->status))
 		return arg->status.error;
 
 	mutex_lock(&weft_services_lock);
-	ep = by_blob ? weft_directory_pair(ctx, itinerary.pair, NULL) :
-		       weft_directory_address(ctx, &find->address);
+	ep = by_blob ? weft_ep_cache_pair(ctx, addr_list.pair, NULL) :
+		       weft_ep_cache_address(ctx, &find->address);
 	find->handle = ep ? READ_ONCE(ep->handle) : 0;
 	mutex_unlock(&weft_services_lock);
 	return find->handle ? 0 : weft_fail(&arg->status, WEFT_R_NOT_FOUND);

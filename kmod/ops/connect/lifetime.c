@@ -37,17 +37,17 @@ struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx)
 	if (!ep)
 		return NULL;
 	weft_object_init(&ep->object, &weft_endpoint_type, ctx);
-	INIT_DELAYED_WORK(&ep->redial_work, weft_connect_redial);
-	weft_promise_init(&ep->promise);
+	INIT_DELAYED_WORK(&ep->reconnect_work, weft_reconnect_work);
+	weft_watchdog_init(&ep->watchdog);
 	INIT_LIST_HEAD(&ep->ops);
 	INIT_LIST_HEAD(&ep->held);
-	INIT_LIST_HEAD(&ep->questions);
+	INIT_LIST_HEAD(&ep->rpcs);
 	weft_sched_init(ep);
-	weft_inbox_init(&ep->inbox);
+	weft_match_queues_init(&ep->queues);
 	weft_credits_init(ep);
 	weft_deferrals_init(&ep->deferrals);
 	weft_stream_init(&ep->stream);
-	weft_meter_init(&ep->meter);
+	weft_counters_init(&ep->counters);
 	xa_init_flags(&ep->sends, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ep->imports, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ep->exports, XA_FLAGS_ACCOUNT);
@@ -63,14 +63,14 @@ static void weft_endpoint_abort_all(struct weft_endpoint *ep, struct weft_status
 	if (ep->ended.reason)
 		return;
 	ep->ended = status;
-	weft_directory_remove(ep);
-	weft_tenant_notify(ep);
+	weft_ep_cache_remove(ep);
+	weft_kernel_ep_notify(ep);
 	/* Aborting one operation never completes another. */
 	list_for_each_entry_safe(op, next, &ep->ops, ep_node)
 		weft_op_abort(op, status);
 	xa_for_each(&ep->imports, id, import)
 		weft_import_end(import, status);
-	weft_channels_drop_announced(ep);
+	weft_unexpected_drop_rts(ep);
 	weft_stream_advance(ep);
 }
 
@@ -87,17 +87,17 @@ void weft_endpoint_lose_peer(struct weft_endpoint *ep, struct weft_status status
 	struct weft_op *op, *next;
 
 	ep->peer_gone = true;
-	weft_promise_kept(&ep->promise);
+	weft_watchdog_disarm(&ep->watchdog);
 	weft_endpoint_abort_all(ep, status);
 	list_for_each_entry_safe(op, next, &ep->ops, ep_node) {
 		if (!op->awaiting)
 			continue;
 		op->type->forget(op);
 		weft_op_answered(op);
-		weft_op_settle(op);
+		weft_op_try_complete(op);
 	}
 	weft_exports_drop(ep);
-	WRITE_ONCE(ep->spent, weft_channels_empty(ep) && !ep->stream.fill);
+	WRITE_ONCE(ep->spent, weft_unexpected_empty(ep) && !ep->stream.fill);
 	weft_endpoint_advance(ep);
 }
 
@@ -116,7 +116,7 @@ void weft_endpoint_quit(struct weft_endpoint *ep, bool exiting)
 	ep->exiting = exiting;
 	weft_stream_close(ep);
 	weft_endpoint_end(ep, weft_local_status(WEFT_R_CLOSED));
-	weft_channels_drop(ep);
+	weft_unexpected_drop(ep);
 }
 
 /* Takes the lock. */

@@ -18,7 +18,7 @@ static struct weft_listener *to_listener(struct weft_object *object)
 static void weft_accept_complete(struct weft_op *op)
 {
 	op->done = true;
-	list_del(&op->job.node);
+	list_del(&op->item.node);
 	weft_request_complete(&op->req);
 }
 
@@ -42,10 +42,10 @@ int weft_listener_hand_out(struct weft_endpoint *ep, struct weft_request *req)
 }
 
 /* For one that was handed out under the context's lock, which is still held. */
-void weft_endpoint_reveal(struct weft_endpoint *ep)
+void weft_endpoint_enable_matching(struct weft_endpoint *ep)
 {
 	weft_link_lock(ep->link);
-	weft_channels_reveal(ep);
+	weft_matching_enable(ep);
 	weft_link_post(ep->link);
 	weft_link_unlock(ep->link);
 }
@@ -74,11 +74,11 @@ int weft_accept_issue(struct weft_request *req)
 	struct weft_endpoint *ep;
 
 	mutex_lock(&weft_services_lock);
-	list_add_tail(&op->job.node, &listener->accepts);
+	list_add_tail(&op->item.node, &listener->accepts);
 	ep = weft_listener_match(listener);
 	mutex_unlock(&weft_services_lock);
 	if (ep)
-		weft_endpoint_reveal(ep);
+		weft_endpoint_enable_matching(ep);
 	return 0;
 }
 
@@ -93,11 +93,11 @@ void weft_accept_cancel(struct weft_request *req, u16 reason)
 }
 
 /* Whether the two contexts have their connection, or ours is the one to make it. */
-static bool weft_knock_needless(const struct weft_knock *knock, struct weft_context *ctx)
+static bool weft_service_req_needless(const struct weft_service_req *req, struct weft_context *ctx)
 {
-	struct weft_endpoint *ep = weft_directory_pair(ctx, knock->pair, NULL);
+	struct weft_endpoint *ep = weft_ep_cache_pair(ctx, req->pair, NULL);
 
-	return ep && !(weft_endpoint_dialling(ep) && ep->yields);
+	return ep && !(weft_endpoint_connecting(ep) && ep->yields);
 }
 
 /* An owner that only grants or lends never accepts, and its callers come and go. */
@@ -114,40 +114,40 @@ static bool weft_listener_make_room(struct weft_listener *listener)
 	return false;
 }
 
-static void weft_knock_welcome(const struct weft_knock *knock, struct weft_endpoint *ep)
+static void weft_service_req_accept(const struct weft_service_req *req, struct weft_endpoint *ep)
 {
 	u32 uid = weft_uid_number(ep->object.ctx->uid);
 	struct weft_wire_admit *admit;
 
-	if (!knock->proof) {
+	if (!req->proof) {
 		weft_send_pair(ep, WEFT_FRAME_ACCEPT, ep->id, uid);
 		return;
 	}
 	admit = weft_endpoint_frame(ep, WEFT_FRAME_ADMIT, sizeof(*admit));
 	*admit = (struct weft_wire_admit){ cpu_to_le32(ep->id), cpu_to_le32(uid) };
-	memcpy(admit->mac, knock->counterproof, WEFT_MAC_SIZE);
+	memcpy(admit->mac, req->counterproof, WEFT_MAC_SIZE);
 }
 
 /* A loop has both ends, so each can learn the other's process. */
 static void weft_endpoints_introduce(struct weft_endpoint *ep)
 {
-	struct weft_endpoint *caller = xa_load(&to_peer(ep->link)->endpoints, ep->peer_id);
+	struct weft_endpoint *caller = xa_load(&to_ep_link(ep->link)->endpoints, ep->peer_id);
 
 	ep->peer_pid = get_pid(caller->object.ctx->pid);
 	caller->peer_pid = get_pid(ep->object.ctx->pid);
 }
 
 /* Returns why not, or zero. */
-static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock *knock)
+static u16 weft_listener_admit(struct weft_listener *listener, struct weft_service_req *req)
 {
-	struct weft_link *link = knock->link;
+	struct weft_link *link = req->link;
 	struct weft_status status;
 	struct weft_endpoint *ep;
 
 	if (listener->private)
-		knock->pair = 0;
-	if (knock->pair && weft_knock_needless(knock, listener->object.ctx)) {
-		knock->retry = WEFT_RETRY_PAIRED;
+		req->pair = 0;
+	if (req->pair && weft_service_req_needless(req, listener->object.ctx)) {
+		req->retry = WEFT_RETRY_PAIRED;
 		return WEFT_R_NO_SERVICE;
 	}
 	if (!listener->room && !weft_listener_make_room(listener))
@@ -160,21 +160,21 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock
 		return WEFT_R_PEER_RESOURCES;
 	}
 
-	ep->peer_id = knock->source;
-	ep->peer_uid = knock->uid;
-	if (link->loop)
+	ep->peer_id = req->source;
+	ep->peer_uid = req->uid;
+	if (link->loopback)
 		weft_endpoints_introduce(ep);
 	memcpy(ep->address.ip, &link->address.ip, sizeof(ep->address.ip));
 	ep->address.scope_id = link->address.scope_id;
 	ep->private = listener->private;
-	ep->by_blob = knock->by_blob;
-	ep->paired = knock->pair;
-	ep->key = knock->pair;
+	ep->by_blob = req->by_blob;
+	ep->paired = req->pair;
+	ep->cache_key = req->pair;
 	if (ep->paired)
-		weft_directory_add(ep);
+		weft_ep_cache_add(ep);
 	if (!ep->by_blob)
 		memcpy(ep->address.service, listener->service, WEFT_NAME_SIZE);
-	weft_knock_welcome(knock, ep);
+	weft_service_req_accept(req, ep);
 
 	ep->listener = listener;
 	list_add_tail(&ep->backlog_node, &listener->backlog);
@@ -182,78 +182,78 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_knock
 	return 0;
 }
 
-static int weft_knock_refuse(struct weft_knock *knock, u16 reason)
+static int weft_service_req_refuse(struct weft_service_req *req, u16 reason)
 {
 	struct weft_wire_refuse *refuse;
 
-	if (reason == WEFT_R_NO_SERVICE && !knock->retry && !weft_link_keeps_address(knock->link))
-		knock->retry = WEFT_RETRY_MOVED;
-	refuse = weft_frame_add(knock->link, WEFT_FRAME_REFUSE, knock->source, sizeof(*refuse));
+	if (reason == WEFT_R_NO_SERVICE && !req->retry && !weft_link_keeps_address(req->link))
+		req->retry = WEFT_RETRY_MOVED;
+	refuse = weft_frame_add(req->link, WEFT_FRAME_REFUSE, req->source, sizeof(*refuse));
 	*refuse = (struct weft_wire_refuse){
-		cpu_to_le32(reason), cpu_to_le32(knock->retry), cpu_to_le64(knock->owner),
+		cpu_to_le32(reason), cpu_to_le32(req->retry), cpu_to_le64(req->owner),
 	};
 	return 0;
 }
 
-static int weft_on_knock(struct weft_knock *knock)
+static int weft_service_req_handle(struct weft_service_req *req)
 {
 	struct weft_endpoint *accepted = NULL;
 	struct weft_listener *listener;
 
 	mutex_lock(&weft_services_lock);
-	listener = weft_service_find(knock);
-	if (listener && !knock->hail) {
-		knock->refusal = weft_listener_admit(listener, knock);
-		if (!knock->refusal)
+	listener = weft_service_find(req);
+	if (listener && !req->auth_init) {
+		req->refusal = weft_listener_admit(listener, req);
+		if (!req->refusal)
 			accepted = weft_listener_match(listener);
 	}
 	mutex_unlock(&weft_services_lock);
 
 	if (accepted)
-		weft_channels_reveal(accepted);
-	if (knock->refusal)
-		return weft_knock_refuse(knock, knock->refusal);
-	if (knock->hail)
-		weft_challenge_send(knock->link, knock->hail);
+		weft_matching_enable(accepted);
+	if (req->refusal)
+		return weft_service_req_refuse(req, req->refusal);
+	if (req->auth_init)
+		weft_challenge_send(req->link, req->auth_init);
 	return 0;
 }
 
-static int weft_knock_by_name(struct weft_knock *knock, const struct weft_wire_connect *connect)
+static int weft_service_req_by_name(struct weft_service_req *req, const struct weft_wire_connect *connect)
 {
-	knock->source = le32_to_cpu(connect->source);
-	knock->uid = weft_uid_from_wire(connect->uid);
-	knock->anyone = le32_to_cpu(connect->flags) & WEFT_CONNECT_ANYONE;
-	strscpy_pad(knock->service, connect->service, WEFT_NAME_SIZE);
+	req->source = le32_to_cpu(connect->source);
+	req->uid = weft_uid_from_wire(connect->uid);
+	req->anyone = le32_to_cpu(connect->flags) & WEFT_CONNECT_ANYONE;
+	strscpy_pad(req->service, connect->service, WEFT_NAME_SIZE);
 	/* A name means the service of whoever has the address now. */
-	if (!weft_link_keeps_address(knock->link))
-		return weft_knock_refuse(knock, WEFT_R_NO_SERVICE);
-	return weft_on_knock(knock);
+	if (!weft_link_keeps_address(req->link))
+		return weft_service_req_refuse(req, WEFT_R_NO_SERVICE);
+	return weft_service_req_handle(req);
 }
 
 int weft_on_connect(struct weft_link *link, const struct weft_wire_connect *connect)
 {
-	struct weft_knock knock = { .link = link };
+	struct weft_service_req req = { .link = link };
 
-	return weft_knock_by_name(&knock, connect);
+	return weft_service_req_by_name(&req, connect);
 }
 
-int weft_on_hail(struct weft_link *link, const struct weft_wire_hail *hail)
+int weft_on_auth_init(struct weft_link *link, const struct weft_wire_auth_init *auth_init)
 {
-	struct weft_knock knock = { .link = link, .hail = hail };
+	struct weft_service_req req = { .link = link, .auth_init = auth_init };
 
-	return weft_knock_by_name(&knock, &hail->connect);
+	return weft_service_req_by_name(&req, &auth_init->connect);
 }
 
 int weft_on_proof(struct weft_link *link, const struct weft_wire_proof *proof)
 {
-	struct weft_knock knock = { .link = link, .proof = proof };
+	struct weft_service_req req = { .link = link, .proof = proof };
 
-	return weft_knock_by_name(&knock, &proof->hail.connect);
+	return weft_service_req_by_name(&req, &proof->auth_init.connect);
 }
 
 int weft_on_join(struct weft_link *link, const struct weft_wire_join *join)
 {
-	struct weft_knock knock = {
+	struct weft_service_req req = {
 		.link		= link,
 		.source		= le32_to_cpu(join->source),
 		.uid		= weft_uid_from_wire(join->uid),
@@ -261,8 +261,8 @@ int weft_on_join(struct weft_link *link, const struct weft_wire_join *join)
 		.pair		= le64_to_cpu(join->pair),
 	};
 
-	weft_blob_service(knock.service, join->secret);
-	return weft_on_knock(&knock);
+	weft_blob_service(req.service, join->secret);
+	return weft_service_req_handle(&req);
 }
 
 static bool weft_listener_close(struct weft_object *object, struct weft_request *req)
@@ -290,7 +290,7 @@ static bool weft_listener_close(struct weft_object *object, struct weft_request 
 
 static void weft_listener_free(struct weft_object *object)
 {
-	weft_passkey_wipe(&to_listener(object)->key);
+	weft_psk_wipe(&to_listener(object)->key);
 	kfree(to_listener(object));
 }
 
@@ -383,7 +383,7 @@ int weft_listen_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	listener = weft_listener_alloc(ctx, listen->service, backlog, arg);
 	if (!listener)
 		return arg->status.error;
-	err = weft_passkey_init(&listener->key, listen->key, listen->key_len, &arg->status) ?:
+	err = weft_psk_init(&listener->key, listen->key, listen->key_len, &arg->status) ?:
 	      weft_listener_publish(listener, &listen->handle, &arg->status);
 	weft_object_put(&listener->object);
 	return err;

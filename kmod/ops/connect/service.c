@@ -78,43 +78,43 @@ void weft_service_add(struct weft_listener *listener)
 	hash_add(weft_services, &listener->node, weft_service_hash(listener->service));
 }
 
-static bool weft_knock_has_key(const struct weft_knock *knock)
+static bool weft_service_req_has_key(const struct weft_service_req *req)
 {
-	return knock->hail || knock->proof;
+	return req->auth_init || req->proof;
 }
 
 /* Returns why it does not admit the caller, or zero. A HAIL is only worth a challenge. */
-static u16 weft_listener_vet(const struct weft_listener *listener, const struct weft_knock *knock,
-			     u8 counterproof[WEFT_MAC_SIZE])
+static u16 weft_listener_check(const struct weft_listener *listener, const struct weft_service_req *req,
+			       u8 counterproof[WEFT_MAC_SIZE])
 {
-	if (listener->key.len && knock->proof)
-		return weft_proof_check(&listener->key, knock->link, knock->proof, counterproof);
+	if (listener->key.len && req->proof)
+		return weft_proof_check(&listener->key, req->link, req->proof, counterproof);
 	if (listener->key.len)
-		return knock->hail ? 0 : WEFT_R_KEY_NEEDED;
-	if (weft_knock_has_key(knock))
+		return req->auth_init ? 0 : WEFT_R_KEY_NEEDED;
+	if (weft_service_req_has_key(req))
 		return WEFT_R_KEY_UNPROVEN;
-	if (knock->by_blob || uid_eq(weft_listener_uid(listener), knock->uid))
+	if (req->by_blob || uid_eq(weft_listener_uid(listener), req->uid))
 		return 0;
 	if (weft_listener_is_public(listener) &&
-	    (knock->anyone || weft_listener_is_roots(listener)))
+	    (req->anyone || weft_listener_is_roots(listener)))
 		return 0;
 	return WEFT_R_OTHER_USER;
 }
 
 /* Which of several is meant. Without a key, the caller's own hides all others. */
-static int weft_listener_rank(const struct weft_listener *listener, const struct weft_knock *knock,
+static int weft_listener_rank(const struct weft_listener *listener, const struct weft_service_req *req,
 			      bool admits)
 {
-	bool own = uid_eq(weft_listener_uid(listener), knock->uid);
+	bool own = uid_eq(weft_listener_uid(listener), req->uid);
 
-	if (own && !weft_knock_has_key(knock))
+	if (own && !weft_service_req_has_key(req))
 		return INT_MAX;
 	return admits << 3 | own << 2 | weft_listener_is_public(listener) << 1 |
 	       weft_listener_is_roots(listener);
 }
 
-/* The listener that admits the caller. Otherwise NULL, with the refusal in @knock. */
-struct weft_listener *weft_service_find(struct weft_knock *knock)
+/* The listener that admits the caller. Otherwise NULL, with the refusal in @req. */
+struct weft_listener *weft_service_find(struct weft_service_req *req)
 {
 	struct weft_listener *listener, *best = NULL;
 	u8 counterproof[WEFT_MAC_SIZE] = {};
@@ -123,21 +123,21 @@ struct weft_listener *weft_service_find(struct weft_knock *knock)
 
 	lockdep_assert_held(&weft_services_lock);
 
-	knock->refusal = WEFT_R_NO_SERVICE;
+	req->refusal = WEFT_R_NO_SERVICE;
 	/* The newest comes first. */
-	hash_for_each_possible(weft_services, listener, node, weft_service_hash(knock->service)) {
-		if (!weft_listener_is_named(listener, knock->service))
+	hash_for_each_possible(weft_services, listener, node, weft_service_hash(req->service)) {
+		if (!weft_listener_is_named(listener, req->service))
 			continue;
-		reason = weft_listener_vet(listener, knock, counterproof);
-		rank = weft_listener_rank(listener, knock, !reason);
+		reason = weft_listener_check(listener, req, counterproof);
+		rank = weft_listener_rank(listener, req, !reason);
 		/* Of equals the oldest wins, so that a newcomer takes nobody's callers. */
 		if (rank < best_rank)
 			continue;
 		best = listener;
 		best_rank = rank;
-		knock->refusal = reason;
-		knock->owner = weft_listener_owner(listener, knock->uid);
-		memcpy(knock->counterproof, counterproof, WEFT_MAC_SIZE);
+		req->refusal = reason;
+		req->owner = weft_listener_owner(listener, req->uid);
+		memcpy(req->counterproof, counterproof, WEFT_MAC_SIZE);
 	}
-	return knock->refusal ? NULL : best;
+	return req->refusal ? NULL : best;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How endpoints come about: listening, connecting, and finding one again. */
-#ifndef WEFT_OPS_CONNECT_SERVICE_H
-#define WEFT_OPS_CONNECT_SERVICE_H
+#ifndef WEFT_CONNECT_SERVICE_H
+#define WEFT_CONNECT_SERVICE_H
 
 #include <net/net_namespace.h>
 
@@ -12,7 +12,7 @@
 extern struct mutex weft_services_lock;
 
 /* A blob, as a connect works through it. */
-struct weft_itinerary {
+struct weft_addr_list {
 	u8 secret[WEFT_SECRET_SIZE];
 	u64 pair;
 	bool yields;
@@ -21,7 +21,7 @@ struct weft_itinerary {
 	u16 at;
 	struct in6_addr addresses[WEFT_BLOB_ADDRESSES];
 	struct weft_status first_failure;
-	unsigned long patience;		/* until when it starts over, once it has had to */
+	unsigned long give_up_at;	/* until when it starts over, once it has had to */
 };
 
 struct weft_listener {
@@ -30,13 +30,13 @@ struct weft_listener {
 	struct hlist_node node;
 	struct list_head accepts;
 	struct list_head backlog;	/* endpoints, each with a reference */
-	struct weft_passkey key;
+	struct weft_psk key;
 	u32 room;
 	bool private;
 };
 
 /* A CONNECT, a JOIN, a HAIL or a PROOF. */
-struct weft_knock {
+struct weft_service_req {
 	struct weft_link *link;
 	u32 source;
 	kuid_t uid;
@@ -44,7 +44,7 @@ struct weft_knock {
 	bool anyone;			/* any user's service will do */
 	bool by_blob;
 	u64 pair;			/* zero for a connection of its own */
-	const struct weft_wire_hail *hail;
+	const struct weft_wire_auth_init *auth_init;
 	const struct weft_wire_proof *proof;
 
 	/* In the answer */
@@ -66,38 +66,38 @@ static inline kuid_t weft_uid_from_wire(__le32 number)
 }
 
 /* Its own connect is still under way. */
-static inline bool weft_endpoint_dialling(const struct weft_endpoint *ep)
+static inline bool weft_endpoint_connecting(const struct weft_endpoint *ep)
 {
-	return ep->dialled && !READ_ONCE(ep->handle);
+	return ep->active && !READ_ONCE(ep->handle);
 }
 
 /* connect.c */
 int weft_network_check(const struct weft_context *ctx, struct weft_status *status);
-int weft_address_tidy(struct weft_address *address, struct weft_status *status);
-void weft_connect_redial(struct work_struct *work);
+int weft_address_normalize(struct weft_address *address, struct weft_status *status);
+void weft_reconnect_work(struct work_struct *work);
 
 /* service.c; these are called with the services' lock held. */
 int weft_service_check_free(const struct weft_listener *new, struct weft_status *status);
 void weft_service_add(struct weft_listener *listener);
-struct weft_listener *weft_service_find(struct weft_knock *knock);
+struct weft_listener *weft_service_find(struct weft_service_req *req);
 
 /* listener.c */
 int weft_listener_hand_out(struct weft_endpoint *ep, struct weft_request *req);
-void weft_endpoint_reveal(struct weft_endpoint *ep);
+void weft_endpoint_enable_matching(struct weft_endpoint *ep);
 int weft_listener_create(struct weft_context *ctx, const char *service, u32 backlog, u32 *handle,
 			 struct weft_arg *arg);
 
 /* blob.c */
 void weft_blob_service(char service[WEFT_NAME_SIZE], const u8 *secret);
-int weft_blob_open(struct weft_context *ctx, const void *bytes, struct weft_itinerary *to,
+int weft_blob_open(struct weft_context *ctx, const void *bytes, struct weft_addr_list *to,
 		   struct weft_status *status);
 
 /* ep_cache.c; _add() and _pair() are called with the services' lock held. */
-void weft_directory_add(struct weft_endpoint *ep);
-void weft_directory_add_address(struct weft_endpoint *ep);
-void weft_directory_remove(struct weft_endpoint *ep);
-struct weft_endpoint *weft_directory_pair(const struct weft_context *ctx, u64 pair,
-					  const struct weft_endpoint *except);
+void weft_ep_cache_add(struct weft_endpoint *ep);
+void weft_ep_cache_add_address(struct weft_endpoint *ep);
+void weft_ep_cache_remove(struct weft_endpoint *ep);
+struct weft_endpoint *weft_ep_cache_pair(const struct weft_context *ctx, u64 pair,
+					 const struct weft_endpoint *except);
 
 /* lifetime.c */
 struct weft_endpoint *weft_endpoint_alloc(struct weft_context *ctx);

@@ -35,27 +35,27 @@ void weft_deferrals_init(struct weft_deferrals *deferrals)
 /* Others may have waited behind it, or saved credits for it. */
 static void weft_deferred_remove(struct weft_op *op)
 {
-	weft_sched_remove(&op->job);
+	weft_sched_remove(&op->item);
 	xa_erase(&op->ep->sends, op->id);
 	weft_sched_wake_sends(op->ep);
 }
 
 /* A receive waits for one that is fetched, so that needs no credits and goes first. */
-static enum weft_step weft_data_step(struct weft_job *job)
+static enum weft_xmit weft_data_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
-	bool paid = job->queue == WEFT_Q_DEFERRED;
+	struct weft_op *op = item_to_op(item);
+	bool paid = item->queue == WEFT_Q_DEFERRED;
 	struct weft_wire_data *data;
-	enum weft_step step;
+	enum weft_xmit xmit;
 
 	if (!paid)
-		step = weft_frame_room(op->ep->link) ? WEFT_STEP_MADE : WEFT_STEP_NO_ROOM;
+		xmit = weft_frame_room(op->ep->link) ? WEFT_XMIT_OK : WEFT_XMIT_BUSY;
 	else if (weft_flow_busy(op, WEFT_Q_FETCHED))
-		step = WEFT_STEP_NO_CREDIT;
+		xmit = WEFT_XMIT_WAIT;
 	else
-		step = weft_credit_spend(op->ep, WEFT_CREDIT_BYTES, weft_eager_cost(op->req.len));
-	if (step != WEFT_STEP_MADE)
-		return step;
+		xmit = weft_credit_spend(op->ep, WEFT_CREDIT_BYTES, weft_eager_cost(op->req.len));
+	if (xmit != WEFT_XMIT_OK)
+		return xmit;
 
 	data = weft_op_frame(op, WEFT_FRAME_DATA, sizeof(*data) + op->req.len);
 	data->id = cpu_to_le32(op->id);
@@ -63,7 +63,7 @@ static enum weft_step weft_data_step(struct weft_job *job)
 	weft_op_copy_out(op, data->data, op->req.len);
 	weft_deferred_remove(op);
 	weft_op_finish(op);
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
 static bool weft_defer_due(struct weft_deferrals *deferrals)
@@ -76,23 +76,23 @@ static bool weft_defer_due(struct weft_deferrals *deferrals)
 }
 
 /* For the step of a short send that cannot go now. Its data is at hand. */
-enum weft_step weft_defer_step(struct weft_op *op)
+enum weft_xmit weft_defer_xmit(struct weft_op *op)
 {
 	struct weft_deferrals *deferrals = &op->ep->deferrals;
-	enum weft_step step;
+	enum weft_xmit xmit;
 
 	if (weft_defer_due(deferrals)) {
-		step = weft_credit_spend(op->ep, WEFT_CREDIT_ANNOUNCES, 1);
-		if (step != WEFT_STEP_MADE)
-			return step;
-		if (weft_announce(op, WEFT_FRAME_DEFER)) {
-			weft_sched_remove(&op->job);
-			weft_op_queue(op, WEFT_Q_DEFERRED, weft_data_step);
-			return WEFT_STEP_MADE;
+		xmit = weft_credit_spend(op->ep, WEFT_CREDIT_RTS, 1);
+		if (xmit != WEFT_XMIT_OK)
+			return xmit;
+		if (weft_rts_send(op, WEFT_FRAME_DEFER)) {
+			weft_sched_remove(&op->item);
+			weft_op_queue(op, WEFT_Q_DEFERRED, weft_data_xmit);
+			return WEFT_XMIT_OK;
 		}
 	}
 	weft_endpoint_queue_work(op->ep, &deferrals->work, WEFT_DEFER_DELAY);
-	return WEFT_STEP_NO_CREDIT;
+	return WEFT_XMIT_WAIT;
 }
 
 /* For any short send. No byte has gone, so it need not wait for an answer. */
@@ -111,8 +111,8 @@ int weft_on_fetch(struct weft_endpoint *ep, const void *body, u32 len)
 	struct weft_op *op = weft_send_find(ep, weft_pair_first(body), &weft_eager_type);
 
 	if (op) {
-		weft_sched_remove(&op->job);
-		weft_op_queue(op, WEFT_Q_FETCHED, weft_data_step);
+		weft_sched_remove(&op->item);
+		weft_op_queue(op, WEFT_Q_FETCHED, weft_data_xmit);
 	}
 	return 0;
 }
@@ -128,11 +128,11 @@ static void weft_fetch_forget(struct weft_op *op)
 static const struct weft_op_type weft_fetch_type = { .forget = weft_fetch_forget };
 
 /* A receive has taken a deferred message. */
-void weft_fetch_start(struct weft_op *op, const struct weft_arrival *arrival)
+void weft_fetch_start(struct weft_op *op, const struct weft_envelope *envelope)
 {
 	op->type = &weft_fetch_type;
-	op->id = arrival->id;
-	op->length = arrival->len;
+	op->id = envelope->id;
+	op->length = envelope->len;
 	op->awaiting = true;
 	list_add_tail(&op->queue, &op->ep->deferrals.receives);
 	weft_send_pair(op->ep, WEFT_FRAME_FETCH, op->id, 0);
@@ -155,16 +155,16 @@ int weft_on_data(struct weft_endpoint *ep, const void *body, u32 len)
 	const struct weft_wire_data *data = body;
 	u32 id = le32_to_cpu(data->id), size = len - sizeof(*data);
 	u32 cost = data->paid ? weft_eager_cost(size) : 0;
-	struct weft_arrival *arrival = weft_announced_find(ep, id);
+	struct weft_envelope *envelope = weft_rts_find(ep, id);
 	struct weft_status status;
 	struct weft_op *op;
 
 	if (!weft_credit_take(ep, WEFT_CREDIT_BYTES, cost))
 		return -EPROTO;
-	if (arrival) {
-		if (!arrival->deferred || arrival->len != size || !cost)
+	if (envelope) {
+		if (!envelope->deferred || envelope->len != size || !cost)
 			return -EPROTO;
-		return weft_channel_fill(arrival, data->data, cost);
+		return weft_envelope_fill(envelope, data->data, cost);
 	}
 
 	op = weft_fetch_find(ep, id);
@@ -172,7 +172,7 @@ int weft_on_data(struct weft_endpoint *ep, const void *body, u32 len)
 		return -EPROTO;
 	weft_fetch_forget(op);
 	weft_op_answered(op);
-	weft_credit_repay(ep, WEFT_CREDIT_BYTES, cost);
+	weft_credit_return(ep, WEFT_CREDIT_BYTES, cost);
 	if (weft_eager_deliver(op, data->data, &status)) {
 		weft_op_give_up(op, status);
 		return -ENOMEM;

@@ -22,25 +22,25 @@ static const struct weft_spare_size {
 	{ SZ_4K + 1, SZ_8K, 16 },
 };
 
-static_assert(sizeof(struct weft_arrival) + WEFT_MAX_EAGER <= SZ_8K);
+static_assert(sizeof(struct weft_envelope) + WEFT_MAX_EAGER <= SZ_8K);
 
 struct weft_bucket {
-	struct list_head receives;
-	struct list_head arrivals[2];	/* by whether for any endpoint */
+	struct list_head posted;
+	struct list_head unexpected[2];	/* by whether for any endpoint */
 };
 
-void weft_inbox_init(struct weft_inbox *inbox)
+void weft_match_queues_init(struct weft_match_queues *queues)
 {
-	for (int i = 0; i < WEFT_NR_CHANNELS; i++) {
-		INIT_LIST_HEAD(&inbox->receives[i]);
-		INIT_LIST_HEAD(&inbox->arrivals[i]);
+	for (int i = 0; i < WEFT_NR_MATCH_CLASSES; i++) {
+		INIT_LIST_HEAD(&queues->posted[i]);
+		INIT_LIST_HEAD(&queues->unexpected[i]);
 	}
 }
 
 void weft_matcher_init(struct weft_matcher *matcher)
 {
 	mutex_init(&matcher->lock);
-	weft_inbox_init(&matcher->any);
+	weft_match_queues_init(&matcher->any);
 	matcher->salt = get_random_u64();
 	for (int i = 0; i < WEFT_SPARE_SIZES; i++)
 		matcher->spares[i].room = weft_spare_sizes[i].count;
@@ -48,12 +48,12 @@ void weft_matcher_init(struct weft_matcher *matcher)
 
 void weft_matcher_free(struct weft_matcher *matcher)
 {
-	struct weft_arrival *arrival;
+	struct weft_envelope *envelope;
 
 	for (int i = 0; i < WEFT_SPARE_SIZES; i++) {
-		while ((arrival = matcher->spares[i].first)) {
-			matcher->spares[i].first = arrival->next_spare;
-			kvfree(arrival);
+		while ((envelope = matcher->spares[i].first)) {
+			matcher->spares[i].first = envelope->next_spare;
+			kvfree(envelope);
 		}
 	}
 	kvfree(matcher->buckets);
@@ -71,46 +71,46 @@ static struct weft_spares *weft_spares_for(struct weft_matcher *matcher, u32 *le
 }
 
 /* With room for @size bytes of data. A receiver that is behind keeps one for every message. */
-struct weft_arrival *weft_arrival_clone(struct weft_matcher *matcher,
-					const struct weft_arrival *arrival, u32 size)
+struct weft_envelope *weft_envelope_clone(struct weft_matcher *matcher,
+					  const struct weft_envelope *envelope, u32 size)
 {
-	u32 len = sizeof(*arrival) + size;
+	u32 len = sizeof(*envelope) + size;
 	struct weft_spares *spares = weft_spares_for(matcher, &len);
-	struct weft_arrival *clone = spares ? spares->first : NULL;
+	struct weft_envelope *clone = spares ? spares->first : NULL;
 	u16 overdraft = 0;
 
 	if (clone) {
 		spares->first = clone->next_spare;
 		spares->room++;
 	} else {
-		clone = weft_context_alloc_promised(arrival->ep->object.ctx, len, &overdraft);
+		clone = weft_context_alloc_credited(envelope->ep->object.ctx, len, &overdraft);
 	}
 	if (clone) {
-		*clone = *arrival;
+		*clone = *envelope;
 		clone->spares = overdraft ? NULL : spares;
 		clone->overdraft = overdraft;
 	}
 	return clone;
 }
 
-void weft_arrival_put(struct weft_arrival *arrival)
+void weft_envelope_put(struct weft_envelope *envelope)
 {
-	struct weft_spares *spares = arrival->spares;
+	struct weft_spares *spares = envelope->spares;
 
 	if (!spares || !spares->room) {
-		weft_overdraft_return(arrival->ep->object.ctx, arrival->overdraft);
-		kvfree(arrival);
+		weft_overdraft_return(envelope->ep->object.ctx, envelope->overdraft);
+		kvfree(envelope);
 		return;
 	}
-	arrival->next_spare = spares->first;
-	spares->first = arrival;
+	envelope->next_spare = spares->first;
+	spares->first = envelope;
 	spares->room--;
 }
 
 /* For a context that can have @entries receives posted, which is a power of two. */
 int weft_matcher_setup(struct weft_context *ctx, u32 entries)
 {
-	struct weft_matcher *matcher = &to_owner(ctx)->matcher;
+	struct weft_matcher *matcher = &to_ep_context(ctx)->matcher;
 	u32 count = max(entries / 2, WEFT_LEAST_BUCKETS);
 
 	kvfree(matcher->buckets);
@@ -120,9 +120,9 @@ int weft_matcher_setup(struct weft_context *ctx, u32 entries)
 		return -ENOMEM;
 	matcher->bits = ilog2(count);
 	for (struct weft_bucket *bucket = matcher->buckets; count--; bucket++) {
-		INIT_LIST_HEAD(&bucket->receives);
-		INIT_LIST_HEAD(&bucket->arrivals[false]);
-		INIT_LIST_HEAD(&bucket->arrivals[true]);
+		INIT_LIST_HEAD(&bucket->posted);
+		INIT_LIST_HEAD(&bucket->unexpected[false]);
+		INIT_LIST_HEAD(&bucket->unexpected[true]);
 	}
 	return 0;
 }
@@ -133,20 +133,20 @@ static struct weft_bucket *weft_bucket(struct weft_matcher *matcher, struct weft
 	return &matcher->buckets[hash_64((tag ^ matcher->salt) + (uintptr_t)ep, matcher->bits)];
 }
 
-static struct list_head *weft_receives(struct weft_matcher *matcher, struct weft_endpoint *ep,
-				       enum weft_channel channel, bool by_tag, u64 tag)
+static struct list_head *weft_posted_list(struct weft_matcher *matcher, struct weft_endpoint *ep,
+					  enum weft_match_class match_class, bool by_tag, u64 tag)
 {
 	if (by_tag)
-		return &weft_bucket(matcher, ep, tag)->receives;
-	return &(ep ? &ep->inbox : &matcher->any)->receives[channel];
+		return &weft_bucket(matcher, ep, tag)->posted;
+	return &(ep ? &ep->queues : &matcher->any)->posted[match_class];
 }
 
-static struct list_head *weft_arrivals(struct weft_matcher *matcher, struct weft_endpoint *ep,
-				       enum weft_channel channel, bool by_tag, u64 tag)
+static struct list_head *weft_unexpected_list(struct weft_matcher *matcher, struct weft_endpoint *ep,
+					      enum weft_match_class match_class, bool by_tag, u64 tag)
 {
 	if (by_tag)
-		return &weft_bucket(matcher, ep, tag)->arrivals[!ep];
-	return &(ep ? &ep->inbox : &matcher->any)->arrivals[channel];
+		return &weft_bucket(matcher, ep, tag)->unexpected[!ep];
+	return &(ep ? &ep->queues : &matcher->any)->unexpected[match_class];
 }
 
 static bool weft_recv_by_tag(const struct weft_op *op)
@@ -154,53 +154,53 @@ static bool weft_recv_by_tag(const struct weft_op *op)
 	return op->req.sqe.tag_mask == U64_MAX;
 }
 
-static bool weft_matches(const struct weft_op *op, const struct weft_arrival *arrival)
+static bool weft_matches(const struct weft_op *op, const struct weft_envelope *envelope)
 {
-	return (op->ep ? op->ep == arrival->ep : !arrival->ep->private) &&
-	       !((op->req.sqe.tag ^ arrival->value) & op->req.sqe.tag_mask);
+	return (op->ep ? op->ep == envelope->ep : !envelope->ep->private) &&
+	       !((op->req.sqe.tag ^ envelope->value) & op->req.sqe.tag_mask);
 }
 
 /* In how many of its endpoint's lists, and as many for any, an arrival belongs. */
-static int weft_arrival_ways(const struct weft_arrival *arrival)
+static int weft_envelope_nr_lists(const struct weft_envelope *envelope)
 {
-	return arrival->channel == WEFT_MESSAGES ? 2 : 1;
+	return envelope->match_class == WEFT_MESSAGES ? 2 : 1;
 }
 
 void weft_match_add_receive(struct weft_matcher *matcher, struct weft_op *op)
 {
-	op->order = matcher->posted++;
-	list_add_tail(&op->queue, weft_receives(matcher, op->ep, weft_recv_channel(op),
-						weft_recv_by_tag(op), op->req.sqe.tag));
+	op->order = matcher->nr_posted++;
+	list_add_tail(&op->queue, weft_posted_list(matcher, op->ep, weft_recv_class(op),
+						   weft_recv_by_tag(op), op->req.sqe.tag));
 }
 
 /* The first in @receives that matches, if it is older than @best. */
 static struct weft_op *weft_better_receive(struct list_head *receives, struct weft_op *best,
-					   const struct weft_arrival *arrival)
+					   const struct weft_envelope *envelope)
 {
 	struct weft_op *op;
 
 	list_for_each_entry(op, receives, queue) {
 		if (best && op->order > best->order)
 			break;
-		if (weft_matches(op, arrival))
+		if (weft_matches(op, envelope))
 			return op;
 	}
 	return best;
 }
 
 /* Takes it off its list. */
-struct weft_op *weft_match_receive(struct weft_matcher *matcher, const struct weft_arrival *arrival)
+struct weft_op *weft_match_receive(struct weft_matcher *matcher, const struct weft_envelope *envelope)
 {
 	struct weft_op *best = NULL;
 	struct list_head *list;
 
-	if (!arrival->ep->revealed)
+	if (!envelope->ep->matching)
 		return NULL;
-	for (int by_tag = 0; by_tag < weft_arrival_ways(arrival); by_tag++) {
+	for (int by_tag = 0; by_tag < weft_envelope_nr_lists(envelope); by_tag++) {
 		for (int any = 0; any < 2; any++) {
-			list = weft_receives(matcher, any ? NULL : arrival->ep, arrival->channel,
-					     by_tag, arrival->value);
-			best = weft_better_receive(list, best, arrival);
+			list = weft_posted_list(matcher, any ? NULL : envelope->ep, envelope->match_class,
+						by_tag, envelope->value);
+			best = weft_better_receive(list, best, envelope);
 		}
 	}
 	if (best)
@@ -209,26 +209,26 @@ struct weft_op *weft_match_receive(struct weft_matcher *matcher, const struct we
 }
 
 /* Until its endpoint is revealed, it is only in that one's inbox. */
-void weft_match_add_arrival(struct weft_matcher *matcher, struct weft_arrival *arrival)
+void weft_match_add_envelope(struct weft_matcher *matcher, struct weft_envelope *envelope)
 {
 	struct list_head *node;
 
 	for (int by_tag = 0; by_tag < 2; by_tag++) {
 		for (int any = 0; any < 2; any++) {
-			node = &arrival->nodes[any][by_tag];
-			if (by_tag == weft_arrival_ways(arrival) || (any && arrival->ep->private) ||
-			    (!arrival->ep->revealed && (any || by_tag)))
+			node = &envelope->nodes[any][by_tag];
+			if (by_tag == weft_envelope_nr_lists(envelope) || (any && envelope->ep->private) ||
+			    (!envelope->ep->matching && (any || by_tag)))
 				INIT_LIST_HEAD(node);
 			else
-				list_add_tail(node, weft_arrivals(matcher, any ? NULL : arrival->ep,
-								  arrival->channel, by_tag,
-								  arrival->value));
+				list_add_tail(node, weft_unexpected_list(matcher, any ? NULL : envelope->ep,
+									 envelope->match_class, by_tag,
+									 envelope->value));
 		}
 	}
 }
 
 /* @new takes its place in line. */
-void weft_match_replace_arrival(struct weft_arrival *old, struct weft_arrival *new)
+void weft_match_replace_envelope(struct weft_envelope *old, struct weft_envelope *new)
 {
 	for (int any = 0; any < 2; any++) {
 		for (int by_tag = 0; by_tag < 2; by_tag++) {
@@ -238,26 +238,26 @@ void weft_match_replace_arrival(struct weft_arrival *old, struct weft_arrival *n
 	}
 }
 
-void weft_match_remove_arrival(struct weft_arrival *arrival)
+void weft_match_remove_envelope(struct weft_envelope *envelope)
 {
 	for (int any = 0; any < 2; any++) {
-		list_del(&arrival->nodes[any][false]);
-		list_del(&arrival->nodes[any][true]);
+		list_del(&envelope->nodes[any][false]);
+		list_del(&envelope->nodes[any][true]);
 	}
 }
 
 /* Leaves it on its lists. */
-struct weft_arrival *weft_match_arrival(struct weft_matcher *matcher, const struct weft_op *op)
+struct weft_envelope *weft_match_envelope(struct weft_matcher *matcher, const struct weft_op *op)
 {
 	bool any = !op->ep, by_tag = weft_recv_by_tag(op);
 	struct list_head *node, *list;
-	struct weft_arrival *arrival;
+	struct weft_envelope *envelope;
 
-	list = weft_arrivals(matcher, op->ep, weft_recv_channel(op), by_tag, op->req.sqe.tag);
+	list = weft_unexpected_list(matcher, op->ep, weft_recv_class(op), by_tag, op->req.sqe.tag);
 	list_for_each(node, list) {
-		arrival = container_of(node - (2 * any + by_tag), struct weft_arrival, nodes[0][0]);
-		if (weft_matches(op, arrival))
-			return arrival;
+		envelope = container_of(node - (2 * any + by_tag), struct weft_envelope, nodes[0][0]);
+		if (weft_matches(op, envelope))
+			return envelope;
 	}
 	return NULL;
 }

@@ -8,133 +8,133 @@ int weft_on_message(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	const struct weft_wire_message *message = body;
 	u32 size = len - sizeof(*message);
-	struct weft_arrival arrival = {
+	struct weft_envelope envelope = {
 		.ep		= ep,
-		.channel	= WEFT_MESSAGES,
+		.match_class	= WEFT_MESSAGES,
 		.value		= le64_to_cpu(message->tag),
 		.len		= size,
 		.cost		= weft_eager_cost(size),
 	};
 
-	return weft_channel_arrive(&arrival, message->data, size);
+	return weft_envelope_arrive(&envelope, message->data, size);
 }
 
-static int weft_announcement_arrive(struct weft_endpoint *ep,
-				    const struct weft_wire_announce *announce, bool deferred)
+static int weft_rts_arrive(struct weft_endpoint *ep,
+			   const struct weft_wire_rts *rts, bool deferred)
 {
-	struct weft_arrival arrival = {
+	struct weft_envelope envelope = {
 		.ep		= ep,
-		.channel	= WEFT_MESSAGES,
-		.value		= le64_to_cpu(announce->tag),
-		.len		= le64_to_cpu(announce->len),
-		.id		= le32_to_cpu(announce->id),
+		.match_class	= WEFT_MESSAGES,
+		.value		= le64_to_cpu(rts->tag),
+		.len		= le64_to_cpu(rts->len),
+		.id		= le32_to_cpu(rts->id),
 		.cost		= 1,
-		.announced	= true,
+		.is_rts		= true,
 		.deferred	= deferred,
 		.priority	= WEFT_PRIORITY_NORMAL,
 	};
-	u32 priority = le32_to_cpu(announce->priority);
+	u32 priority = le32_to_cpu(rts->priority);
 
 	if (priority >= WEFT_PRIORITY_LOW && priority <= WEFT_PRIORITY_CRITICAL)
-		arrival.priority = priority;
-	return weft_channel_arrive(&arrival, announce, 0);
+		envelope.priority = priority;
+	return weft_envelope_arrive(&envelope, rts, 0);
 }
 
-int weft_on_announce(struct weft_endpoint *ep, const void *body, u32 len)
+int weft_on_rts(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	return weft_announcement_arrive(ep, body, false);
+	return weft_rts_arrive(ep, body, false);
 }
 
 int weft_on_defer(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	return weft_announcement_arrive(ep, body, true);
+	return weft_rts_arrive(ep, body, true);
 }
 
 int weft_on_immediate(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	const struct weft_wire_immediate *immediate = body;
-	struct weft_arrival arrival = {
+	struct weft_envelope envelope = {
 		.ep		= ep,
-		.channel	= WEFT_IMMEDIATES,
+		.match_class	= WEFT_IMMEDIATES,
 		.value		= le64_to_cpu(immediate->value),
 		.len		= le64_to_cpu(immediate->len),
 		.cost		= 1,
 	};
 
-	return weft_channel_arrive(&arrival, body, 0);
+	return weft_envelope_arrive(&envelope, body, 0);
 }
 
 int weft_on_return(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	const struct weft_wire_note *note = body;
-	struct weft_arrival arrival = {
+	struct weft_envelope envelope = {
 		.ep		= ep,
-		.channel	= WEFT_LEASES,
+		.match_class	= WEFT_LEASES,
 		.value		= le64_to_cpu(note->value),
 		.lease		= weft_lease_take_back(ep, le32_to_cpu(note->id)),
 	};
 
-	if (IS_ERR_OR_NULL(arrival.lease))
-		return PTR_ERR_OR_ZERO(arrival.lease);
-	return weft_channel_arrive(&arrival, body, 0);
+	if (IS_ERR_OR_NULL(envelope.lease))
+		return PTR_ERR_OR_ZERO(envelope.lease);
+	return weft_envelope_arrive(&envelope, body, 0);
 }
 
 /* Settle how much of it the receive wants. */
-static int weft_message_fit(struct weft_op *op, const struct weft_arrival *arrival,
+static int weft_message_fit(struct weft_op *op, const struct weft_envelope *envelope,
 			    struct weft_status *status)
 {
 	struct weft_request *req = &op->req;
 
-	req->len = min(arrival->len, req->buffer.len);
-	if (req->len < arrival->len) {
+	req->len = min(envelope->len, req->buffer.len);
+	if (req->len < envelope->len) {
 		if (!(req->sqe.flags & WEFT_SQE_TRUNCATE))
-			return weft_fail(status, WEFT_R_TOO_SMALL, arrival->len, req->buffer.len);
+			return weft_fail(status, WEFT_R_TOO_SMALL, envelope->len, req->buffer.len);
 		req->flags = WEFT_CQE_TRUNCATED;
-		req->extra = arrival->len;
+		req->extra = envelope->len;
 	}
 	if (req->len && req->buffer.no_cpu &&
-	    (!arrival->announced || arrival->deferred || op->ep->link->loop))
+	    (!envelope->is_rts || envelope->deferred || op->ep->link->loopback))
 		return weft_fail(status, WEFT_R_NO_CPU);
 	return 0;
 }
 
 /* Returns whether the receive has taken it. Either way that waits no longer. */
-bool weft_message_deliver(struct weft_op *op, const struct weft_arrival *arrival, const void *data)
+bool weft_message_deliver(struct weft_op *op, const struct weft_envelope *envelope, const void *data)
 {
 	struct weft_status status;
 
-	op->req.tag = arrival->value;
+	op->req.tag = envelope->value;
 	if (op->req.sqe.opcode == WEFT_OP_PROBE) {
-		op->req.len = arrival->len;
+		op->req.len = envelope->len;
 		weft_op_finish(op);
 		return false;
 	}
-	if (weft_message_fit(op, arrival, &status) ||
-	    (!arrival->announced && weft_eager_deliver(op, data, &status))) {
+	if (weft_message_fit(op, envelope, &status) ||
+	    (!envelope->is_rts && weft_eager_deliver(op, data, &status))) {
 		weft_op_abort(op, status);
 		return false;
 	}
-	if (arrival->deferred)
-		weft_fetch_start(op, arrival);
-	else if (arrival->announced)
-		weft_long_recv_start(op, arrival);
+	if (envelope->deferred)
+		weft_fetch_start(op, envelope);
+	else if (envelope->is_rts)
+		weft_rndv_recv_start(op, envelope);
 	return true;
 }
 
 /* Send its ANNOUNCE or DEFER. It has paid a credit, and gets that back if this fails. */
-bool weft_announce(struct weft_op *op, u8 type)
+bool weft_rts_send(struct weft_op *op, u8 type)
 {
 	struct weft_endpoint *ep = op->ep;
-	struct weft_wire_announce *announce;
+	struct weft_wire_rts *rts;
 	u32 id;
 
 	if (weft_context_xa_alloc(op->req.ctx, &ep->sends, &id, op, &ep->next_send)) {
-		ep->credits[WEFT_CREDIT_ANNOUNCES].left++;
+		ep->credits[WEFT_CREDIT_RTS].left++;
 		return false;
 	}
 	op->id = id;
-	announce = weft_op_frame(op, type, sizeof(*announce));
-	*announce = (struct weft_wire_announce){
+	rts = weft_op_frame(op, type, sizeof(*rts));
+	*rts = (struct weft_wire_rts){
 		.id		= cpu_to_le32(op->id),
 		.priority	= cpu_to_le32(op->req.sqe.priority),
 		.tag		= cpu_to_le64(op->req.sqe.tag),

@@ -13,48 +13,48 @@
 
 static struct weft_matcher *weft_matcher_lock(struct weft_context *ctx)
 {
-	mutex_lock(&to_owner(ctx)->matcher.lock);
-	return &to_owner(ctx)->matcher;
+	mutex_lock(&to_ep_context(ctx)->matcher.lock);
+	return &to_ep_context(ctx)->matcher;
 }
 
 /* For those that cost any. */
-static enum weft_credit weft_arrival_credit(const struct weft_arrival *arrival)
+static enum weft_credit weft_envelope_credit(const struct weft_envelope *envelope)
 {
-	if (arrival->announced)
-		return WEFT_CREDIT_ANNOUNCES;
-	return arrival->channel == WEFT_MESSAGES ? WEFT_CREDIT_BYTES : WEFT_CREDIT_IMMEDIATES;
+	if (envelope->is_rts)
+		return WEFT_CREDIT_RTS;
+	return envelope->match_class == WEFT_MESSAGES ? WEFT_CREDIT_BYTES : WEFT_CREDIT_IMMEDIATES;
 }
 
-static int weft_announced_compare(const void *id, const struct rb_node *node)
+static int weft_rts_compare(const void *id, const struct rb_node *node)
 {
-	u32 ours = *(const u32 *)id, theirs = rb_entry(node, struct weft_arrival, by_id)->id;
+	u32 ours = *(const u32 *)id, theirs = rb_entry(node, struct weft_envelope, by_id)->id;
 
 	return ours < theirs ? -1 : ours > theirs;
 }
 
-static bool weft_announced_less(struct rb_node *new, const struct rb_node *node)
+static bool weft_rts_less(struct rb_node *new, const struct rb_node *node)
 {
-	return weft_announced_compare(&rb_entry(new, struct weft_arrival, by_id)->id, node) < 0;
+	return weft_rts_compare(&rb_entry(new, struct weft_envelope, by_id)->id, node) < 0;
 }
 
 /* One that no receive has taken yet. */
-struct weft_arrival *weft_announced_find(struct weft_endpoint *ep, u32 id)
+struct weft_envelope *weft_rts_find(struct weft_endpoint *ep, u32 id)
 {
-	return rb_entry_safe(rb_find(&id, &ep->announced, weft_announced_compare),
-			     struct weft_arrival, by_id);
+	return rb_entry_safe(rb_find(&id, &ep->unmatched_rts, weft_rts_compare),
+			     struct weft_envelope, by_id);
 }
 
 /* It was kept, and is on none of the matcher's lists any more. */
-static void weft_arrival_release(struct weft_arrival *arrival)
+static void weft_envelope_release(struct weft_envelope *envelope)
 {
-	struct weft_endpoint *ep = arrival->ep;
+	struct weft_endpoint *ep = envelope->ep;
 
-	if (arrival->announced) {
-		rb_erase(&arrival->by_id, &ep->announced);
-		ep->nr_announced--;
+	if (envelope->is_rts) {
+		rb_erase(&envelope->by_id, &ep->unmatched_rts);
+		ep->nr_unmatched_rts--;
 		weft_credit_release(ep);
 	}
-	weft_arrival_put(arrival);
+	weft_envelope_put(envelope);
 }
 
 static void weft_recv_bind(struct weft_op *op, struct weft_endpoint *ep)
@@ -66,169 +66,169 @@ static void weft_recv_bind(struct weft_op *op, struct weft_endpoint *ep)
 }
 
 /* The receive waits no longer. Returns whether it has taken the arrival. */
-static bool weft_recv_offer(struct weft_op *op, const struct weft_arrival *arrival,
+static bool weft_recv_offer(struct weft_op *op, const struct weft_envelope *envelope,
 			    const void *data)
 {
 	if (!op->ep)
-		weft_recv_bind(op, arrival->ep);
+		weft_recv_bind(op, envelope->ep);
 
-	if (arrival->channel == WEFT_LEASES) {
-		op->req.tag = arrival->value;
-		weft_lease_deliver(arrival->lease, op);
+	if (envelope->match_class == WEFT_LEASES) {
+		op->req.tag = envelope->value;
+		weft_lease_deliver(envelope->lease, op);
 		return true;
 	}
-	if (arrival->channel == WEFT_IMMEDIATES) {
-		op->req.value = arrival->value;
-		op->req.len = arrival->len;
+	if (envelope->match_class == WEFT_IMMEDIATES) {
+		op->req.value = envelope->value;
+		op->req.len = envelope->len;
 		weft_op_finish(op);
-	} else if (!weft_message_deliver(op, arrival, data)) {
+	} else if (!weft_message_deliver(op, envelope, data)) {
 		return false;
 	}
-	weft_credit_repay(arrival->ep, weft_arrival_credit(arrival), arrival->cost);
+	weft_credit_return(envelope->ep, weft_envelope_credit(envelope), envelope->cost);
 	return true;
 }
 
-static bool weft_arrival_offer(struct weft_matcher *matcher, const struct weft_arrival *arrival,
-			       const void *data)
+static bool weft_envelope_offer(struct weft_matcher *matcher, const struct weft_envelope *envelope,
+				const void *data)
 {
 	struct weft_op *op;
 
-	while ((op = weft_match_receive(matcher, arrival))) {
-		if (weft_recv_offer(op, arrival, data))
+	while ((op = weft_match_receive(matcher, envelope))) {
+		if (weft_recv_offer(op, envelope, data))
 			return true;
 	}
 	return false;
 }
 
-static void weft_announced_add(struct weft_arrival *kept)
+static void weft_rts_add(struct weft_envelope *kept)
 {
 	struct weft_endpoint *ep = kept->ep;
 
-	rb_add(&kept->by_id, &ep->announced, weft_announced_less);
-	ep->nr_announced++;
+	rb_add(&kept->by_id, &ep->unmatched_rts, weft_rts_less);
+	ep->nr_unmatched_rts++;
 	weft_credit_stored(ep, kept->overdraft);
 	kept->cost = 0;
 }
 
-static bool weft_arrival_keep(struct weft_matcher *matcher, const struct weft_arrival *arrival,
-			      const void *data, u32 size)
+static bool weft_envelope_keep(struct weft_matcher *matcher, const struct weft_envelope *envelope,
+			       const void *data, u32 size)
 {
-	struct weft_arrival *kept = weft_arrival_clone(matcher, arrival, size);
+	struct weft_envelope *kept = weft_envelope_clone(matcher, envelope, size);
 
 	if (!kept)
 		return false;
 	memcpy(kept + 1, data, size);
-	weft_match_add_arrival(matcher, kept);
-	if (kept->announced)
-		weft_announced_add(kept);
+	weft_match_add_envelope(matcher, kept);
+	if (kept->is_rts)
+		weft_rts_add(kept);
 	else if (kept->cost)
-		weft_credit_repay(kept->ep, weft_arrival_credit(kept), 0);
+		weft_credit_return(kept->ep, weft_envelope_credit(kept), 0);
 	return true;
 }
 
 /* Deliver it, or keep a copy with its @size bytes of data. Returns as a frame handler does. */
-int weft_channel_arrive(struct weft_arrival *arrival, const void *data, u32 size)
+int weft_envelope_arrive(struct weft_envelope *envelope, const void *data, u32 size)
 {
-	struct weft_endpoint *ep = arrival->ep;
+	struct weft_endpoint *ep = envelope->ep;
 	struct weft_matcher *matcher;
 	bool placed;
 
-	if (!weft_credit_take(ep, weft_arrival_credit(arrival), arrival->cost) ||
-	    (arrival->announced && ep->nr_announced == WEFT_MAX_ANNOUNCED))
+	if (!weft_credit_take(ep, weft_envelope_credit(envelope), envelope->cost) ||
+	    (envelope->is_rts && ep->nr_unmatched_rts == WEFT_MAX_UNMATCHED_RTS))
 		return -EPROTO;
 
 	matcher = weft_matcher_lock(ep->object.ctx);
-	placed = weft_arrival_offer(matcher, arrival, data) ||
-		 weft_arrival_keep(matcher, arrival, data, size);
+	placed = weft_envelope_offer(matcher, envelope, data) ||
+		 weft_envelope_keep(matcher, envelope, data, size);
 	mutex_unlock(&matcher->lock);
 
 	if (placed)
 		return 0;
-	weft_lease_discard(arrival->lease);
+	weft_lease_discard(envelope->lease);
 	return -ENOMEM;
 }
 
 /* Its data has come before a receive did, so it is an eager message from now on. */
-int weft_channel_fill(struct weft_arrival *deferred, const void *data, u32 cost)
+int weft_envelope_fill(struct weft_envelope *deferred, const void *data, u32 cost)
 {
 	struct weft_endpoint *ep = deferred->ep;
 	struct weft_matcher *matcher = weft_matcher_lock(ep->object.ctx);
-	struct weft_arrival *eager = weft_arrival_clone(matcher, deferred, deferred->len);
+	struct weft_envelope *eager = weft_envelope_clone(matcher, deferred, deferred->len);
 
 	if (!eager) {
 		mutex_unlock(&matcher->lock);
 		return -ENOMEM;
 	}
-	eager->announced = false;
+	eager->is_rts = false;
 	eager->deferred = false;
 	eager->cost = cost;
 	memcpy(eager + 1, data, eager->len);
-	weft_match_replace_arrival(deferred, eager);
-	weft_arrival_release(deferred);
+	weft_match_replace_envelope(deferred, eager);
+	weft_envelope_release(deferred);
 	mutex_unlock(&matcher->lock);
-	weft_credit_repay(ep, WEFT_CREDIT_BYTES, 0);
+	weft_credit_return(ep, WEFT_CREDIT_BYTES, 0);
 	return 0;
 }
 
-static void weft_arrival_free(struct weft_arrival *arrival)
+static void weft_envelope_free(struct weft_envelope *envelope)
 {
-	weft_match_remove_arrival(arrival);
-	weft_arrival_release(arrival);
+	weft_match_remove_envelope(envelope);
+	weft_envelope_release(envelope);
 }
 
-#define weft_for_each_arrival(arrival, next, list) \
-	list_for_each_entry_safe(arrival, next, list, nodes[0][0])
+#define weft_for_each_envelope(envelope, next, list) \
+	list_for_each_entry_safe(envelope, next, list, nodes[0][0])
 
 /* The endpoint has a handle now, so what came before can be received. */
-void weft_channels_reveal(struct weft_endpoint *ep)
+void weft_matching_enable(struct weft_endpoint *ep)
 {
 	struct weft_matcher *matcher = weft_matcher_lock(ep->object.ctx);
-	struct weft_arrival *arrival, *next;
+	struct weft_envelope *envelope, *next;
 	LIST_HEAD(early);
 
-	ep->revealed = true;
-	for (int i = 0; i < WEFT_NR_CHANNELS; i++)
-		list_splice_init(&ep->inbox.arrivals[i], &early);
-	weft_for_each_arrival(arrival, next, &early) {
-		weft_match_remove_arrival(arrival);
-		if (weft_arrival_offer(matcher, arrival, arrival + 1))
-			weft_arrival_release(arrival);
+	ep->matching = true;
+	for (int i = 0; i < WEFT_NR_MATCH_CLASSES; i++)
+		list_splice_init(&ep->queues.unexpected[i], &early);
+	weft_for_each_envelope(envelope, next, &early) {
+		weft_match_remove_envelope(envelope);
+		if (weft_envelope_offer(matcher, envelope, envelope + 1))
+			weft_envelope_release(envelope);
 		else
-			weft_match_add_arrival(matcher, arrival);
+			weft_match_add_envelope(matcher, envelope);
 	}
 	mutex_unlock(&matcher->lock);
 }
 
-bool weft_channels_empty(const struct weft_endpoint *ep)
+bool weft_unexpected_empty(const struct weft_endpoint *ep)
 {
-	for (int i = 0; i < WEFT_NR_CHANNELS; i++) {
-		if (!list_empty(&ep->inbox.arrivals[i]))
+	for (int i = 0; i < WEFT_NR_MATCH_CLASSES; i++) {
+		if (!list_empty(&ep->queues.unexpected[i]))
 			return false;
 	}
 	return true;
 }
 
 /* Nobody will receive what has arrived. */
-void weft_channels_drop(struct weft_endpoint *ep)
+void weft_unexpected_drop(struct weft_endpoint *ep)
 {
 	struct weft_matcher *matcher = weft_matcher_lock(ep->object.ctx);
-	struct weft_arrival *arrival, *next;
+	struct weft_envelope *envelope, *next;
 
-	for (int i = 0; i < WEFT_NR_CHANNELS; i++) {
-		weft_for_each_arrival(arrival, next, &ep->inbox.arrivals[i]) {
-			weft_lease_discard(arrival->lease);
-			weft_arrival_free(arrival);
+	for (int i = 0; i < WEFT_NR_MATCH_CLASSES; i++) {
+		weft_for_each_envelope(envelope, next, &ep->queues.unexpected[i]) {
+			weft_lease_discard(envelope->lease);
+			weft_envelope_free(envelope);
 		}
 	}
 	mutex_unlock(&matcher->lock);
 }
 
 /* The sender takes back a message that it announced. */
-void weft_channel_withdraw(struct weft_arrival *arrival)
+void weft_envelope_withdraw(struct weft_envelope *envelope)
 {
-	struct weft_matcher *matcher = weft_matcher_lock(arrival->ep->object.ctx);
+	struct weft_matcher *matcher = weft_matcher_lock(envelope->ep->object.ctx);
 
-	weft_arrival_free(arrival);
+	weft_envelope_free(envelope);
 	mutex_unlock(&matcher->lock);
 }
 
@@ -236,33 +236,33 @@ void weft_channel_withdraw(struct weft_arrival *arrival)
  * The endpoint has ended, so no data will follow. Deferred messages go as if they had never
  * been announced. Long ones stay to fail their receives, but not so many as to cost much.
  */
-void weft_channels_drop_announced(struct weft_endpoint *ep)
+void weft_unexpected_drop_rts(struct weft_endpoint *ep)
 {
-	struct weft_arrival *arrival;
+	struct weft_envelope *envelope;
 	struct rb_node *node, *next;
 	u32 kept = 0;
 
-	for (node = rb_first(&ep->announced); node; node = next) {
+	for (node = rb_first(&ep->unmatched_rts); node; node = next) {
 		next = rb_next(node);
-		arrival = rb_entry(node, struct weft_arrival, by_id);
-		if (arrival->deferred || ++kept > WEFT_ANNOUNCE_CREDITS)
-			weft_channel_withdraw(arrival);
+		envelope = rb_entry(node, struct weft_envelope, by_id);
+		if (envelope->deferred || ++kept > WEFT_RTS_CREDITS)
+			weft_envelope_withdraw(envelope);
 	}
 }
 
-static void weft_recv_take(struct weft_op *op, struct weft_arrival *arrival)
+static void weft_recv_take(struct weft_op *op, struct weft_envelope *envelope)
 {
-	if (weft_recv_offer(op, arrival, arrival + 1))
-		weft_arrival_free(arrival);
+	if (weft_recv_offer(op, envelope, envelope + 1))
+		weft_envelope_free(envelope);
 }
 
 static void weft_recv_start(struct weft_op *op)
 {
 	struct weft_matcher *matcher = weft_matcher_lock(op->req.ctx);
-	struct weft_arrival *arrival = weft_match_arrival(matcher, op);
+	struct weft_envelope *envelope = weft_match_envelope(matcher, op);
 
-	if (arrival)
-		weft_recv_take(op, arrival);
+	if (envelope)
+		weft_recv_take(op, envelope);
 	else if (op->ep->ended.reason)
 		weft_op_abort(op, op->ep->ended);
 	else if (op->req.sqe.flags & WEFT_SQE_NOWAIT)
@@ -295,16 +295,16 @@ static int weft_recv_submit_any(struct weft_op *op)
 {
 	struct weft_link *link = NULL, *wanted;
 	struct weft_matcher *matcher;
-	struct weft_arrival *arrival;
+	struct weft_envelope *envelope;
 	int err = 0;
 
 	for (;;) {
 		matcher = weft_matcher_lock(op->req.ctx);
-		arrival = weft_match_arrival(matcher, op);
-		if (!arrival || arrival->ep->link == link)
+		envelope = weft_match_envelope(matcher, op);
+		if (!envelope || envelope->ep->link == link)
 			break;
 		/* The endpoint's handle keeps it. */
-		wanted = arrival->ep->link;
+		wanted = envelope->ep->link;
 		mutex_unlock(&matcher->lock);
 		if (link)
 			weft_link_unlock(link);
@@ -313,8 +313,8 @@ static int weft_recv_submit_any(struct weft_op *op)
 		weft_link_lock(link);
 	}
 
-	if (arrival)
-		weft_recv_take(op, arrival);
+	if (envelope)
+		weft_recv_take(op, envelope);
 	else if (op->req.sqe.flags & WEFT_SQE_NOWAIT)
 		err = weft_fail(&op->req.status, WEFT_R_WOULD_WAIT);
 	else

@@ -6,104 +6,104 @@
 #include "ep/tx_sched.h"
 #include "msg.h"
 
-#define WEFT_CALM_PULLS	(WEFT_MAX_PULLS - 4)
+#define WEFT_NORMAL_CTS	(WEFT_MAX_CTS - 4)
 
 /* It holds its extent and its receive, and so does each of its keys until it has gone. */
-struct weft_loan {
+struct weft_rndv_buf {
 	struct list_head node;
 	struct weft_op *op;
 	u64 offset;
-	struct weft_extent extent;
-	struct weft_key *key;		/* NULL until it gets a new one */
+	struct weft_range range;
+	struct weft_mr *mr;		/* NULL until it gets a new one */
 };
 
-static void weft_loan_key_gone(struct weft_key *key)
+static void weft_rndv_mr_gone(struct weft_mr *mr)
 {
-	struct weft_op *op = key->owner;
+	struct weft_op *op = mr->priv;
 
-	weft_extent_drop(&key->extent);
+	weft_range_drop(&mr->range);
 	op->pending--;
-	weft_op_settle(op);
+	weft_op_try_complete(op);
 }
 
-/* Make a key for it on @rail, and send that. */
-static int weft_loan_offer(struct weft_loan *loan, struct weft_rail *rail,
-			   struct weft_status *status)
+/* Make a key for it on @conn, and send that. */
+static int weft_rndv_buf_send_cts(struct weft_rndv_buf *buf, struct weft_conn *conn,
+				  struct weft_status *status)
 {
-	struct weft_key *key = weft_key_lend(rail, &loan->extent, status);
-	struct weft_op *op = loan->op;
-	struct weft_wire_pull *pull;
+	struct weft_mr *mr = weft_mr_reg_rndv(conn, &buf->range, status);
+	struct weft_op *op = buf->op;
+	struct weft_wire_cts *cts;
 
-	if (!key)
+	if (!mr)
 		return status->error;
-	key->owner = op;
-	key->gone = weft_loan_key_gone;
-	weft_op_hold(op, &key->extent);
-	loan->key = key;
+	mr->priv = op;
+	mr->gone = weft_rndv_mr_gone;
+	weft_op_hold(op, &mr->range);
+	buf->mr = mr;
 
-	pull = weft_op_frame(op, WEFT_FRAME_PULL, sizeof(*pull));
-	*pull = (struct weft_wire_pull){
+	cts = weft_op_frame(op, WEFT_FRAME_CTS, sizeof(*cts));
+	*cts = (struct weft_wire_cts){
 		.id	= cpu_to_le32(op->id),
-		.rkey	= cpu_to_le32(key->rkey),
-		.iova	= cpu_to_le64(key->iova),
-		.len	= cpu_to_le32(loan->extent.len),
-		.rail	= cpu_to_le32(rail->id),
-		.offset	= cpu_to_le64(loan->offset),
+		.rkey	= cpu_to_le32(mr->rkey),
+		.iova	= cpu_to_le64(mr->iova),
+		.len	= cpu_to_le32(buf->range.len),
+		.conn	= cpu_to_le32(conn->id),
+		.offset	= cpu_to_le64(buf->offset),
 	};
 	return 0;
 }
 
 /* The caller settles the receive. */
-static void weft_loan_end(struct weft_loan *loan)
+static void weft_rndv_buf_end(struct weft_rndv_buf *buf)
 {
-	struct weft_endpoint *ep = loan->op->ep;
-	struct weft_peer *peer = to_peer(ep->link);
+	struct weft_endpoint *ep = buf->op->ep;
+	struct weft_ep_link *elink = to_ep_link(ep->link);
 
-	peer->pulls_out--;
-	peer->pullers -= !--ep->pulls_out;
-	ep->calm_pulls -= !weft_op_urgent(loan->op);
-	weft_sched_wake(ep, WEFT_Q_PULLS);
-	if (loan->key)
-		weft_key_retire(loan->key);
+	elink->cts_out--;
+	elink->cts_endpoints -= !--ep->cts_out;
+	ep->normal_cts -= !weft_op_urgent(buf->op);
+	weft_sched_wake(ep, WEFT_Q_CTS);
+	if (buf->mr)
+		weft_mr_retire(buf->mr);
 	else
-		peer->keyless--;
-	weft_extent_drop(&loan->extent);
-	loan->op->pending--;
-	list_del(&loan->node);
-	kfree(loan);
+		elink->bufs_without_mr--;
+	weft_range_drop(&buf->range);
+	buf->op->pending--;
+	list_del(&buf->node);
+	kfree(buf);
 }
 
-void weft_loans_lose_rail(const struct weft_rail *rail)
+void weft_rndv_bufs_lose_conn(const struct weft_conn *conn)
 {
-	struct weft_peer *peer = to_peer(rail->link);
-	struct weft_loan *loan;
+	struct weft_ep_link *elink = to_ep_link(conn->link);
+	struct weft_rndv_buf *buf;
 
-	list_for_each_entry(loan, &peer->loans, node) {
-		if (!loan->key || loan->key->rail != rail)
+	list_for_each_entry(buf, &elink->rndv_bufs, node) {
+		if (!buf->mr || buf->mr->conn != conn)
 			continue;
-		weft_key_retire(loan->key);
-		loan->key = NULL;
-		peer->keyless++;
+		weft_mr_retire(buf->mr);
+		buf->mr = NULL;
+		elink->bufs_without_mr++;
 	}
 }
 
 /* Ahead of any job, since the sender may hold windows for them. A loan outlasts an abort. */
-void weft_loans_renew(struct weft_peer *peer)
+void weft_rndv_bufs_renew(struct weft_ep_link *elink)
 {
 	struct weft_status status;
-	struct weft_loan *loan;
-	struct weft_rail *rail;
+	struct weft_rndv_buf *buf;
+	struct weft_conn *conn;
 
-	list_for_each_entry(loan, &peer->loans, node) {
-		if (loan->key || loan->op->req.status.reason)
+	list_for_each_entry(buf, &elink->rndv_bufs, node) {
+		if (buf->mr || buf->op->req.status.reason)
 			continue;
-		rail = weft_loan_rail(&peer->link);
-		if (!rail)
+		conn = weft_rndv_conn(&elink->link);
+		if (!conn)
 			return;
-		if (weft_loan_offer(loan, rail, &status))
-			weft_op_abort(loan->op, status);
+		if (weft_rndv_buf_send_cts(buf, conn, &status))
+			weft_op_abort(buf->op, status);
 		else
-			peer->keyless--;
+			elink->bufs_without_mr--;
 	}
 }
 
@@ -111,148 +111,148 @@ void weft_loans_renew(struct weft_peer *peer)
  * Endpoints share the link's pulls, and leave some for what is urgent. Each can
  * always have one, so a stuck sender stops no other.
  */
-static bool weft_may_pull(const struct weft_op *op)
+static bool weft_cts_allowed(const struct weft_op *op)
 {
 	const struct weft_endpoint *ep = op->ep;
-	const struct weft_peer *peer = to_peer(ep->link);
+	const struct weft_ep_link *elink = to_ep_link(ep->link);
 
-	if (!ep->pulls_out)
+	if (!ep->cts_out)
 		return true;
-	if (peer->pulls_out >= WEFT_MAX_PULLS || ep->pulls_out >= weft_loans_advised(ep->link))
+	if (elink->cts_out >= WEFT_MAX_CTS || ep->cts_out >= weft_rndv_mr_limit(ep->link))
 		return false;
 	if (weft_op_urgent(op))
-		return (ep->pulls_out - ep->calm_pulls) * peer->pullers < WEFT_MAX_PULLS;
-	return !ep->calm_pulls || (ep->calm_pulls + 1) * peer->pullers <= WEFT_CALM_PULLS;
+		return (ep->cts_out - ep->normal_cts) * elink->cts_endpoints < WEFT_MAX_CTS;
+	return !ep->normal_cts || (ep->normal_cts + 1) * elink->cts_endpoints <= WEFT_NORMAL_CTS;
 }
 
-static int weft_loan_create(struct weft_op *op, const struct weft_extent *extent,
-			    struct weft_rail *rail, struct weft_status *status)
+static int weft_rndv_buf_create(struct weft_op *op, const struct weft_range *range,
+				struct weft_conn *conn, struct weft_status *status)
 {
-	struct weft_loan *loan = kmalloc(sizeof(*loan), GFP_KERNEL);
-	struct weft_peer *peer = to_peer(rail->link);
+	struct weft_rndv_buf *buf = kmalloc(sizeof(*buf), GFP_KERNEL);
+	struct weft_ep_link *elink = to_ep_link(conn->link);
 
-	if (!loan)
+	if (!buf)
 		return weft_fail(status, WEFT_R_NO_MEMORY);
-	*loan = (struct weft_loan){ .op = op, .offset = op->posted, .extent = *extent };
-	if (weft_loan_offer(loan, rail, status)) {
-		kfree(loan);
+	*buf = (struct weft_rndv_buf){ .op = op, .offset = op->posted, .range = *range };
+	if (weft_rndv_buf_send_cts(buf, conn, status)) {
+		kfree(buf);
 		return status->error;
 	}
-	list_add_tail(&loan->node, &peer->loans);
-	peer->pulls_out++;
-	peer->pullers += !op->ep->pulls_out++;
-	op->ep->calm_pulls += !weft_op_urgent(op);
-	weft_op_pass(op, extent);
+	list_add_tail(&buf->node, &elink->rndv_bufs);
+	elink->cts_out++;
+	elink->cts_endpoints += !op->ep->cts_out++;
+	op->ep->normal_cts += !weft_op_urgent(op);
+	weft_op_advance(op, range);
 	return 0;
 }
 
-static enum weft_step weft_pull_step(struct weft_job *job)
+static enum weft_xmit weft_cts_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
+	struct weft_op *op = item_to_op(item);
 	struct weft_link *link = op->ep->link;
-	struct weft_rail *rail = weft_loan_rail(link);
-	struct weft_extent extent;
+	struct weft_conn *conn = weft_rndv_conn(link);
+	struct weft_range range;
 	struct weft_status status;
 
-	weft_preview_end(op);
-	if (!rail)
-		return WEFT_STEP_NO_ROOM;
-	if (!weft_may_pull(op) ||
-	    !weft_op_reach(op, op->req.len, weft_loan_size(link), &extent))
-		return WEFT_STEP_NO_CREDIT;
-	if (weft_loan_create(op, &extent, rail, &status))
+	weft_first_burst_end(op);
+	if (!conn)
+		return WEFT_XMIT_BUSY;
+	if (!weft_cts_allowed(op) ||
+	    !weft_op_next_range(op, op->req.len, weft_rndv_mr_size(link), &range))
+		return WEFT_XMIT_WAIT;
+	if (weft_rndv_buf_create(op, &range, conn, &status))
 		weft_op_abort(op, status);
 	else if (op->posted == op->req.len)
-		weft_sched_remove(job);
-	return WEFT_STEP_MADE;
+		weft_sched_remove(item);
+	return WEFT_XMIT_OK;
 }
 
 /* From the start, whatever a preview has brought. */
-void weft_long_recv_pull(struct weft_op *op)
+void weft_rndv_recv_queue_cts(struct weft_op *op)
 {
 	op->moved = 0;
-	weft_op_queue(op, WEFT_Q_PULLS, weft_pull_step);
+	weft_op_queue(op, WEFT_Q_CTS, weft_cts_xmit);
 }
 
-static void weft_long_recv_abort(struct weft_op *op)
+static void weft_rndv_recv_abort(struct weft_op *op)
 {
 	if (!op->awaiting || op->ep->ended.reason)
 		return;
 	weft_send_pair(op->ep, WEFT_FRAME_STOP, op->id, 0);
-	weft_promise_expect(op->ep->link, &op->promise);
+	weft_watchdog_arm(op->ep->link, &op->watchdog);
 }
 
 /* The sender writes no more. */
-static void weft_long_recv_forget(struct weft_op *op)
+static void weft_rndv_recv_forget(struct weft_op *op)
 {
-	struct weft_loan *loan, *next;
+	struct weft_rndv_buf *buf, *next;
 
-	weft_preview_end(op);
-	list_for_each_entry_safe(loan, next, &to_peer(op->ep->link)->loans, node) {
-		if (loan->op == op)
-			weft_loan_end(loan);
+	weft_first_burst_end(op);
+	list_for_each_entry_safe(buf, next, &to_ep_link(op->ep->link)->rndv_bufs, node) {
+		if (buf->op == op)
+			weft_rndv_buf_end(buf);
 	}
 }
 
-static const struct weft_op_type weft_long_recv_type = {
-	.abort	= weft_long_recv_abort,
-	.forget	= weft_long_recv_forget,
+static const struct weft_op_type weft_rndv_recv_type = {
+	.abort	= weft_rndv_recv_abort,
+	.forget	= weft_rndv_recv_forget,
 };
 
 /* A receive has taken an announced message, of which it wants its request's length. */
-void weft_long_recv_start(struct weft_op *op, const struct weft_arrival *arrival)
+void weft_rndv_recv_start(struct weft_op *op, const struct weft_envelope *envelope)
 {
-	op->type = &weft_long_recv_type;
-	op->id = arrival->id;
+	op->type = &weft_rndv_recv_type;
+	op->id = envelope->id;
 	op->took_effect = true;
 	if (op->ep->ended.reason) {
 		weft_op_abort(op, op->ep->ended);
 		return;
 	}
-	if (!op->req.len || op->req.len < arrival->len)
-		weft_send_note(op->ep, WEFT_FRAME_TRIM, op->id, 0, op->req.len);
+	if (!op->req.len || op->req.len < envelope->len)
+		weft_send_note(op->ep, WEFT_FRAME_TRUNCATE, op->id, 0, op->req.len);
 	if (!op->req.len) {
 		weft_op_finish(op);
 		return;
 	}
 	op->awaiting = true;
-	op->req.sqe.priority = max(op->req.sqe.priority, arrival->priority);
-	weft_preview_expect(op);
-	weft_long_recv_pull(op);
+	op->req.sqe.priority = max(op->req.sqe.priority, envelope->priority);
+	weft_first_burst_expect(op);
+	weft_rndv_recv_queue_cts(op);
 }
 
-static struct weft_loan *weft_loan_find(const struct weft_endpoint *ep, u32 id, u64 offset)
+static struct weft_rndv_buf *weft_rndv_buf_find(const struct weft_endpoint *ep, u32 id, u64 offset)
 {
-	struct weft_loan *loan;
+	struct weft_rndv_buf *buf;
 
-	list_for_each_entry(loan, &to_peer(ep->link)->loans, node) {
-		if (loan->op->ep == ep && loan->op->id == id && loan->offset == offset)
-			return loan;
+	list_for_each_entry(buf, &to_ep_link(ep->link)->rndv_bufs, node) {
+		if (buf->op->ep == ep && buf->op->id == id && buf->offset == offset)
+			return buf;
 	}
 	return NULL;
 }
 
-int weft_on_pushed(struct weft_endpoint *ep, const void *body, u32 len)
+int weft_on_fin(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	const struct weft_wire_note *pushed = body;
-	struct weft_loan *loan;
+	const struct weft_wire_note *fin = body;
+	struct weft_rndv_buf *buf;
 	struct weft_op *op;
 
-	loan = weft_loan_find(ep, le32_to_cpu(pushed->id), le64_to_cpu(pushed->value));
-	if (!loan)
+	buf = weft_rndv_buf_find(ep, le32_to_cpu(fin->id), le64_to_cpu(fin->value));
+	if (!buf)
 		return -EPROTO;
-	if (loan->key) {
-		loan->key->rail->peer_speed = le32_to_cpu(pushed->reason);
-		loan->key->rail->peer_speed_at = jiffies;
+	if (buf->mr) {
+		buf->mr->conn->peer_speed = le32_to_cpu(fin->reason);
+		buf->mr->conn->peer_speed_at = jiffies;
 	}
-	op = loan->op;
-	op->moved += loan->extent.len;
-	weft_loan_end(loan);
+	op = buf->op;
+	op->moved += buf->range.len;
+	weft_rndv_buf_end(buf);
 	/* It completes when its last key has gone. */
 	if (op->moved == op->req.len) {
 		op->finished = true;
 		weft_op_answered(op);
-		weft_op_settle(op);
+		weft_op_try_complete(op);
 	}
 	return 0;
 }
@@ -260,14 +260,14 @@ int weft_on_pushed(struct weft_endpoint *ep, const void *body, u32 len)
 int weft_on_abort(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	u32 id = weft_pair_first(body);
-	struct weft_arrival *arrival = weft_announced_find(ep, id);
+	struct weft_envelope *envelope = weft_rts_find(ep, id);
 	struct weft_op *op;
 
 	/* The sender of a deferred message awaits no answer. */
-	if (arrival) {
-		if (!arrival->deferred)
+	if (envelope) {
+		if (!envelope->deferred)
 			weft_send_pair(ep, WEFT_FRAME_ABORTED, id, false);
-		weft_channel_withdraw(arrival);
+		weft_envelope_withdraw(envelope);
 		return 0;
 	}
 	if (weft_fetch_withdraw(ep, id))
@@ -275,9 +275,9 @@ int weft_on_abort(struct weft_endpoint *ep, const void *body, u32 len)
 	/* One that no receive has was trimmed to nothing. */
 	weft_send_pair(ep, WEFT_FRAME_ABORTED, id, true);
 	list_for_each_entry(op, &ep->ops, ep_node) {
-		if (op->type != &weft_long_recv_type || !op->awaiting || op->id != id)
+		if (op->type != &weft_rndv_recv_type || !op->awaiting || op->id != id)
 			continue;
-		weft_long_recv_forget(op);
+		weft_rndv_recv_forget(op);
 		weft_op_give_up(op, weft_peer_status(ep, WEFT_R_PEER_CANCELLED));
 		break;
 	}

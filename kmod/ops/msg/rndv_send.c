@@ -12,160 +12,160 @@
 #include "ops/rma/rma.h"
 
 /* A PULL, until it is answered. It may take several pieces. */
-struct weft_pull {
+struct weft_cts {
 	struct list_head node;
 	u64 offset;
 	u32 len;
 	u32 moved;
 	u64 iova;
 	u32 rkey;
-	u32 rail;
+	u32 conn;
 };
 
-static struct weft_pull *weft_pull_find(const struct weft_op *op, u64 at)
+static struct weft_cts *weft_cts_find(const struct weft_op *op, u64 at)
 {
-	struct weft_pull *pull;
+	struct weft_cts *cts;
 
-	list_for_each_entry(pull, &op->queue, node) {
-		if (at - pull->offset < pull->len)
-			return pull;
+	list_for_each_entry(cts, &op->queue, node) {
+		if (at - cts->offset < cts->len)
+			return cts;
 	}
 	return NULL;
 }
 
-static void weft_pull_free(struct weft_endpoint *ep, struct weft_pull *pull)
+static void weft_cts_free(struct weft_endpoint *ep, struct weft_cts *cts)
 {
-	ep->pulls_in--;
-	to_peer(ep->link)->pulls_in--;
-	list_del(&pull->node);
-	kfree(pull);
+	ep->cts_in--;
+	to_ep_link(ep->link)->cts_in--;
+	list_del(&cts->node);
+	kfree(cts);
 }
 
-static bool weft_long_send_announce(struct weft_op *op)
+static bool weft_rndv_send_rts(struct weft_op *op)
 {
 	op->length = op->req.len;
-	op->awaiting = weft_announce(op, WEFT_FRAME_ANNOUNCE);
+	op->awaiting = weft_rts_send(op, WEFT_FRAME_RTS);
 	return op->awaiting;
 }
 
-static enum weft_step weft_announce_step(struct weft_job *job)
+static enum weft_xmit weft_rts_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
-	enum weft_step step = weft_credit_spend(op->ep, WEFT_CREDIT_ANNOUNCES, 1);
+	struct weft_op *op = item_to_op(item);
+	enum weft_xmit xmit = weft_credit_spend(op->ep, WEFT_CREDIT_RTS, 1);
 
-	if (step != WEFT_STEP_MADE)
-		return step;
-	if (weft_long_send_announce(op))
-		weft_sched_remove(job);
+	if (xmit != WEFT_XMIT_OK)
+		return xmit;
+	if (weft_rndv_send_rts(op))
+		weft_sched_remove(item);
 	else
 		weft_op_abort(op, weft_local_status(WEFT_R_NO_MEMORY));
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
 /* No preview goes behind other requests: a receiver that lags would get all twice. */
-static bool weft_preview_shortcut(struct weft_op *op)
+static bool weft_first_burst_fast_path(struct weft_op *op)
 {
-	if (!weft_preview_possible(op) || !weft_messages_clear(op->ep) ||
-	    weft_credit_spend(op->ep, WEFT_CREDIT_ANNOUNCES, 1) != WEFT_STEP_MADE ||
-	    !weft_long_send_announce(op))
+	if (!weft_first_burst_possible(op) || !weft_messages_clear(op->ep) ||
+	    weft_credit_spend(op->ep, WEFT_CREDIT_RTS, 1) != WEFT_XMIT_OK ||
+	    !weft_rndv_send_rts(op))
 		return false;
-	weft_preview_send(op);
-	op->previewed = true;
+	weft_first_burst_send(op);
+	op->burst_sent = true;
 	return true;
 }
 
-static void weft_long_send_start(struct weft_op *op)
+static void weft_rndv_send_start(struct weft_op *op)
 {
-	weft_op_queue(op, WEFT_Q_MESSAGES, weft_announce_step);
+	weft_op_queue(op, WEFT_Q_MESSAGES, weft_rts_xmit);
 }
 
-static void weft_long_send_forget(struct weft_op *op)
+static void weft_rndv_send_forget(struct weft_op *op)
 {
 	xa_erase(&op->ep->sends, op->id);
 	/* The news of a match may have been lost with the link, and half a preview makes none. */
-	op->took_effect |= weft_link_failed(op->ep->link) || op->previewed;
+	op->took_effect |= weft_link_failed(op->ep->link) || op->burst_sent;
 }
 
-static void weft_long_send_end(struct weft_op *op)
+static void weft_rndv_send_end(struct weft_op *op)
 {
 	xa_erase(&op->ep->sends, op->id);
 	weft_op_answered(op);
 }
 
-static void weft_long_send_abort(struct weft_op *op)
+static void weft_rndv_send_abort(struct weft_op *op)
 {
-	struct weft_pull *pull, *next;
+	struct weft_cts *cts, *next;
 
-	if (op->pieces)
+	if (op->chunks)
 		return;
-	list_for_each_entry_safe(pull, next, &op->queue, node)
-		weft_pull_free(op->ep, pull);
+	list_for_each_entry_safe(cts, next, &op->queue, node)
+		weft_cts_free(op->ep, cts);
 	if (!op->awaiting || op->ep->ended.reason)
 		return;
 	op->notified = true;
 	weft_send_pair(op->ep, WEFT_FRAME_ABORT, op->id, 0);
-	weft_promise_expect(op->ep->link, &op->promise);
+	weft_watchdog_arm(op->ep->link, &op->watchdog);
 }
 
-static void weft_push_moved(struct weft_op *op, const struct weft_piece *piece)
+static void weft_rndv_write_moved(struct weft_op *op, const struct weft_chunk *chunk)
 {
-	u64 speed = min_t(u64, DIV_ROUND_UP_ULL(piece->rail->way->gauge.bandwidth, SZ_1K), U32_MAX);
-	struct weft_pull *pull = weft_pull_find(op, piece->at);
+	u64 speed = min_t(u64, DIV_ROUND_UP_ULL(chunk->conn->rail->est.bandwidth, SZ_1K), U32_MAX);
+	struct weft_cts *cts = weft_cts_find(op, chunk->at);
 	struct weft_endpoint *ep = op->ep;
 
 	if (ep->ended.reason)
 		return;
-	pull->moved += piece->local.len;
-	if (pull->moved == pull->len) {
-		weft_frame_will_invalidate(ep->link, pull->rail, pull->rkey,
+	cts->moved += chunk->local.len;
+	if (cts->moved == cts->len) {
+		weft_frame_will_invalidate(ep->link, cts->conn, cts->rkey,
 					   sizeof(struct weft_wire_note));
-		weft_send_note(ep, WEFT_FRAME_PUSHED, op->id, speed, pull->offset);
-		weft_pull_free(ep, pull);
+		weft_send_note(ep, WEFT_FRAME_FIN, op->id, speed, cts->offset);
+		weft_cts_free(ep, cts);
 	}
-	op->moved += piece->local.len;
+	op->moved += chunk->local.len;
 	op->finished = op->moved == op->length;
 	if (op->finished)
-		weft_long_send_end(op);
+		weft_rndv_send_end(op);
 }
 
 /* It pins only what has been pulled, which then needs nothing more of the peer. */
-static enum weft_step weft_push_step(struct weft_job *job)
+static enum weft_xmit weft_rndv_write_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
-	const struct weft_rail *rail;
-	const struct weft_pull *pull;
-	struct weft_piece next;
-	enum weft_step step;
+	struct weft_op *op = item_to_op(item);
+	const struct weft_conn *conn;
+	const struct weft_cts *cts;
+	struct weft_chunk next;
+	enum weft_xmit xmit;
 
-	weft_op_next_piece(op, &next, op->pulled);
-	pull = weft_pull_find(op, next.at);
-	next.local.len = min_t(u64, next.local.len, pull->offset + pull->len - next.at);
-	next.iova = pull->iova + (next.at - pull->offset);
-	next.rkey = pull->rkey;
+	weft_op_next_chunk(op, &next, op->cleared);
+	cts = weft_cts_find(op, next.at);
+	next.local.len = min_t(u64, next.local.len, cts->offset + cts->len - next.at);
+	next.iova = cts->iova + (next.at - cts->offset);
+	next.rkey = cts->rkey;
 	next.bulk = true;
 
-	rail = weft_rail_find(op->ep->link, pull->rail);
+	conn = weft_conn_find(op->ep->link, cts->conn);
 	/* The receiver owes a new key, and meanwhile we may hold a window. */
-	if ((!rail || weft_rail_is_down(rail)) && list_empty(&op->promise.node))
-		weft_promise_expect(op->ep->link, &op->promise);
-	step = weft_op_place_piece(op, &next, rail ? BIT(rail->slot) : 0);
-	return step == WEFT_STEP_MADE ? weft_op_post_piece(op, &next, op->pulled) : step;
+	if ((!conn || weft_conn_is_down(conn)) && list_empty(&op->watchdog.node))
+		weft_watchdog_arm(op->ep->link, &op->watchdog);
+	xmit = weft_op_place_chunk(op, &next, conn ? BIT(conn->slot) : 0);
+	return xmit == WEFT_XMIT_OK ? weft_op_post_chunk(op, &next, op->cleared) : xmit;
 }
 
-const struct weft_op_type weft_long_send_type = {
+const struct weft_op_type weft_rndv_send_type = {
 	.ordered	= true,
-	.shortcut	= weft_preview_shortcut,
-	.start		= weft_long_send_start,
-	.abort		= weft_long_send_abort,
-	.step		= weft_push_step,
-	.moved		= weft_push_moved,
-	.forget		= weft_long_send_forget,
+	.fast_path	= weft_first_burst_fast_path,
+	.start		= weft_rndv_send_start,
+	.abort		= weft_rndv_send_abort,
+	.xmit		= weft_rndv_write_xmit,
+	.moved		= weft_rndv_write_moved,
+	.forget		= weft_rndv_send_forget,
 };
 
 /* The send that a frame of the receiver's is about, unless that is being aborted. */
-static struct weft_op *weft_long_send_find(struct weft_endpoint *ep, __le32 id)
+static struct weft_op *weft_rndv_send_find(struct weft_endpoint *ep, __le32 id)
 {
-	struct weft_op *op = weft_send_find(ep, le32_to_cpu(id), &weft_long_send_type);
+	struct weft_op *op = weft_send_find(ep, le32_to_cpu(id), &weft_rndv_send_type);
 
 	if (!op)
 		return NULL;
@@ -173,77 +173,77 @@ static struct weft_op *weft_long_send_find(struct weft_endpoint *ep, __le32 id)
 	return op->req.status.reason ? NULL : op;
 }
 
-static void weft_pull_aim(struct weft_op *op, struct weft_pull *pull,
-			  const struct weft_wire_pull *wire)
+static void weft_cts_set_target(struct weft_op *op, struct weft_cts *cts,
+				const struct weft_wire_cts *wire)
 {
-	pull->iova = le64_to_cpu(wire->iova);
-	pull->rkey = le32_to_cpu(wire->rkey);
-	pull->rail = le32_to_cpu(wire->rail);
-	weft_sched_wake_job(&op->job);
+	cts->iova = le64_to_cpu(wire->iova);
+	cts->rkey = le32_to_cpu(wire->rkey);
+	cts->conn = le32_to_cpu(wire->conn);
+	weft_sched_wake_item(&op->item);
 }
 
 /* If there is none, our PUSHED has crossed it. */
-static int weft_pull_repeat(struct weft_op *op, const struct weft_wire_pull *wire)
+static int weft_cts_repeat(struct weft_op *op, const struct weft_wire_cts *wire)
 {
-	struct weft_pull *pull = weft_pull_find(op, le64_to_cpu(wire->offset));
+	struct weft_cts *cts = weft_cts_find(op, le64_to_cpu(wire->offset));
 
-	if (!pull || pull->offset != le64_to_cpu(wire->offset))
+	if (!cts || cts->offset != le64_to_cpu(wire->offset))
 		return 0;
-	weft_promise_kept(&op->promise);
-	weft_pull_aim(op, pull, wire);
-	return pull->len == le32_to_cpu(wire->len) ? 0 : -EPROTO;
+	weft_watchdog_disarm(&op->watchdog);
+	weft_cts_set_target(op, cts, wire);
+	return cts->len == le32_to_cpu(wire->len) ? 0 : -EPROTO;
 }
 
-int weft_on_pull(struct weft_endpoint *ep, const void *body, u32 len)
+int weft_on_cts(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	const struct weft_wire_pull *wire = body;
-	struct weft_op *op = weft_long_send_find(ep, wire->id);
-	struct weft_peer *peer = to_peer(ep->link);
+	const struct weft_wire_cts *wire = body;
+	struct weft_op *op = weft_rndv_send_find(ep, wire->id);
+	struct weft_ep_link *elink = to_ep_link(ep->link);
 	u32 size = le32_to_cpu(wire->len);
-	struct weft_pull *pull;
+	struct weft_cts *cts;
 
 	if (!op)
 		return 0;
-	if (le64_to_cpu(wire->offset) < op->pulled)
-		return weft_pull_repeat(op, wire);
-	if (le64_to_cpu(wire->offset) != op->pulled || !size || size > WEFT_MAX_PULL ||
-	    size > op->length - op->pulled || (ep->pulls_in && peer->pulls_in >= WEFT_MAX_PULLS))
+	if (le64_to_cpu(wire->offset) < op->cleared)
+		return weft_cts_repeat(op, wire);
+	if (le64_to_cpu(wire->offset) != op->cleared || !size || size > WEFT_MAX_CTS_LEN ||
+	    size > op->length - op->cleared || (ep->cts_in && elink->cts_in >= WEFT_MAX_CTS))
 		return -EPROTO;
-	pull = kmalloc(sizeof(*pull), GFP_KERNEL);
-	if (!pull) {
+	cts = kmalloc(sizeof(*cts), GFP_KERNEL);
+	if (!cts) {
 		weft_op_abort(op, weft_local_status(WEFT_R_NO_MEMORY));
 		return 0;
 	}
 
-	*pull = (struct weft_pull){ .offset = op->pulled, .len = size };
-	list_add_tail(&pull->node, &op->queue);
-	op->pulled += size;
-	ep->pulls_in++;
-	peer->pulls_in++;
-	weft_pull_aim(op, pull, wire);
-	if (!op->job.flow)
-		weft_op_queue(op, WEFT_Q_BULK, weft_push_step);
+	*cts = (struct weft_cts){ .offset = op->cleared, .len = size };
+	list_add_tail(&cts->node, &op->queue);
+	op->cleared += size;
+	ep->cts_in++;
+	elink->cts_in++;
+	weft_cts_set_target(op, cts, wire);
+	if (!op->item.flow)
+		weft_op_queue(op, WEFT_Q_BULK, weft_rndv_write_xmit);
 	return 0;
 }
 
-int weft_on_trim(struct weft_endpoint *ep, const void *body, u32 len)
+int weft_on_truncate(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	const struct weft_wire_note *trim = body;
-	struct weft_op *op = weft_send_find(ep, le32_to_cpu(trim->id), &weft_long_send_type);
+	const struct weft_wire_note *note = body;
+	struct weft_op *op = weft_send_find(ep, le32_to_cpu(note->id), &weft_rndv_send_type);
 
 	if (!op)
 		return 0;
 	op->took_effect = true;
 	/* The receive may have succeeded before our ABORT came, which must still be answered. */
 	if (op->req.status.reason) {
-		op->finished |= !op->pulled && !trim->value;
+		op->finished |= !op->cleared && !note->value;
 		return 0;
 	}
-	if (op->pulled || le64_to_cpu(trim->value) > op->length)
+	if (op->cleared || le64_to_cpu(note->value) > op->length)
 		return -EPROTO;
-	op->length = le64_to_cpu(trim->value);
+	op->length = le64_to_cpu(note->value);
 	if (!op->length) {
-		weft_long_send_end(op);
+		weft_rndv_send_end(op);
 		weft_op_finish(op);
 	}
 	return 0;
@@ -252,7 +252,7 @@ int weft_on_trim(struct weft_endpoint *ep, const void *body, u32 len)
 int weft_on_stop(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	const struct weft_wire_pair *stop = body;
-	struct weft_op *op = weft_long_send_find(ep, stop->first);
+	struct weft_op *op = weft_rndv_send_find(ep, stop->first);
 
 	if (op)
 		weft_op_abort(op, weft_peer_status(ep, WEFT_R_PEER_CANCELLED));
@@ -261,12 +261,12 @@ int weft_on_stop(struct weft_endpoint *ep, const void *body, u32 len)
 
 int weft_on_aborted(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	struct weft_op *op = weft_send_find(ep, weft_pair_first(body), &weft_long_send_type);
+	struct weft_op *op = weft_send_find(ep, weft_pair_first(body), &weft_rndv_send_type);
 
 	if (!op || !op->notified)
 		return -EPROTO;
 	op->took_effect |= !!weft_pair_second(body);
-	weft_long_send_end(op);
-	weft_op_settle(op);
+	weft_rndv_send_end(op);
+	weft_op_try_complete(op);
 	return 0;
 }

@@ -6,7 +6,7 @@
 
 void weft_stream_init(struct weft_stream *stream)
 {
-	stream->window = WEFT_STREAM_WINDOW;
+	stream->credits = WEFT_STREAM_CREDITS;
 	INIT_LIST_HEAD(&stream->receives);
 }
 
@@ -20,48 +20,48 @@ static int weft_stream_take_buffer(struct weft_request *req, u32 rights)
 
 /* The writer */
 
-static enum weft_step weft_stream_step(struct weft_job *job)
+static enum weft_xmit weft_stream_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
+	struct weft_op *op = item_to_op(item);
 	struct weft_stream *stream = &op->ep->stream;
 	u32 len;
 
 	if (stream->shut) {
 		weft_op_abort(op, weft_local_status(WEFT_R_SHUT_DOWN));
-		return WEFT_STEP_MADE;
+		return WEFT_XMIT_OK;
 	}
 	if (op->req.buffer.len) {
-		len = min3(weft_op_staged(op), (u64)stream->window, (u64)WEFT_MAX_EAGER);
+		len = min3(weft_op_bytes_ready(op), (u64)stream->credits, (u64)WEFT_MAX_EAGER);
 		if (!len)
-			return WEFT_STEP_NO_CREDIT;
+			return WEFT_XMIT_WAIT;
 		if (!weft_frame_room(op->ep->link))
-			return WEFT_STEP_NO_ROOM;
+			return WEFT_XMIT_BUSY;
 		weft_op_copy_out(op, weft_op_frame(op, WEFT_FRAME_STREAM, len), len);
-		stream->window -= len;
+		stream->credits -= len;
 		op->req.len = op->posted;
 		op->took_effect = true;
 	}
 	if (op->posted == op->req.buffer.len)
 		weft_op_finish(op);
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
-static enum weft_step weft_shutdown_step(struct weft_job *job)
+static enum weft_xmit weft_shutdown_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
+	struct weft_op *op = item_to_op(item);
 
 	if (!op->ep->stream.shut)
 		weft_op_frame(op, WEFT_FRAME_SHUTDOWN, 0);
 	op->ep->stream.shut = true;
 	weft_op_finish(op);
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
 static void weft_stream_send_start(struct weft_op *op)
 {
 	bool last = op->req.sqe.opcode == WEFT_OP_SHUTDOWN;
 
-	weft_op_queue(op, WEFT_Q_STREAM, last ? weft_shutdown_step : weft_stream_step);
+	weft_op_queue(op, WEFT_Q_STREAM, last ? weft_shutdown_xmit : weft_stream_xmit);
 }
 
 static const struct weft_op_type weft_stream_send_type = {
@@ -73,7 +73,7 @@ int weft_stream_send_issue(struct weft_request *req)
 {
 	struct weft_op *op = weft_op_init(req, &weft_stream_send_type, to_endpoint(req->target));
 
-	return weft_stream_take_buffer(req, 0) ?: weft_op_stage_early(op) ?: weft_op_submit(op);
+	return weft_stream_take_buffer(req, 0) ?: weft_op_bounce_early(op) ?: weft_op_submit(op);
 }
 
 int weft_shutdown_issue(struct weft_request *req)
@@ -81,11 +81,11 @@ int weft_shutdown_issue(struct weft_request *req)
 	return weft_op_submit(weft_op_init(req, &weft_stream_send_type, to_endpoint(req->target)));
 }
 
-int weft_on_window(struct weft_endpoint *ep, const void *body, u32 len)
+int weft_on_stream_credit(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	if (weft_pair_first(body) > WEFT_STREAM_WINDOW - ep->stream.window)
+	if (weft_pair_first(body) > WEFT_STREAM_CREDITS - ep->stream.credits)
 		return -EPROTO;
-	ep->stream.window += weft_pair_first(body);
+	ep->stream.credits += weft_pair_first(body);
 	weft_sched_wake(ep, WEFT_Q_STREAM);
 	return 0;
 }
@@ -97,14 +97,14 @@ static void weft_stream_consume(struct weft_op *op)
 {
 	struct weft_stream *stream = &op->ep->stream;
 
-	stream->head = (stream->head + op->length) % WEFT_STREAM_WINDOW;
+	stream->head = (stream->head + op->length) % WEFT_STREAM_CREDITS;
 	stream->fill -= op->length;
 	stream->owed += op->length;
 	op->req.len += op->length;
 	op->took_effect = true;
 
-	if (stream->owed >= WEFT_STREAM_WINDOW / 4 && !op->ep->ended.reason) {
-		weft_send_pair(op->ep, WEFT_FRAME_WINDOW, stream->owed, 0);
+	if (stream->owed >= WEFT_STREAM_CREDITS / 4 && !op->ep->ended.reason) {
+		weft_send_pair(op->ep, WEFT_FRAME_STREAM_CREDIT, stream->owed, 0);
 		stream->owed = 0;
 	}
 }
@@ -129,11 +129,11 @@ static void weft_stream_filled(struct weft_op *op, bool ok)
 		op->finished = op->req.len == op->req.buffer.len ||
 			       (op->req.status.reason && !(op->req.sqe.flags & WEFT_SQE_WAITALL));
 	}
-	weft_op_settle(op);
+	weft_op_try_complete(op);
 	weft_stream_advance(ep);
 }
 
-static const struct weft_errand weft_stream_errand = { weft_stream_fill, weft_stream_filled };
+static const struct weft_op_work weft_stream_work = { weft_stream_fill, weft_stream_filled };
 
 static void weft_stream_read(struct weft_op *op)
 {
@@ -141,12 +141,12 @@ static void weft_stream_read(struct weft_op *op)
 	struct weft_request *req = &op->req;
 
 	op->length = min_t(u64, req->buffer.len - req->len,
-			   min_t(u32, stream->fill, WEFT_STREAM_WINDOW - stream->head));
+			   min_t(u32, stream->fill, WEFT_STREAM_CREDITS - stream->head));
 	if (weft_buffer_try_fill(req, req->len, stream->ring + stream->head, op->length)) {
 		weft_stream_consume(op);
 	} else {
 		stream->copying = true;
-		weft_op_run_errand(op, &weft_stream_errand);
+		weft_op_queue_work(op, &weft_stream_work);
 	}
 }
 
@@ -185,13 +185,13 @@ void weft_stream_close(struct weft_endpoint *ep)
 int weft_on_stream(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	struct weft_stream *stream = &ep->stream;
-	u32 tail = (stream->head + stream->fill) % WEFT_STREAM_WINDOW;
-	u32 part = min_t(u32, len, WEFT_STREAM_WINDOW - tail);
+	u32 tail = (stream->head + stream->fill) % WEFT_STREAM_CREDITS;
+	u32 part = min_t(u32, len, WEFT_STREAM_CREDITS - tail);
 
-	if (stream->complete || stream->fill + stream->owed + len > WEFT_STREAM_WINDOW)
+	if (stream->complete || stream->fill + stream->owed + len > WEFT_STREAM_CREDITS)
 		return -EPROTO;
 	if (!stream->ring)
-		stream->ring = weft_context_alloc_promised(ep->object.ctx, WEFT_STREAM_WINDOW,
+		stream->ring = weft_context_alloc_credited(ep->object.ctx, WEFT_STREAM_CREDITS,
 							   &stream->overdraft);
 	if (!stream->ring)
 		return -ENOMEM;
@@ -226,7 +226,7 @@ static void weft_stream_recv_start(struct weft_op *op)
 		weft_op_finish(op);
 		return;
 	}
-	list_add_tail(&op->job.node, &stream->receives);
+	list_add_tail(&op->item.node, &stream->receives);
 	weft_stream_advance(op->ep);
 }
 

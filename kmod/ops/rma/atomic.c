@@ -11,14 +11,14 @@
 static_assert(WEFT_OP_SWAP - WEFT_OP_FETCH_ADD == WEFT_WIRE_SWAP - WEFT_WIRE_FETCH_ADD);
 static_assert(WEFT_OP_CAS - WEFT_OP_FETCH_ADD == WEFT_WIRE_CAS - WEFT_WIRE_FETCH_ADD);
 
-static enum weft_step weft_atomic_step(struct weft_job *job)
+static enum weft_xmit weft_atomic_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
+	struct weft_op *op = item_to_op(item);
 	const struct weft_sqe *sqe = &op->req.sqe;
-	struct weft_wire_atomic *atomic = weft_question_ask(op, WEFT_FRAME_ATOMIC, sizeof(*atomic));
+	struct weft_wire_atomic *atomic = weft_rpc_call(op, WEFT_FRAME_ATOMIC, sizeof(*atomic));
 
 	if (!atomic)
-		return WEFT_STEP_NO_ROOM;
+		return WEFT_XMIT_BUSY;
 	*atomic = (struct weft_wire_atomic){
 		.id		= cpu_to_le32(op->import->id),
 		.operation	= sqe->opcode - WEFT_OP_FETCH_ADD + WEFT_WIRE_FETCH_ADD,
@@ -27,25 +27,25 @@ static enum weft_step weft_atomic_step(struct weft_job *job)
 		.value		= cpu_to_le64(sqe->value),
 		.compare	= cpu_to_le64(sqe->compare),
 	};
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
-static bool weft_atomic_shortcut(struct weft_op *op)
+static bool weft_atomic_fast_path(struct weft_op *op)
 {
-	return weft_sched_clear(op->ep->link, WEFT_NEED_QUESTION) &&
-	       weft_atomic_step(&op->job) == WEFT_STEP_MADE;
+	return weft_sched_clear(op->ep->link, WEFT_RES_RPC) &&
+	       weft_atomic_xmit(&op->item) == WEFT_XMIT_OK;
 }
 
 static void weft_atomic_start(struct weft_op *op)
 {
-	weft_op_queue(op, WEFT_Q_QUESTIONS, weft_atomic_step);
+	weft_op_queue(op, WEFT_Q_RPCS, weft_atomic_xmit);
 }
 
 static const struct weft_op_type weft_atomic_type = {
 	.ordered	= true,
-	.shortcut	= weft_atomic_shortcut,
+	.fast_path	= weft_atomic_fast_path,
 	.start		= weft_atomic_start,
-	.forget		= weft_question_forget,
+	.forget		= weft_rpc_forget,
 };
 
 int weft_atomic_issue(struct weft_request *req)
@@ -55,7 +55,7 @@ int weft_atomic_issue(struct weft_request *req)
 
 	if (width != sizeof(u32) && width != sizeof(u64))
 		return weft_fail(&req->status, WEFT_R_ATOMIC_WIDTH, width);
-	if (weft_remote_aim(req, width, WEFT_ATOMIC))
+	if (weft_remote_resolve(req, width, WEFT_ATOMIC))
 		return req->status.error;
 	past = (op->import->head + req->sqe.offset) & (width - 1);
 	if (past)
@@ -92,7 +92,7 @@ int weft_on_atomic(struct weft_endpoint *ep, const void *body, u32 len)
 	if ((width != sizeof(u32) && width != sizeof(u64)) ||
 	    atomic->operation < WEFT_WIRE_FETCH_ADD || atomic->operation > WEFT_WIRE_CAS)
 		return -EPROTO;
-	export = weft_export_asked(ep, le32_to_cpu(atomic->id));
+	export = weft_export_for_rpc(ep, le32_to_cpu(atomic->id));
 	if (!export)
 		return 0;
 	grant = export->grant;
@@ -103,6 +103,6 @@ int weft_on_atomic(struct weft_endpoint *ep, const void *body, u32 len)
 	at = weft_region_kmap(grant->region, grant->offset + offset);
 	old = weft_atomic_apply(at, atomic);
 	kunmap_local(at);
-	weft_send_result(ep, WEFT_OK, old);
+	weft_send_rpc_reply(ep, WEFT_OK, old);
 	return 0;
 }

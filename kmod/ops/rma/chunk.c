@@ -12,147 +12,147 @@
 /* Not every transport says which piece broke a rail, and such a one must not break them all. */
 #define WEFT_MAX_LOSSES	8
 
-static struct weft_piece *weft_first_lost(struct weft_op *op)
+static struct weft_chunk *weft_first_lost(struct weft_op *op)
 {
-	return list_first_entry_or_null(&op->lost, struct weft_piece, work.node);
+	return list_first_entry_or_null(&op->lost, struct weft_chunk, send_req.node);
 }
 
-static void weft_op_lose(struct weft_op *op, struct weft_piece *piece)
+static void weft_op_lose(struct weft_op *op, struct weft_chunk *chunk)
 {
-	enum weft_queue queue = piece->bulk ? WEFT_Q_BULK : WEFT_Q_SMALL;
+	enum weft_queue queue = chunk->bulk ? WEFT_Q_BULK : WEFT_Q_SMALL;
 	const struct weft_node_address *peer = &op->ep->link->address;
 	struct weft_status status = {};
 
 	op->losses += list_empty(&op->lost);
-	if (piece->work.error)
-		weft_address_status(peer, &status, WEFT_R_WC + piece->work.error, 0);
+	if (chunk->send_req.error)
+		weft_address_status(peer, &status, WEFT_R_WC + chunk->send_req.error, 0);
 	else if (op->losses >= WEFT_MAX_LOSSES)
 		weft_address_status(peer, &status, WEFT_R_QP_ERROR, op->losses);
 
 	if (status.reason || op->req.status.reason) {
-		weft_piece_free(piece);
+		weft_chunk_free(chunk);
 		weft_op_abort(op, status);
 		return;
 	}
-	list_add_tail(&piece->work.node, &op->lost);
+	list_add_tail(&chunk->send_req.node, &op->lost);
 	/* It holds a window, so it must not wait behind a job that waits for one. */
-	weft_sched_remove(&op->job);
-	weft_op_queue_alone(op, queue);
+	weft_sched_remove(&op->item);
+	weft_op_queue_unordered(op, queue);
 }
 
 /* The piece has kept the import and the endpoint attached, so both outlast the operation. */
-static void weft_op_piece_done(struct weft_piece *piece, bool ok)
+static void weft_op_chunk_done(struct weft_chunk *chunk, bool ok)
 {
-	struct weft_op *op = piece->owner;
+	struct weft_op *op = chunk->priv;
 	struct weft_import *import = op->import;
 	struct weft_endpoint *ep = op->ep;
 
-	if (piece->cpu_time)
-		atomic64_add(piece->cpu_time, &op->req.ctx->cpu_time);
+	if (chunk->cpu_time)
+		atomic64_add(chunk->cpu_time, &op->req.ctx->cpu_time);
 	if (ok) {
 		op->losses = 0;
-		op->type->moved(op, piece);
-		weft_piece_free(piece);
+		op->type->moved(op, chunk);
+		weft_chunk_free(chunk);
 	} else {
-		weft_op_lose(op, piece);
+		weft_op_lose(op, chunk);
 	}
-	if (!--op->pieces && op->req.status.reason && op->type->abort)
+	if (!--op->chunks && op->req.status.reason && op->type->abort)
 		op->type->abort(op);
 	op->pending--;
-	weft_op_settle(op);
+	weft_op_try_complete(op);
 
 	if (import) {
-		import->pieces--;
+		import->chunks--;
 		weft_import_advance(import);
 	}
-	ep->pieces--;
+	ep->chunks--;
 	weft_endpoint_advance(ep);
 }
 
 /* Say where the next piece starts, and how long it can be if nothing from @end on is due. */
-void weft_op_next_piece(struct weft_op *op, struct weft_piece *next, u64 end)
+void weft_op_next_chunk(struct weft_op *op, struct weft_chunk *next, u64 end)
 {
-	const struct weft_piece *lost = weft_first_lost(op);
+	const struct weft_chunk *lost = weft_first_lost(op);
 
-	*next = (struct weft_piece){
+	*next = (struct weft_chunk){
 		.at		= lost ? lost->at : op->posted,
 		.local.len	= lost ? lost->local.len :
-					 min_t(u64, end - op->posted, WEFT_MAX_PIECE),
+					 min_t(u64, end - op->posted, WEFT_MAX_CHUNK),
 		.urgent		= weft_op_urgent(op),
 		.ctx		= op->req.ctx,
-		.owner		= op,
-		.done		= weft_op_piece_done,
+		.priv		= op,
+		.done		= weft_op_chunk_done,
 	};
 }
 
 /* On one of the rails that it has keys for. Room comes first, so that a stuck link pins nothing. */
-enum weft_step weft_op_place_piece(struct weft_op *op, struct weft_piece *next, unsigned long slots)
+enum weft_xmit weft_op_place_chunk(struct weft_op *op, struct weft_chunk *next, unsigned long slots)
 {
 	struct weft_link *link = op->ep->link;
 
-	slots &= weft_rails_usable(link);
+	slots &= weft_conns_usable(link);
 	if (!slots)
-		return WEFT_STEP_NO_CREDIT;
+		return WEFT_XMIT_WAIT;
 	/* On a floor's turn, more urgent jobs wait behind this one. */
-	return weft_piece_place(link, next, slots, to_peer(link)->pressing) ? WEFT_STEP_MADE :
-									      WEFT_STEP_NO_ROOM;
+	return weft_chunk_place(link, next, slots, to_ep_link(link)->head_attr) ? WEFT_XMIT_OK :
+										  WEFT_XMIT_BUSY;
 }
 
 /* The start of it is on the wire again. */
-static void weft_lost_pass(struct weft_piece *lost, u32 len)
+static void weft_lost_advance(struct weft_chunk *lost, u32 len)
 {
 	lost->at += len;
 	lost->local.offset += len;
 	lost->local.len -= len;
 	if (lost->local.len)
 		return;
-	list_del(&lost->work.node);
-	weft_piece_free(lost);
+	list_del(&lost->send_req.node);
+	weft_chunk_free(lost);
 }
 
-static void weft_op_count_piece(struct weft_op *op, const struct weft_extent *extent)
+static void weft_op_count_chunk(struct weft_op *op, const struct weft_range *range)
 {
-	struct weft_piece *lost = weft_first_lost(op);
+	struct weft_chunk *lost = weft_first_lost(op);
 
-	trace_weft_post(&op->req, op->ep->link->number, extent->len);
+	trace_weft_post(&op->req, op->ep->link->number, range->len);
 	if (lost) {
-		weft_op_hold(op, extent);
-		weft_lost_pass(lost, extent->len);
+		weft_op_hold(op, range);
+		weft_lost_advance(lost, range->len);
 	} else {
-		weft_op_pass(op, extent);
+		weft_op_advance(op, range);
 	}
 	op->took_effect = true;
-	op->pieces++;
-	op->ep->pieces++;
+	op->chunks++;
+	op->ep->chunks++;
 	if (op->import)
-		op->import->pieces++;
+		op->import->chunks++;
 }
 
 /*
  * Post a copy of @next, and take the job off its queue if that was the last before
  * @end, which is also as far as it may pin. If it fails, it aborts the operation.
  */
-enum weft_step weft_op_post_piece(struct weft_op *op, struct weft_piece *next, u64 end)
+enum weft_xmit weft_op_post_chunk(struct weft_op *op, struct weft_chunk *next, u64 end)
 {
-	const struct weft_piece *lost = weft_first_lost(op);
+	const struct weft_chunk *lost = weft_first_lost(op);
 	struct weft_status status;
-	struct weft_piece *piece;
+	struct weft_chunk *chunk;
 
 	if (lost)
-		next->local = (struct weft_extent){
+		next->local = (struct weft_range){
 			lost->local.region, lost->local.offset, next->local.len,
 		};
-	else if (!weft_op_reach(op, end, next->local.len, &next->local))
-		return WEFT_STEP_NO_CREDIT;
+	else if (!weft_op_next_range(op, end, next->local.len, &next->local))
+		return WEFT_XMIT_WAIT;
 
-	piece = kmemdup(next, sizeof(*next), GFP_KERNEL);
-	if (piece ? weft_piece_post(piece, &status) : weft_fail(&status, WEFT_R_NO_MEMORY)) {
-		kfree(piece);
+	chunk = kmemdup(next, sizeof(*next), GFP_KERNEL);
+	if (chunk ? weft_chunk_post(chunk, &status) : weft_fail(&status, WEFT_R_NO_MEMORY)) {
+		kfree(chunk);
 		weft_op_abort(op, status);
-		return WEFT_STEP_MADE;
+		return WEFT_XMIT_OK;
 	}
-	weft_op_count_piece(op, &next->local);
+	weft_op_count_chunk(op, &next->local);
 	if (op->posted == end && list_empty(&op->lost))
-		weft_sched_remove(&op->job);
-	return WEFT_STEP_MADE;
+		weft_sched_remove(&op->item);
+	return WEFT_XMIT_OK;
 }

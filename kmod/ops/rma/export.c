@@ -22,11 +22,11 @@ static void weft_export_free(struct weft_export *export)
 	kvfree(export);
 }
 
-static void weft_export_key_gone(struct weft_key *key)
+static void weft_export_mr_gone(struct weft_mr *mr)
 {
-	struct weft_export *export = key->owner;
+	struct weft_export *export = mr->priv;
 
-	if (!--export->live_keys && export->ended)
+	if (!--export->live_mrs && export->ended)
 		weft_export_free(export);
 }
 
@@ -34,18 +34,18 @@ static void weft_export_key_gone(struct weft_key *key)
 static void weft_export_end(struct weft_export *export)
 {
 	const struct weft_grant_type *type = weft_grant_type(export->grant);
-	struct weft_key *key, *next;
+	struct weft_mr *mr, *next;
 
 	if (type->released)
 		type->released(export->grant);
 	export->ended = true;
-	export->ep->stake->keys -= export->nr_keys;
+	export->ep->link_user->mrs -= export->nr_mrs;
 	xa_erase(&export->ep->exports, export->id);
-	weft_sched_remove(&export->job);
-	weft_promise_kept(&export->promise);
-	list_for_each_entry_safe(key, next, &export->keys, node)
-		weft_key_retire(key);
-	if (!export->live_keys)
+	weft_sched_remove(&export->item);
+	weft_watchdog_disarm(&export->watchdog);
+	list_for_each_entry_safe(mr, next, &export->mrs, node)
+		weft_mr_retire(mr);
+	if (!export->live_mrs)
 		weft_export_free(export);
 }
 
@@ -71,143 +71,143 @@ void weft_export_revoke(struct weft_export *export, u16 reason)
 {
 	struct weft_endpoint *ep = export->ep;
 
-	weft_sched_remove(&export->job);
+	weft_sched_remove(&export->item);
 	/* On an endpoint that has ended, CLOSE asks for the same. */
 	if (!export->revoked && !ep->ended.reason) {
 		weft_send_pair(ep, WEFT_FRAME_REVOKE, export->id, reason);
-		weft_promise_expect(ep->link, &export->promise);
+		weft_watchdog_arm(ep->link, &export->watchdog);
 	}
 	export->revoked = export->revoked ?: reason;
 }
 
 /* Returns why not, or zero. */
-static u16 weft_export_add_key(struct weft_export *export, struct weft_wire_key *wire)
+static u16 weft_export_add_mr(struct weft_export *export, struct weft_wire_rkey *wire)
 {
 	const struct weft_grant *grant = export->grant;
-	u32 room = export->key_size - (export->covered ? 0 : grant->head);
-	struct weft_extent extent = {
+	u32 room = export->mr_size - (export->covered ? 0 : grant->head);
+	struct weft_range range = {
 		.region	= grant->region,
 		.offset	= grant->offset + export->covered,
 		.len	= min_t(u64, room, grant->len - export->covered),
 	};
 	struct weft_status status;
-	struct weft_key *key;
+	struct weft_mr *mr;
 
-	key = weft_key_grant(export->rail, &extent, grant->rights, &status);
-	if (!key)
+	mr = weft_mr_reg_grant(export->conn, &range, grant->rights, &status);
+	if (!mr)
 		return status.reason == WEFT_R_NO_CPU ? WEFT_R_NO_CPU : WEFT_R_PEER_RESOURCES;
 
-	key->owner = export;
-	key->gone = weft_export_key_gone;
-	list_add_tail(&key->node, &export->keys);
-	export->live_keys++;
-	export->covered += extent.len;
-	*wire = (struct weft_wire_key){
-		.iova = cpu_to_le64(key->iova),
-		.rkey = cpu_to_le32(key->rkey),
+	mr->priv = export;
+	mr->gone = weft_export_mr_gone;
+	list_add_tail(&mr->node, &export->mrs);
+	export->live_mrs++;
+	export->covered += range.len;
+	*wire = (struct weft_wire_rkey){
+		.iova = cpu_to_le64(mr->iova),
+		.rkey = cpu_to_le32(mr->rkey),
 	};
 	return 0;
 }
 
-static u64 weft_export_keys_left(const struct weft_export *export)
+static u64 weft_export_mrs_left(const struct weft_export *export)
 {
 	const struct weft_grant *grant = export->grant;
 	u64 bytes = grant->len - export->covered + (export->covered ? 0 : grant->head);
 
-	return DIV_ROUND_UP_ULL(bytes, export->key_size);
+	return DIV_ROUND_UP_ULL(bytes, export->mr_size);
 }
 
-static void weft_export_send(struct weft_export *export, const struct weft_wire_key *keys,
+static void weft_export_send(struct weft_export *export, const struct weft_wire_rkey *rkeys,
 			     u32 count)
 {
 	const struct weft_grant *grant = export->grant;
-	struct weft_wire_keys *frame;
+	struct weft_wire_rkeys *frame;
 
-	frame = weft_endpoint_frame(export->ep, WEFT_FRAME_KEYS, struct_size(frame, keys, count));
-	*frame = (struct weft_wire_keys){
+	frame = weft_endpoint_frame(export->ep, WEFT_FRAME_RKEYS, struct_size(frame, rkeys, count));
+	*frame = (struct weft_wire_rkeys){
 		.id		= cpu_to_le32(export->id),
 		.rights		= cpu_to_le32(grant->rights),
 		.len		= cpu_to_le64(grant->len),
 		.head		= cpu_to_le32(grant->head),
-		.key_size	= cpu_to_le32(export->key_size),
-		.rail		= cpu_to_le32(export->rail->id),
+		.mr_size	= cpu_to_le32(export->mr_size),
+		.conn		= cpu_to_le32(export->conn->id),
 	};
-	memcpy(frame->keys, keys, flex_array_size(frame, keys, count));
+	memcpy(frame->rkeys, rkeys, flex_array_size(frame, rkeys, count));
 }
 
 /* Register one frame's worth of keys, and send them. Returns why not, or zero. */
-static u16 weft_export_add_keys(struct weft_export *export)
+static u16 weft_export_add_mrs(struct weft_export *export)
 {
-	struct weft_wire_key keys[WEFT_KEYS_PER_FRAME];
-	u64 left = weft_export_keys_left(export);
-	u32 count = min3(left, (u64)weft_key_room(export->rail), (u64)WEFT_KEYS_PER_FRAME);
-	u16 reason = left > WEFT_MAX_KEYS ? WEFT_R_PEER_RESOURCES : 0;
+	struct weft_wire_rkey rkeys[WEFT_RKEYS_PER_FRAME];
+	u64 left = weft_export_mrs_left(export);
+	u32 count = min3(left, (u64)weft_mr_room(export->conn), (u64)WEFT_RKEYS_PER_FRAME);
+	u16 reason = left > WEFT_MAX_MRS ? WEFT_R_PEER_RESOURCES : 0;
 
 	for (u32 i = 0; !reason && i < count; i++)
-		reason = weft_export_add_key(export, &keys[i]);
+		reason = weft_export_add_mr(export, &rkeys[i]);
 	if (reason)
 		return reason;
-	weft_export_send(export, keys, count);
+	weft_export_send(export, rkeys, count);
 	if (count == left) {
-		export->keyed |= BIT(export->rail->slot);
-		export->rail = NULL;
+		export->have_rkeys |= BIT(export->conn->slot);
+		export->conn = NULL;
 	}
 	return 0;
 }
 
-static enum weft_step weft_export_step(struct weft_job *job)
+static enum weft_xmit weft_export_xmit(struct weft_tx_item *item)
 {
-	struct weft_export *export = container_of(job, struct weft_export, job);
+	struct weft_export *export = container_of(item, struct weft_export, item);
 	struct weft_link *link = export->ep->link;
 	u16 reason;
 
-	if (!export->rail) {
-		export->rail = weft_rail_prefer(link, link->rails_up & ~export->keyed);
-		export->key_size = link->key_size;
+	if (!export->conn) {
+		export->conn = weft_conn_prefer(link, link->conns_up & ~export->have_rkeys);
+		export->mr_size = link->mr_size;
 		export->covered = 0;
 	}
-	if (!export->rail || export->ep->ended.reason) {
-		weft_sched_remove(job);
-		return WEFT_STEP_MADE;
+	if (!export->conn || export->ep->ended.reason) {
+		weft_sched_remove(item);
+		return WEFT_XMIT_OK;
 	}
-	if (weft_rail_failed(export->rail) || !weft_key_room(export->rail) ||
+	if (weft_conn_failed(export->conn) || !weft_mr_room(export->conn) ||
 	    !weft_frame_room(link))
-		return WEFT_STEP_NO_ROOM;
-	reason = weft_export_add_keys(export);
+		return WEFT_XMIT_BUSY;
+	reason = weft_export_add_mrs(export);
 	if (reason)
 		weft_export_revoke(export, reason);
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
 /* See to it that every rail gets its keys. */
 void weft_export_start(struct weft_export *export)
 {
-	if (export->grant->region && !export->revoked && !export->job.flow)
-		weft_sched_add(export->ep, WEFT_Q_KEYS, &export->job, weft_export_step);
+	if (export->grant->region && !export->revoked && !export->item.flow)
+		weft_sched_add(export->ep, WEFT_Q_RKEYS, &export->item, weft_export_xmit);
 }
 
-static void weft_export_lose_rail(struct weft_export *export, const struct weft_rail *rail)
+static void weft_export_lose_conn(struct weft_export *export, const struct weft_conn *conn)
 {
-	struct weft_key *key, *next;
+	struct weft_mr *mr, *next;
 
-	list_for_each_entry_safe(key, next, &export->keys, node) {
-		if (key->rail == rail)
-			weft_key_retire(key);
+	list_for_each_entry_safe(mr, next, &export->mrs, node) {
+		if (mr->conn == conn)
+			weft_mr_retire(mr);
 	}
-	export->keyed &= ~BIT(rail->slot);
-	if (export->rail == rail)
-		export->rail = NULL;
+	export->have_rkeys &= ~BIT(conn->slot);
+	if (export->conn == conn)
+		export->conn = NULL;
 }
 
 /* The rail has come up, or gone down. */
-void weft_exports_follow(struct weft_endpoint *ep, const struct weft_rail *rail)
+void weft_exports_conn_changed(struct weft_endpoint *ep, const struct weft_conn *conn)
 {
 	struct weft_export *export;
 	unsigned long id;
 
 	xa_for_each(&ep->exports, id, export) {
-		if (weft_rail_is_down(rail))
-			weft_export_lose_rail(export, rail);
+		if (weft_conn_is_down(conn))
+			weft_export_lose_conn(export, conn);
 		else
 			weft_export_start(export);
 	}
@@ -224,9 +224,9 @@ u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 i
 	export->grant = grant;
 	export->ep = ep;
 	export->id = id;
-	INIT_LIST_HEAD(&export->job.node);
-	INIT_LIST_HEAD(&export->keys);
-	weft_promise_init(&export->promise);
+	INIT_LIST_HEAD(&export->item.node);
+	INIT_LIST_HEAD(&export->mrs);
+	weft_watchdog_init(&export->watchdog);
 
 	spin_lock(&grant->lock);
 	revoked = grant->revoked;
@@ -242,14 +242,14 @@ u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 i
 
 	weft_object_get(&grant->object);
 	weft_object_get(&ep->object);
-	export->nr_keys = DIV_ROUND_UP_ULL(grant->head + grant->len, ep->link->key_size);
-	if (ep->stake->keys + export->nr_keys > WEFT_MAX_KEYS ||
+	export->nr_mrs = DIV_ROUND_UP_ULL(grant->head + grant->len, ep->link->mr_size);
+	if (ep->link_user->mrs + export->nr_mrs > WEFT_MAX_MRS ||
 	    weft_charged_to(ep->object.ctx,
 			    xa_insert(&ep->exports, id, export, WEFT_GFP_CHARGED))) {
 		weft_export_free(export);
 		return WEFT_R_PEER_RESOURCES;
 	}
-	ep->stake->keys += export->nr_keys;
+	ep->link_user->mrs += export->nr_mrs;
 	weft_export_start(export);
 	return 0;
 }
@@ -264,12 +264,12 @@ struct weft_export *weft_export_find(struct weft_endpoint *ep, u32 id,
 }
 
 /* The one that a question is about. If it is revoked, this gives the answer and NULL. */
-struct weft_export *weft_export_asked(struct weft_endpoint *ep, u32 id)
+struct weft_export *weft_export_for_rpc(struct weft_endpoint *ep, u32 id)
 {
 	struct weft_export *export = xa_load(&ep->exports, id);
 
 	if (export && !export->revoked)
 		return export;
-	weft_send_result(ep, export ? export->revoked : WEFT_R_REVOKED, 0);
+	weft_send_rpc_reply(ep, export ? export->revoked : WEFT_R_REVOKED, 0);
 	return NULL;
 }

@@ -10,19 +10,19 @@
 #include "grant.h"
 #include "ring/ring.h"
 
-struct weft_offering {
+struct weft_user_grant {
 	struct weft_grant grant;
 	u8 secret[WEFT_SECRET_SIZE];
 	u32 endpoint;			/* the only one that may import it, or zero */
 	struct weft_request *revoke;
-	struct hlist_head deposits;
+	struct hlist_head rdmacg;
 	struct rb_node node;		/* under the owner's lock */
 	char name[WEFT_NAME_SIZE];
 };
 
-static struct weft_offering *to_offering(struct weft_object *object)
+static struct weft_user_grant *to_user_grant(struct weft_object *object)
 {
-	return container_of(object, struct weft_offering, grant.object);
+	return container_of(object, struct weft_user_grant, grant.object);
 }
 
 void weft_grant_init(struct weft_grant *grant, const struct weft_grant_type *type,
@@ -42,43 +42,43 @@ static bool weft_grant_expired(const struct weft_grant *grant)
 
 static int weft_name_compare(const void *name, const struct rb_node *node)
 {
-	return strcmp(name, rb_entry(node, struct weft_offering, node)->name);
+	return strcmp(name, rb_entry(node, struct weft_user_grant, node)->name);
 }
 
 static int weft_name_order(struct rb_node *new, const struct rb_node *node)
 {
-	return weft_name_compare(rb_entry(new, struct weft_offering, node)->name, node);
+	return weft_name_compare(rb_entry(new, struct weft_user_grant, node)->name, node);
 }
 
-static void weft_name_unlink(struct weft_owner *owner, struct rb_node *node)
+static void weft_name_unlink(struct weft_ep_context *ectx, struct rb_node *node)
 {
 	if (!RB_EMPTY_NODE(node))
-		rb_erase(node, &owner->names);
+		rb_erase(node, &ectx->names);
 	RB_CLEAR_NODE(node);
 }
 
 /* An expired grant has lost its name, even if its worker is yet to notice. */
-static struct weft_offering *weft_name_find(struct weft_owner *owner, const char *name)
+static struct weft_user_grant *weft_name_find(struct weft_ep_context *ectx, const char *name)
 {
-	struct rb_node *node = rb_find(name, &owner->names, weft_name_compare);
-	struct weft_offering *offering = rb_entry_safe(node, struct weft_offering, node);
+	struct rb_node *node = rb_find(name, &ectx->names, weft_name_compare);
+	struct weft_user_grant *user_grant = rb_entry_safe(node, struct weft_user_grant, node);
 
-	lockdep_assert_held(&owner->lock);
+	lockdep_assert_held(&ectx->lock);
 
-	if (!offering || !weft_grant_expired(&offering->grant))
-		return offering;
-	weft_name_unlink(owner, node);
+	if (!user_grant || !weft_grant_expired(&user_grant->grant))
+		return user_grant;
+	weft_name_unlink(ectx, node);
 	return NULL;
 }
 
 /* Returns why not, or zero. */
-static u16 weft_offering_export(struct weft_offering *offering, struct weft_endpoint *ep, u32 id)
+static u16 weft_user_grant_export(struct weft_user_grant *user_grant, struct weft_endpoint *ep, u32 id)
 {
-	if (weft_grant_expired(&offering->grant))
+	if (weft_grant_expired(&user_grant->grant))
 		return WEFT_R_EXPIRED;
-	if (offering->endpoint && offering->endpoint != READ_ONCE(ep->handle))
+	if (user_grant->endpoint && user_grant->endpoint != READ_ONCE(ep->handle))
 		return WEFT_R_GRANT_ENDPOINT;
-	return weft_export_create(ep, &offering->grant, id);
+	return weft_export_create(ep, &user_grant->grant, id);
 }
 
 static void weft_token_make(struct weft_token *token, u64 context, u32 grant, const u8 *secret)
@@ -110,28 +110,28 @@ static u16 weft_token_redeem(struct weft_endpoint *ep, const struct weft_wire_to
 		return WEFT_R_TOKEN_OWNER;
 
 	object = weft_handle_get(ctx, le32_to_cpu(token->grant), WEFT_KIND_GRANT, &status);
-	if (object && !crypto_memneq(to_offering(object)->secret, token->secret, WEFT_SECRET_SIZE))
-		reason = weft_offering_export(to_offering(object), ep, id);
+	if (object && !crypto_memneq(to_user_grant(object)->secret, token->secret, WEFT_SECRET_SIZE))
+		reason = weft_user_grant_export(to_user_grant(object), ep, id);
 	weft_object_put(object);
 	return reason;
 }
 
 static u16 weft_name_redeem(struct weft_endpoint *ep, const char *name, u32 id)
 {
-	struct weft_owner *owner = to_owner(ep->object.ctx);
-	struct weft_offering *offering;
+	struct weft_ep_context *ectx = to_ep_context(ep->object.ctx);
+	struct weft_user_grant *user_grant;
 	u16 reason;
 
-	spin_lock(&owner->lock);
-	offering = weft_name_find(owner, name);
-	if (offering)
-		weft_object_get(&offering->grant.object);
-	spin_unlock(&owner->lock);
-	if (!offering)
+	spin_lock(&ectx->lock);
+	user_grant = weft_name_find(ectx, name);
+	if (user_grant)
+		weft_object_get(&user_grant->grant.object);
+	spin_unlock(&ectx->lock);
+	if (!user_grant)
 		return WEFT_R_NO_NAME;
 
-	reason = weft_offering_export(offering, ep, id);
-	weft_object_put(&offering->grant.object);
+	reason = weft_user_grant_export(user_grant, ep, id);
+	weft_object_put(&user_grant->grant.object);
 	return reason;
 }
 
@@ -163,17 +163,17 @@ int weft_on_lookup(struct weft_endpoint *ep, const void *body, u32 len)
 }
 
 /* Takes the links' locks, one after another. */
-static void weft_offering_revoke(struct weft_offering *offering, u16 reason)
+static void weft_user_grant_revoke(struct weft_user_grant *user_grant, u16 reason)
 {
-	struct weft_owner *owner = to_owner(offering->grant.object.ctx);
-	struct weft_grant *grant = &offering->grant;
+	struct weft_ep_context *ectx = to_ep_context(user_grant->grant.object.ctx);
+	struct weft_grant *grant = &user_grant->grant;
 	struct weft_export *export;
 	struct weft_endpoint *ep;
 	u32 id;
 
-	spin_lock(&owner->lock);
-	weft_name_unlink(owner, &offering->node);
-	spin_unlock(&owner->lock);
+	spin_lock(&ectx->lock);
+	weft_name_unlink(ectx, &user_grant->node);
+	spin_unlock(&ectx->lock);
 
 	spin_lock(&grant->lock);
 	grant->revoked = reason;
@@ -196,102 +196,102 @@ static void weft_offering_revoke(struct weft_offering *offering, u16 reason)
 	spin_unlock(&grant->lock);
 }
 
-static void weft_offering_expire(struct work_struct *work)
+static void weft_user_grant_expire(struct work_struct *work)
 {
 	struct weft_grant *grant = container_of(work, struct weft_grant, expiry.work);
 
 	if (weft_grant_expired(grant))
-		weft_offering_revoke(to_offering(&grant->object), WEFT_R_EXPIRED);
+		weft_user_grant_revoke(to_user_grant(&grant->object), WEFT_R_EXPIRED);
 	else
 		queue_delayed_work(weft_wq, &grant->expiry, weft_delay_until(grant->expires));
 }
 
-static bool weft_offering_close(struct weft_object *object, struct weft_request *req)
+static bool weft_user_grant_close(struct weft_object *object, struct weft_request *req)
 {
-	struct weft_offering *offering = to_offering(object);
+	struct weft_user_grant *user_grant = to_user_grant(object);
 
-	cancel_delayed_work_sync(&offering->grant.expiry);
-	weft_offering_revoke(offering, WEFT_R_REVOKED);
-	weft_deposits_return(&offering->deposits);
-	offering->revoke = req;
-	weft_grant_drop_user(&offering->grant);
+	cancel_delayed_work_sync(&user_grant->grant.expiry);
+	weft_user_grant_revoke(user_grant, WEFT_R_REVOKED);
+	weft_rdmacg_return(&user_grant->rdmacg);
+	user_grant->revoke = req;
+	weft_grant_drop_user(&user_grant->grant);
 	return true;
 }
 
-static void weft_offering_unused(struct weft_grant *grant)
+static void weft_user_grant_unused(struct weft_grant *grant)
 {
-	struct weft_request *revoke = to_offering(&grant->object)->revoke;
+	struct weft_request *revoke = to_user_grant(&grant->object)->revoke;
 
 	weft_region_put(grant->region);
 	if (revoke)
 		weft_request_complete(revoke);
 }
 
-static void weft_offering_free(struct weft_object *object)
+static void weft_user_grant_free(struct weft_object *object)
 {
-	kfree_sensitive(to_offering(object));
+	kfree_sensitive(to_user_grant(object));
 }
 
-static const struct weft_grant_type weft_offering_type = {
+static const struct weft_grant_type weft_user_grant_type = {
 	.object = {
 		.kind	= WEFT_KIND_GRANT,
-		.close	= weft_offering_close,
-		.free	= weft_offering_free,
+		.close	= weft_user_grant_close,
+		.free	= weft_user_grant_free,
 	},
-	.unused	= weft_offering_unused,
+	.unused	= weft_user_grant_unused,
 };
 
 /* Only the holder of the context's lock adds names, so one that is free stays free. */
-static int weft_offering_publish(struct weft_offering *offering, struct weft_grant_arg *in)
+static int weft_user_grant_publish(struct weft_user_grant *user_grant, struct weft_grant_arg *in)
 {
-	struct weft_grant *grant = &offering->grant;
-	struct weft_owner *owner = to_owner(grant->object.ctx);
+	struct weft_grant *grant = &user_grant->grant;
+	struct weft_ep_context *ectx = to_ep_context(grant->object.ctx);
 	bool taken;
 
-	spin_lock(&owner->lock);
-	taken = weft_name_find(owner, offering->name);
-	spin_unlock(&owner->lock);
+	spin_lock(&ectx->lock);
+	taken = weft_name_find(ectx, user_grant->name);
+	spin_unlock(&ectx->lock);
 	if (taken)
 		return weft_fail(&in->arg.status, WEFT_R_NAME_IN_USE);
 	if (weft_handle_install(&grant->object, &in->handle, &in->arg.status))
 		return in->arg.status.error;
 
 	weft_object_get(&grant->region->object);
-	weft_token_make(&in->token, owner->ctx.id, in->handle, offering->secret);
-	spin_lock(&owner->lock);
-	if (offering->name[0])
-		rb_find_add(&offering->node, &owner->names, weft_name_order);
-	spin_unlock(&owner->lock);
+	weft_token_make(&in->token, ectx->ctx.id, in->handle, user_grant->secret);
+	spin_lock(&ectx->lock);
+	if (user_grant->name[0])
+		rb_find_add(&user_grant->node, &ectx->names, weft_name_order);
+	spin_unlock(&ectx->lock);
 	if (grant->expires)
 		queue_delayed_work(weft_wq, &grant->expiry, weft_delay_until(grant->expires));
 	return 0;
 }
 
-static int weft_offering_create(struct weft_region *region, struct weft_grant_arg *in)
+static int weft_user_grant_create(struct weft_region *region, struct weft_grant_arg *in)
 {
-	struct weft_offering *offering = kzalloc(sizeof(*offering), GFP_KERNEL_ACCOUNT);
+	struct weft_user_grant *user_grant = kzalloc(sizeof(*user_grant), GFP_KERNEL_ACCOUNT);
 	struct weft_grant *grant;
 	int err;
 
-	if (!offering)
+	if (!user_grant)
 		return weft_fail(&in->arg.status, WEFT_R_NO_MEMORY);
-	grant = &offering->grant;
-	weft_grant_init(grant, &weft_offering_type, region->object.ctx, weft_offering_expire);
+	grant = &user_grant->grant;
+	weft_grant_init(grant, &weft_user_grant_type, region->object.ctx, weft_user_grant_expire);
 	grant->region = region;
 	grant->offset = in->offset;
 	grant->len = in->len;
 	grant->head = offset_in_page(region->head + in->offset);
 	grant->rights = in->rights;
 	grant->expires = weft_time_from_user(region->object.ctx, in->expires);
-	offering->endpoint = in->endpoint;
-	get_random_bytes(offering->secret, sizeof(offering->secret));
-	RB_CLEAR_NODE(&offering->node);
-	strscpy(offering->name, in->name, sizeof(offering->name));
+	user_grant->endpoint = in->endpoint;
+	get_random_bytes(user_grant->secret, sizeof(user_grant->secret));
+	RB_CLEAR_NODE(&user_grant->node);
+	strscpy(user_grant->name, in->name, sizeof(user_grant->name));
 
-	err = weft_deposits_set(&offering->deposits, grant->head + grant->len, &in->arg.status) ?:
-	      weft_offering_publish(offering, in);
+	err = weft_rdmacg_set(&user_grant->rdmacg, grant->head + grant->len, &in->arg.status) ?:
+	      weft_user_grant_publish(user_grant, in);
 	if (err)
-		weft_deposits_return(&offering->deposits);
+		weft_rdmacg_return(&user_grant->rdmacg);
 	weft_object_put(&grant->object);
 	return err;
 }
@@ -327,7 +327,7 @@ int weft_grant_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 		err = weft_fail(&arg->status, WEFT_R_VALUE, 0, 1, region->len);
 	else
 		err = weft_region_check(region, in->offset, in->len, in->rights, &arg->status) ?:
-		      weft_offering_create(region, in);
+		      weft_user_grant_create(region, in);
 	weft_object_put(object);
 	return err;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The owner's side of remote memory. */
-#ifndef WEFT_GRANT_H
-#define WEFT_GRANT_H
+#ifndef WEFT_RMA_GRANT_H
+#define WEFT_RMA_GRANT_H
 
 #include "rma.h"
 
@@ -40,17 +40,17 @@ struct weft_export {
 	struct weft_endpoint *ep;
 	u32 id;
 	u16 revoked;			/* why, or zero */
-	struct weft_job job;
-	struct weft_promise promise;
-	struct list_head keys;
-	u32 nr_keys;			/* that it counts for in its stake */
-	u32 live_keys;
+	struct weft_tx_item item;
+	struct weft_watchdog watchdog;
+	struct list_head mrs;
+	u32 nr_mrs;			/* that it counts for in its stake */
+	u32 live_mrs;
 	bool ended;
-	unsigned long keyed;		/* the slots of the rails that have all their keys */
+	unsigned long have_rkeys;	/* the slots of the rails that have all their keys */
 
 	/* The series that is being sent. */
-	struct weft_rail *rail;
-	u32 key_size;
+	struct weft_conn *conn;
+	u32 mr_size;
 	u64 covered;
 };
 
@@ -73,7 +73,7 @@ void weft_grant_init(struct weft_grant *grant, const struct weft_grant_type *typ
 u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 id);
 struct weft_export *weft_export_find(struct weft_endpoint *ep, u32 id,
 				     const struct weft_grant *grant);
-struct weft_export *weft_export_asked(struct weft_endpoint *ep, u32 id);
+struct weft_export *weft_export_for_rpc(struct weft_endpoint *ep, u32 id);
 void weft_export_start(struct weft_export *export);
 void weft_export_revoke(struct weft_export *export, u16 reason);
 

@@ -3,20 +3,20 @@
 #include "ep/tx_sched.h"
 #include "rma.h"
 
-static void weft_import_drop_keys(struct weft_import *import, u8 slot)
+static void weft_import_drop_rkeys(struct weft_import *import, u8 slot)
 {
-	kvfree(import->rings[slot]);
-	import->rings[slot] = NULL;
-	import->keyed &= ~BIT(slot);
+	kvfree(import->tables[slot]);
+	import->tables[slot] = NULL;
+	import->have_rkeys &= ~BIT(slot);
 }
 
-void weft_imports_lose_rail(struct weft_endpoint *ep, const struct weft_rail *rail)
+void weft_imports_lose_conn(struct weft_endpoint *ep, const struct weft_conn *conn)
 {
 	struct weft_import *import;
 	unsigned long id;
 
 	xa_for_each(&ep->imports, id, import)
-		weft_import_drop_keys(import, rail->slot);
+		weft_import_drop_rkeys(import, conn->slot);
 }
 
 /* Release an ended import once no piece uses its keys. This may free it. */
@@ -24,12 +24,12 @@ void weft_import_advance(struct weft_import *import)
 {
 	struct weft_endpoint *ep = import->ep;
 
-	if (!import->ended.reason || !import->id || import->pieces)
+	if (!import->ended.reason || !import->id || import->chunks)
 		return;
 	if (!ep->ended.reason)
 		weft_send_pair(ep, WEFT_FRAME_RELEASE, import->id, 0);
-	for (u8 slot = 0; slot < WEFT_MAX_RAILS; slot++)
-		weft_import_drop_keys(import, slot);
+	for (u8 slot = 0; slot < WEFT_MAX_CONNS; slot++)
+		weft_import_drop_rkeys(import, slot);
 	xa_erase(&ep->imports, import->id);
 	import->id = 0;
 	weft_object_put(&import->object);
@@ -78,19 +78,19 @@ static struct weft_import *weft_import_create(struct weft_endpoint *ep)
 }
 
 /* The request's copy is the frame's body, but for the id. */
-static enum weft_step weft_import_step(struct weft_job *job)
+static enum weft_xmit weft_import_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
+	struct weft_op *op = item_to_op(item);
 	u8 opcode = op->req.sqe.opcode;
 	__le32 *body;
 
 	if (!weft_frame_room(op->ep->link))
-		return WEFT_STEP_NO_ROOM;
-	weft_sched_remove(job);
+		return WEFT_XMIT_BUSY;
+	weft_sched_remove(item);
 	op->import = weft_import_create(op->ep);
 	if (!op->import) {
 		weft_op_abort(op, weft_local_status(WEFT_R_NO_MEMORY));
-		return WEFT_STEP_MADE;
+		return WEFT_XMIT_OK;
 	}
 	op->import->op = op;
 	op->import->lease = opcode == WEFT_OP_ALLOC;
@@ -102,13 +102,13 @@ static enum weft_step weft_import_step(struct weft_job *job)
 	*body = cpu_to_le32(op->import->id);
 	/* Zeroing memory takes as long as it takes. */
 	if (!op->import->lease)
-		weft_promise_expect(op->ep->link, &op->promise);
-	return WEFT_STEP_MADE;
+		weft_watchdog_arm(op->ep->link, &op->watchdog);
+	return WEFT_XMIT_OK;
 }
 
 static void weft_import_start(struct weft_op *op)
 {
-	weft_op_queue(op, WEFT_Q_CALLS, weft_import_step);
+	weft_op_queue(op, WEFT_Q_CONTROL, weft_import_xmit);
 }
 
 /* It need not wait: the RELEASE undoes whatever the owner does meanwhile. */
@@ -193,61 +193,61 @@ static void weft_import_wake(struct weft_import *import)
 	struct weft_op *op;
 
 	list_for_each_entry(op, &import->ops, import_node)
-		weft_sched_wake_job(&op->job);
+		weft_sched_wake_item(&op->item);
 }
 
 /* The first KEYS frame gives the grant's shape. Returns whether this one fits it. */
-static bool weft_import_shape(struct weft_import *import, const struct weft_wire_keys *keys)
+static bool weft_import_shape(struct weft_import *import, const struct weft_wire_rkeys *rkeys)
 {
-	u32 rights = le32_to_cpu(keys->rights) & WEFT_RIGHTS;
-	u32 key_size = le32_to_cpu(keys->key_size);
+	u32 rights = le32_to_cpu(rkeys->rights) & WEFT_RIGHTS;
+	u32 mr_size = le32_to_cpu(rkeys->mr_size);
 
 	if (!import->len) {
-		import->len = le64_to_cpu(keys->len);
+		import->len = le64_to_cpu(rkeys->len);
 		import->rights = rights;
-		import->head = le32_to_cpu(keys->head);
+		import->head = le32_to_cpu(rkeys->head);
 	}
-	return import->len && import->len == le64_to_cpu(keys->len) && import->rights == rights &&
-	       import->head == le32_to_cpu(keys->head) && is_power_of_2(key_size) &&
-	       key_size >= SZ_4K && import->head < key_size &&
-	       weft_range_fits(import->head, import->len, (u64)key_size * WEFT_MAX_KEYS);
+	return import->len && import->len == le64_to_cpu(rkeys->len) && import->rights == rights &&
+	       import->head == le32_to_cpu(rkeys->head) && is_power_of_2(mr_size) &&
+	       mr_size >= SZ_4K && import->head < mr_size &&
+	       weft_range_fits(import->head, import->len, (u64)mr_size * WEFT_MAX_MRS);
 }
 
-static struct weft_keyring *weft_keyring_alloc(const struct weft_import *import, u32 key_size)
+static struct weft_rkey_table *weft_rkey_table_alloc(const struct weft_import *import, u32 mr_size)
 {
-	u32 count = DIV_ROUND_UP_ULL(import->head + import->len, key_size);
-	struct weft_keyring *ring;
+	u32 count = DIV_ROUND_UP_ULL(import->head + import->len, mr_size);
+	struct weft_rkey_table *table;
 
-	ring = weft_context_zalloc(import->object.ctx, struct_size(ring, keys, count));
-	if (ring) {
-		ring->key_size = key_size;
-		ring->count = count;
+	table = weft_context_zalloc(import->object.ctx, struct_size(table, rkeys, count));
+	if (table) {
+		table->mr_size = mr_size;
+		table->count = count;
 	}
-	return ring;
+	return table;
 }
 
-static int weft_import_take_keys(struct weft_import *import, u8 slot,
-				 const struct weft_wire_keys *keys, u32 count)
+static int weft_import_take_rkeys(struct weft_import *import, u8 slot,
+				  const struct weft_wire_rkeys *rkeys, u32 count)
 {
-	struct weft_keyring *ring = import->rings[slot];
+	struct weft_rkey_table *table = import->tables[slot];
 
-	ring = ring ?: weft_keyring_alloc(import, le32_to_cpu(keys->key_size));
-	if (!ring) {
+	table = table ?: weft_rkey_table_alloc(import, le32_to_cpu(rkeys->mr_size));
+	if (!table) {
 		weft_import_end(import, weft_local_status(WEFT_R_NO_MEMORY));
 		return 0;
 	}
-	import->rings[slot] = ring;
-	if (count > ring->count - ring->known)
+	import->tables[slot] = table;
+	if (count > table->count - table->known)
 		return -EPROTO;
 	for (u32 i = 0; i < count; i++)
-		ring->keys[ring->known++] = (struct weft_remote_key){
-			.iova = le64_to_cpu(keys->keys[i].iova),
-			.rkey = le32_to_cpu(keys->keys[i].rkey),
+		table->rkeys[table->known++] = (struct weft_rkey){
+			.iova = le64_to_cpu(rkeys->rkeys[i].iova),
+			.rkey = le32_to_cpu(rkeys->rkeys[i].rkey),
 		};
-	if (ring->known < ring->count)
+	if (table->known < table->count)
 		return 0;
 
-	import->keyed |= BIT(slot);
+	import->have_rkeys |= BIT(slot);
 	if (import->op)
 		weft_import_finish(import);
 	else
@@ -255,22 +255,22 @@ static int weft_import_take_keys(struct weft_import *import, u8 slot,
 	return 0;
 }
 
-int weft_on_keys(struct weft_endpoint *ep, const void *body, u32 len)
+int weft_on_rkeys(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	const struct weft_wire_keys *keys = body;
-	struct weft_import *import = xa_load(&ep->imports, le32_to_cpu(keys->id));
-	const struct weft_rail *rail = weft_rail_find(ep->link, le32_to_cpu(keys->rail));
-	u32 count = (len - sizeof(*keys)) / sizeof(keys->keys[0]);
+	const struct weft_wire_rkeys *rkeys = body;
+	struct weft_import *import = xa_load(&ep->imports, le32_to_cpu(rkeys->id));
+	const struct weft_conn *conn = weft_conn_find(ep->link, le32_to_cpu(rkeys->conn));
+	u32 count = (len - sizeof(*rkeys)) / sizeof(rkeys->rkeys[0]);
 
 	if (!import || import->ended.reason)
 		return 0;
-	if (!weft_import_shape(import, keys))
+	if (!weft_import_shape(import, rkeys))
 		return -EPROTO;
-	if (!rail || weft_rail_is_down(rail))
+	if (!conn || weft_conn_is_down(conn))
 		return 0;
 	if (import->op)
-		weft_promise_expect(ep->link, &import->op->promise);
-	return weft_import_take_keys(import, rail->slot, keys, count);
+		weft_watchdog_arm(ep->link, &import->op->watchdog);
+	return weft_import_take_rkeys(import, conn->slot, rkeys, count);
 }
 
 static struct weft_status weft_revoke_status(const struct weft_endpoint *ep, u32 reason)

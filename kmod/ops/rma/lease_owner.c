@@ -32,58 +32,58 @@ static struct weft_lease *to_lease(struct weft_grant *grant)
 int weft_lend_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 {
 	struct weft_lend_arg *lend = container_of(arg, struct weft_lend_arg, arg);
-	struct weft_owner *owner = to_owner(ctx);
+	struct weft_ep_context *ectx = to_ep_context(ctx);
 
 	if (lend->reserved)
 		return weft_fail(&arg->status, WEFT_R_RESERVED, offsetof(typeof(*lend), reserved));
-	if (weft_deposits_set(&owner->deposits, lend->quota, &arg->status)) {
-		weft_deposits_set(&owner->deposits, owner->quota, &(struct weft_status){});
+	if (weft_rdmacg_set(&ectx->rdmacg, lend->quota, &arg->status)) {
+		weft_rdmacg_set(&ectx->rdmacg, ectx->quota, &(struct weft_status){});
 		return arg->status.error;
 	}
 	weft_memlock_note(ctx);
-	spin_lock(&owner->lock);
-	owner->quota = lend->quota;
-	WRITE_ONCE(owner->lease_ms, lend->max_ms ?: WEFT_DEFAULT_LEASE_MS);
-	lend->in_use = owner->on_lease;
-	spin_unlock(&owner->lock);
+	spin_lock(&ectx->lock);
+	ectx->quota = lend->quota;
+	WRITE_ONCE(ectx->lease_ms, lend->max_ms ?: WEFT_DEFAULT_LEASE_MS);
+	lend->in_use = ectx->on_lease;
+	spin_unlock(&ectx->lock);
 	return 0;
 }
 
 /* Returns why not, with a @detail, or zero. */
-static u16 weft_quota_take(struct weft_owner *owner, u64 len, u32 *ms, u64 *detail)
+static u16 weft_quota_take(struct weft_ep_context *ectx, u64 len, u32 *ms, u64 *detail)
 {
 	u16 reason = 0;
 
-	spin_lock(&owner->lock);
-	*ms = *ms ?: owner->lease_ms;
-	*detail = owner->quota - min(owner->quota, owner->on_lease);
-	if (!owner->quota) {
+	spin_lock(&ectx->lock);
+	*ms = *ms ?: ectx->lease_ms;
+	*detail = ectx->quota - min(ectx->quota, ectx->on_lease);
+	if (!ectx->quota) {
 		reason = WEFT_R_NO_LEASES;
-	} else if (*ms > owner->lease_ms) {
+	} else if (*ms > ectx->lease_ms) {
 		reason = WEFT_R_LEASE_TIME;
-		*detail = owner->lease_ms;
+		*detail = ectx->lease_ms;
 	} else if (PAGE_ALIGN(len) > *detail) {
 		reason = WEFT_R_QUOTA;
 	} else {
-		owner->on_lease += PAGE_ALIGN(len);
+		ectx->on_lease += PAGE_ALIGN(len);
 	}
-	spin_unlock(&owner->lock);
+	spin_unlock(&ectx->lock);
 	return reason;
 }
 
 static void weft_quota_return(struct weft_lease *lease)
 {
-	struct weft_owner *owner = to_owner(lease->grant.object.ctx);
+	struct weft_ep_context *ectx = to_ep_context(lease->grant.object.ctx);
 
 	if (!lease->on_quota)
 		return;
 	lease->on_quota = false;
-	spin_lock(&owner->lock);
-	owner->on_lease -= PAGE_ALIGN(lease->grant.len);
-	spin_unlock(&owner->lock);
+	spin_lock(&ectx->lock);
+	ectx->on_lease -= PAGE_ALIGN(lease->grant.len);
+	spin_unlock(&ectx->lock);
 }
 
-static void weft_lease_aim(struct weft_grant *grant)
+static void weft_lease_arm_timer(struct weft_grant *grant)
 {
 	weft_object_get(&grant->object);
 	if (mod_delayed_work(weft_wq, &grant->expiry, weft_delay_until(grant->expires)))
@@ -93,7 +93,7 @@ static void weft_lease_aim(struct weft_grant *grant)
 static void weft_lease_extend(struct weft_grant *grant, u32 ms)
 {
 	grant->expires = ktime_get_ns() + (u64)ms * NSEC_PER_MSEC;
-	weft_lease_aim(grant);
+	weft_lease_arm_timer(grant);
 }
 
 static void weft_lease_expire(struct work_struct *work)
@@ -105,7 +105,7 @@ static void weft_lease_expire(struct work_struct *work)
 	weft_link_lock(lease->ep->link);
 	export = weft_export_find(lease->ep, lease->id, grant);
 	if (export && grant->expires > ktime_get_ns())
-		weft_lease_aim(grant);
+		weft_lease_arm_timer(grant);
 	else if (export)
 		weft_export_revoke(export, WEFT_R_EXPIRED);
 	weft_link_post(lease->ep->link);
@@ -118,9 +118,9 @@ static void weft_lease_fill(struct work_struct *work)
 {
 	struct weft_lease *lease = container_of(work, struct weft_lease, fill.work);
 	struct weft_grant *grant = &lease->grant;
-	struct weft_owner *owner = to_owner(grant->object.ctx);
+	struct weft_ep_context *ectx = to_ep_context(grant->object.ctx);
 	struct weft_link *link = lease->ep->link;
-	struct weft_region *store = NULL;
+	struct weft_region *region = NULL;
 	struct weft_export *export;
 
 	/* This also waits for the leases that were released ahead of it to be uncharged. */
@@ -130,18 +130,18 @@ static void weft_lease_fill(struct work_struct *work)
 	weft_link_unlock(link);
 	if (export) {
 		/* Waiting would take a worker from everybody's deadlines. */
-		if (!mutex_trylock(&owner->fill_lock)) {
+		if (!mutex_trylock(&ectx->fill_lock)) {
 			queue_delayed_work(weft_wq, &lease->fill, 1);
 			return;
 		}
-		store = weft_store_create(&owner->ctx, grant->len, &lease->released);
-		mutex_unlock(&owner->fill_lock);
+		region = weft_kregion_create(&ectx->ctx, grant->len, &lease->released);
+		mutex_unlock(&ectx->fill_lock);
 	}
 
 	weft_link_lock(link);
-	grant->region = store;
+	grant->region = region;
 	export = weft_export_find(lease->ep, lease->id, grant);
-	if (export && store) {
+	if (export && region) {
 		weft_export_start(export);
 		weft_lease_extend(grant, lease->ms);
 	} else if (export) {
@@ -172,7 +172,7 @@ static void weft_lease_hand_over(struct weft_lease *lease)
 	lease->grant.region = NULL;
 	weft_object_put(&lease->grant.object);
 	op->pending--;
-	weft_op_settle(op);
+	weft_op_try_complete(op);
 }
 
 /* Its receive takes the arrival's reference, and can no longer be stopped. */
@@ -252,7 +252,7 @@ static bool weft_lease_begin(struct weft_lease *lease)
 	u64 detail;
 	u16 reason;
 
-	reason = weft_quota_take(to_owner(ep->object.ctx), lease->grant.len, &lease->ms, &detail);
+	reason = weft_quota_take(to_ep_context(ep->object.ctx), lease->grant.len, &lease->ms, &detail);
 	if (reason) {
 		weft_send_note(ep, WEFT_FRAME_DENY, lease->id, reason, detail);
 		return false;
@@ -289,8 +289,8 @@ static bool weft_export_is_lease(const struct weft_export *export)
 
 int weft_on_renew(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	struct weft_export *export = weft_export_asked(ep, weft_pair_first(body));
-	u32 most = READ_ONCE(to_owner(ep->object.ctx)->lease_ms);
+	struct weft_export *export = weft_export_for_rpc(ep, weft_pair_first(body));
+	u32 most = READ_ONCE(to_ep_context(ep->object.ctx)->lease_ms);
 	u32 ms = weft_pair_second(body) ?: most;
 
 	if (!export)
@@ -298,10 +298,10 @@ int weft_on_renew(struct weft_endpoint *ep, const void *body, u32 len)
 	if (!weft_export_is_lease(export))
 		return -EPROTO;
 	if (ms > most) {
-		weft_send_result(ep, WEFT_R_LEASE_TIME, most);
+		weft_send_rpc_reply(ep, WEFT_R_LEASE_TIME, most);
 	} else {
 		weft_lease_extend(export->grant, ms);
-		weft_send_result(ep, WEFT_OK, 0);
+		weft_send_rpc_reply(ep, WEFT_OK, 0);
 	}
 	return 0;
 }
@@ -309,7 +309,7 @@ int weft_on_renew(struct weft_endpoint *ep, const void *body, u32 len)
 /* For a RETURN. Gives the lease with a reference, NULL if it has lapsed, or -EPROTO. */
 struct weft_lease *weft_lease_take_back(struct weft_endpoint *ep, u32 id)
 {
-	struct weft_export *export = weft_export_asked(ep, id);
+	struct weft_export *export = weft_export_for_rpc(ep, id);
 	struct weft_lease *lease;
 
 	if (!export)
@@ -317,7 +317,7 @@ struct weft_lease *weft_lease_take_back(struct weft_endpoint *ep, u32 id)
 	if (!weft_export_is_lease(export))
 		return ERR_PTR(-EPROTO);
 
-	weft_send_result(ep, WEFT_OK, 0);
+	weft_send_rpc_reply(ep, WEFT_OK, 0);
 	weft_export_revoke(export, WEFT_R_HANDED_BACK);
 	lease = to_lease(export->grant);
 	lease->returned = true;

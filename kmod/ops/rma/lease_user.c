@@ -3,52 +3,52 @@
 #include "ep/tx_sched.h"
 #include "rma.h"
 
-static enum weft_step weft_renew_step(struct weft_job *job)
+static enum weft_xmit weft_renew_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
-	struct weft_wire_pair *renew = weft_question_ask(op, WEFT_FRAME_RENEW, sizeof(*renew));
+	struct weft_op *op = item_to_op(item);
+	struct weft_wire_pair *renew = weft_rpc_call(op, WEFT_FRAME_RENEW, sizeof(*renew));
 
 	if (!renew)
-		return WEFT_STEP_NO_ROOM;
+		return WEFT_XMIT_BUSY;
 	renew->first = cpu_to_le32(op->import->id);
 	renew->second = cpu_to_le32(op->req.sqe.value);
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
 static void weft_renew_start(struct weft_op *op)
 {
-	weft_op_queue(op, WEFT_Q_QUESTIONS, weft_renew_step);
+	weft_op_queue(op, WEFT_Q_RPCS, weft_renew_xmit);
 }
 
 /* No fence holds it up, since the lease would lapse meanwhile. */
 static const struct weft_op_type weft_renew_type = {
 	.start	= weft_renew_start,
-	.forget	= weft_question_forget,
+	.forget	= weft_rpc_forget,
 };
 
-static enum weft_step weft_return_step(struct weft_job *job)
+static enum weft_xmit weft_return_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
-	struct weft_wire_note *note = weft_question_ask(op, WEFT_FRAME_RETURN, sizeof(*note));
+	struct weft_op *op = item_to_op(item);
+	struct weft_wire_note *note = weft_rpc_call(op, WEFT_FRAME_RETURN, sizeof(*note));
 
 	if (!note)
-		return WEFT_STEP_NO_ROOM;
+		return WEFT_XMIT_BUSY;
 	*note = (struct weft_wire_note){
 		.id	= cpu_to_le32(op->import->id),
 		.value	= cpu_to_le64(op->req.sqe.tag),
 	};
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
 static void weft_return_start(struct weft_op *op)
 {
-	weft_op_queue(op, WEFT_Q_QUESTIONS, weft_return_step);
+	weft_op_queue(op, WEFT_Q_RPCS, weft_return_xmit);
 }
 
 static const struct weft_op_type weft_return_type = {
 	.ordered	= true,
 	.start		= weft_return_start,
-	.forget		= weft_question_forget,
+	.forget		= weft_rpc_forget,
 };
 
 static int weft_lease_submit(struct weft_op *op)

@@ -26,7 +26,7 @@ struct weft_op *weft_remote_op(struct weft_request *req, const struct weft_op_ty
  * This check, before anything is posted, is what makes a shared queue pair safe.
  * After it the request's offset counts from the start of the grant.
  */
-int weft_remote_aim(struct weft_request *req, u64 len, u32 rights)
+int weft_remote_resolve(struct weft_request *req, u64 len, u32 rights)
 {
 	const struct weft_remote *remote = to_remote(req->target);
 
@@ -103,7 +103,7 @@ int weft_slice_issue(struct weft_request *req)
 		return weft_fail(&req->status, WEFT_R_FLAGS, rights & ~(u64)WEFT_RIGHTS);
 	if (!req->sqe.len)
 		return weft_fail(&req->status, WEFT_R_VALUE, 0, 1, whole->len);
-	if (weft_remote_aim(req, req->sqe.len, rights))
+	if (weft_remote_resolve(req, req->sqe.len, rights))
 		return req->status.error;
 
 	weft_link_lock(import->ep->link);

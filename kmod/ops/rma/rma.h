@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Remote memory access: reads, writes, atomics, grants and leases. */
-#ifndef WEFT_OPS_RMA_H
-#define WEFT_OPS_RMA_H
+#ifndef WEFT_RMA_H
+#define WEFT_RMA_H
 
 #include "ep/op.h"
 
@@ -11,35 +11,35 @@ struct weft_lease;
 int weft_rw_issue(struct weft_request *req);
 
 /* chunk.c */
-void weft_op_next_piece(struct weft_op *op, struct weft_piece *next, u64 end);
-enum weft_step weft_op_place_piece(struct weft_op *op, struct weft_piece *next, unsigned long slots);
-enum weft_step weft_op_post_piece(struct weft_op *op, struct weft_piece *next, u64 end);
+void weft_op_next_chunk(struct weft_op *op, struct weft_chunk *next, u64 end);
+enum weft_xmit weft_op_place_chunk(struct weft_op *op, struct weft_chunk *next, unsigned long slots);
+enum weft_xmit weft_op_post_chunk(struct weft_op *op, struct weft_chunk *next, u64 end);
 
 /* atomic.c */
 int weft_atomic_issue(struct weft_request *req);
 int weft_on_atomic(struct weft_endpoint *ep, const void *body, u32 len);
 
 /* rpc.c */
-void *weft_question_ask(struct weft_op *op, u8 type, size_t len);
-void weft_question_forget(struct weft_op *op);
-void weft_send_result(struct weft_endpoint *ep, u16 reason, u64 value);
-int weft_on_result(struct weft_endpoint *ep, const void *body, u32 len);
+void *weft_rpc_call(struct weft_op *op, u8 type, size_t len);
+void weft_rpc_forget(struct weft_op *op);
+void weft_send_rpc_reply(struct weft_endpoint *ep, u16 reason, u64 value);
+int weft_on_rpc_reply(struct weft_endpoint *ep, const void *body, u32 len);
 
 /* remote.c */
 struct weft_op *weft_remote_op(struct weft_request *req, const struct weft_op_type *type);
-int weft_remote_aim(struct weft_request *req, u64 len, u32 rights);
+int weft_remote_resolve(struct weft_request *req, u64 len, u32 rights);
 int weft_remote_create(struct weft_import *import, u64 offset, u64 len, u32 rights,
 		       struct weft_request *req, struct weft_status *status);
 int weft_slice_issue(struct weft_request *req);
 
 /* import.c */
-void weft_imports_lose_rail(struct weft_endpoint *ep, const struct weft_rail *rail);
+void weft_imports_lose_conn(struct weft_endpoint *ep, const struct weft_conn *conn);
 void weft_import_advance(struct weft_import *import);
 void weft_import_end(struct weft_import *import, struct weft_status status);
 int weft_import_issue(struct weft_request *req);
 int weft_lookup_issue(struct weft_request *req);
 int weft_alloc_issue(struct weft_request *req);
-int weft_on_keys(struct weft_endpoint *ep, const void *body, u32 len);
+int weft_on_rkeys(struct weft_endpoint *ep, const void *body, u32 len);
 int weft_on_revoke(struct weft_endpoint *ep, const void *body, u32 len);
 int weft_on_deny(struct weft_endpoint *ep, const void *body, u32 len);
 
@@ -55,7 +55,7 @@ int weft_grant_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 /* export.c */
 void weft_exports_drop(struct weft_endpoint *ep);
 int weft_on_release(struct weft_endpoint *ep, const void *body, u32 len);
-void weft_exports_follow(struct weft_endpoint *ep, const struct weft_rail *rail);
+void weft_exports_conn_changed(struct weft_endpoint *ep, const struct weft_conn *conn);
 
 /* lease_owner.c */
 int weft_lend_ioctl(struct weft_context *ctx, struct weft_arg *arg);

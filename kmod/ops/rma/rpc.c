@@ -4,40 +4,40 @@
 #include "rma.h"
 
 /* For a step. Returns the frame's body, or NULL if the link has no room. */
-void *weft_question_ask(struct weft_op *op, u8 type, size_t len)
+void *weft_rpc_call(struct weft_op *op, u8 type, size_t len)
 {
 	struct weft_endpoint *ep = op->ep;
-	struct weft_peer *peer = to_peer(ep->link);
+	struct weft_ep_link *elink = to_ep_link(ep->link);
 
-	if (peer->questions == WEFT_MAX_ATOMICS || !weft_frame_room(ep->link))
+	if (elink->rpcs == WEFT_MAX_ATOMICS || !weft_frame_room(ep->link))
 		return NULL;
-	peer->questions++;
+	elink->rpcs++;
 	op->awaiting = true;
 	op->took_effect = true;
-	weft_promise_expect(ep->link, &op->promise);
-	weft_sched_remove(&op->job);
-	list_add_tail(&op->queue, &ep->questions);
+	weft_watchdog_arm(ep->link, &op->watchdog);
+	weft_sched_remove(&op->item);
+	list_add_tail(&op->queue, &ep->rpcs);
 	return weft_op_frame(op, type, len);
 }
 
-void weft_question_forget(struct weft_op *op)
+void weft_rpc_forget(struct weft_op *op)
 {
-	to_peer(op->ep->link)->questions--;
+	to_ep_link(op->ep->link)->rpcs--;
 	list_del(&op->queue);
 }
 
-void weft_send_result(struct weft_endpoint *ep, u16 reason, u64 value)
+void weft_send_rpc_reply(struct weft_endpoint *ep, u16 reason, u64 value)
 {
-	struct weft_wire_result *result;
+	struct weft_wire_rpc_reply *result;
 
-	result = weft_endpoint_frame(ep, WEFT_FRAME_RESULT, sizeof(*result));
-	*result = (struct weft_wire_result){
+	result = weft_endpoint_frame(ep, WEFT_FRAME_RPC_REPLY, sizeof(*result));
+	*result = (struct weft_wire_rpc_reply){
 		.reason	= cpu_to_le32(reason),
 		.value	= cpu_to_le64(value),
 	};
 }
 
-static void weft_question_refused(struct weft_op *op, u32 reason, u64 value)
+static void weft_rpc_refused(struct weft_op *op, u32 reason, u64 value)
 {
 	if (reason == WEFT_R_LEASE_TIME && op->req.sqe.opcode == WEFT_OP_RENEW)
 		weft_address_status(&op->ep->link->address, &op->req.status, reason, value);
@@ -47,10 +47,10 @@ static void weft_question_refused(struct weft_op *op, u32 reason, u64 value)
 		op->req.status = weft_peer_status(op->ep, WEFT_R_REVOKED);
 }
 
-int weft_on_result(struct weft_endpoint *ep, const void *body, u32 len)
+int weft_on_rpc_reply(struct weft_endpoint *ep, const void *body, u32 len)
 {
-	struct weft_op *op = list_first_entry_or_null(&ep->questions, struct weft_op, queue);
-	const struct weft_wire_result *result = body;
+	struct weft_op *op = list_first_entry_or_null(&ep->rpcs, struct weft_op, queue);
+	const struct weft_wire_rpc_reply *result = body;
 
 	if (!op)
 		return -EPROTO;
@@ -58,13 +58,13 @@ int weft_on_result(struct weft_endpoint *ep, const void *body, u32 len)
 	op->finished = !result->reason;
 	op->took_effect = op->finished;
 	if (!op->finished && !op->req.status.reason)
-		weft_question_refused(op, le32_to_cpu(result->reason), op->req.value);
+		weft_rpc_refused(op, le32_to_cpu(result->reason), op->req.value);
 	/* A REVOKE follows, but whoever sees this completion must find the lease gone. */
 	if (op->finished && op->req.sqe.opcode == WEFT_OP_HAND_BACK)
 		weft_import_end(op->import, weft_peer_status(ep, WEFT_R_HANDED_BACK));
 
-	weft_question_forget(op);
+	weft_rpc_forget(op);
 	weft_op_answered(op);
-	weft_op_settle(op);
+	weft_op_try_complete(op);
 	return 0;
 }

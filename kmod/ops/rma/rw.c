@@ -13,19 +13,19 @@ static bool weft_rw_is_bulk(const struct weft_op *op)
 	return op->req.len > WEFT_SMALL_TRANSFER;
 }
 
-static enum weft_step weft_immediate_step(struct weft_job *job)
+static enum weft_xmit weft_immediate_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
-	enum weft_step step = weft_credit_spend(op->ep, WEFT_CREDIT_IMMEDIATES, 1);
+	struct weft_op *op = item_to_op(item);
+	enum weft_xmit xmit = weft_credit_spend(op->ep, WEFT_CREDIT_IMMEDIATES, 1);
 	struct weft_wire_immediate *immediate;
 
-	if (step != WEFT_STEP_MADE)
-		return step;
+	if (xmit != WEFT_XMIT_OK)
+		return xmit;
 	immediate = weft_op_frame(op, WEFT_FRAME_IMMEDIATE, sizeof(*immediate));
 	immediate->value = cpu_to_le64(op->req.sqe.value);
 	immediate->len = cpu_to_le64(op->req.len);
 	weft_op_finish(op);
-	return WEFT_STEP_MADE;
+	return WEFT_XMIT_OK;
 }
 
 /* All has landed. A frame sent any sooner could come by another rail than a write that is lost. */
@@ -34,61 +34,61 @@ static void weft_rw_conclude(struct weft_op *op)
 	if (op->req.sqe.opcode != WEFT_OP_WRITE_IMM)
 		op->finished = true;
 	else if (!op->req.status.reason)
-		weft_op_queue(op, WEFT_Q_IMMEDIATES, weft_immediate_step);
+		weft_op_queue(op, WEFT_Q_IMMEDIATES, weft_immediate_xmit);
 }
 
-static void weft_rw_moved(struct weft_op *op, const struct weft_piece *piece)
+static void weft_rw_moved(struct weft_op *op, const struct weft_chunk *chunk)
 {
-	op->moved += piece->local.len;
+	op->moved += chunk->local.len;
 	if (op->moved == op->req.len)
 		weft_rw_conclude(op);
 }
 
 /* A piece ends with its key. */
-static void weft_rw_aim(const struct weft_op *op, struct weft_piece *next)
+static void weft_rw_resolve(const struct weft_op *op, struct weft_chunk *next)
 {
 	const struct weft_import *import = op->import;
-	const struct weft_keyring *ring = import->rings[next->rail->slot];
+	const struct weft_rkey_table *table = import->tables[next->conn->slot];
 	u64 at = import->head + op->req.sqe.offset + next->at;
-	u32 index = at >> ilog2(ring->key_size);
-	u32 within = at & (ring->key_size - 1);
+	u32 index = at >> ilog2(table->mr_size);
+	u32 within = at & (table->mr_size - 1);
 
-	next->iova = ring->keys[index].iova + within - (index ? 0 : import->head);
-	next->rkey = ring->keys[index].rkey;
-	next->local.len = min(next->local.len, ring->key_size - within);
+	next->iova = table->rkeys[index].iova + within - (index ? 0 : import->head);
+	next->rkey = table->rkeys[index].rkey;
+	next->local.len = min(next->local.len, table->mr_size - within);
 }
 
-static enum weft_step weft_rw_step(struct weft_job *job)
+static enum weft_xmit weft_rw_xmit(struct weft_tx_item *item)
 {
-	struct weft_op *op = job_to_op(job);
-	struct weft_piece next;
-	enum weft_step step;
+	struct weft_op *op = item_to_op(item);
+	struct weft_chunk next;
+	enum weft_xmit xmit;
 
 	if (!op->req.len) {
-		weft_sched_remove(job);
+		weft_sched_remove(item);
 		weft_rw_conclude(op);
-		weft_op_settle(op);
-		return WEFT_STEP_MADE;
+		weft_op_try_complete(op);
+		return WEFT_XMIT_OK;
 	}
-	weft_op_next_piece(op, &next, op->req.len);
+	weft_op_next_chunk(op, &next, op->req.len);
 	next.read = op->req.sqe.opcode == WEFT_OP_READ;
 	next.bulk = weft_rw_is_bulk(op);
-	step = weft_op_place_piece(op, &next, op->import->keyed);
-	if (step != WEFT_STEP_MADE)
-		return step;
-	weft_rw_aim(op, &next);
-	return weft_op_post_piece(op, &next, op->req.len);
+	xmit = weft_op_place_chunk(op, &next, op->import->have_rkeys);
+	if (xmit != WEFT_XMIT_OK)
+		return xmit;
+	weft_rw_resolve(op, &next);
+	return weft_op_post_chunk(op, &next, op->req.len);
 }
 
 static void weft_rw_start(struct weft_op *op)
 {
-	weft_op_queue(op, weft_rw_is_bulk(op) ? WEFT_Q_BULK : WEFT_Q_SMALL, weft_rw_step);
+	weft_op_queue(op, weft_rw_is_bulk(op) ? WEFT_Q_BULK : WEFT_Q_SMALL, weft_rw_xmit);
 }
 
 static const struct weft_op_type weft_rw_type = {
 	.ordered	= true,
 	.start		= weft_rw_start,
-	.step		= weft_rw_step,
+	.xmit		= weft_rw_xmit,
 	.moved		= weft_rw_moved,
 };
 
@@ -101,6 +101,6 @@ int weft_rw_issue(struct weft_request *req)
 	if (weft_buffer_take(req, here))
 		return req->status.error;
 	req->len = req->buffer.len;
-	return weft_remote_aim(req, req->len, there) ?: weft_buffer_check(req, here) ?:
+	return weft_remote_resolve(req, req->len, there) ?: weft_buffer_check(req, here) ?:
 	       weft_op_submit(op);
 }
