@@ -11,7 +11,7 @@ from symbols import DEBIAN
 from tree import Tree, Trouble
 
 COPIED = ("uapi", "kmod", "libshim/include", "libshim/src", "libshim/cli", "selftests/abi",
-          "selftests/host/kernel", "selftests/parsers", "scripts/package/debian")
+          "selftests/unit/kmod/include", "selftests/fuzz/parsers", "scripts/package/debian")
 UAPI = "uapi/linux/weft.h"
 MAP = "libshim/libweft.map"
 WIRE_H = "kmod/link/wire.h"

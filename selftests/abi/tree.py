@@ -68,5 +68,5 @@ class Tree:
 
     def kernel_flags(self) -> list[str]:
         """With these the module's pure files compile on the host."""
-        return [f"-I{self.top}/selftests/host/kernel", f"-iquote{self.top}/kmod",
+        return [f"-I{self.top}/selftests/unit/kmod/include", f"-iquote{self.top}/kmod",
                 "-fno-strict-aliasing"]

@@ -239,7 +239,7 @@ def ask_both(fifos: str, request: str) -> Job:
 
 @dataclass(frozen=True)
 class Mpi(Program):
-    """Rounds of a job that stays up, asleep in between: see selftests/mpi/allreduce.c."""
+    """Rounds of a job that stays up, asleep in between: see interop/mpi/allreduce.c."""
 
     size: int
     overlap: bool
@@ -262,7 +262,7 @@ class Mpi(Program):
         return f"/run/mpi-{self.TRANSPORT}-{self.yields:d}"
 
     def resident(self) -> Job:
-        scripts = TOP / "selftests/mpi"
+        scripts = TOP / "selftests/interop/mpi"
         mca = self.MCA | {"coll_tuned_use_dynamic_rules": "1",
                           "mpi_yield_when_idle": f"{self.yields:d}"}
         return Job([str(scripts / "agent"), "--listen", SERVER],

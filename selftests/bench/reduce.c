@@ -12,7 +12,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "../host/best_loops.h"
+#include "../unit/kmod/best_kernels.h"
 
 #define COUNT ((1 << 20) / sizeof(float))
 #define SECTION (4096 / sizeof(float))

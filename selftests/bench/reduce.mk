@@ -3,7 +3,7 @@
 # The reduce row's program. CFLAGS is left out: the flags are part of what is measured.
 
 reduce := $(O)/selftests/bench/reduce
-reduce_flags := $(flags) -g -MMD -MP -I../host/kernel -I../../uapi -I../../kmod/coll
+reduce_flags := $(flags) -g -MMD -MP -I../unit/kmod/include -I../../uapi -I../../kmod/coll
 reduce_objects := $(reduce).o $(reduce)_loops_base.o
 
 # Those of the kernel's flags that shape the loops

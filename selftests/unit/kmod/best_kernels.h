@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef BEST_KERNELS_H
+#define BEST_KERNELS_H
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include "loops.h"
+
+/* The widest set that this CPU can run */
+static inline const struct weft_loops *best_loops(void)
+{
+#ifdef __x86_64__
+	unsigned int eax, ebx, ecx, edx;
+
+	if (__builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
+	    ecx & bit_F16C)
+		return &weft_loops_avx2;
+#endif
+	return &weft_loops_base;
+}
+
+#endif /* BEST_KERNELS_H */
