@@ -61,6 +61,7 @@ $(scripts):
 
 $(faked): $(OBJ)/lib/fake.o
 $(faked): wrapped := open64 ioctl
+$(OUT)/join_test: $(OBJ)/lib/fabric.o
 $(OUT)/address_test: wrapped += getaddrinfo freeaddrinfo
 $(OUT)/device_choice_test: wrapped += weft_ioctl weft_query_device
 $(OUT)/config_test $(OUT)/recv_file_test: $(cli_objects)

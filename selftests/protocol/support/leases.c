@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "leases.h"
+
+uint64_t module_lends(void)
+{
+	uint64_t in_use;
+
+	OK(weft_lend(ctx, LEASE_QUOTA, MOST_MS, &in_use));
+	return in_use;
+}
+
+struct key peer_leases(void)
+{
+	uint8_t data[LEASE_LENGTH];
+	struct keyring ring;
+
+	PUT(far, ALLOC, .alloc = { LEASE_ID, 0, LEASE_LENGTH, LEASE_ALIGNMENT });
+	grant_take(far, LEASE_ID, &ring);
+	REQUIRE_EQ(LEASE_LENGTH, ring.length);
+	REQUIRE_EQ(ALL_RIGHTS, ring.rights);
+	REQUIRE_EQ(0, ring.head);
+	memory_read(peer, 0, ring.key[0], data, sizeof(data));
+	REQUIRE(all_zero(data, sizeof(data)));
+	return ring.key[0];
+}

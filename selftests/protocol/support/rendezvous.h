@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The steps of a long message, in either direction. */
+#ifndef WIRE_RENDEZVOUS_H
+#define WIRE_RENDEZVOUS_H
+
+#include "sides.h"
+
+#define LONG_LENGTH (2 * MAX_PULL + 12345)
+#define SHORT_LENGTH (MAX_EAGER + 1)
+/* Of the buffers within their pages */
+#define SKEW 333
+#define MESSAGE_ID 0xfedc0001
+
+void module_receives_long(size_t length, uint64_t seed);
+struct pull peer_takes_pull(size_t offset, size_t left);
+/* Serves a PULL from the message at @data, and returns how many bytes it took. */
+size_t peer_pushes(struct pull pull, const uint8_t *data, unsigned int lane, bool invalidate);
+/* Serves PULLs of whatever sizes until they add up to @length. */
+void peer_pushes_all(size_t length, uint64_t seed, bool invalidate);
+void peer_sends_long(size_t length, uint64_t seed, bool invalidate);
+void module_starts_long(size_t length, uint64_t seed);
+uint32_t peer_takes_announce(size_t length, uint64_t seed);
+/* A part of the message at @data */
+void peer_pulls(uint32_t id, uint8_t *data, uint64_t offset, uint32_t length);
+void peer_pulls_at_once(uint32_t id, size_t length, uint64_t seed);
+void peer_aborts(bool matched);
+
+#endif

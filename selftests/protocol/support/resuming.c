@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "resuming.h"
+
+uint32_t peer_redials(void)
+{
+	uint32_t old = peer->rail->number;
+
+	rail_drop(peer);
+	peer_connects_rail();
+	return old;
+}
+
+void peer_catches_up(uint32_t old)
+{
+	history_replay(peer, peer->frames_acked);
+	REQUIRE(drop_await(peer, old).ask);
+}
+
+void peer_settles(uint32_t old)
+{
+	peer_catches_up(old);
+	drop_tell(peer, old, false);
+}
+
+void peer_resumes(void)
+{
+	peer_settles(peer_redials());
+}
