@@ -11,7 +11,7 @@ SONAME := libweft.so.1
 SHARED := $(SONAME).0.0
 LIBDIR ?= $(PREFIX)/lib
 
-sources := $(wildcard src/*.c cli/*.c examples/*.c)
+sources := $(wildcard src/*/*.c cli/*.c cli/*/*.c examples/*.c)
 objects := $(sources:%.c=$(OBJ)/%.o)
 lib_objects := $(filter $(OBJ)/src/%,$(objects))
 cli_objects := $(filter $(OBJ)/cli/%,$(objects))
@@ -25,6 +25,7 @@ lib: $(libraries) $(headers)
 
 WEFT_CFLAGS += -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wundef -Wvla
 $(lib_objects): WEFT_CFLAGS += -fPIC -fno-semantic-interposition
+$(cli_objects) lint: WEFT_CPPFLAGS += -iquote $(TOP)/libshim/cli
 
 $(objects): $(OBJ)/%.o: %.c Makefile common.mk
 	$(call step,CC) $(COMPILE)
@@ -81,7 +82,7 @@ uninstall:
 	rmdir $(to_prefix)/share/doc/weft 2>/dev/null || true
 
 lint:
-	clang-format --dry-run -Werror $(sources) $(wildcard */*.h)
+	clang-format --dry-run -Werror $(sources) $(wildcard */*.h */*/*.h)
 	clang-tidy --quiet $(abspath $(sources)) -- $(WEFT_CPPFLAGS) $(WEFT_CFLAGS)
 
 clean:

@@ -11,7 +11,7 @@ PREFIX ?= /usr/local
 
 CFLAGS ?= -O2 -g
 WEFT_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DWEFT_VERSION='"$(VERSION)"' \
-	-I$(TOP)/uapi -I$(TOP)/libshim/include
+	-I$(TOP)/uapi -I$(TOP)/libshim/include -iquote $(TOP)/libshim/src
 WEFT_CFLAGS := -std=gnu11 -Wall -Wextra -Werror
 COMPILE = $(CC) $(WEFT_CPPFLAGS) $(CPPFLAGS) $(WEFT_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@

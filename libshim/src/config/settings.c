@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Every setting, and how its value is written. Stored files must open in every
+ * later release, so no key or spelling here can ever be taken back.
+ */
+#include <string.h>
+
+#include "config/config.h"
+#include "core/context.h"
+#include "device/spec.h"
+
+#define MAX_ENTRIES 65536
+/* So that it fits on a line of a file */
+#define MAX_KEY_PATH 180
+#define DAY_MS (24 * 3600 * 1000)
+
+#define FIELD(member) \
+	.offset = offsetof(struct config, member), .size = sizeof((struct config){}.member)
+#define SWITCH(member, bit) \
+	.type = SETTING_FLAG, FIELD(member), .flag = (bit), .words = switches, .takes = "on or off"
+
+/* clang-format off */
+static const struct word automatic[] = { { "auto", 0 }, {} };
+static const struct word none[] = { { "none", 0 }, {} };
+
+static const struct word switches[] = {
+	{ "on", 1 }, { "yes", 1 }, { "true", 1 }, { "1", 1 },
+	{ "off", 0 }, { "no", 0 }, { "false", 0 }, { "0", 0 },
+	{},
+};
+
+static const struct word accesses[] = { { "user", 0 }, { "anyone", 1 }, {} };
+
+static const struct word protocols[] = {
+	{ "any", 0 },
+	{ "infiniband", WEFT_PROTO_INFINIBAND },
+	{ "roce_v1", WEFT_PROTO_ROCE_V1 },
+	{ "roce_v2", WEFT_PROTO_ROCE_V2 },
+	{ "iwarp", WEFT_PROTO_IWARP },
+	{},
+};
+
+const struct word weft_service_classes[] = {
+	{ "best_effort", WEFT_CLASS_BEST_EFFORT },
+	{ "low_latency", WEFT_CLASS_LOW_LATENCY },
+	{ "high_bandwidth", WEFT_CLASS_HIGH_BANDWIDTH },
+	{ "real_time", WEFT_CLASS_REAL_TIME },
+	{},
+};
+
+static const struct word strategies[] = {
+	{ "adaptive", 0 }, { "latency", 1 }, { "balanced", 2 }, { "throughput", 3 }, {},
+};
+
+const struct setting weft_settings[] = {
+	{ "context", "device", "WEFT_DEVICE", .type = SETTING_DEVICE, FIELD(options.device),
+	  .takes = WEFT_WISH_FORMS },
+	{ "context", "protocol", "WEFT_PROTOCOL", FIELD(options.protocol), .words = protocols,
+	  .takes = "any, infiniband, roce_v1, roce_v2 or iwarp" },
+	{ "context", "service_class", "WEFT_SERVICE_CLASS", FIELD(options.service_class),
+	  .words = weft_service_classes,
+	  .takes = "best_effort, low_latency, high_bandwidth or real_time" },
+	{ "context", "sq_entries", "WEFT_SQ_ENTRIES", FIELD(options.sq_entries),
+	  .measure = &weft_count, .least = 1, .most = MAX_ENTRIES,
+	  .takes = "a number from 1 to 65536" },
+	{ "context", "cq_entries", "WEFT_CQ_ENTRIES", FIELD(options.cq_entries),
+	  .words = automatic, .measure = &weft_count, .most = MAX_ENTRIES,
+	  .takes = "auto or a number up to 65536" },
+	{ "context", "max_message", "WEFT_MAX_MESSAGE", FIELD(options.max_message),
+	  .words = none, .measure = &weft_bytes, .most = UINT64_MAX,
+	  .takes = "none or a size like 4096, 64K or 4 MiB, below 2^64" },
+	{ "context", "poll", "WEFT_POLL", SWITCH(options.flags, WEFT_SETUP_POLL) },
+	{ "context", "poll_idle", "WEFT_POLL_IDLE", FIELD(options.poll_idle_us),
+	  .measure = &weft_microseconds, .least = 1, .most = 1000000,
+	  .takes = "a time with its unit, from 1 us to 1 s" },
+	{ "context", "same_node", "WEFT_SAME_NODE", SWITCH(options.flags, WEFT_SETUP_NO_LOCAL),
+	  .inverted = true },
+	{ "context", "connect_timeout", "WEFT_CONNECT_TIMEOUT", FIELD(options.connect_timeout_ms),
+	  .words = none, .measure = &weft_milliseconds, .most = DAY_MS,
+	  .takes = "none or a time with its unit, in whole ms up to 24 h" },
+	{ "context", "access", "WEFT_ACCESS", .type = SETTING_FLAG, FIELD(options.flags),
+	  .flag = WEFT_SETUP_ANYONE, .words = accesses, .takes = "user or anyone" },
+	{ "context", "key_file", "WEFT_KEY_FILE", .type = SETTING_KEY_FILE, FIELD(options.key_file),
+	  .takes = "none or a path of up to 180 bytes, with no control character or comment" },
+
+	{ "pool", "classes", "WEFT_POOL_CLASSES", .type = SETTING_CLASSES,
+	  FIELD(options.pool.classes) },
+	{ "pool", "prefault", "WEFT_POOL_PREFAULT",
+	  SWITCH(options.pool.flags, WEFT_POOL_PREFAULT) },
+	{ "pool", "huge_pages", "WEFT_POOL_HUGE_PAGES",
+	  SWITCH(options.pool.flags, WEFT_POOL_HUGE) },
+
+	{ "link", "peer_timeout", "WEFT_LINK_PEER_TIMEOUT", "peer_timeout_ms",
+	  FIELD(peer_timeout_ms), .measure = &weft_milliseconds, .least = 1000, .most = DAY_MS,
+	  .takes = "a time with its unit, in whole ms from 1 s to 24 h" },
+	{ "link", "retry_count", "WEFT_LINK_RETRY_COUNT", "retry_count", FIELD(retry_count),
+	  .measure = &weft_count, .most = 7, .takes = "a number from 0 to 7" },
+	{ "link", "max_mtu", "WEFT_LINK_MAX_MTU", "max_mtu", FIELD(max_mtu), .words = none,
+	  .measure = &weft_bytes, .least = 256, .most = 4096, .power_of_two = true,
+	  .takes = "none, 256, 512, 1024, 2048 or 4096" },
+	{ "link", "strategy", "WEFT_LINK_STRATEGY", "strategy", FIELD(strategy),
+	  .words = strategies, .takes = "adaptive, latency, balanced or throughput" },
+	{ "link", "class_tos", "WEFT_LINK_CLASS_TOS", "class_tos", .type = SETTING_TOS,
+	  FIELD(class_tos), .takes = "four numbers from 0 to 255, like 0,104,0,184" },
+	{},
+};
+/* clang-format on */
+
+_Static_assert(ARRAY_SIZE(weft_settings) <= WEFT_MAX_SETTINGS, "too many settings");
+
+uint64_t weft_setting_get(const struct config *config, const struct setting *setting)
+{
+	const void *field = (const char *)config + setting->offset;
+
+	if (setting->type == SETTING_FLAG)
+		return !(*(const uint32_t *)field & setting->flag) == setting->inverted;
+	if (setting->size == sizeof(uint64_t))
+		return *(const uint64_t *)field;
+	return *(const uint32_t *)field;
+}
+
+void weft_setting_put(struct config *config, const struct setting *setting, uint64_t value)
+{
+	void *field = (char *)config + setting->offset;
+
+	if (setting->type == SETTING_FLAG && value == setting->inverted)
+		*(uint32_t *)field &= ~setting->flag;
+	else if (setting->type == SETTING_FLAG)
+		*(uint32_t *)field |= setting->flag;
+	else if (setting->size == sizeof(uint64_t))
+		*(uint64_t *)field = value;
+	else
+		*(uint32_t *)field = value;
+}
+
+static bool in_range(const struct setting *setting, uint64_t value)
+{
+	/* What has a name, such as none, can be written as a number too. */
+	if (weft_find_value(setting->words, value))
+		return true;
+	if (setting->power_of_two && (value & (value - 1)))
+		return false;
+	return value >= setting->least && value <= setting->most;
+}
+
+static bool parse_number(struct config *config, const struct setting *setting, const char *text)
+{
+	const struct word *word = weft_find_word(setting->words, text);
+	uint64_t value;
+
+	if (word)
+		value = word->value;
+	else if (!setting->measure || !weft_parse_amount(text, setting->measure, &value) ||
+		 !in_range(setting, value))
+		return false;
+	weft_setting_put(config, setting, value);
+	return true;
+}
+
+static bool parse_device(struct config *config, const char *text)
+{
+	struct wish wish;
+
+	if (!weft_parse_wish(text, &wish))
+		return false;
+	strncpy(config->options.device, wish.text, sizeof(wish.text));
+	return true;
+}
+
+/* Whether a file could hold it, and a terminal show it. */
+static bool reads_back(const char *path)
+{
+	if (strchr("#;'\"", *path) || strstr(path, " #") || strstr(path, " ;"))
+		return false;
+	for (const uint8_t *at = (const uint8_t *)path; *at; at++) {
+		/* In UTF-8 the C1 controls are followed by the no-break space. */
+		if (*at < ' ' || *at == 0x7f || (*at == 0xc2 && at[1] <= 0xa0))
+			return false;
+	}
+	return *path != ' ' && path[strlen(path) - 1] != ' ';
+}
+
+static bool parse_key_file(struct config *config, const char *text)
+{
+	if (strlen(text) > MAX_KEY_PATH || !reads_back(text))
+		return false;
+	strncpy(config->options.key_file, text, sizeof(config->options.key_file));
+	return true;
+}
+
+static bool parse_tos(struct config *config, const char *text)
+{
+	char copy[WEFT_VALUE_SIZE], *rest = copy;
+	uint32_t all = 0;
+	uint64_t tos;
+
+	snprintf(copy, sizeof(copy), "%s", text);
+	for (int i = 0; i <= WEFT_CLASS_REAL_TIME; i++) {
+		if (!rest || !weft_parse_amount(weft_trim(strsep(&rest, ",")), &weft_count, &tos) ||
+		    tos > UINT8_MAX)
+			return false;
+		all |= tos << 8 * i;
+	}
+	config->class_tos = all;
+	return !rest;
+}
+
+static void format_tos(uint32_t all, char *text)
+{
+	for (int i = 0; i <= WEFT_CLASS_REAL_TIME; i++)
+		text += sprintf(text, "%s%u", i ? "," : "", all >> 8 * i & UINT8_MAX);
+}
+
+bool weft_setting_scan(struct config *config, const struct setting *setting, const char *text)
+{
+	switch (setting->type) {
+	case SETTING_DEVICE:
+		return parse_device(config, text);
+	case SETTING_KEY_FILE:
+		return parse_key_file(config, text);
+	case SETTING_TOS:
+		return parse_tos(config, text);
+	default:
+		return parse_number(config, setting, text);
+	}
+}
+
+static int parse_classes(struct config *config, char *text, const struct origin *origin, bool again)
+{
+	struct weft_pool_options *pool = &config->options.pool;
+	const char *problem;
+	char *item;
+
+	if (!again)
+		memset(pool->classes, 0, sizeof(pool->classes));
+	problem = weft_parse_classes(pool, text, &item);
+	if (!problem)
+		return 0;
+	return weft_config_fail(config, origin, -EINVAL, "%s: '%s'", problem, QUOTED(item));
+}
+
+static char *unquote(char *text)
+{
+	size_t len = strlen(text);
+
+	if (len < 2 || !strchr("\"'", *text) || text[len - 1] != *text)
+		return text;
+	text[len - 1] = '\0';
+	return weft_trim(text + 1);
+}
+
+int weft_setting_parse(struct config *config, const struct setting *setting, const char *text,
+		       const struct origin *origin, bool again)
+{
+	char copy[WEFT_VALUE_SIZE], *value;
+
+	if (snprintf(copy, sizeof(copy), "%s", text) >= (int)sizeof(copy))
+		return weft_config_fail(config, origin, -EINVAL, "the value is over %zu bytes long",
+					sizeof(copy) - 1);
+	value = unquote(weft_trim(copy));
+	if (!*value)
+		return weft_config_fail(config, origin, -EINVAL, "%s has no value", setting->key);
+	config->given[weft_setting_index(setting)] = true;
+	if (setting->type == SETTING_CLASSES)
+		return parse_classes(config, value, origin, again);
+	if (weft_setting_scan(config, setting, value))
+		return 0;
+	return weft_config_fail(config, origin, -EINVAL, "%s takes %s, not '%s'", setting->key,
+				setting->takes, QUOTED(value));
+}
+
+void weft_setting_format(const struct config *config, const struct setting *setting,
+			 char text[WEFT_VALUE_SIZE])
+{
+	const char *device = config->options.device, *path = config->options.key_file;
+	const struct word *word;
+
+	if (setting->type == SETTING_CLASSES)
+		return weft_format_classes(&config->options.pool, text);
+	if (setting->type == SETTING_TOS)
+		return format_tos(config->class_tos, text);
+	if (setting->type == SETTING_DEVICE) {
+		snprintf(text, WEFT_VALUE_SIZE, "%s", *device ? device : "any");
+		return;
+	}
+	if (setting->type == SETTING_KEY_FILE) {
+		snprintf(text, WEFT_VALUE_SIZE, "%s", *path ? path : "none");
+		return;
+	}
+	word = weft_find_value(setting->words, weft_setting_get(config, setting));
+	if (word)
+		snprintf(text, WEFT_VALUE_SIZE, "%s", word->name);
+	else
+		weft_format_amount(text, WEFT_VALUE_SIZE, setting->measure,
+				   weft_setting_get(config, setting));
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Where things are in the machine. @root is where sysfs is mounted. */
+#ifndef WEFT_DEVICE_TOPOLOGY_H
+#define WEFT_DEVICE_TOPOLOGY_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <weft.h>
+
+#define WEFT_SYSFS "/sys"
+
+struct place {
+	int node; /* -1 if unknown */
+	char path[PATH_MAX]; /* of a PCI device's directory, or empty */
+};
+
+#pragma GCC visibility push(hidden)
+
+/* Each returns false if there is no such thing. */
+bool weft_locate_cpu(const char *root, unsigned int cpu, struct place *place);
+bool weft_locate_pci(const char *root, const char *address, struct place *place);
+bool weft_locate_gpu(const char *root, unsigned int index, struct place *place);
+/* From the name and number of @port, fill in what sysfs knows of it. */
+void weft_locate_port(const char *root, struct weft_port *port, struct place *place);
+
+/* More is nearer. */
+int weft_common_path(const struct place *a, const struct place *b);
+/* Less is nearer; INT_MAX if unknown. */
+int weft_node_distance(const char *root, int from, int to);
+
+#pragma GCC visibility pop
+
+#endif /* WEFT_DEVICE_TOPOLOGY_H */
