@@ -217,15 +217,16 @@ static uint64_t run_sweep(struct trial *trial, const struct sweep *sweep)
 
 	for (uint64_t size = sweep->min_size; size <= sweep->max_size; size *= sweep->factor) {
 		bool first = size == sweep->min_size;
-		struct figures figures;
+		struct measurement measurement;
 
 		if (!first && trial->count == count_for(trial, size))
 			continue;
 		trial->count = count_for(trial, size);
-		figures = trial_measure(trial);
-		wrong += figures.wrong;
+		measurement = trial_measure(trial);
+		wrong += measurement.wrong;
 		if (!trial->rank)
-			(sweep->json ? trial_print_json : trial_print_row)(trial, &figures, first);
+			(sweep->json ? trial_print_json : trial_print_row)(trial, &measurement,
+									   first);
 	}
 	if (!trial->rank && sweep->json)
 		puts("\n]");

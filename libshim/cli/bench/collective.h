@@ -48,7 +48,7 @@ struct trial {
 };
 
 /* The times are of one collective on the slowest rank. */
-struct figures {
+struct measurement {
 	double ns;
 	double alone_ns; /* with no sleep between starting and waiting */
 	uint64_t wrong; /* elements, on all ranks */
@@ -80,14 +80,14 @@ const struct collective *find_collective(const char *name);
 int collective_main(const struct collective *collective, int argc, char **argv);
 
 /* collective_run.c */
-struct figures trial_measure(struct trial *trial);
+struct measurement trial_measure(struct trial *trial);
 
 /* collective_data.c */
 void trial_fill(const struct trial *trial);
 uint64_t trial_count_wrong(const struct trial *trial);
 
 /* collective_print.c */
-void trial_print_row(const struct trial *trial, const struct figures *figures, bool first);
-void trial_print_json(const struct trial *trial, const struct figures *figures, bool first);
+void trial_print_row(const struct trial *trial, const struct measurement *measurement, bool first);
+void trial_print_json(const struct trial *trial, const struct measurement *measurement, bool first);
 
 #endif /* WEFT_CLI_COLLECTIVE_H */

@@ -248,7 +248,7 @@ static uint64_t count_different(const struct trial *trial, const uint8_t *a, con
 	return count;
 }
 
-/* On this rank */
+/* Count the wrong elements on this rank. */
 uint64_t trial_count_wrong(const struct trial *trial)
 {
 	uint8_t right[PERIOD * sizeof(uint64_t)];

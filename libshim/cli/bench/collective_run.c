@@ -115,20 +115,21 @@ static double run_round(struct trial *trial, uint64_t iters, uint64_t sleep_ns, 
 	return (double)slowest / (double)iters;
 }
 
-struct figures trial_measure(struct trial *trial)
+struct measurement trial_measure(struct trial *trial)
 {
-	struct figures figures;
+	struct measurement measurement;
 	uint64_t wrong = 0;
 
 	alloc_buffer(trial);
 	run_round(trial, 1, 0, &wrong);
 	for (uint64_t i = 0; i < trial->iters / WARM_UP_SHARE; i++)
 		run_once(trial, 0);
-	figures.ns = figures.alone_ns = run_round(trial, trial->iters, 0, &wrong);
+	measurement.ns = measurement.alone_ns = run_round(trial, trial->iters, 0, &wrong);
 	if (trial->overlap)
-		figures.ns = run_round(trial, trial->iters, (uint64_t)figures.alone_ns, &wrong);
+		measurement.ns = run_round(trial, trial->iters, (uint64_t)measurement.alone_ns,
+					   &wrong);
 	/* A broken all-reduce must not hide its own mistakes. */
-	figures.wrong = over_ranks(trial, wrong, WEFT_SUM) ?: wrong;
+	measurement.wrong = over_ranks(trial, wrong, WEFT_SUM) ?: wrong;
 	buffer_free(&trial->session, &trial->buffer);
-	return figures;
+	return measurement;
 }

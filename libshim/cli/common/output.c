@@ -43,7 +43,7 @@ void print_json_text(const char *before, const char *text)
 		fputs("null", stdout);
 }
 
-/* Backslashes stay, since the library's sentences have escapes of their own. */
+/* Backslashes stay, since the library's error texts have escapes of their own. */
 static PRINTF(2, 0) void vprint_line(FILE *out, const char *format, va_list args)
 {
 	char *text;

@@ -9,7 +9,7 @@
 /* With one more class, a line still stays well within what the reader takes. */
 #define CLASSES_WIDTH 70
 
-/* The module's own, where zero is no value to print */
+/* The module's defaults, for the parameters in which zero is not a valid value */
 static const struct config defaults = {
 	.options.sq_entries = 256,
 	.options.poll_idle_us = 10000,

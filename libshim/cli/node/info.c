@@ -55,7 +55,7 @@ static void gather_devices(struct info *info)
 	}
 }
 
-/* A port is up. It is the node's problem if each such port that may be used has one. */
+/* Some port is up. The node has a problem only if every usable port that is up has one. */
 static void gather_stuck(struct info *info)
 {
 	for (unsigned int i = 0; i < info->nr_devices; i++) {

@@ -31,7 +31,7 @@ static bool scan_parameter(struct config *config, const struct setting *setting,
 {
 	uint64_t value;
 
-	if (!setting->measure)
+	if (!setting->quantity)
 		return weft_setting_scan(config, setting, text);
 	if (!weft_parse_amount(text, &weft_count, &value))
 		return false;
@@ -43,7 +43,7 @@ static void print_parameter(FILE *file, const struct config *config, const struc
 {
 	char text[WEFT_VALUE_SIZE];
 
-	if (setting->measure)
+	if (setting->quantity)
 		snprintf(text, sizeof(text), "%" PRIu64, weft_setting_get(config, setting));
 	else
 		weft_setting_format(config, setting, text);

@@ -101,8 +101,9 @@ static bool gsi_failed(uint32_t index)
 }
 
 /*
- * After a failed send, Linux 6.1 moves the pair from error back to RTS, but rxe's
- * receiving half stays in error. It looks well and hears nothing: only a try tells.
+ * After a failed send, Linux 6.1 moves the QP from error back to ready-to-send, but rxe's
+ * receive side stays in error. The QP looks healthy and receives nothing, which only a
+ * probe reveals.
  */
 bool rdma_link_stuck(const char *name, const char *netdev)
 {

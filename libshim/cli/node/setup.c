@@ -43,7 +43,7 @@ static void ask_interface(int fd, unsigned long request, const char *netdev, str
 /* Whatever RDMA device the interface has, of any driver. @port receives its name. */
 static bool find_device(const char *netdev, struct weft_port *port)
 {
-	struct place place;
+	struct location location;
 	bool found = false;
 	glob_t ports;
 
@@ -54,7 +54,7 @@ static bool find_device(const char *netdev, struct weft_port *port)
 
 		*port = (struct weft_port){ .port = strtoul(strrchr(name, '/') + 1, NULL, 10) };
 		snprintf(port->name, sizeof(port->name), "%.*s", (int)strcspn(name, "/"), name);
-		weft_locate_port(WEFT_SYSFS, port, &place);
+		weft_locate_port(WEFT_SYSFS, port, &location);
 		found = !strcmp(port->netdev, netdev);
 	}
 	globfree(&ports);

@@ -23,7 +23,7 @@ int message_try_send(struct session *session, enum message_type type, const void
 	return send_to(session->ctx, session->endpoint, type, body, size);
 }
 
-/* To any peer, which cannot hold us up for long. */
+/* Send to any endpoint, with a short timeout so that the peer cannot block us. */
 int message_tell(struct session *session, weft_handle endpoint, enum message_type type,
 		 const void *body, size_t size)
 {
@@ -40,7 +40,7 @@ void message_send(struct session *session, enum message_type type, const void *b
 	session_check(session, message_try_send(session, type, body, size));
 }
 
-/* Into the session's inbox. */
+/* Receive into the session's inbox. */
 int message_try_recv(struct session *session, uint64_t *len)
 {
 	return weft_recv(session->ctx, session->endpoint,

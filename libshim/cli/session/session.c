@@ -37,7 +37,7 @@ void session_fail(struct session *session, const char *format, ...)
 }
 
 /* A peer that gives up leaves a MSG_ERROR behind, which these failures would hide. */
-static bool may_hide_last_words(enum weft_reason reason)
+static bool may_hide_peer_error(enum weft_reason reason)
 {
 	return reason == WEFT_R_PEER_CLOSED || reason == WEFT_R_PEER_EXITED ||
 	       reason == WEFT_R_PEER_CANCELLED || reason == WEFT_R_TOO_SMALL;
@@ -55,7 +55,7 @@ void session_broken(struct session *session, const struct weft_status *status)
 		status = weft_last_status(session->ctx);
 		snprintf(text, sizeof(text), "%s", weft_error(session->ctx));
 	}
-	if (may_hide_last_words(status->reason)) {
+	if (may_hide_peer_error(status->reason)) {
 		weft_set_timeout(session->ctx, BRIEF_WAIT_MS);
 		if (!message_try_recv(session, &len) &&
 		    len == sizeof(struct message_header) + WEFT_ERROR_SIZE)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A conversation between two weft tools, on one endpoint. Control messages have
- * tag zero, a header and a body of fixed size. Integers are little-endian.
+ * A session between two weft tools, on one endpoint. Control messages have tag zero, a
+ * header and a body of fixed size. Integers are little-endian.
  *
  * These functions end the program when they fail.
  */
@@ -21,7 +21,7 @@
 #define BRIEF_WAIT_MS 2000
 
 enum message_type {
-	MSG_ERROR = 1, /* either side's last: why it gives up, in WEFT_ERROR_SIZE bytes */
+	MSG_ERROR = 1, /* why the sender gives up, in WEFT_ERROR_SIZE bytes; nothing follows */
 	MSG_FILE_OFFER = 2,
 	MSG_FILE_ACCEPT = 3,
 	MSG_FILE_END = 4,

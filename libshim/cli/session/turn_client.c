@@ -77,7 +77,7 @@ static bool try_recv(struct client *client, enum message_type type)
 	return true;
 }
 
-/* A client with nothing to send yet would waste the turn. This time is not the server's fault. */
+/* A client with no input yet would waste its turn. This wait does not count toward the timeout. */
 static void await_input(struct client *client)
 {
 	struct pollfd input = { .fd = client->input, .events = POLLIN };
@@ -146,7 +146,7 @@ void turn_claim(struct session *session, const char *host_service, enum message_
 	};
 	unsigned int pause_us = FIRST_RETRY_US;
 
-	/* Waiting will not mend a mistyped name. */
+	/* A malformed address is not worth retrying. */
 	session_check(session, weft_resolve(session->ctx, host_service, NULL));
 	client.deadline = now_ns() + timeout_ns;
 	while (!try_turn(&client)) {

@@ -178,7 +178,7 @@ bool turn_wait(struct server *server, uint64_t user_data, unsigned int in_flight
 
 	while (!wait_request(server->session, user_data, cqe, timeout_ms)) {
 		timeout_ms = RELISTEN_MS;
-		/* If another server has the name by now, the stall keeps nobody out. */
+		/* If another server has taken the name, the stalled client blocks nobody. */
 		if (start_listening(server))
 			continue;
 		next = choose_client(server);

@@ -90,7 +90,8 @@ static void print_link(const struct stat_row *row)
 
 static void print_context(const struct stat_row *row)
 {
-	const struct word *class = weft_find_value(weft_service_classes, row->info.service_class);
+	const struct keyword *class = weft_find_value(weft_service_classes,
+						      row->info.service_class);
 
 	printf("{\"context\": %u", row->info.context);
 	print_json_text(", \"service_class\": ", class ? class->name : NULL);

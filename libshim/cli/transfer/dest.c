@@ -68,7 +68,7 @@ static int choose_temp(int dir)
 	return atexit(remove_temp);
 }
 
-/* An empty one, in place of any that there is. */
+/* Create an empty temporary file, in place of any earlier one. */
 static const char *create_temp(struct dest *dest)
 {
 	if (dest->fd >= 0) {
@@ -158,7 +158,7 @@ static const char *copy_metadata(int from, int to)
 }
 
 /* In a directory like /tmp, anybody can make a file in order to own what replaces it. */
-static bool may_be_planted(int dir, uid_t owner)
+static bool may_be_squatted(int dir, uid_t owner)
 {
 	struct stat st;
 
@@ -180,7 +180,7 @@ static const char *check_replaceable(const struct dest *dest, const struct statx
 		return "it has other hard links, which would keep the old contents";
 	if (old->stx_attributes & (STATX_ATTR_APPEND | STATX_ATTR_MOUNT_ROOT))
 		return "it is append-only, or a mount point";
-	if (may_be_planted(dest->dir, old->stx_uid))
+	if (may_be_squatted(dest->dir, old->stx_uid))
 		return "it is another user's file in a sticky directory";
 	return NULL;
 }
@@ -209,8 +209,8 @@ static const char *inherit(const struct dest *dest, bool *exists)
 	return problem;
 }
 
-/* Find out now what the commit would refuse. The data goes into a fresh, private file. */
-static const char *rehearse(struct dest *dest)
+/* Fail now if the commit would fail. The data then goes into a fresh, private file. */
+static const char *dry_run(struct dest *dest)
 {
 	bool exists = false;
 	const char *problem = create_temp(dest) ?: inherit(dest, &exists);
@@ -248,7 +248,7 @@ const char *dest_open(struct dest *dest, const char *path)
 	if (!dest->label || locate(dest, path) < 0 || choose_temp(dest->dir))
 		return strerror(errno);
 	dest->is_directory = !dest->name[0];
-	return dest->is_directory ? create_temp(dest) : rehearse(dest);
+	return dest->is_directory ? create_temp(dest) : dry_run(dest);
 }
 
 /* A peer's name stays in the directory, is not hidden, and cannot pass for an option. */
@@ -291,7 +291,7 @@ const char *dest_begin(struct dest *dest, const char *peer_name, mode_t peer_mod
 	dest->mode = peer_mode & ACCESSPERMS & ~mask;
 	if (dest->is_directory)
 		take_name(dest, peer_name, trusted);
-	return rehearse(dest);
+	return dry_run(dest);
 }
 
 const char *dest_write(struct dest *dest, const void *data, size_t len)

@@ -26,12 +26,12 @@
 /* Writeback makes a mapped page read-only within 35 s, and the next store sets the times. */
 #define AT_REST_SECONDS 60
 #define REREAD_SIZE (256 * KIB)
-/* A slow sender shows this often that it has not stalled. */
+/* A slow sender sends this often, to show that it has not stalled. */
 #define TICK_NS (100 * NSEC_PER_MSEC)
 
 static const char *const changed = "it changed while it was being sent";
 
-/* Not from NFS's cache of attributes */
+/* Bypass NFS's attribute cache. */
 static int stat_afresh(int fd, struct statx *st)
 {
 	return statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, st);
@@ -65,7 +65,7 @@ static bool knows_all_writers(uint32_t fs_type)
 	       fs_type == XFS_SUPER_MAGIC || fs_type == BTRFS_SUPER_MAGIC;
 }
 
-/* Like those of /proc and /sys, whose sizes and times say nothing */
+/* Generated files, as in /proc and /sys, have no meaningful size or times. */
 static bool is_generated(const struct statx *st, const struct statfs *fs)
 {
 	return !st->stx_blocks && !fs->f_blocks && !is_in_memory(fs->f_type);

@@ -30,7 +30,7 @@ int weft_config_fail(struct config *config, const struct origin *origin, int err
 
 static int read_file(struct config *config, const char *default_path)
 {
-	const char *named = weft_variable("WEFT_CONFIG");
+	const char *named = weft_getenv("WEFT_CONFIG");
 	const struct origin origin = { named ?: default_path, 0 };
 	FILE *file = fopen(origin.name, "re");
 	int err;
@@ -51,7 +51,7 @@ int weft_config_read(struct config *config, const char *default_path)
 
 	for (const struct setting *setting = weft_settings; setting->key; setting++) {
 		const struct origin origin = { setting->variable, 0 };
-		const char *text = weft_variable(setting->variable);
+		const char *text = weft_getenv(setting->variable);
 
 		if (text && !err)
 			err = weft_setting_parse(config, setting, text, &origin, false);
@@ -89,33 +89,33 @@ static int take_options(struct config *config, const struct weft_options *option
 }
 
 /* Fill in what the code left zero. */
-static void complete(struct config *config, const struct config *outside)
+static void complete(struct config *config, const struct config *external)
 {
 	for (const struct setting *setting = weft_settings; setting->key; setting++) {
-		const char *from = (const char *)outside + setting->offset;
+		const char *from = (const char *)external + setting->offset;
 		char *to = (char *)config + setting->offset;
 
 		if (setting->type != SETTING_FLAG && all_zero(to, setting->size))
 			memcpy(to, from, setting->size);
 	}
-	config->options.flags |= outside->options.flags | WEFT_OPTIONS_EXACT;
-	config->options.pool.flags |= outside->options.pool.flags;
+	config->options.flags |= external->options.flags | WEFT_OPTIONS_EXACT;
+	config->options.pool.flags |= external->options.pool.flags;
 }
 
 int weft_config_load(struct config *config, const struct weft_options *options)
 {
 	int err = options ? take_options(config, options) : 0;
-	struct config outside = {};
+	struct config external = {};
 
 	if (err)
 		return err;
 	if (config->options.flags & WEFT_OPTIONS_EXACT)
 		return 0;
-	err = weft_config_read(&outside, WEFT_CONFIG_PATH);
+	err = weft_config_read(&external, WEFT_CONFIG_PATH);
 	if (err)
-		memcpy(config->why, outside.why, sizeof(config->why));
+		memcpy(config->why, external.why, sizeof(config->why));
 	else
-		complete(config, &outside);
+		complete(config, &external);
 	return err;
 }
 
@@ -126,5 +126,5 @@ int weft_load_options(struct weft_options *options, char *why, size_t size)
 
 	if (!err && options)
 		*options = config.options;
-	return weft_give_why(why, size, config.why, err);
+	return weft_copy_why(why, size, config.why, err);
 }

@@ -39,22 +39,22 @@ struct setting {
 	const char *key;
 	const char *variable;
 	const char *parameter; /* of the module */
-	const char *takes; /* for the error */
+	const char *expected; /* the valid values, for the error text */
 	size_t offset, size; /* in &struct config */
 	enum setting_type type;
 
-	/* A flag is this bit, which if @inverted means off. */
+	/* For a flag: its bit. If @inverted, a set bit means off. */
 	uint32_t flag;
 	bool inverted;
 
-	/* A number is one of @words, or if it has a @measure an amount in this range. */
+	/* For a number: one of @keywords or, if there is a @quantity, an amount in this range. */
 	bool power_of_two;
-	const struct word *words;
-	const struct measure *measure;
+	const struct keyword *keywords;
+	const struct quantity *quantity;
 	uint64_t least, most;
 };
 
-/* Where a value stands: in a variable, or on a line of a file */
+/* Where a value came from: a variable, or a line of a file */
 struct origin {
 	const char *name;
 	unsigned int line;
@@ -63,13 +63,13 @@ struct origin {
 #pragma GCC visibility push(hidden)
 
 /* settings.c */
-extern const struct word weft_service_classes[];
+extern const struct keyword weft_service_classes[];
 extern const struct setting weft_settings[]; /* ends with a NULL key */
 uint64_t weft_setting_get(const struct config *config, const struct setting *setting);
 void weft_setting_put(struct config *config, const struct setting *setting, uint64_t value);
 /* For any but the pool's classes. False if @text is no value of @setting. */
 bool weft_setting_scan(struct config *config, const struct setting *setting, const char *text);
-/* Pool classes are added to those there, if @again. */
+/* If @again, pool classes are added to those already set. */
 int weft_setting_parse(struct config *config, const struct setting *setting, const char *text,
 		       const struct origin *origin, bool again);
 void weft_setting_format(const struct config *config, const struct setting *setting,
@@ -85,7 +85,7 @@ int weft_config_parse(struct config *config, FILE *file, const char *path);
 /* config.c */
 int weft_config_fail(struct config *config, const struct origin *origin, int error,
 		     const char *format, ...) __attribute__((format(printf, 4, 5)));
-/* Lay the file, then the variables, over what @config holds. */
+/* Apply the file, then the variables, on top of what @config holds. */
 int weft_config_read(struct config *config, const char *default_path);
 /* Fill a zeroed @config from all sources. @options may be NULL. */
 int weft_config_load(struct config *config, const struct weft_options *options);
@@ -103,7 +103,7 @@ static inline bool weft_wants_key(const struct weft_options *options)
 }
 
 /* For the calls that have no context to hold their failure. Returns @error. */
-static inline int weft_give_why(char *why, size_t size, const char *text, int error)
+static inline int weft_copy_why(char *why, size_t size, const char *text, int error)
 {
 	if (why)
 		snprintf(why, size, "%s", text);

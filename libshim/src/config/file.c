@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The configuration file. inih would split a long line in two, take an indented
- * one for more of the value above, and pass over a section without keys. Its
- * switches are global, so it gets lines that are already tidied and checked.
+ * The configuration file. inih would split a long line in two, treat an indented line as a
+ * continuation, and skip a section without keys. Its options are global, so they are left
+ * alone, and each line is cleaned and checked before inih gets it.
  */
 #include <iconv.h>
 #include <ini.h>
@@ -47,7 +47,7 @@ static char *tidy_line(char *line)
 {
 	char *at;
 
-	/* On any line, since files get joined. */
+	/* A BOM may start any line, since files get concatenated. */
 	if (!strncmp(line, UTF8_BOM, strlen(UTF8_BOM)))
 		line += strlen(UTF8_BOM);
 	for (at = line; (at = strstr(at, NO_BREAK_SPACE));)
@@ -70,7 +70,7 @@ static void enter_section(struct reader *reader, char *line)
 	}
 	*last = '\0';
 	for (const struct setting *setting = weft_settings; setting->key; setting++) {
-		if (weft_same_word(setting->section, line + 1)) {
+		if (weft_same_keyword(setting->section, line + 1)) {
 			reader->section = setting->section;
 			return;
 		}
@@ -120,7 +120,7 @@ static int take_pair(void *user, const char *section, const char *key, const cha
 
 	(void)section;
 	for (const struct setting *setting = weft_settings; setting->key; setting++) {
-		if (weft_same_word(setting->key, key)) {
+		if (weft_same_keyword(setting->key, key)) {
 			reader->err = take_setting(reader, setting, value ?: "");
 			return !reader->err;
 		}
@@ -142,7 +142,7 @@ static int parse_text(struct reader *reader)
 	return FAIL(reader, "expected key = value, a [section] or a # comment");
 }
 
-/* What PowerShell writes. The result, at most half as long again, follows the input. */
+/* PowerShell writes UTF-16. The UTF-8, at most 1.5 times as long, goes after the input. */
 static int recode_utf16(struct reader *reader)
 {
 	size_t left = reader->end - reader->next, room = 2 * left;

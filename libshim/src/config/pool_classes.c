@@ -7,16 +7,16 @@
 
 #define MALFORMED "a class of the pool is like 64K or 4 MiB min 2 max 8"
 
-/* Cut "@word N" from the end of @text, if it is there. */
-static void cut_limit(char *text, const char *word, uint32_t *limit)
+/* Cut "@keyword N" from the end of @text, if it is there. */
+static void cut_limit(char *text, const char *keyword, uint32_t *limit)
 {
-	size_t len = strlen(word);
+	size_t len = strlen(keyword);
 	char part[sizeof("min")];
 	uint64_t value;
 
 	for (char *at = text; (at = strpbrk(at, WEFT_BLANKS)); at++) {
 		snprintf(part, sizeof(part), "%.*s", (int)len, at + 1);
-		if (!weft_same_name(part, word) ||
+		if (!weft_same_name(part, keyword) ||
 		    !weft_parse_amount(weft_skip_blanks(at + 1 + len), &weft_count, &value) ||
 		    value > UINT32_MAX)
 			continue;

@@ -16,22 +16,23 @@
 
 #define FIELD(member) \
 	.offset = offsetof(struct config, member), .size = sizeof((struct config){}.member)
-#define SWITCH(member, bit) \
-	.type = SETTING_FLAG, FIELD(member), .flag = (bit), .words = switches, .takes = "on or off"
+#define SWITCH(member, bit)                                                       \
+	.type = SETTING_FLAG, FIELD(member), .flag = (bit), .keywords = switches, \
+	.expected = "on or off"
 
 /* clang-format off */
-static const struct word automatic[] = { { "auto", 0 }, {} };
-static const struct word none[] = { { "none", 0 }, {} };
+static const struct keyword automatic[] = { { "auto", 0 }, {} };
+static const struct keyword none[] = { { "none", 0 }, {} };
 
-static const struct word switches[] = {
+static const struct keyword switches[] = {
 	{ "on", 1 }, { "yes", 1 }, { "true", 1 }, { "1", 1 },
 	{ "off", 0 }, { "no", 0 }, { "false", 0 }, { "0", 0 },
 	{},
 };
 
-static const struct word accesses[] = { { "user", 0 }, { "anyone", 1 }, {} };
+static const struct keyword accesses[] = { { "user", 0 }, { "anyone", 1 }, {} };
 
-static const struct word protocols[] = {
+static const struct keyword protocols[] = {
 	{ "any", 0 },
 	{ "infiniband", WEFT_PROTO_INFINIBAND },
 	{ "roce_v1", WEFT_PROTO_ROCE_V1 },
@@ -40,7 +41,7 @@ static const struct word protocols[] = {
 	{},
 };
 
-const struct word weft_service_classes[] = {
+const struct keyword weft_service_classes[] = {
 	{ "best_effort", WEFT_CLASS_BEST_EFFORT },
 	{ "low_latency", WEFT_CLASS_LOW_LATENCY },
 	{ "high_bandwidth", WEFT_CLASS_HIGH_BANDWIDTH },
@@ -48,40 +49,40 @@ const struct word weft_service_classes[] = {
 	{},
 };
 
-static const struct word strategies[] = {
+static const struct keyword strategies[] = {
 	{ "adaptive", 0 }, { "latency", 1 }, { "balanced", 2 }, { "throughput", 3 }, {},
 };
 
 const struct setting weft_settings[] = {
 	{ "context", "device", "WEFT_DEVICE", .type = SETTING_DEVICE, FIELD(options.device),
-	  .takes = WEFT_WISH_FORMS },
-	{ "context", "protocol", "WEFT_PROTOCOL", FIELD(options.protocol), .words = protocols,
-	  .takes = "any, infiniband, roce_v1, roce_v2 or iwarp" },
+	  .expected = WEFT_DEVICE_SPEC_FORMS },
+	{ "context", "protocol", "WEFT_PROTOCOL", FIELD(options.protocol), .keywords = protocols,
+	  .expected = "any, infiniband, roce_v1, roce_v2 or iwarp" },
 	{ "context", "service_class", "WEFT_SERVICE_CLASS", FIELD(options.service_class),
-	  .words = weft_service_classes,
-	  .takes = "best_effort, low_latency, high_bandwidth or real_time" },
+	  .keywords = weft_service_classes,
+	  .expected = "best_effort, low_latency, high_bandwidth or real_time" },
 	{ "context", "sq_entries", "WEFT_SQ_ENTRIES", FIELD(options.sq_entries),
-	  .measure = &weft_count, .least = 1, .most = MAX_ENTRIES,
-	  .takes = "a number from 1 to 65536" },
+	  .quantity = &weft_count, .least = 1, .most = MAX_ENTRIES,
+	  .expected = "a number from 1 to 65536" },
 	{ "context", "cq_entries", "WEFT_CQ_ENTRIES", FIELD(options.cq_entries),
-	  .words = automatic, .measure = &weft_count, .most = MAX_ENTRIES,
-	  .takes = "auto or a number up to 65536" },
+	  .keywords = automatic, .quantity = &weft_count, .most = MAX_ENTRIES,
+	  .expected = "auto or a number up to 65536" },
 	{ "context", "max_message", "WEFT_MAX_MESSAGE", FIELD(options.max_message),
-	  .words = none, .measure = &weft_bytes, .most = UINT64_MAX,
-	  .takes = "none or a size like 4096, 64K or 4 MiB, below 2^64" },
+	  .keywords = none, .quantity = &weft_bytes, .most = UINT64_MAX,
+	  .expected = "none or a size like 4096, 64K or 4 MiB, below 2^64" },
 	{ "context", "poll", "WEFT_POLL", SWITCH(options.flags, WEFT_SETUP_POLL) },
 	{ "context", "poll_idle", "WEFT_POLL_IDLE", FIELD(options.poll_idle_us),
-	  .measure = &weft_microseconds, .least = 1, .most = 1000000,
-	  .takes = "a time with its unit, from 1 us to 1 s" },
+	  .quantity = &weft_microseconds, .least = 1, .most = 1000000,
+	  .expected = "a time with its unit, from 1 us to 1 s" },
 	{ "context", "same_node", "WEFT_SAME_NODE", SWITCH(options.flags, WEFT_SETUP_NO_LOCAL),
 	  .inverted = true },
 	{ "context", "connect_timeout", "WEFT_CONNECT_TIMEOUT", FIELD(options.connect_timeout_ms),
-	  .words = none, .measure = &weft_milliseconds, .most = DAY_MS,
-	  .takes = "none or a time with its unit, in whole ms up to 24 h" },
+	  .keywords = none, .quantity = &weft_milliseconds, .most = DAY_MS,
+	  .expected = "none or a time with its unit, in whole ms up to 24 h" },
 	{ "context", "access", "WEFT_ACCESS", .type = SETTING_FLAG, FIELD(options.flags),
-	  .flag = WEFT_SETUP_ANYONE, .words = accesses, .takes = "user or anyone" },
+	  .flag = WEFT_SETUP_ANYONE, .keywords = accesses, .expected = "user or anyone" },
 	{ "context", "key_file", "WEFT_KEY_FILE", .type = SETTING_KEY_FILE, FIELD(options.key_file),
-	  .takes = "none or a path of up to 180 bytes, with no control character or comment" },
+	  .expected = "none or a path of up to 180 bytes, with no control character or comment" },
 
 	{ "pool", "classes", "WEFT_POOL_CLASSES", .type = SETTING_CLASSES,
 	  FIELD(options.pool.classes) },
@@ -91,17 +92,17 @@ const struct setting weft_settings[] = {
 	  SWITCH(options.pool.flags, WEFT_POOL_HUGE) },
 
 	{ "link", "peer_timeout", "WEFT_LINK_PEER_TIMEOUT", "peer_timeout_ms",
-	  FIELD(peer_timeout_ms), .measure = &weft_milliseconds, .least = 1000, .most = DAY_MS,
-	  .takes = "a time with its unit, in whole ms from 1 s to 24 h" },
+	  FIELD(peer_timeout_ms), .quantity = &weft_milliseconds, .least = 1000, .most = DAY_MS,
+	  .expected = "a time with its unit, in whole ms from 1 s to 24 h" },
 	{ "link", "retry_count", "WEFT_LINK_RETRY_COUNT", "retry_count", FIELD(retry_count),
-	  .measure = &weft_count, .most = 7, .takes = "a number from 0 to 7" },
-	{ "link", "max_mtu", "WEFT_LINK_MAX_MTU", "max_mtu", FIELD(max_mtu), .words = none,
-	  .measure = &weft_bytes, .least = 256, .most = 4096, .power_of_two = true,
-	  .takes = "none, 256, 512, 1024, 2048 or 4096" },
+	  .quantity = &weft_count, .most = 7, .expected = "a number from 0 to 7" },
+	{ "link", "max_mtu", "WEFT_LINK_MAX_MTU", "max_mtu", FIELD(max_mtu), .keywords = none,
+	  .quantity = &weft_bytes, .least = 256, .most = 4096, .power_of_two = true,
+	  .expected = "none, 256, 512, 1024, 2048 or 4096" },
 	{ "link", "strategy", "WEFT_LINK_STRATEGY", "strategy", FIELD(strategy),
-	  .words = strategies, .takes = "adaptive, latency, balanced or throughput" },
+	  .keywords = strategies, .expected = "adaptive, latency, balanced or throughput" },
 	{ "link", "class_tos", "WEFT_LINK_CLASS_TOS", "class_tos", .type = SETTING_TOS,
-	  FIELD(class_tos), .takes = "four numbers from 0 to 255, like 0,104,0,184" },
+	  FIELD(class_tos), .expected = "four numbers from 0 to 255, like 0,104,0,184" },
 	{},
 };
 /* clang-format on */
@@ -135,8 +136,8 @@ void weft_setting_put(struct config *config, const struct setting *setting, uint
 
 static bool in_range(const struct setting *setting, uint64_t value)
 {
-	/* What has a name, such as none, can be written as a number too. */
-	if (weft_find_value(setting->words, value))
+	/* A value that has a keyword, such as none, can also be written as a number. */
+	if (weft_find_value(setting->keywords, value))
 		return true;
 	if (setting->power_of_two && (value & (value - 1)))
 		return false;
@@ -145,12 +146,12 @@ static bool in_range(const struct setting *setting, uint64_t value)
 
 static bool parse_number(struct config *config, const struct setting *setting, const char *text)
 {
-	const struct word *word = weft_find_word(setting->words, text);
+	const struct keyword *keyword = weft_find_keyword(setting->keywords, text);
 	uint64_t value;
 
-	if (word)
-		value = word->value;
-	else if (!setting->measure || !weft_parse_amount(text, setting->measure, &value) ||
+	if (keyword)
+		value = keyword->value;
+	else if (!setting->quantity || !weft_parse_amount(text, setting->quantity, &value) ||
 		 !in_range(setting, value))
 		return false;
 	weft_setting_put(config, setting, value);
@@ -159,11 +160,11 @@ static bool parse_number(struct config *config, const struct setting *setting, c
 
 static bool parse_device(struct config *config, const char *text)
 {
-	struct wish wish;
+	struct device_spec spec;
 
-	if (!weft_parse_wish(text, &wish))
+	if (!weft_parse_device_spec(text, &spec))
 		return false;
-	strncpy(config->options.device, wish.text, sizeof(wish.text));
+	strncpy(config->options.device, spec.text, sizeof(spec.text));
 	return true;
 }
 
@@ -266,14 +267,14 @@ int weft_setting_parse(struct config *config, const struct setting *setting, con
 	if (weft_setting_scan(config, setting, value))
 		return 0;
 	return weft_config_fail(config, origin, -EINVAL, "%s takes %s, not '%s'", setting->key,
-				setting->takes, QUOTED(value));
+				setting->expected, QUOTED(value));
 }
 
 void weft_setting_format(const struct config *config, const struct setting *setting,
 			 char text[WEFT_VALUE_SIZE])
 {
 	const char *device = config->options.device, *path = config->options.key_file;
-	const struct word *word;
+	const struct keyword *keyword;
 
 	if (setting->type == SETTING_CLASSES)
 		return weft_format_classes(&config->options.pool, text);
@@ -287,10 +288,10 @@ void weft_setting_format(const struct config *config, const struct setting *sett
 		snprintf(text, WEFT_VALUE_SIZE, "%s", *path ? path : "none");
 		return;
 	}
-	word = weft_find_value(setting->words, weft_setting_get(config, setting));
-	if (word)
-		snprintf(text, WEFT_VALUE_SIZE, "%s", word->name);
+	keyword = weft_find_value(setting->keywords, weft_setting_get(config, setting));
+	if (keyword)
+		snprintf(text, WEFT_VALUE_SIZE, "%s", keyword->name);
 	else
-		weft_format_amount(text, WEFT_VALUE_SIZE, setting->measure,
+		weft_format_amount(text, WEFT_VALUE_SIZE, setting->quantity,
 				   weft_setting_get(config, setting));
 }

@@ -68,7 +68,7 @@ static uint64_t share_deadline(uint64_t deadline, int shares)
 	return now < deadline ? now + (deadline - now) / shares : deadline;
 }
 
-/* Of several failures, report the one that came furthest. */
+/* How far a failed connect came. Of several failures, the furthest is reported. */
 static int progress(const struct weft_status *status)
 {
 	switch (status->reason) {
@@ -83,7 +83,7 @@ static int progress(const struct weft_status *status)
 	}
 }
 
-/* Our user's service is there, and no other address would lead to one that says otherwise. */
+/* Our own user's service refused the key. Another address of the host would do the same. */
 static bool keys_differ(const struct weft_status *status)
 {
 	if (refused_by_other_user(status))
@@ -131,7 +131,7 @@ static int connect_with(struct weft *ctx, const char *host_service, const struct
 			    weft_resolve_all(ctx, host_service, addresses, MAX_ADDRESSES);
 
 	if (count < 0)
-		return weft_refuse(ctx);
+		return weft_fail_call(ctx);
 	return weft_connect_any(ctx, addresses, count, key, 0, deadline, endpoint);
 }
 

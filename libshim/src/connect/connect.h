@@ -8,7 +8,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Complete @cmd and run it. Here and below, a NULL @key is that of the context, if any. */
+/* Fill in @cmd and run it. In both calls, a NULL @key means the context's key, if any. */
 int weft_listen_with(struct weft *ctx, struct weft_listen_arg *cmd, const char *service,
 		     const struct weft_buf *key, weft_handle *listener);
 int weft_connect_any(struct weft *ctx, const struct weft_address *addresses, int count,

@@ -17,7 +17,7 @@
 #define NO_BREAK_SPACE 0xa0
 #define MALFORMED UINT32_MAX
 
-/* Every copy of the key that is made on the way, so that one call wipes them */
+/* Holds every intermediate copy of the key, so that one call wipes them all. */
 struct key_file {
 	uint8_t bytes[MAX_FILE + 1];
 	size_t len;
@@ -229,7 +229,7 @@ int weft_key_load(struct weft *ctx, const char *path)
 		fclose(stream);
 		return weft_fail(ctx, -ENOMEM, WEFT_R_NO_MEMORY, 0, 0, 0);
 	}
-	/* A buffer would keep a copy. */
+	/* A stdio buffer would keep a copy of the key. */
 	setvbuf(stream, NULL, _IONBF, 0);
 	file->len = fread(file->bytes, 1, sizeof(file->bytes), stream);
 	err = ferror(stream) ? fail_reading(ctx, path) : take_key(ctx, path, file);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* One request from submission to completion: what every blocking call is made of. */
+/* Submitting one request, waiting for its completion, and cancelling it after a signal. */
 #include "core/call.h"
 #include "core/context.h"
 
@@ -8,7 +8,7 @@ int weft_make_room(struct weft *ctx)
 	struct ring *ring = ctx->ring;
 	int room = weft_room(ctx);
 
-	/* Only the caller can read completions, so waiting would not help. */
+	/* The completion ring is full. Only the caller can empty it, so do not wait. */
 	if (room < 0)
 		return room;
 	return ring_prepared(ring) == ring->sq_entries ? weft_enter(ctx, 0, 0) : 0;
@@ -29,7 +29,7 @@ static int find_completion(struct weft *ctx, uint64_t user_data, uint32_t *index
 	return err;
 }
 
-/* The kernel may be using the caller's buffer, so further signals have to wait. */
+/* The kernel may still use the caller's buffer, so further signals do not end this wait. */
 static int cancel_and_find(struct weft *ctx, uint64_t user_data, uint32_t *index)
 {
 	int err;
@@ -47,7 +47,10 @@ static int abandon(struct weft *ctx, uint64_t user_data, uint32_t *index, int er
 	struct weft_status cause = ctx->status, *status;
 	struct ring *ring = ctx->ring;
 
-	/* Ours is the last entry: if any is left, it never started, but a thread may start it. */
+	/*
+	 * Our entry is the last, so if any is unsubmitted, ours is. Take it back, unless a
+	 * polling thread may start it.
+	 */
 	if (!ctx->polled && ring_prepared(ring)) {
 		ring->sq_tail--;
 		ring_publish(ring);
@@ -64,8 +67,8 @@ static int abandon(struct weft *ctx, uint64_t user_data, uint32_t *index, int er
 	return 0;
 }
 
-/* The call has no completion: stand in for one with the failure just recorded. */
-int weft_refuse(struct weft *ctx)
+/* The call failed without a completion. Make one up from the failure just recorded. */
+int weft_fail_call(struct weft *ctx)
 {
 	ctx->cqe = (struct weft_cqe){ .status = ctx->status };
 	return ctx->status.error;
@@ -80,7 +83,7 @@ int weft_call(struct weft *ctx, const struct weft_sqe *request)
 	int err;
 
 	if (weft_make_room(ctx))
-		return weft_refuse(ctx);
+		return weft_fail_call(ctx);
 	sqe = ring_sqe(ring, ring->sq_tail++);
 	*sqe = *request;
 	sqe->user_data = user_data;
@@ -90,7 +93,7 @@ int weft_call(struct weft *ctx, const struct weft_sqe *request)
 	if (err)
 		err = abandon(ctx, user_data, &index, err);
 	if (err)
-		return weft_refuse(ctx);
+		return weft_fail_call(ctx);
 	ctx->cqe = *ring_cqe(ring, index);
 	ring_remove(ring, &index, 1);
 	return ctx->cqe.status.error ? weft_fail_status(ctx, &ctx->cqe.status) : 0;

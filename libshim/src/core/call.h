@@ -10,7 +10,7 @@
 /* Make sure that both rings can take one more request. */
 int weft_make_room(struct weft *ctx);
 /* Each of these leaves its completion in @ctx->cqe. */
-int weft_refuse(struct weft *ctx);
+int weft_fail_call(struct weft *ctx);
 int weft_call(struct weft *ctx, const struct weft_sqe *request);
 int weft_run(struct weft *ctx, struct weft_sqe *sqe, uint64_t *value, uint64_t *len);
 int weft_run_for_handle(struct weft *ctx, struct weft_sqe *sqe, weft_handle *handle, uint64_t *len);

@@ -33,7 +33,7 @@ int weft_ioctl(struct weft *ctx, unsigned long request, struct weft_arg *arg);
 
 #pragma GCC visibility pop
 
-/* Comes before any use of the rings, which a forked child does not have. */
+/* Call this before using the rings: a forked child does not have them. */
 static inline int weft_check_owner(struct weft *ctx)
 {
 	if (__builtin_expect(!!ctx->ring->shared, 1))
@@ -42,8 +42,11 @@ static inline int weft_check_owner(struct weft *ctx)
 	return -EPERM;
 }
 
-/* Fill @to, if given, which starts with its own size in 32 bits. A longer one ends in zeros. */
-static inline int weft_give_sized(struct weft *ctx, void *to, const void *from, size_t size)
+/*
+ * Copy a result to @to, unless that is NULL. The first 32 bits of @to give its size. If it
+ * is longer than @size, the rest is zeroed.
+ */
+static inline int weft_copy_sized(struct weft *ctx, void *to, const void *from, size_t size)
 {
 	uint32_t room;
 

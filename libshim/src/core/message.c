@@ -9,7 +9,7 @@ static int run_with_flags(struct weft *ctx, struct weft_sqe *sqe, unsigned int f
 	/* The kernel cannot refuse bits that the entry has no room for. */
 	if (sqe->flags != flags) {
 		weft_fail(ctx, -EINVAL, WEFT_R_FLAGS, flags ^ sqe->flags, 0, 0);
-		return weft_refuse(ctx);
+		return weft_fail_call(ctx);
 	}
 	return weft_run(ctx, sqe, NULL, NULL);
 }
@@ -77,7 +77,7 @@ int weft_recv(struct weft *ctx, weft_handle endpoint, struct weft_buf buf, uint6
 	return err;
 }
 
-/* Bytes that moved before a failure are gone from the stream, so the caller must hear of them. */
+/* Bytes that moved before a failure have left the stream, so report their count too. */
 static int run_stream(struct weft *ctx, struct weft_sqe *sqe, unsigned int flags, uint64_t *len)
 {
 	int err = run_with_flags(ctx, sqe, flags);

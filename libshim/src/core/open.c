@@ -36,7 +36,7 @@ static int explain_open(struct weft *ctx, int err)
 	}
 }
 
-/* Without a wish routing decides, and the node needs no device at all. */
+/* Without a device spec, routing decides, and the node needs no device at all. */
 static int choose_device(struct weft *ctx, const struct weft_options *options,
 			 char name[WEFT_NAME_SIZE])
 {
@@ -49,7 +49,7 @@ static int choose_device(struct weft *ctx, const struct weft_options *options,
 	if (err)
 		return err;
 	memcpy(name, port.name, WEFT_NAME_SIZE);
-	/* Reaching the end of the ports was no failure. */
+	/* Clear the -ENOENT that ended the list of ports. */
 	return weft_fail_status(ctx, &(struct weft_status){});
 }
 
@@ -124,14 +124,14 @@ int weft_open_why(struct weft **ctx, const struct weft_options *options, char *w
 
 	*ctx = NULL;
 	if (err)
-		return weft_give_why(why, size, config.why, err);
+		return weft_copy_why(why, size, config.why, err);
 	*ctx = calloc(1, sizeof(**ctx));
 	if (!*ctx)
-		return weft_give_why(why, size, "out of memory", -ENOMEM);
+		return weft_copy_why(why, size, "out of memory", -ENOMEM);
 	err = set_up(*ctx, &config.options);
 	if (!err)
-		return weft_give_why(why, size, "", 0);
-	weft_give_why(why, size, weft_error(*ctx), err);
+		return weft_copy_why(why, size, "", 0);
+	weft_copy_why(why, size, weft_error(*ctx), err);
 	weft_exit(*ctx);
 	*ctx = NULL;
 	return err;

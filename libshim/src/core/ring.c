@@ -99,7 +99,10 @@ static bool fence_prepared(const struct ring *ring)
 	return false;
 }
 
-/* Only an unread failure fails a fence, so one that is already prepared must go first. */
+/*
+ * A fenced request fails only while an earlier failure is unread. So submit any that is
+ * prepared before such a failure is consumed.
+ */
 static void submit_fences(struct weft *ctx, uint32_t count)
 {
 	const struct ring *ring = ctx->ring;

@@ -15,13 +15,13 @@
 
 #include <weft.h>
 
-/* Zero @len for none */
+/* A pre-shared key. @len is zero if there is none. */
 struct key {
 	uint8_t bytes[WEFT_MAX_KEY_SIZE];
 	uint32_t len;
 };
 
-/* Has a page to itself, which a forked child finds zeroed. */
+/* This has a page to itself, with MADV_WIPEONFORK, so a forked child finds it zeroed. */
 struct ring {
 	struct weft_rings *shared;
 	struct weft_sqe *sqes;
@@ -63,8 +63,9 @@ static inline struct weft_cqe *ring_cqe(const struct ring *ring, uint32_t index)
 }
 
 /*
- * Entries that the kernel has yet to take. A polling thread may show a completion
- * before it moves sq_head, and whoever has seen that may count on a free entry.
+ * Count the entries that the kernel has not taken yet. A polling thread may post a
+ * completion before it moves sq_head. A caller who has seen that completion expects a free
+ * entry, so completed entries count as taken.
  */
 static inline uint32_t ring_prepared(const struct ring *ring)
 {
@@ -85,8 +86,12 @@ static inline uint32_t ring_outstanding(const struct ring *ring)
 	return ring->sq_tail - ring->cq_head;
 }
 
-/* Here, because weft_prep_connect() knows no context. The tail may just have been taken back. */
-static inline void ring_lend_key(struct ring *ring)
+/*
+ * Give the context's key to each new connect that has none. weft_prep_connect() cannot,
+ * since it has no context. The comparison is signed because sq_tail may just have moved
+ * back.
+ */
+static inline void ring_attach_key(struct ring *ring)
 {
 	for (uint32_t i = ring->shared->sq_tail; (int32_t)(ring->sq_tail - i) > 0; i++) {
 		struct weft_sqe *sqe = ring_sqe(ring, i);
@@ -104,7 +109,7 @@ static inline uint32_t ring_publish(struct ring *ring)
 	uint32_t count = ring->sq_tail - ring->shared->sq_tail;
 
 	if (ring->key.len)
-		ring_lend_key(ring);
+		ring_attach_key(ring);
 	__atomic_store_n(&ring->shared->sq_tail, ring->sq_tail, __ATOMIC_RELEASE);
 	return count;
 }
@@ -116,8 +121,9 @@ static inline void ring_consume(struct ring *ring, uint32_t count)
 }
 
 /*
- * Consume the completions at @indices, which ascend, by moving the ones before
- * them up. Those stay on the ring in order, so the file stays readable.
+ * Consume the completions at @indices, which ascend, by moving the earlier ones up. Those
+ * stay on the ring in order, so the descriptor still polls as readable. Blocking calls,
+ * batches and weft_wait_for() all take their completions with this.
  */
 static inline void ring_remove(struct ring *ring, const uint32_t *indices, uint32_t count)
 {

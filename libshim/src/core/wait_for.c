@@ -91,7 +91,7 @@ static int set_check(struct weft *ctx, const struct set *set, uint32_t missing)
 
 	if (missing > ring->sq_tail - set->scanned)
 		return weft_fail(ctx, -ENOENT, WEFT_R_NOT_FOUND, set_any_missing(set), 0, 0);
-	/* We read nothing meanwhile, so these entries will not get room. */
+	/* No completion is consumed during the wait, so these entries would never start. */
 	for (uint32_t i = ring->cq_entries; i < ring_outstanding(ring); i++)
 		if (*set_find(set, ring_sqe(ring, ring->cq_head + i)->user_data) != NONE)
 			return weft_fail_ring_full(ctx, ring->cq_entries);
@@ -113,7 +113,10 @@ static int set_wait(struct weft *ctx, struct set *set, uint64_t deadline)
 			return err;
 		err = weft_enter(ctx, set->scanned - ring->cq_head + missing, deadline);
 	}
-	/* The set may have been there already. A fence must go while its failures are unread. */
+	/*
+	 * If the set was already complete, nothing has been submitted yet. Fenced requests
+	 * must be submitted while the failures before them are unread.
+	 */
 	weft_submit(ctx);
 	ring_remove(ring, set->indices, set->count);
 	return 0;

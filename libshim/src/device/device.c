@@ -9,25 +9,25 @@
 #include "device/topology.h"
 #include "util/parse.h"
 
-/* What makes a port better than another, the weightiest first. More is better. */
-enum merit {
+/* The criteria for choosing a port, the most important first. A higher score is better. */
+enum criterion {
 	EXACT_NAME,
 	ACTIVE,
 	COMMON_PATH,
 	NEAR_NODE,
 	HARDWARE,
 	RATE,
-	MERITS,
+	CRITERIA,
 };
 
 struct search {
 	const char *root;
-	struct wish wish;
+	struct device_spec spec;
 	unsigned int protocol;
-	struct place target;
+	struct location target;
 
 	struct weft_port best; /* its size is zero until one fits */
-	long merits[MERITS];
+	long scores[CRITERIA];
 	char seen[128]; /* lists the ports, for when none fits */
 };
 
@@ -44,7 +44,7 @@ const char *weft_protocol_name(unsigned int protocol)
 }
 
 static int describe(struct weft *ctx, const char *root, unsigned int index, struct weft_port *port,
-		    struct place *place)
+		    struct location *location)
 {
 	struct weft_device_arg device;
 	int err = weft_query_device(ctx, index, &device);
@@ -64,32 +64,32 @@ static int describe(struct weft *ctx, const char *root, unsigned int index, stru
 		.max_reads = device.max_reads,
 	};
 	memcpy(port->name, device.name, sizeof(port->name));
-	weft_locate_port(root, port, place);
+	weft_locate_port(root, port, location);
 	return 0;
 }
 
 int weft_query_port(struct weft *ctx, unsigned int index, struct weft_port *port)
 {
 	struct weft_port found;
-	struct place place;
+	struct location location;
 
-	return describe(ctx, WEFT_SYSFS, index, &found, &place) ?:
-		       weft_give_sized(ctx, port, &found, sizeof(found));
+	return describe(ctx, WEFT_SYSFS, index, &found, &location) ?:
+		       weft_copy_sized(ctx, port, &found, sizeof(found));
 }
 
 /* Returns what is missing, or NULL. */
 static const char *locate_target(struct search *search)
 {
-	const struct wish *wish = &search->wish;
-	struct place *target = &search->target;
+	const struct device_spec *spec = &search->spec;
+	struct location *target = &search->target;
 
-	switch (wish->kind) {
-	case WISH_CPU:
-		return weft_locate_cpu(search->root, wish->number, target) ? NULL : "CPU";
-	case WISH_GPU:
-		return weft_locate_gpu(search->root, wish->number, target) ? NULL : "NVIDIA GPU";
-	case WISH_PCI:
-		return weft_locate_pci(search->root, wish->text + strlen("pci:"), target) ?
+	switch (spec->kind) {
+	case SPEC_CPU:
+		return weft_locate_cpu(search->root, spec->number, target) ? NULL : "CPU";
+	case SPEC_GPU:
+		return weft_locate_gpu(search->root, spec->number, target) ? NULL : "NVIDIA GPU";
+	case SPEC_PCI:
+		return weft_locate_pci(search->root, spec->text + strlen("pci:"), target) ?
 			       NULL :
 			       "PCI device";
 	default:
@@ -101,28 +101,30 @@ static bool fits(const struct search *search, const struct weft_port *port)
 {
 	if (search->protocol && port->protocol != search->protocol)
 		return false;
-	return search->wish.kind != WISH_NAME || weft_same_name(port->name, search->wish.text);
+	return search->spec.kind != SPEC_NAME || weft_same_name(port->name, search->spec.text);
 }
 
-static void consider(struct search *search, const struct weft_port *port, const struct place *place)
+static void consider(struct search *search, const struct weft_port *port,
+		     const struct location *location)
 {
-	const long merits[MERITS] = {
-		[EXACT_NAME] = search->wish.kind == WISH_NAME &&
-			       !strcmp(port->name, search->wish.text),
+	const long scores[CRITERIA] = {
+		[EXACT_NAME] = search->spec.kind == SPEC_NAME &&
+			       !strcmp(port->name, search->spec.text),
 		[ACTIVE] = !!(port->state & WEFT_DEVICE_ACTIVE),
-		[COMMON_PATH] = weft_common_path(&search->target, place),
-		[NEAR_NODE] = -weft_node_distance(search->root, search->target.node, place->node),
+		[COMMON_PATH] = weft_common_path(&search->target, location),
+		[NEAR_NODE] = -weft_node_distance(search->root, search->target.node,
+						  location->node),
 		[HARDWARE] = !(port->state & WEFT_DEVICE_SOFTWARE),
 		[RATE] = port->rate_mbps,
 	};
 	int i = 0;
 
-	while (i < MERITS - 1 && merits[i] == search->merits[i])
+	while (i < CRITERIA - 1 && scores[i] == search->scores[i])
 		i++;
-	if (search->best.size && merits[i] <= search->merits[i])
+	if (search->best.size && scores[i] <= search->scores[i])
 		return;
 	search->best = *port;
-	memcpy(search->merits, merits, sizeof(merits));
+	memcpy(search->scores, scores, sizeof(scores));
 }
 
 static void note_seen(struct search *search, const struct weft_port *port)
@@ -136,12 +138,12 @@ static void note_seen(struct search *search, const struct weft_port *port)
 
 static int fail_no_match(struct weft *ctx, const struct search *search)
 {
-	bool named = search->wish.kind == WISH_NAME, speaks = search->protocol;
+	bool named = search->spec.kind == SPEC_NAME, has_protocol = search->protocol;
 
 	return weft_fail_text(ctx, -ENODEV, named ? WEFT_R_UNKNOWN_DEVICE : WEFT_R_NO_DEVICE,
 			      "there is no %s device%s%s: this node has %s",
-			      speaks ? weft_protocol_name(search->protocol) : "RDMA",
-			      named ? " named " : "", named ? search->wish.text : "",
+			      has_protocol ? weft_protocol_name(search->protocol) : "RDMA",
+			      named ? " named " : "", named ? search->spec.text : "",
 			      search->seen[0] ? search->seen :
 						"none (add a software one with weft setup IFACE)");
 }
@@ -152,29 +154,29 @@ int weft_choose_port_in(struct weft *ctx, const char *root, const char *device,
 	struct search search = { .root = root, .protocol = protocol, .target.node = -1 };
 	struct weft_port candidate;
 	const char *missing;
-	struct place place;
+	struct location location;
 	int err;
 
-	if (!weft_parse_wish(device ?: "", &search.wish))
+	if (!weft_parse_device_spec(device ?: "", &search.spec))
 		return weft_fail_text(ctx, -EINVAL, WEFT_OK, "the device must be %s, not '%s'",
-				      WEFT_WISH_FORMS, QUOTED(device));
+				      WEFT_DEVICE_SPEC_FORMS, QUOTED(device));
 	if (protocol > WEFT_PROTO_IWARP)
 		return weft_fail_text(ctx, -EINVAL, WEFT_OK, "there is no protocol %u", protocol);
 	missing = locate_target(&search);
 	if (missing)
 		return weft_fail_text(ctx, -ENODEV, WEFT_OK,
 				      "cannot choose the device nearest to %s: there is no such %s",
-				      search.wish.text, missing);
-	for (unsigned int i = 0; !(err = describe(ctx, root, i, &candidate, &place)); i++) {
+				      search.spec.text, missing);
+	for (unsigned int i = 0; !(err = describe(ctx, root, i, &candidate, &location)); i++) {
 		note_seen(&search, &candidate);
 		if (fits(&search, &candidate))
-			consider(&search, &candidate, &place);
+			consider(&search, &candidate, &location);
 	}
 	if (err != -ENOENT)
 		return err;
 	if (!search.best.size)
 		return fail_no_match(ctx, &search);
-	return weft_give_sized(ctx, port, &search.best, sizeof(search.best));
+	return weft_copy_sized(ctx, port, &search.best, sizeof(search.best));
 }
 
 int weft_choose_port(struct weft *ctx, const char *device, unsigned int protocol,

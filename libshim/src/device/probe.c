@@ -25,7 +25,7 @@ static int find_active_port(struct weft *ctx)
 			      device.port, device.name);
 }
 
-/* A whole context, so that whatever stops weft_open() is found here too. */
+/* Open a whole context, so that anything that would stop weft_open() is found here too. */
 int weft_probe(char *why, size_t size)
 {
 	struct weft *ctx;
@@ -35,7 +35,7 @@ int weft_probe(char *why, size_t size)
 		return err;
 	err = find_active_port(ctx);
 	if (err)
-		weft_give_why(why, size, weft_error(ctx), err);
+		weft_copy_why(why, size, weft_error(ctx), err);
 	weft_exit(ctx);
 	return err;
 }

@@ -6,26 +6,27 @@
 #include <stdbool.h>
 #include <weft.h>
 
-#define WEFT_WISH_FORMS "a device's name, any, cpu:N, cuda:N or an address like pci:0000:3b:00.0"
+#define WEFT_DEVICE_SPEC_FORMS \
+	"a device's name, any, cpu:N, cuda:N or an address like pci:0000:3b:00.0"
 
-enum wish_kind {
-	WISH_ANY,
-	WISH_NAME,
-	WISH_CPU,
-	WISH_GPU,
-	WISH_PCI,
+enum device_spec_kind {
+	SPEC_ANY,
+	SPEC_NAME,
+	SPEC_CPU,
+	SPEC_GPU,
+	SPEC_PCI,
 };
 
 /* What &weft_options.device asks for */
-struct wish {
-	enum wish_kind kind;
+struct device_spec {
+	enum device_spec_kind kind;
 	unsigned int number; /* of the CPU or the GPU */
-	char text[WEFT_NAME_SIZE]; /* in its one proper spelling */
+	char text[WEFT_NAME_SIZE]; /* in canonical form */
 };
 
 #pragma GCC visibility push(hidden)
 
-bool weft_parse_wish(const char *text, struct wish *wish);
+bool weft_parse_device_spec(const char *text, struct device_spec *spec);
 bool weft_wants_device(const struct weft_options *options);
 
 #pragma GCC visibility pop

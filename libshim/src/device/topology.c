@@ -60,25 +60,25 @@ static uint32_t read_rate(const char *path)
 }
 
 /* Follow @link, then climb to the PCI device: virtio, for one, adds a level below it. */
-static bool locate_device(const char *link, struct place *place)
+static bool locate_device(const char *link, struct location *location)
 {
 	char *slash;
 
-	if (!realpath(link, place->path))
-		place->path[0] = '\0';
-	for (; (slash = strrchr(place->path, '/')); *slash = '\0') {
+	if (!realpath(link, location->path))
+		location->path[0] = '\0';
+	for (; (slash = strrchr(location->path, '/')); *slash = '\0') {
 		if (!fnmatch("????*:??:??.[0-7]", slash + 1, 0)) {
-			place->node = read_number(PATH("%s/numa_node", place->path));
+			location->node = read_number(PATH("%s/numa_node", location->path));
 			return true;
 		}
 	}
-	place->node = -1;
+	location->node = -1;
 	return false;
 }
 
-bool weft_locate_pci(const char *root, const char *address, struct place *place)
+bool weft_locate_pci(const char *root, const char *address, struct location *location)
 {
-	return locate_device(PATH("%s/bus/pci/devices/%s", root, address), place);
+	return locate_device(PATH("%s/bus/pci/devices/%s", root, address), location);
 }
 
 static bool is_gpu(const char *devices, const char *address)
@@ -99,7 +99,7 @@ static int bus_order(const struct dirent **a, const struct dirent **b)
 	return longer ?: strcmp((*a)->d_name, (*b)->d_name);
 }
 
-bool weft_locate_gpu(const char *root, unsigned int index, struct place *place)
+bool weft_locate_gpu(const char *root, unsigned int index, struct location *location)
 {
 	const char *devices = PATH("%s/bus/pci/devices", root);
 	struct dirent **entries = NULL;
@@ -108,7 +108,7 @@ bool weft_locate_gpu(const char *root, unsigned int index, struct place *place)
 
 	for (int i = 0; i < count; i++) {
 		if (!found && is_gpu(devices, entries[i]->d_name) && !index--)
-			found = weft_locate_pci(root, entries[i]->d_name, place);
+			found = weft_locate_pci(root, entries[i]->d_name, location);
 		free(entries[i]);
 	}
 	free(entries);
@@ -126,14 +126,14 @@ static int next_node(DIR *dir)
 	return -1;
 }
 
-bool weft_locate_cpu(const char *root, unsigned int cpu, struct place *place)
+bool weft_locate_cpu(const char *root, unsigned int cpu, struct location *location)
 {
 	DIR *dir = opendir(PATH("%s/devices/system/cpu/cpu%u", root, cpu));
 
 	if (!dir)
 		return false;
-	place->path[0] = '\0';
-	place->node = next_node(dir);
+	location->path[0] = '\0';
+	location->node = next_node(dir);
 	closedir(dir);
 	return true;
 }
@@ -165,7 +165,7 @@ static void find_netdev(const char *root, const char *gid_path, struct weft_port
 	closedir(dir);
 }
 
-void weft_locate_port(const char *root, struct weft_port *port, struct place *place)
+void weft_locate_port(const char *root, struct weft_port *port, struct location *location)
 {
 	const char *device = PATH("%s/class/infiniband/%s", root, port->name);
 
@@ -177,13 +177,13 @@ void weft_locate_port(const char *root, struct weft_port *port, struct place *pl
 	if (!*port->netdev)
 		find_netdev(root, PATH("%s/ports/%u/gids/0", device, port->port), port);
 	/* A software device is where its interface is. */
-	if (locate_device(PATH("%s/device", device), place) ||
-	    locate_device(PATH("%s/class/net/%s/device", root, port->netdev), place))
-		snprintf(port->pci, sizeof(port->pci), "%s", strrchr(place->path, '/') + 1);
-	port->numa_node = place->node;
+	if (locate_device(PATH("%s/device", device), location) ||
+	    locate_device(PATH("%s/class/net/%s/device", root, port->netdev), location))
+		snprintf(port->pci, sizeof(port->pci), "%s", strrchr(location->path, '/') + 1);
+	port->numa_node = location->node;
 }
 
-int weft_common_path(const struct place *a, const struct place *b)
+int weft_common_path(const struct location *a, const struct location *b)
 {
 	int levels = 0;
 	size_t i;

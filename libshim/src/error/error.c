@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A context's last failure. Its sentence is made only when someone asks. */
+/* A context's last failure. Its text is formatted only when someone asks for it. */
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -31,7 +31,7 @@ int weft_fail(struct weft *ctx, int error, enum weft_reason reason, uint64_t det
 	return weft_fail_status(ctx, &status);
 }
 
-/* For failures that a status cannot describe. The arguments may be anybody's text. */
+/* For failures that a status cannot describe. The arguments are untrusted, and are escaped. */
 int weft_fail_text(struct weft *ctx, int error, enum weft_reason reason, const char *format, ...)
 {
 	char raw[sizeof(ctx->text)];

@@ -16,7 +16,7 @@ int weft_fail(struct weft *ctx, int error, enum weft_reason reason, uint64_t det
 	      uint64_t detail1, uint64_t detail2);
 int weft_fail_text(struct weft *ctx, int error, enum weft_reason reason, const char *format, ...)
 	__attribute__((format(printf, 4, 5)));
-/* Cleaning up must not hide the failure that @before, a copy of the context, has. */
+/* Restore the failure in @before, a copy of the context, so that cleaning up does not hide it. */
 void weft_restore_failure(struct weft *ctx, const struct weft *before);
 
 #pragma GCC visibility pop

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From a status to a sentence with its numbers in it. */
+/* Formatting a status: the error text of its reason, with the details filled in. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -208,7 +208,7 @@ static void put_detail(struct writer *out, char type, const __u64 *detail)
 	case 'e':
 		return put_errno(out, (int)value);
 	case 'f':
-		return put_template(out, weft_fate(detail[1]), detail);
+		return put_template(out, weft_rank_failure_text(detail[1]), detail);
 	case 'k':
 		return put_name(out, kinds, ARRAY_SIZE(kinds), "kind", value);
 	case 'l':
@@ -247,13 +247,13 @@ static void put_template(struct writer *out, const char *text, const __u64 *deta
 	put(out, "%s", text);
 }
 
-static void put_sentence(struct writer *out, const struct sentence *sentence,
-			 const struct weft_status *status)
+static void put_error_text(struct writer *out, const struct error_text *entry,
+			   const struct weft_status *status)
 {
-	put_template(out, sentence->problem, status->detail);
-	if (sentence->advice) {
+	put_template(out, entry->problem, status->detail);
+	if (entry->advice) {
 		put(out, " (");
-		put_template(out, sentence->advice, status->detail);
+		put_template(out, entry->advice, status->detail);
 		put(out, ")");
 	}
 }
@@ -273,13 +273,13 @@ static void put_unknown(struct writer *out, const struct weft_status *status)
 
 const char *weft_strerror(const struct weft_status *status, char *text, size_t size)
 {
-	const struct sentence *sentence = weft_sentence(status->reason);
+	const struct error_text *entry = weft_error_text(status->reason);
 	struct writer out = { text, size };
 
 	if (!size)
 		return text;
-	if (sentence)
-		put_sentence(&out, sentence, status);
+	if (entry)
+		put_error_text(&out, entry, status);
 	else
 		put_unknown(&out, status);
 	if (status->outcome == WEFT_MAYBE_EFFECT)

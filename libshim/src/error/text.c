@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* The words for each reason. */
+/* The error text for each reason. */
 #include "core/context.h"
 #include "error/text.h"
 
 /* clang-format off */
-static const struct sentence reasons[] = {
+static const struct error_text reasons[] = {
 	[WEFT_R_OPCODE] = {
 		"the module has no opcode %u0",
 		"load a newer module, or check weft_query()" },
@@ -305,8 +305,8 @@ static const struct sentence reasons[] = {
 		"try again when the network is back, or insist with weft_shrink_minority()" },
 };
 
-/* A rank's failure comes without its details, so the sentences above do not serve. */
-static const char *const fates[] = {
+/* A rank's failure is reported without its details, so it cannot use the texts above. */
+static const char *const rank_failures[] = {
 	[WEFT_R_FAULT] = "rank %u0 failed: its buffer is no longer mapped, or not writable",
 	[WEFT_R_NO_CPU] = "rank %u0 failed: the CPU cannot reach its buffer",
 	[WEFT_R_NO_MEMORY] = "rank %u0 failed: it is out of memory",
@@ -342,7 +342,7 @@ static const char *const fates[] = {
 #define CHECK_NETWORK "check the node, the network and the MTU"
 
 /* By enum ib_wc_status */
-static const struct sentence completions[] = {
+static const struct error_text completions[] = {
 	[1] = { WC(LOC_LEN_ERR, "a length was wrong for the local buffer"), SEE_LOG },
 	[2] = { WC(LOC_QP_OP_ERR, "the local queue pair refused the operation"), SEE_LOG },
 	[3] = { WC(LOC_EEC_OP_ERR, "the local end-to-end context refused the operation"), SEE_LOG },
@@ -369,21 +369,21 @@ static const struct sentence completions[] = {
 };
 /* clang-format on */
 
-const struct sentence *weft_sentence(unsigned int reason)
+const struct error_text *weft_error_text(unsigned int reason)
 {
-	const struct sentence *sentence = NULL;
+	const struct error_text *entry = NULL;
 
 	if (reason < ARRAY_SIZE(reasons))
-		sentence = &reasons[reason];
+		entry = &reasons[reason];
 	else if (reason >= WEFT_R_WC && reason - WEFT_R_WC < ARRAY_SIZE(completions))
-		sentence = &completions[reason - WEFT_R_WC];
-	return sentence && sentence->problem ? sentence : NULL;
+		entry = &completions[reason - WEFT_R_WC];
+	return entry && entry->problem ? entry : NULL;
 }
 
-const char *weft_fate(uint64_t reason)
+const char *weft_rank_failure_text(uint64_t reason)
 {
-	if (reason < ARRAY_SIZE(fates) && fates[reason])
-		return fates[reason];
+	if (reason < ARRAY_SIZE(rank_failures) && rank_failures[reason])
+		return rank_failures[reason];
 	if (reason >= WEFT_R_WC && reason <= WEFT_R_WC_LAST)
 		return "a transfer with rank %u0 failed, for reason %u1: see the kernel log";
 	return "rank %u0 failed, for reason %u1";

@@ -19,14 +19,14 @@
  *
  *	%a  a list of ranks	%m  a mismatch		%f  a rank and how it failed
  */
-struct sentence {
+struct error_text {
 	const char *problem;
 	const char *advice;
 };
 
 /* NULL if this version does not know @reason. */
-__attribute__((visibility("hidden"))) const struct sentence *weft_sentence(unsigned int reason);
-/* What befell a rank, as a template of WEFT_R_RANK_FAILED. */
-__attribute__((visibility("hidden"))) const char *weft_fate(uint64_t reason);
+__attribute__((visibility("hidden"))) const struct error_text *weft_error_text(unsigned int reason);
+/* The template for WEFT_R_RANK_FAILED, given the @reason why the rank failed. */
+__attribute__((visibility("hidden"))) const char *weft_rank_failure_text(uint64_t reason);
 
 #endif /* WEFT_ERROR_TEXT_H */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Any number of the library's own requests, on a ring that it shares with the
- * application. Only a window of them is in flight. Accepts, receives and watches
- * can wait for ever, so while others queue they take turns: they are cancelled,
- * which has no effect, and made again later.
+ * A batch runs any number of the library's own requests, on the ring that it shares with
+ * the application. Only a limited number are in flight at once. Accepts, receives and
+ * watches can wait for ever, so they are time-sliced while others are queued: they are
+ * cancelled, which has no effect, and submitted again later.
  */
 #ifndef WEFT_GROUP_BATCH_H
 #define WEFT_GROUP_BATCH_H
@@ -12,39 +12,39 @@
 
 #include "core/context.h"
 
-#define BATCH_WINDOW 512
+#define BATCH_SLOTS 512
 
-struct task {
+struct batch_req {
 	struct weft_sqe sqe;
-	STAILQ_ENTRY(task) node;
+	STAILQ_ENTRY(batch_req) node;
 	bool yielding; /* cancelled to make room */
 };
 
-STAILQ_HEAD(tasks, task);
+STAILQ_HEAD(batch_queue, batch_req);
 
 struct batch {
 	struct weft *ctx;
-	struct tasks fresh;
-	struct tasks rested; /* have had a turn */
-	uint64_t turn_ends;
+	struct batch_queue new_reqs;
+	struct batch_queue requeued; /* cancelled at the end of a time slice */
+	uint64_t timeslice_end;
 	uint32_t first_call; /* with a slot's index, the low half of its user_data */
-	unsigned int window;
+	unsigned int max_in_flight;
 	unsigned int in_flight;
-	struct task *slots[BATCH_WINDOW];
+	struct batch_req *slots[BATCH_SLOTS];
 };
 
 #pragma GCC visibility push(hidden)
 
 int weft_batch_init(struct batch *batch, struct weft *ctx);
-void weft_batch_add(struct batch *batch, struct task *task);
+void weft_batch_add(struct batch *batch, struct batch_req *req);
 /*
- * Wait for a task to complete; NULL if the wait fails. Until the next call the
+ * Wait for a request to complete. Returns NULL if the wait fails. Until the next call, the
  * ring has room for a blocking call.
  */
-struct task *weft_batch_next(struct batch *batch, uint64_t deadline, struct weft_cqe *cqe);
-/* Cancel those in flight. Each is then to be taken with weft_batch_drain(), until NULL. */
+struct batch_req *weft_batch_next(struct batch *batch, uint64_t deadline, struct weft_cqe *cqe);
+/* Cancel the requests in flight. Then call weft_batch_drain() until it returns NULL. */
 void weft_batch_cancel(struct batch *batch);
-struct task *weft_batch_drain(struct batch *batch, struct weft_cqe *cqe);
+struct batch_req *weft_batch_drain(struct batch *batch, struct weft_cqe *cqe);
 
 #pragma GCC visibility pop
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The other ranks' side of the meeting. */
+/* The bootstrap, as every rank but the root runs it. */
 #include <sys/param.h>
 
 #include "connect/connect.h"
@@ -9,44 +9,44 @@
 #define FIRST_PAUSE_MS 5
 #define LONGEST_PAUSE_MS 200
 
-/* Any answer is put where the table goes, which has room for at least two cards. */
+/* Every reply is received into the table, which has room for at least two rank addresses. */
 static int receive(struct weft_group *group, weft_handle endpoint, uint64_t deadline)
 {
 	struct weft_sqe sqe = { .deadline = deadline, .flags = WEFT_SQE_TRUNCATE };
 
-	weft_prep_recv(&sqe, endpoint, weft_ptr(group->cards, group->size * sizeof(*group->cards)));
+	weft_prep_recv(&sqe, endpoint, weft_ptr(group->addrs, group->size * sizeof(*group->addrs)));
 	return weft_call(group->ctx, &sqe);
 }
 
-static int await_answer(struct weft_group *group, weft_handle endpoint, uint64_t deadline)
+static int await_reply(struct weft_group *group, weft_handle endpoint, uint64_t deadline)
 {
 	int err = receive(group, endpoint, deadline);
 
 	if (!err || group->ctx->status.reason != WEFT_R_DEADLINE)
 		return err;
-	/* Only the host knows who is missing. If it has just hung up, its answer is there. */
+	/* Ask the root who is missing. If it has just closed, its reply has already arrived. */
 	deadline = weft_deadline(GRACE_MS);
-	err = meet_send(group->ctx, endpoint, weft_ptr(NULL, 0), 0, deadline);
+	err = bootstrap_send(group->ctx, endpoint, weft_ptr(NULL, 0), 0, deadline);
 	return err == -EINTR ? err : receive(group, endpoint, deadline);
 }
 
-static int read_answer(struct weft_group *group, const struct weft_cqe *cqe)
+static int read_reply(struct weft_group *group, const struct weft_cqe *cqe)
 {
 	struct weft *ctx = group->ctx;
 	__le64 body[3];
 
-	if (cqe->tag == ANSWER_TABLE && cqe->len == group->size * sizeof(*group->cards))
-		return weft_cards_check(ctx, group->cards, group->size);
-	memcpy(body, group->cards, sizeof(body));
+	if (cqe->tag == REPLY_TABLE && cqe->len == group->size * sizeof(*group->addrs))
+		return weft_rank_addrs_check(ctx, group->addrs, group->size);
+	memcpy(body, group->addrs, sizeof(body));
 	switch (cqe->len == sizeof(body) ? cqe->tag : 0) {
-	case ANSWER_MISSING:
+	case REPLY_MISSING:
 		return weft_fail(ctx, -ETIMEDOUT, WEFT_R_RANKS_MISSING, le64toh(body[0]),
 				 le64toh(body[1]), le64toh(body[2]));
-	case ANSWER_VERSION:
+	case REPLY_VERSION:
 		return weft_fail_version(ctx, 0, le64toh(body[0]));
-	case ANSWER_SIZE:
+	case REPLY_SIZE:
 		return weft_fail_size(ctx, 0, le64toh(body[0]), group->size);
-	case ANSWER_TAKEN:
+	case REPLY_TAKEN:
 		return weft_fail_text(ctx, -EADDRINUSE, WEFT_R_SERVICE_IN_USE,
 				      "another process has already joined as rank %u "
 				      "(give each rank once, and each job a service of its own)",
@@ -58,34 +58,34 @@ static int read_answer(struct weft_group *group, const struct weft_cqe *cqe)
 	}
 }
 
-static int visit(struct weft_group *group, const struct weft_address *addresses, int count,
-		 const struct weft_buf *key, uint64_t deadline)
+static int try_root(struct weft_group *group, const struct weft_address *addresses, int count,
+		    const struct weft_buf *key, uint64_t deadline)
 {
-	struct weft_buf card = weft_ptr(&group->card, sizeof(group->card));
+	struct weft_buf addr = weft_ptr(&group->addr, sizeof(group->addr));
 	struct weft *ctx = group->ctx;
 	weft_handle endpoint = 0;
 	int err = weft_connect_any(ctx, addresses, count, key, WEFT_SQE_PRIVATE, deadline,
 				   &endpoint);
 
 	if (!err)
-		err = meet_send(ctx, endpoint, card, 0, deadline);
+		err = bootstrap_send(ctx, endpoint, addr, 0, deadline);
 	if (!err)
-		err = await_answer(group, endpoint, deadline);
+		err = await_reply(group, endpoint, deadline);
 	if (!err)
-		err = read_answer(group, &ctx->cqe);
-	weft_discard(ctx, &endpoint);
+		err = read_reply(group, &ctx->cqe);
+	weft_close_quietly(ctx, &endpoint);
 	return err;
 }
 
-static bool host_may_come(const struct weft_status *status)
+static bool worth_retrying(const struct weft_status *status)
 {
 	return weft_peer_lost(status) || refused_by_other_user(status) ||
 	       status->reason == WEFT_R_BACKLOG || status->reason == WEFT_R_DEADLINE;
 }
 
 /*
- * Wait for one more completion than can come. Unlike a sleep, which any handler
- * interrupts, this goes on after one with SA_RESTART.
+ * Sleep by waiting for one more completion than can come. Unlike nanosleep(), this
+ * continues after a signal handler that has SA_RESTART.
  */
 static int pause_until(struct weft *ctx, uint64_t time)
 {
@@ -94,20 +94,20 @@ static int pause_until(struct weft *ctx, uint64_t time)
 	return ctx->status.reason == WEFT_R_DEADLINE ? 0 : err;
 }
 
-/* Whether the try that has just failed with @status explains more than the @last. */
-static bool says_more(const struct weft_status *status, const struct weft_status *last,
-		      uint64_t deadline)
+/* Whether the failure in @status is a better one to report than @last. */
+static bool is_more_informative(const struct weft_status *status, const struct weft_status *last,
+				uint64_t deadline)
 {
 	if (!last->error || refused_by_other_user(status))
 		return true;
-	/* The other user's service may have been the one meant, and have given up first. */
+	/* Keep that refusal: the other user's service may have been the root, and be gone now. */
 	if (refused_by_other_user(last))
 		return false;
-	/* Otherwise it does, unless the deadline cut it short. */
+	/* Otherwise prefer the newer failure, unless the deadline cut that try short. */
 	return weft_deadline(0) < deadline;
 }
 
-static int fail_no_host(struct weft *ctx, const char *service, const struct weft_status *last)
+static int fail_no_root(struct weft *ctx, const char *service, const struct weft_status *last)
 {
 	char why[WEFT_ERROR_SIZE];
 
@@ -118,25 +118,25 @@ static int fail_no_host(struct weft *ctx, const char *service, const struct weft
 	return -ETIMEDOUT;
 }
 
-int weft_meet_as_guest(struct weft_group *group, const struct weft_address *addresses, int count,
-		       const struct weft_buf *key, uint64_t deadline)
+int weft_bootstrap_member(struct weft_group *group, const struct weft_address *addresses, int count,
+			  const struct weft_buf *key, uint64_t deadline)
 {
 	struct weft *ctx = group->ctx;
 	int pause_ms = FIRST_PAUSE_MS;
 	struct weft_status last = {};
 
 	do {
-		int err = visit(group, addresses, count, key, deadline);
+		int err = try_root(group, addresses, count, key, deadline);
 		uint64_t again = weft_deadline(pause_ms);
 
-		if (!err || !host_may_come(&ctx->status))
+		if (!err || !worth_retrying(&ctx->status))
 			return err;
-		if (says_more(&ctx->status, &last, deadline))
+		if (is_more_informative(&ctx->status, &last, deadline))
 			last = ctx->status;
 		err = pause_until(ctx, MIN(again, deadline));
 		if (err)
 			return err;
 		pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS);
 	} while (weft_deadline(0) < deadline);
-	return fail_no_host(ctx, addresses[0].service, &last);
+	return fail_no_root(ctx, addresses[0].service, &last);
 }

@@ -1,87 +1,89 @@
 // SPDX-License-Identifier: MIT
-/* Rank zero's side of the meeting. */
+/* The bootstrap, as the root (rank zero) runs it. */
 #include "connect/connect.h"
 #include "core/call.h"
 #include "group/bootstrap.h"
 #include "group/wireup.h"
 
-/* A guest that cannot be told is no concern of the others, so only a signal is a failure. */
-static int tell(struct weft *ctx, const struct line *line, enum answer answer,
-		const __u64 numbers[3])
+/* An unreachable member must not fail the others, so only a signal counts as a failure. */
+static int send_reply(struct weft *ctx, const struct conn *conn, enum bootstrap_reply reply,
+		      const __u64 numbers[3])
 {
 	__le64 body[3] = { htole64(numbers[0]), htole64(numbers[1]), htole64(numbers[2]) };
-	int err = meet_send(ctx, line->endpoint, weft_ptr(body, sizeof(body)), answer,
-			    weft_deadline(GRACE_MS));
+	int err = bootstrap_send(ctx, conn->endpoint, weft_ptr(body, sizeof(body)), reply,
+				 weft_deadline(GRACE_MS));
 
 	return err == -EINTR ? err : 0;
 }
 
-static int turn_away(struct roll *roll, struct line *line, enum answer answer, uint64_t number)
+static int reject(struct wireup *wireup, struct conn *conn, enum bootstrap_reply reply,
+		  uint64_t number)
 {
-	return tell(roll->group->ctx, line, answer, (__u64[3]){ number }) ?:
-		       weft_line_drop(roll, line);
+	return send_reply(wireup->group->ctx, conn, reply, (__u64[3]){ number }) ?:
+		       weft_conn_close(wireup, conn);
 }
 
-/* It has given up and asks who is missing, or it has died. Either way it may come again. */
-static int on_guest_leaves(struct roll *roll, struct line *line, const struct weft_cqe *cqe)
+/* The member has timed out and asks who is missing, or has died. It may connect again. */
+static int on_member_leaves(struct wireup *wireup, struct conn *conn, const struct weft_cqe *cqe)
 {
 	__u64 missing[3];
 
-	if (roll->seats[line->rank].line == line)
-		weft_roll_mark(roll, line->rank, cqe->status.error ? RANK_AWAITED : RANK_GAVE_UP,
-			       NULL);
-	weft_roll_missing(roll, missing);
-	return tell(roll->group->ctx, line, ANSWER_MISSING, missing) ?: weft_line_drop(roll, line);
+	if (wireup->ranks[conn->rank].conn == conn)
+		weft_wireup_mark(wireup, conn->rank,
+				 cqe->status.error ? RANK_AWAITED : RANK_GAVE_UP, NULL);
+	weft_wireup_missing(wireup, missing);
+	return send_reply(wireup->group->ctx, conn, REPLY_MISSING, missing) ?:
+		       weft_conn_close(wireup, conn);
 }
 
-static bool seat_taken(struct roll *roll, unsigned int rank)
+static bool rank_taken(struct wireup *wireup, unsigned int rank)
 {
-	const struct line *holder = roll->seats[rank].line;
+	const struct conn *holder = wireup->ranks[rank].conn;
 
-	return !rank || (holder && !weft_line_ended(roll, holder));
+	return !rank || (holder && !weft_conn_ended(wireup, holder));
 }
 
-static int on_card(struct roll *roll, struct line *line, const struct weft_cqe *cqe)
+static int on_rank_addr(struct wireup *wireup, struct conn *conn, const struct weft_cqe *cqe)
 {
-	const struct card *card = &line->heard.card;
-	uint32_t version = weft_card_version(card, message_len(cqe));
-	struct weft_group *group = roll->group;
+	const struct rank_addr *addr = &conn->rx.addr;
+	uint32_t version = weft_rank_addr_version(addr, message_len(cqe));
+	struct weft_group *group = wireup->group;
 
-	/* A card outlasts its sender. */
-	if (!version || weft_line_ended(roll, line))
-		return weft_line_drop(roll, line);
-	if (version != CARD_VERSION)
-		return turn_away(roll, line, ANSWER_VERSION, CARD_VERSION);
-	if (le32toh(card->size) != group->size)
-		return turn_away(roll, line, ANSWER_SIZE, group->size);
-	line->rank = le32toh(card->rank);
-	if (seat_taken(roll, line->rank))
-		return turn_away(roll, line, ANSWER_TAKEN, 0);
-	group->cards[line->rank] = *card;
-	weft_roll_mark(roll, line->rank, RANK_PRESENT, line);
-	return weft_line_listen(roll, line, on_guest_leaves);
+	/* A message can still be received after its sender has gone. */
+	if (!version || weft_conn_ended(wireup, conn))
+		return weft_conn_close(wireup, conn);
+	if (version != RANK_ADDR_VERSION)
+		return reject(wireup, conn, REPLY_VERSION, RANK_ADDR_VERSION);
+	if (le32toh(addr->size) != group->size)
+		return reject(wireup, conn, REPLY_SIZE, group->size);
+	conn->rank = le32toh(addr->rank);
+	if (rank_taken(wireup, conn->rank))
+		return reject(wireup, conn, REPLY_TAKEN, 0);
+	group->addrs[conn->rank] = *addr;
+	weft_wireup_mark(wireup, conn->rank, RANK_PRESENT, conn);
+	return weft_conn_recv(wireup, conn, on_member_leaves);
 }
 
-static void tell_all_who_is_missing(struct roll *roll)
+static void send_missing_to_all(struct wireup *wireup)
 {
-	struct weft *ctx = roll->group->ctx, before = *ctx;
-	struct line *line = LIST_FIRST(&roll->lines);
+	struct weft *ctx = wireup->group->ctx, before = *ctx;
+	struct conn *conn = LIST_FIRST(&wireup->conns);
 
-	for (; line; line = LIST_NEXT(line, node))
-		if (line->endpoint && tell(ctx, line, ANSWER_MISSING, before.status.detail))
+	for (; conn; conn = LIST_NEXT(conn, node))
+		if (conn->endpoint && send_reply(ctx, conn, REPLY_MISSING, before.status.detail))
 			break;
 	weft_restore_failure(ctx, &before);
 }
 
-/* A guest that has died meanwhile is left to the mesh, where the others too can name it. */
-static int deal_table(struct roll *roll)
+/* A member that has died is ignored here. The mesh finds it, and all ranks can then name it. */
+static int send_table(struct wireup *wireup)
 {
-	struct weft_group *group = roll->group;
-	struct weft_buf table = weft_ptr(group->cards, group->size * sizeof(*group->cards));
+	struct weft_group *group = wireup->group;
+	struct weft_buf table = weft_ptr(group->addrs, group->size * sizeof(*group->addrs));
 
 	for (unsigned int rank = 1; rank < group->size; rank++) {
-		int err = meet_send(group->ctx, roll->seats[rank].line->endpoint, table,
-				    ANSWER_TABLE, roll->deadline);
+		int err = bootstrap_send(group->ctx, wireup->ranks[rank].conn->endpoint, table,
+					 REPLY_TABLE, wireup->deadline);
 
 		if (group->ctx->cqe.status.reason == WEFT_R_DEADLINE)
 			return weft_fail(group->ctx, err, WEFT_R_RANKS_MISSING, 1, rank, 0);
@@ -91,8 +93,8 @@ static int deal_table(struct roll *roll)
 	return 0;
 }
 
-static int open_door(struct weft *ctx, const char *service, const struct weft_buf *key,
-		     weft_handle *listener)
+static int root_listen(struct weft *ctx, const char *service, const struct weft_buf *key,
+		       weft_handle *listener)
 {
 	struct weft_listen_arg cmd = {
 		.arg.flags = WEFT_LISTEN_PRIVATE,
@@ -109,24 +111,25 @@ static int open_door(struct weft *ctx, const char *service, const struct weft_bu
 	return err;
 }
 
-int weft_meet_as_host(struct weft_group *group, const char *service, const struct weft_buf *key,
-		      uint64_t deadline)
+int weft_bootstrap_root(struct weft_group *group, const char *service, const struct weft_buf *key,
+			uint64_t deadline)
 {
-	struct roll roll = { .group = group, .deadline = deadline, .called = on_card };
+	struct wireup wireup = { .group = group, .deadline = deadline, .received = on_rank_addr };
 	weft_handle listener = 0;
-	int err = open_door(group->ctx, service, key, &listener) ?: weft_roll_open(&roll, listener);
+	int err = root_listen(group->ctx, service, key, &listener) ?:
+			  weft_wireup_open(&wireup, listener);
 
 	if (err) {
-		weft_discard(group->ctx, &listener);
+		weft_close_quietly(group->ctx, &listener);
 		return err;
 	}
-	err = weft_roll_call(&roll);
-	/* Before anyone has an answer, so that no rank's next join finds this meeting. */
-	weft_discard(group->ctx, &listener);
+	err = weft_wireup_run(&wireup);
+	/* Stop listening before any reply, so that a rank's next join cannot reach this one. */
+	weft_close_quietly(group->ctx, &listener);
 	if (!err)
-		err = deal_table(&roll);
+		err = send_table(&wireup);
 	else if (group->ctx->status.reason == WEFT_R_RANKS_MISSING)
-		tell_all_who_is_missing(&roll);
-	weft_roll_close(&roll);
+		send_missing_to_all(&wireup);
+	weft_wireup_close(&wireup);
 	return err;
 }

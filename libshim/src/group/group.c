@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A group's beginning and end. */
+/* Allocating and freeing a group. */
 #include <stdlib.h>
 
 #include "core/call.h"
@@ -16,7 +16,7 @@ void *weft_zalloc(struct weft *ctx, size_t count, size_t size)
 	return memory;
 }
 
-void weft_discard(struct weft *ctx, weft_handle *handle)
+void weft_close_quietly(struct weft *ctx, weft_handle *handle)
 {
 	struct weft before = *ctx;
 
@@ -60,30 +60,30 @@ static struct weft_group *group_alloc(struct weft *ctx, unsigned int rank, unsig
 	if (!group)
 		return NULL;
 	*group = (struct weft_group){ .ctx = ctx, .rank = rank, .size = size };
-	group->cards = weft_zalloc(ctx, size, sizeof(*group->cards));
+	group->addrs = weft_zalloc(ctx, size, sizeof(*group->addrs));
 	group->liveness_blobs = weft_zalloc(ctx, size, sizeof(*group->liveness_blobs));
 	group->findings = weft_zalloc(ctx, size, sizeof(*group->findings));
-	if (!group->cards || !group->liveness_blobs || !group->findings ||
-	    weft_card_make(ctx, rank, size, &group->card, &group->listener)) {
+	if (!group->addrs || !group->liveness_blobs || !group->findings ||
+	    weft_rank_addr_make(ctx, rank, size, &group->addr, &group->listener)) {
 		weft_leave(group);
 		return NULL;
 	}
-	group->cards[rank] = group->card;
+	group->addrs[rank] = group->addr;
 	return group;
 }
 
 struct weft_group *weft_group_begin(struct weft *ctx, unsigned int rank, unsigned int size)
 {
 	struct weft_group *group = group_alloc(ctx, rank, size);
-	struct card card;
+	struct rank_addr addr;
 
 	if (!group)
 		return NULL;
-	if (weft_card_make(ctx, rank, size, &card, &group->liveness)) {
+	if (weft_rank_addr_make(ctx, rank, size, &addr, &group->liveness)) {
 		weft_leave(group);
 		return NULL;
 	}
-	group->liveness_blob = card.blob;
+	group->liveness_blob = addr.blob;
 	return group;
 }
 
@@ -103,7 +103,7 @@ int weft_group_finish(struct weft *ctx, struct weft_group *group, int err,
 	if (err || !result)
 		weft_leave(group);
 	if (err)
-		weft_refuse(ctx);
+		weft_fail_call(ctx);
 	return err;
 }
 
@@ -111,13 +111,13 @@ void weft_leave(struct weft_group *group)
 {
 	if (!group)
 		return;
-	/* This one first, or the rank would seem for a moment to have gone on. */
-	weft_discard(group->ctx, &group->liveness);
-	weft_discard(group->ctx, &group->listener);
-	weft_discard(group->ctx, &group->handle);
+	/* Close this first, or for a moment the rank would seem to have moved to a new group. */
+	weft_close_quietly(group->ctx, &group->liveness);
+	weft_close_quietly(group->ctx, &group->listener);
+	weft_close_quietly(group->ctx, &group->handle);
 	free(group->findings);
 	free(group->liveness_blobs);
-	free(group->cards);
+	free(group->addrs);
 	free(group);
 }
 
@@ -135,7 +135,7 @@ int weft_parent_rank(const struct weft_group *group, unsigned int rank)
 {
 	if (rank >= group->size)
 		return weft_fail(group->ctx, -EINVAL, WEFT_R_VALUE, rank, 0, group->size - 1);
-	return le32toh(group->cards[rank].rank);
+	return le32toh(group->addrs[rank].rank);
 }
 
 weft_handle weft_group_handle(const struct weft_group *group)

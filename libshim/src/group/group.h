@@ -4,21 +4,22 @@
 
 #include "group/rank_addr.h"
 
-/* How long a rank that has given up still waits, to tell or to hear who is to blame */
+/* How long a rank still waits after giving up, to report or learn which rank is at fault */
 #define GRACE_MS 1000
 
 struct weft_group {
 	struct weft *ctx;
 	weft_handle handle; /* zero until the mesh is made, and after a shrink */
-	weft_handle listener; /* behind our card; it stays until a shrink has succeeded */
+	weft_handle listener; /* the one in our rank address; open until a shrink succeeds */
 	unsigned int rank;
 	unsigned int size;
-	struct card card;
-	struct card *cards; /* by rank */
+	struct rank_addr addr;
+	struct rank_addr *addrs; /* by rank */
 
 	/*
-	 * A second listener, which accepts nothing. A shrink hands it on to the new group,
-	 * so it tells a rank that has gone on from one that has exited or left.
+	 * A second listener, which accepts nothing. A shrink passes it on to the new
+	 * group. So connecting to it shows whether a rank has moved to a new group, or has
+	 * exited or left.
 	 */
 	weft_handle liveness;
 	struct weft_blob liveness_blob;
@@ -32,15 +33,15 @@ struct weft_group {
 
 void *weft_zalloc(struct weft *ctx, size_t count, size_t size);
 /* Close *@handle unless it is zero, and keep the context's last failure. */
-void weft_discard(struct weft *ctx, weft_handle *handle);
+void weft_close_quietly(struct weft *ctx, weft_handle *handle);
 /* Whether the other rank is gone or out of reach, as against a failure on this side. */
 bool weft_peer_lost(const struct weft_status *status);
 uint64_t weft_group_deadline(const struct weft *ctx);
-/* A group with our own card, and room for @size. NULL after a failure. */
+/* Allocate a group of @size, with only our own rank address filled in. NULL on failure. */
 struct weft_group *weft_group_begin(struct weft *ctx, unsigned int rank, unsigned int size);
-/* As weft_group_begin(), for what is left of @old, whose liveness listener it shares. */
+/* As weft_group_begin(), for the survivors of @old. It shares @old's liveness listener. */
 struct weft_group *weft_group_begin_rest(const struct weft_group *old);
-/* Hand @group over or, after @err, free it. It may then be NULL. */
+/* Store @group in @result. If @err is set, free it instead; it may then be NULL. */
 int weft_group_finish(struct weft *ctx, struct weft_group *group, int err,
 		      struct weft_group **result);
 

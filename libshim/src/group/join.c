@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The three ways to join a group. */
+/*
+ * Joining a group takes two steps. First the ranks exchange their addresses, by the
+ * bootstrap or by the application's all-gather. Then they connect in a full mesh.
+ */
 #include "connect/address.h"
 #include "connect/key.h"
 #include "group/bootstrap.h"
@@ -18,8 +21,8 @@ static struct weft_group *join_begin(struct weft *ctx, unsigned int rank, unsign
 	return NULL;
 }
 
-static int meet(struct weft_group *group, const char *host_service, const struct weft_buf *key,
-		uint64_t deadline)
+static int bootstrap(struct weft_group *group, const char *host_service, const struct weft_buf *key,
+		     uint64_t deadline)
 {
 	struct weft_address addresses[MAX_ADDRESSES];
 	int count = weft_key_check(group->ctx, key) ?:
@@ -28,8 +31,9 @@ static int meet(struct weft_group *group, const char *host_service, const struct
 	if (count < 0)
 		return count;
 	if (group->rank)
-		return weft_meet_as_guest(group, addresses, count, key, deadline);
-	return group->size > 1 ? weft_meet_as_host(group, addresses[0].service, key, deadline) : 0;
+		return weft_bootstrap_member(group, addresses, count, key, deadline);
+	return group->size > 1 ? weft_bootstrap_root(group, addresses[0].service, key, deadline) :
+				 0;
 }
 
 static int join_at(struct weft *ctx, const char *host_service, const struct weft_buf *key,
@@ -40,7 +44,7 @@ static int join_at(struct weft *ctx, const char *host_service, const struct weft
 	int err = ctx->status.error;
 
 	if (new)
-		err = meet(new, host_service, key, deadline) ?: weft_mesh(new, deadline);
+		err = bootstrap(new, host_service, key, deadline) ?: weft_mesh(new, deadline);
 	return weft_group_finish(ctx, new, err, group);
 }
 
@@ -87,12 +91,12 @@ static int gather(struct weft_group *group, weft_all_gather_fn *all_gather, void
 
 	if (!all_gather)
 		return weft_fail_text(ctx, -EINVAL, WEFT_R_VALUE, "the all-gather is NULL");
-	err = all_gather(&group->card, group->cards, sizeof(group->card), arg);
+	err = all_gather(&group->addr, group->addrs, sizeof(group->addr), arg);
 	if (err)
 		return weft_fail_text(ctx, err < 0 ? err : -EIO, WEFT_OK,
 				      "the application's all-gather failed, returning %d", err);
-	err = weft_cards_check(ctx, group->cards, group->size);
-	if (!err && memcmp(&group->cards[group->rank], &group->card, sizeof(group->card)) != 0)
+	err = weft_rank_addrs_check(ctx, group->addrs, group->size);
+	if (!err && memcmp(&group->addrs[group->rank], &group->addr, sizeof(group->addr)) != 0)
 		return weft_fail_text(ctx, -EINVAL, WEFT_R_VALUE,
 				      "the all-gather gave rank %u an address that is not its own "
 				      "(give each rank once)",

@@ -7,10 +7,10 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Connect to all ranks in @group->cards, and set @group->handle. */
+/* Connect to all ranks in @group->addrs, and set @group->handle. */
 int weft_mesh(struct weft_group *group, uint64_t deadline);
 /* Run a collective that is part of forming @group, and report its failure as such. */
-int weft_forming_call(struct weft_group *group, const struct weft_sqe *sqe);
+int weft_setup_collective(struct weft_group *group, const struct weft_sqe *sqe);
 
 #pragma GCC visibility pop
 

@@ -1,30 +1,30 @@
 // SPDX-License-Identifier: MIT
 /*
- * The ranks in reach go on if they outnumber the absent ranks that have not ended. Two
- * sides cannot both do so, whatever each knows, provided that neither takes a member of
- * the other for ended. But a member of the winning side can exit later, and leave its
- * group to go on without it. So a rank that is gone has "ended" only if:
+ * The reachable ranks continue if they outnumber the absent ranks that have not ended.
+ * Two sides of a partition cannot both do so, provided that neither counts a member of
+ * the other as ended. But a member of the winning side can exit later, while its group
+ * continues without it. So a rank that is gone counts as ended only if:
  *
  * - it exited before it had begun to shrink; or
- * - it shared a node with a rank in reach, and so could not have shrunk without that one; or
- * - all absent ranks are gone, so that no other group is left. Even then it counts if it
- *   was ever apart, because that group may have finished the job.
+ * - it shared a node with a reachable rank, and so could not have shrunk without it; or
+ * - all absent ranks are gone, so that no other group is left, and it was never
+ *   unreachable. If it was, its group may have finished the job.
  */
 #include <stdlib.h>
 
 #include "group/mesh.h"
 #include "group/quorum.h"
 
-struct tally {
-	unsigned int rivals; /* the absent ranks that have not ended */
-	unsigned int lowest_rival;
-	bool unsure; /* of one of them */
+struct absent_ranks {
+	unsigned int count; /* the absent ranks that have not ended */
+	unsigned int lowest;
+	bool in_doubt; /* one of them has FOUND_IN_DOUBT */
 };
 
 static void note_node(struct weft_group *old, unsigned int member, enum finding finding)
 {
 	for (unsigned int rank = 0; rank < old->size; rank++)
-		if (old->cards[rank].node == old->cards[member].node)
+		if (old->addrs[rank].node == old->addrs[member].node)
 			old->findings[rank] |= finding;
 }
 
@@ -39,7 +39,7 @@ void weft_quorum_note_failure(struct weft_group *old)
 		return;
 	failed = info.broken.detail[0];
 	cause.reason = info.broken.detail[1];
-	/* A rank that shrinks closes the group as one that leaves does, so that shows no end. */
+	/* A rank closes the group both to shrink and to leave, so a close proves no exit. */
 	old->broke_by_departure = cause.reason == WEFT_R_PEER_EXITED ||
 				  cause.reason == WEFT_R_PEER_CLOSED;
 	if (cause.reason == WEFT_R_PEER_EXITED) {
@@ -47,22 +47,22 @@ void weft_quorum_note_failure(struct weft_group *old)
 	} else if (cause.reason == WEFT_R_PEER_RESTARTED) {
 		note_node(old, failed, FOUND_GONE);
 	} else if (!old->broke_by_departure && weft_peer_lost(&cause)) {
-		/* Only the first link to fail is named. Any other may have failed with it. */
+		/* Only the first failed link is reported. Any other may have failed too. */
 		for (unsigned int rank = 0; rank < old->size; rank++)
 			if (rank != old->rank)
-				old->findings[rank] |= FOUND_APART;
+				old->findings[rank] |= FOUND_UNREACHABLE;
 	}
 }
 
 static unsigned int old_rank(const struct weft_group *rest, unsigned int rank)
 {
-	return le32toh(rest->cards[rank].rank);
+	return le32toh(rest->addrs[rank].rank);
 }
 
-static bool node_in_reach(const struct weft_group *rest, __le64 node)
+static bool node_reachable(const struct weft_group *rest, __le64 node)
 {
 	for (unsigned int rank = 0; rank < rest->size; rank++)
-		if (rest->cards[rank].node == node)
+		if (rest->addrs[rank].node == node)
 			return true;
 	return false;
 }
@@ -91,63 +91,62 @@ static bool has_ended(const struct weft_group *old, const struct weft_group *res
 
 	if (found & FOUND_EXITED)
 		return true;
-	return found & FOUND_GONE &&
-	       ((all_gone && !(found & FOUND_APART)) || node_in_reach(rest, old->cards[rank].node));
+	return found & FOUND_GONE && ((all_gone && !(found & FOUND_UNREACHABLE)) ||
+				      node_reachable(rest, old->addrs[rank].node));
 }
 
-static int judge(const struct weft_group *old, const struct weft_group *rest)
+static int check_quorum(const struct weft_group *old, const struct weft_group *rest)
 {
 	bool all_gone = all_absent_are_gone(old, rest);
-	struct tally tally = {};
+	struct absent_ranks absent = {};
 
 	for (unsigned int rank = 0, next = 0; rank < old->size; rank++) {
 		if (!is_absent(rest, rank, &next) || has_ended(old, rest, rank, all_gone))
 			continue;
-		if (!tally.rivals++)
-			tally.lowest_rival = rank;
-		tally.unsure |= old->findings[rank] & FOUND_UNSURE;
+		if (!absent.count++)
+			absent.lowest = rank;
+		absent.in_doubt |= old->findings[rank] & FOUND_IN_DOUBT;
 	}
-	if (!tally.unsure &&
-	    (rest->size > tally.rivals ||
-	     (rest->size == tally.rivals && old_rank(rest, 0) < tally.lowest_rival)))
+	if (!absent.in_doubt && (rest->size > absent.count ||
+				 (rest->size == absent.count && old_rank(rest, 0) < absent.lowest)))
 		return 0;
-	return weft_fail(old->ctx, -ENOLINK, WEFT_R_NO_QUORUM, rest->size, tally.rivals, 0);
+	return weft_fail(old->ctx, -ENOLINK, WEFT_R_NO_QUORUM, rest->size, absent.count, 0);
 }
 
 /*
  * The all-reduce can fail here and succeed on another rank, which then has a group that
  * counts this one as a member. This one must not help a second group to a majority.
  */
-static void note_unsure(struct weft_group *old, const struct weft_group *rest)
+static void note_in_doubt(struct weft_group *old, const struct weft_group *rest)
 {
 	for (unsigned int rank = 0; rank < rest->size; rank++)
-		old->findings[old_rank(rest, rank)] |= FOUND_UNSURE;
+		old->findings[old_rank(rest, rank)] |= FOUND_IN_DOUBT;
 }
 
-int weft_quorum_decide(struct weft_group *old, struct weft_group *rest, bool insist,
+int weft_quorum_decide(struct weft_group *old, struct weft_group *rest, bool allow_minority,
 		       uint64_t deadline)
 {
 	/* The findings, and then whether any rank wants a majority */
-	uint8_t *pooled = weft_zalloc(old->ctx, old->size + 1, 1);
-	struct weft_buf buf = weft_ptr(pooled, old->size + 1);
+	uint8_t *merged = weft_zalloc(old->ctx, old->size + 1, 1);
+	struct weft_buf buf = weft_ptr(merged, old->size + 1);
 	struct weft_sqe sqe = { .deadline = deadline };
 	int err;
 
-	if (!pooled)
+	if (!merged)
 		return -ENOMEM;
-	/* Every rank in reach is here, and so is in no later group. */
+	/* The reachable ranks are taking part here, so they are in no later group. */
 	for (unsigned int rank = 0; rank < rest->size; rank++)
 		old->findings[old_rank(rest, rank)] = 0;
-	memcpy(pooled, old->findings, old->size);
-	pooled[old->size] = !insist;
+	memcpy(merged, old->findings, old->size);
+	merged[old->size] = !allow_minority;
 	weft_prep_all_reduce(&sqe, rest->handle, buf, buf, WEFT_U8, WEFT_OR);
-	err = weft_forming_call(rest, &sqe);
+	err = weft_setup_collective(rest, &sqe);
 	if (err) {
-		note_unsure(old, rest);
+		note_in_doubt(old, rest);
 	} else {
-		memcpy(old->findings, pooled, old->size);
-		err = pooled[old->size] ? judge(old, rest) : 0;
+		memcpy(old->findings, merged, old->size);
+		err = merged[old->size] ? check_quorum(old, rest) : 0;
 	}
-	free(pooled);
+	free(merged);
 	return err;
 }

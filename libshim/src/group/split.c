@@ -1,60 +1,60 @@
 // SPDX-License-Identifier: MIT
-/* Sub-groups: an all-gather of the old group stands in for the meeting. */
+/* Splitting a group. An all-gather on the old group takes the place of the bootstrap. */
 #include <stdlib.h>
 
 #include "core/call.h"
 #include "group/group.h"
 #include "group/mesh.h"
 
-struct choice {
+struct split_entry {
 	__le32 color;
 	__le32 key;
-	struct card card;
+	struct rank_addr addr;
 };
 
-static int choice_compare(const void *left, const void *right)
+static int entry_compare(const void *left, const void *right)
 {
-	const struct choice *a = left, *b = right;
+	const struct split_entry *a = left, *b = right;
 	int32_t key_a = le32toh(a->key), key_b = le32toh(b->key);
 
 	if (key_a != key_b)
 		return key_a < key_b ? -1 : 1;
-	return le32toh(a->card.rank) < le32toh(b->card.rank) ? -1 : 1;
+	return le32toh(a->addr.rank) < le32toh(b->addr.rank) ? -1 : 1;
 }
 
-static void pick_members(struct weft_group *part, struct choice *choices, unsigned int count,
+static void pick_members(struct weft_group *part, struct split_entry *entries, unsigned int count,
 			 int color)
 {
-	qsort(choices, count, sizeof(*choices), choice_compare);
+	qsort(entries, count, sizeof(*entries), entry_compare);
 	part->size = 0;
 	for (unsigned int i = 0; i < count; i++) {
-		if (choices[i].color != htole32(color))
+		if (entries[i].color != htole32(color))
 			continue;
-		if (choices[i].card.rank == part->card.rank)
+		if (entries[i].addr.rank == part->addr.rank)
 			part->rank = part->size;
-		part->cards[part->size++] = choices[i].card;
+		part->addrs[part->size++] = entries[i].addr;
 	}
 }
 
 /* @part is NULL for a rank that only takes part in the all-gather. */
 static int split(struct weft_group *group, struct weft_group *part, int color, int key)
 {
-	struct choice *choices = weft_zalloc(group->ctx, group->size, sizeof(*choices));
-	struct choice ours = { .color = htole32(color), .key = htole32(key) };
+	struct split_entry *entries = weft_zalloc(group->ctx, group->size, sizeof(*entries));
+	struct split_entry ours = { .color = htole32(color), .key = htole32(key) };
 	uint64_t deadline = weft_group_deadline(group->ctx);
 	struct weft_sqe sqe = { .deadline = deadline };
 	int err;
 
-	if (!choices)
+	if (!entries)
 		return -ENOMEM;
 	if (part)
-		ours.card = part->card;
+		ours.addr = part->addr;
 	weft_prep_all_gather(&sqe, group->handle, weft_ptr(&ours, sizeof(ours)),
-			     weft_ptr(choices, group->size * sizeof(*choices)), WEFT_U8);
+			     weft_ptr(entries, group->size * sizeof(*entries)), WEFT_U8);
 	err = weft_call(group->ctx, &sqe);
 	if (!err && part)
-		pick_members(part, choices, group->size, color);
-	free(choices);
+		pick_members(part, entries, group->size, color);
+	free(entries);
 	return err || !part ? err : weft_mesh(part, deadline);
 }
 

@@ -3,98 +3,100 @@
 
 #include "group/wireup.h"
 
-static struct line *to_line(struct task *task)
+static struct conn *to_conn(struct batch_req *req)
 {
-	return (struct line *)((char *)task - offsetof(struct line, task));
+	return (struct conn *)((char *)req - offsetof(struct conn, req));
 }
 
-static struct line *line_new(struct roll *roll)
+static struct conn *conn_new(struct wireup *wireup)
 {
-	struct line *line = weft_zalloc(roll->group->ctx, 1, sizeof(*line));
+	struct conn *conn = weft_zalloc(wireup->group->ctx, 1, sizeof(*conn));
 
-	if (line)
-		LIST_INSERT_HEAD(&roll->lines, line, node);
-	return line;
+	if (conn)
+		LIST_INSERT_HEAD(&wireup->conns, conn, node);
+	return conn;
 }
 
 /* Queue a request, which the caller then fills. */
-static struct weft_sqe *line_request(struct roll *roll, struct line *line, unsigned int flags,
-				     line_fn *then)
+static struct weft_sqe *conn_request(struct wireup *wireup, struct conn *conn, unsigned int flags,
+				     conn_fn *done)
 {
-	line->then = then;
-	line->task.sqe = (struct weft_sqe){ .flags = flags };
-	weft_batch_add(&roll->batch, &line->task);
-	return &line->task.sqe;
+	conn->done = done;
+	conn->req.sqe = (struct weft_sqe){ .flags = flags };
+	weft_batch_add(&wireup->batch, &conn->req);
+	return &conn->req.sqe;
 }
 
-int weft_line_listen(struct roll *roll, struct line *line, line_fn *then)
+int weft_conn_recv(struct wireup *wireup, struct conn *conn, conn_fn *done)
 {
-	/* With its pages present a receive ends in one step, so a cancel cannot lose a message. */
-	memset(&line->heard, 0, sizeof(line->heard));
-	weft_prep_recv(line_request(roll, line, WEFT_SQE_TRUNCATE, then), line->endpoint,
-		       weft_ptr(&line->heard, sizeof(line->heard)));
+	/* Fault the buffer in. The receive is then one step, so a cancel cannot lose a message. */
+	memset(&conn->rx, 0, sizeof(conn->rx));
+	weft_prep_recv(conn_request(wireup, conn, WEFT_SQE_TRUNCATE, done), conn->endpoint,
+		       weft_ptr(&conn->rx, sizeof(conn->rx)));
 	return 0;
 }
 
-int weft_line_watch(struct roll *roll, struct line *line, line_fn *then)
+int weft_conn_watch(struct wireup *wireup, struct conn *conn, conn_fn *done)
 {
-	weft_prep_watch(line_request(roll, line, 0, then), line->endpoint);
+	weft_prep_watch(conn_request(wireup, conn, 0, done), conn->endpoint);
 	return 0;
 }
 
-int weft_line_drop(struct roll *roll, struct line *line)
+int weft_conn_close(struct wireup *wireup, struct conn *conn)
 {
-	weft_discard(roll->group->ctx, &line->endpoint);
-	LIST_REMOVE(line, node);
-	free(line);
+	weft_close_quietly(wireup->group->ctx, &conn->endpoint);
+	LIST_REMOVE(conn, node);
+	free(conn);
 	return 0;
 }
 
-bool weft_line_ended(struct roll *roll, const struct line *line)
+bool weft_conn_ended(struct wireup *wireup, const struct conn *conn)
 {
 	struct weft_endpoint_arg info;
 
-	return weft_query_endpoint(roll->group->ctx, line->endpoint, &info) || info.ended.error;
+	return weft_query_endpoint(wireup->group->ctx, conn->endpoint, &info) || info.ended.error;
 }
 
-/* A new endpoint is the line's, even if the request was being cancelled. */
-static void line_adopt(struct line *line, const struct weft_cqe *cqe)
+/* The connection owns a new endpoint, even if its request was being cancelled. */
+static void conn_take_endpoint(struct conn *conn, const struct weft_cqe *cqe)
 {
 	if (!cqe->status.error &&
 	    (cqe->opcode == WEFT_OP_ACCEPT || cqe->opcode == WEFT_OP_CONNECT_BLOB))
-		line->endpoint = cqe->value;
+		conn->endpoint = cqe->value;
 }
 
-static bool seat_unsettled(const struct seat *seat)
+static bool rank_pending(const struct rank_state *state)
 {
-	return seat->presence < RANK_PRESENT || seat->dialling;
+	return state->presence < RANK_PRESENT || state->connecting;
 }
 
-static void seat_update(struct roll *roll, unsigned int rank, struct seat seat)
+static void rank_update(struct wireup *wireup, unsigned int rank, struct rank_state state)
 {
-	roll->unsettled += seat_unsettled(&seat) - seat_unsettled(&roll->seats[rank]);
-	roll->seats[rank] = seat;
+	wireup->pending += rank_pending(&state) - rank_pending(&wireup->ranks[rank]);
+	wireup->ranks[rank] = state;
 }
 
-void weft_roll_mark(struct roll *roll, unsigned int rank, enum presence presence, struct line *line)
+void weft_wireup_mark(struct wireup *wireup, unsigned int rank, enum presence presence,
+		      struct conn *conn)
 {
-	seat_update(roll, rank, (struct seat){ presence, roll->seats[rank].dialling, line });
+	rank_update(wireup, rank,
+		    (struct rank_state){ presence, wireup->ranks[rank].connecting, conn });
 }
 
-static void mark_dialling(struct roll *roll, unsigned int rank, bool dialling)
+static void mark_connecting(struct wireup *wireup, unsigned int rank, bool connecting)
 {
-	struct seat seat = roll->seats[rank];
+	struct rank_state state = wireup->ranks[rank];
 
-	seat.dialling = dialling;
-	seat_update(roll, rank, seat);
+	state.connecting = connecting;
+	rank_update(wireup, rank, state);
 }
 
-static void list_unsettled(const struct roll *roll, bool gave_up, __u64 detail[3])
+static void list_pending(const struct wireup *wireup, bool gave_up, __u64 detail[3])
 {
-	for (uint64_t rank = 0; rank < roll->group->size; rank++) {
-		const struct seat *seat = &roll->seats[rank];
+	for (uint64_t rank = 0; rank < wireup->group->size; rank++) {
+		const struct rank_state *state = &wireup->ranks[rank];
 
-		if (!seat_unsettled(seat) || (seat->presence == RANK_GAVE_UP) != gave_up)
+		if (!rank_pending(state) || (state->presence == RANK_GAVE_UP) != gave_up)
 			continue;
 		if (detail[0] < RANKS_NAMED)
 			detail[1 + detail[0] / 4] |= rank << detail[0] % 4 * 16;
@@ -102,130 +104,130 @@ static void list_unsettled(const struct roll *roll, bool gave_up, __u64 detail[3
 	}
 }
 
-void weft_roll_missing(const struct roll *roll, __u64 detail[3])
+void weft_wireup_missing(const struct wireup *wireup, __u64 detail[3])
 {
 	memset(detail, 0, 3 * sizeof(*detail));
-	list_unsettled(roll, false, detail);
+	list_pending(wireup, false, detail);
 	if (!detail[0])
-		list_unsettled(roll, true, detail);
+		list_pending(wireup, true, detail);
 }
 
-static int on_dialled(struct roll *roll, struct line *line, const struct weft_cqe *cqe)
+static int on_sent(struct wireup *wireup, struct conn *conn, const struct weft_cqe *cqe)
 {
-	mark_dialling(roll, line->rank, false);
-	return roll->dialled(roll, line, cqe);
+	mark_connecting(wireup, conn->rank, false);
+	return wireup->sent(wireup, conn, cqe);
 }
 
-static int on_connected(struct roll *roll, struct line *line, const struct weft_cqe *cqe)
+static int on_connected(struct wireup *wireup, struct conn *conn, const struct weft_cqe *cqe)
 {
 	if (cqe->status.error)
-		return on_dialled(roll, line, cqe);
-	weft_prep_send(line_request(roll, line, 0, on_dialled), line->endpoint, roll->greeting);
+		return on_sent(wireup, conn, cqe);
+	weft_prep_send(conn_request(wireup, conn, 0, on_sent), conn->endpoint, wireup->first_msg);
 	return 0;
 }
 
-int weft_roll_probe(struct roll *roll, unsigned int rank, const struct weft_blob *blob,
-		    line_fn *then)
+int weft_wireup_probe(struct wireup *wireup, unsigned int rank, const struct weft_blob *blob,
+		      conn_fn *done)
 {
-	struct line *line = line_new(roll);
+	struct conn *conn = conn_new(wireup);
 
-	if (!line)
+	if (!conn)
 		return -ENOMEM;
-	line->rank = rank;
-	weft_prep_connect_blob(line_request(roll, line, WEFT_SQE_PRIVATE, then), blob);
+	conn->rank = rank;
+	weft_prep_connect_blob(conn_request(wireup, conn, WEFT_SQE_PRIVATE, done), blob);
 	return 0;
 }
 
-int weft_roll_dial(struct roll *roll, unsigned int rank)
+int weft_wireup_connect(struct wireup *wireup, unsigned int rank)
 {
-	mark_dialling(roll, rank, true);
-	return weft_roll_probe(roll, rank, &roll->group->cards[rank].blob, on_connected);
+	mark_connecting(wireup, rank, true);
+	return weft_wireup_probe(wireup, rank, &wireup->group->addrs[rank].blob, on_connected);
 }
 
-static int roll_accept(struct roll *roll, weft_handle listener);
+static int wireup_accept(struct wireup *wireup, weft_handle listener);
 
-static int on_accepted(struct roll *roll, struct line *line, const struct weft_cqe *cqe)
+static int on_accepted(struct wireup *wireup, struct conn *conn, const struct weft_cqe *cqe)
 {
-	weft_handle listener = line->task.sqe.handle;
+	weft_handle listener = conn->req.sqe.handle;
 
 	if (cqe->status.error)
-		return weft_fail_status(roll->group->ctx, &cqe->status);
-	weft_line_listen(roll, line, roll->called);
-	return roll_accept(roll, listener);
+		return weft_fail_status(wireup->group->ctx, &cqe->status);
+	weft_conn_recv(wireup, conn, wireup->received);
+	return wireup_accept(wireup, listener);
 }
 
-static int roll_accept(struct roll *roll, weft_handle listener)
+static int wireup_accept(struct wireup *wireup, weft_handle listener)
 {
-	struct line *line = line_new(roll);
+	struct conn *conn = conn_new(wireup);
 
-	if (!line)
+	if (!conn)
 		return -ENOMEM;
-	weft_prep_accept(line_request(roll, line, 0, on_accepted), listener);
+	weft_prep_accept(conn_request(wireup, conn, 0, on_accepted), listener);
 	return 0;
 }
 
-int weft_roll_open(struct roll *roll, weft_handle listener)
+int weft_wireup_open(struct wireup *wireup, weft_handle listener)
 {
-	struct weft_group *group = roll->group;
-	int err = weft_batch_init(&roll->batch, group->ctx);
+	struct weft_group *group = wireup->group;
+	int err = weft_batch_init(&wireup->batch, group->ctx);
 
 	if (err)
 		return err;
-	LIST_INIT(&roll->lines);
-	roll->seats = weft_zalloc(group->ctx, group->size, sizeof(*roll->seats));
-	if (!roll->seats || roll_accept(roll, listener)) {
-		free(roll->seats);
+	LIST_INIT(&wireup->conns);
+	wireup->ranks = weft_zalloc(group->ctx, group->size, sizeof(*wireup->ranks));
+	if (!wireup->ranks || wireup_accept(wireup, listener)) {
+		free(wireup->ranks);
 		return -ENOMEM;
 	}
-	roll->unsettled = group->size;
-	weft_roll_mark(roll, group->rank, RANK_PRESENT, NULL);
+	wireup->pending = group->size;
+	weft_wireup_mark(wireup, group->rank, RANK_PRESENT, NULL);
 	return 0;
 }
 
-static int roll_step(struct roll *roll)
+static int wireup_step(struct wireup *wireup)
 {
-	struct weft *ctx = roll->group->ctx;
+	struct weft *ctx = wireup->group->ctx;
 	struct weft_cqe cqe;
-	struct task *task = weft_batch_next(&roll->batch, roll->deadline, &cqe);
+	struct batch_req *req = weft_batch_next(&wireup->batch, wireup->deadline, &cqe);
 	__u64 missing[3];
 
-	if (task) {
-		line_adopt(to_line(task), &cqe);
-		return to_line(task)->then(roll, to_line(task), &cqe);
+	if (req) {
+		conn_take_endpoint(to_conn(req), &cqe);
+		return to_conn(req)->done(wireup, to_conn(req), &cqe);
 	}
 	if (ctx->status.reason != WEFT_R_DEADLINE)
 		return ctx->status.error;
-	weft_roll_missing(roll, missing);
+	weft_wireup_missing(wireup, missing);
 	return weft_fail(ctx, -ETIMEDOUT, WEFT_R_RANKS_MISSING, missing[0], missing[1], missing[2]);
 }
 
-static void roll_stop(struct roll *roll)
+static void wireup_stop(struct wireup *wireup)
 {
-	struct weft before = *roll->group->ctx;
+	struct weft before = *wireup->group->ctx;
 	struct weft_cqe cqe;
-	struct task *task;
+	struct batch_req *req;
 
-	weft_batch_cancel(&roll->batch);
-	while ((task = weft_batch_drain(&roll->batch, &cqe)))
-		line_adopt(to_line(task), &cqe);
-	weft_restore_failure(roll->group->ctx, &before);
+	weft_batch_cancel(&wireup->batch);
+	while ((req = weft_batch_drain(&wireup->batch, &cqe)))
+		conn_take_endpoint(to_conn(req), &cqe);
+	weft_restore_failure(wireup->group->ctx, &before);
 }
 
-int weft_roll_call(struct roll *roll)
+int weft_wireup_run(struct wireup *wireup)
 {
 	int err = 0;
 
-	while (!err && roll->unsettled)
-		err = roll_step(roll);
-	roll_stop(roll);
+	while (!err && wireup->pending)
+		err = wireup_step(wireup);
+	wireup_stop(wireup);
 	return err;
 }
 
-void weft_roll_close(struct roll *roll)
+void weft_wireup_close(struct wireup *wireup)
 {
-	for (struct line *line = LIST_FIRST(&roll->lines), *next; line; line = next) {
-		next = LIST_NEXT(line, node);
-		weft_line_drop(roll, line);
+	for (struct conn *conn = LIST_FIRST(&wireup->conns), *next; conn; conn = next) {
+		next = LIST_NEXT(conn, node);
+		weft_conn_close(wireup, conn);
 	}
-	free(roll->seats);
+	free(wireup->ranks);
 }

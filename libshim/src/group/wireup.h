@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A roll call: connections are made and taken until every rank is accounted for.
- * The meeting, the mesh and a shrink each are one, and differ in their callbacks.
+ * Wire-up: an event loop that connects and accepts until every rank is present or gone.
+ * The bootstrap's root, the mesh and a shrink each run one, with their own callbacks.
  */
 #ifndef WEFT_GROUP_WIREUP_H
 #define WEFT_GROUP_WIREUP_H
@@ -11,74 +11,75 @@
 
 enum presence {
 	RANK_AWAITED,
-	RANK_GAVE_UP, /* awaited again, but not to blame while another has never come */
+	RANK_GAVE_UP, /* still awaited, but reported as missing only if no other rank is */
 	RANK_PRESENT,
 	RANK_GONE,
 };
 
-struct roll;
-struct line;
+struct wireup;
+struct conn;
 
-/* Takes the completion of a line's request. A negative errno ends the roll call. */
-typedef int line_fn(struct roll *roll, struct line *line, const struct weft_cqe *cqe);
+/* Handles the completion of a connection's request. A negative errno ends the wire-up. */
+typedef int conn_fn(struct wireup *wireup, struct conn *conn, const struct weft_cqe *cqe);
 
 /* A connection, with at most one request at a time. */
-struct line {
-	struct task task;
-	LIST_ENTRY(line) node;
-	line_fn *then;
+struct conn {
+	struct batch_req req;
+	LIST_ENTRY(conn) node;
+	conn_fn *done;
 	weft_handle endpoint;
 	unsigned int rank;
 	union {
-		struct card card;
+		struct rank_addr addr;
 		struct hello hello;
-	} heard;
+	} rx;
 };
 
-struct seat {
+struct rank_state {
 	enum presence presence;
-	bool dialling; /* our greeting has yet to be sent */
-	struct line *line; /* over which it is present */
+	bool connecting; /* our first message to it has not been sent yet */
+	struct conn *conn; /* the connection that made it present */
 };
 
-struct roll {
+struct wireup {
 	/* Set by the caller */
 	struct weft_group *group;
 	uint64_t deadline;
-	struct weft_buf greeting; /* is sent on each line that we dial */
-	line_fn *dialled; /* the greeting is sent, or that has failed */
-	line_fn *called; /* a line that we accepted has brought its first message, or failed */
+	struct weft_buf first_msg; /* sent on each connection that we make */
+	conn_fn *sent; /* @first_msg has been sent, or the connect or the send failed */
+	conn_fn *received; /* the first receive on an accepted connection has completed */
 
 	struct batch batch;
-	LIST_HEAD(, line) lines;
-	struct seat *seats; /* one for each rank of @group */
-	unsigned int unsettled;
+	LIST_HEAD(, conn) conns;
+	struct rank_state *ranks; /* one for each rank of @group */
+	unsigned int pending; /* ranks that are awaited, or being connected to */
 };
 
 #pragma GCC visibility push(hidden)
 
 /* If it fails there is nothing to close. */
-int weft_roll_open(struct roll *roll, weft_handle listener);
+int weft_wireup_open(struct wireup *wireup, weft_handle listener);
 /* At the deadline it fails with WEFT_R_RANKS_MISSING. It leaves no request in flight. */
-int weft_roll_call(struct roll *roll);
-/* Closes the lines. */
-void weft_roll_close(struct roll *roll);
+int weft_wireup_run(struct wireup *wireup);
+/* Closes the connections. */
+void weft_wireup_close(struct wireup *wireup);
 
-void weft_roll_mark(struct roll *roll, unsigned int rank, enum presence presence,
-		    struct line *line);
-/* As the details of WEFT_R_RANKS_MISSING */
-void weft_roll_missing(const struct roll *roll, __u64 detail[3]);
-int weft_roll_dial(struct roll *roll, unsigned int rank);
+void weft_wireup_mark(struct wireup *wireup, unsigned int rank, enum presence presence,
+		      struct conn *conn);
+/* List the missing ranks, in the format of the details of WEFT_R_RANKS_MISSING. */
+void weft_wireup_missing(const struct wireup *wireup, __u64 detail[3]);
+/* Connect to @rank, and send it @wireup->first_msg. */
+int weft_wireup_connect(struct wireup *wireup, unsigned int rank);
 /* Connect to another listener of @rank, and send nothing. */
-int weft_roll_probe(struct roll *roll, unsigned int rank, const struct weft_blob *blob,
-		    line_fn *then);
+int weft_wireup_probe(struct wireup *wireup, unsigned int rank, const struct weft_blob *blob,
+		      conn_fn *done);
 
 /* These return zero, so that a callback can end with one. */
-int weft_line_listen(struct roll *roll, struct line *line, line_fn *then);
-int weft_line_watch(struct roll *roll, struct line *line, line_fn *then);
-int weft_line_drop(struct roll *roll, struct line *line);
-/* Whether it has ended, even if no request has said so yet. */
-bool weft_line_ended(struct roll *roll, const struct line *line);
+int weft_conn_recv(struct wireup *wireup, struct conn *conn, conn_fn *done);
+int weft_conn_watch(struct wireup *wireup, struct conn *conn, conn_fn *done);
+int weft_conn_close(struct wireup *wireup, struct conn *conn);
+/* Whether the connection has ended, even if no completion has said so yet. */
+bool weft_conn_ended(struct wireup *wireup, const struct conn *conn);
 
 #pragma GCC visibility pop
 

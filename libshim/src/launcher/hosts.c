@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The ways in which launchers name hosts. */
+/* Parsing the host names, node lists and URIs that launchers set. */
 #include "launcher/launcher.h"
 
 #define DIGITS "0123456789"
@@ -67,7 +67,7 @@ bool weft_host_from_uri(const char *text, char host[HOST_SIZE])
 			text = take_host(text + 1, NAME_CHARS, host);
 			if (!text)
 				return false;
-			/* On another node, a loopback address would lead astray. */
+			/* A loopback address is useless to other nodes. */
 			if (strncmp(host, "127.", 4) != 0 && strcmp(host, "::1") != 0)
 				return true;
 		} while (*text == ',');

@@ -68,7 +68,7 @@ bool weft_hydra_address(char address[HOST_SIZE])
 
 bool weft_pmi_server(char server[HOST_SIZE])
 {
-	const char *port = weft_variable("PMI_PORT"), *number = weft_variable("PMI_FD");
+	const char *port = weft_getenv("PMI_PORT"), *number = weft_getenv("PMI_FD");
 	socklen_t len = sizeof(struct ucred);
 	struct ucred peer;
 	uint64_t fd;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * What tells a job from all others, and from its own earlier attempts. A value can be
- * part of the name only if every rank has the same, or the job would never form.
+ * The job's name, which distinguishes it from other jobs and from its own earlier
+ * attempts. A value can be part of the name only if it is the same on all ranks, or the
+ * group would never form.
  */
 #include <limits.h>
 
@@ -32,18 +33,18 @@ static void add_value(struct job_name *name, const char *label, const char *valu
 static void add_variables(struct job_name *name, const char *const *variables)
 {
 	for (; *variables; variables++)
-		if (weft_variable(*variables))
-			add_value(name, *variables, weft_variable(*variables));
+		if (weft_getenv(*variables))
+			add_value(name, *variables, weft_getenv(*variables));
 }
 
 static bool variable_is(const char *variable, const char *value)
 {
-	return !strcmp(weft_variable(variable) ?: "", value);
+	return !strcmp(weft_getenv(variable) ?: "", value);
 }
 
 static unsigned int count_in(const char *variable, unsigned int otherwise)
 {
-	const char *text = weft_variable(variable);
+	const char *text = weft_getenv(variable);
 	uint64_t count;
 
 	if (!text || !weft_parse_amount(text, &weft_count, &count) || count > UINT_MAX)
@@ -59,18 +60,18 @@ static bool falls_short(const char *variable, unsigned int needed)
 
 static void add_allocation(struct job_name *name)
 {
-	if (weft_variable("SLURM_JOB_ID"))
+	if (weft_getenv("SLURM_JOB_ID"))
 		add_variables(name, NAMES("SLURM_JOB_ID", "SLURM_RESTART_COUNT"));
 	add_variables(name, NAMES("PBS_JOBID", "LSB_JOBID", "LSB_JOBINDEX"));
 	/* Outside Grid Engine, a JOB_ID may be anything. */
-	if (weft_variable("SGE_TASK_ID"))
+	if (weft_getenv("SGE_TASK_ID"))
 		add_variables(name, NAMES("JOB_ID", "SGE_TASK_ID"));
 }
 
 /* A step with fewer @tasks than the job needs is one of several, each with its own ID. */
 static void add_scheduler(struct job_name *name, unsigned int tasks)
 {
-	if (weft_variable("WEFT_JOB"))
+	if (weft_getenv("WEFT_JOB"))
 		return;
 	add_allocation(name);
 	if (!falls_short("SLURM_STEP_NUM_TASKS", tasks))
@@ -80,7 +81,7 @@ static void add_scheduler(struct job_name *name, unsigned int tasks)
 /* Ranks that one process has started inherit the same from all launchers around it. */
 static void add_inherited(struct job_name *name)
 {
-	if (weft_variable("WEFT_JOB"))
+	if (weft_getenv("WEFT_JOB"))
 		return;
 	add_variables(name, open_mpi_ids);
 	add_variables(name, pmi_ids);
@@ -89,12 +90,12 @@ static void add_inherited(struct job_name *name)
 
 /*
  * The agents of an elastic job come and go singly, from any allocation, and each counts
- * only the restarts that its own workers caused. No variable names the rendezvous
- * backend, but the static one shares the agent's store and needs no run ID.
+ * only the restarts that its own workers caused. No variable names torchrun's
+ * --rdzv-backend, but the static one shares the agent's store and needs no run ID.
  */
 static bool torchrun_is_elastic(void)
 {
-	return weft_variable("TORCHELASTIC_USE_AGENT_STORE") &&
+	return weft_getenv("TORCHELASTIC_USE_AGENT_STORE") &&
 	       !(variable_is("TORCHELASTIC_USE_AGENT_STORE", "True") &&
 		 variable_is("TORCHELASTIC_RUN_ID", "none"));
 }
@@ -136,7 +137,7 @@ void weft_name_pmi_job(struct job_name *name)
 
 	add_variables(name, pmi_ids);
 	/* Intel's proxies can form a tree, and then do not all report to one address. */
-	if (!weft_variable("I_MPI_HYDRA_UUID") && weft_hydra_address(text))
+	if (!weft_getenv("I_MPI_HYDRA_UUID") && weft_hydra_address(text))
 		add_value(name, "mpiexec", text);
 	else if (local == name->size && weft_pmi_server(text))
 		add_value(name, "server", text);

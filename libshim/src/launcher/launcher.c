@@ -8,7 +8,7 @@
 
 /* Of a list of variables, the first that is set counts. */
 struct launcher {
-	const char *sign; /* must be set too, if there is one */
+	const char *marker; /* must be set too, if there is one */
 	const char *rank;
 	const char *const *size;
 	const char *local_size;
@@ -23,7 +23,7 @@ struct launcher {
  */
 static const struct launcher launchers[] = {
 	{
-		.sign = "TORCHELASTIC_RUN_ID",
+		.marker = "TORCHELASTIC_RUN_ID",
 		.rank = "RANK",
 		.size = NAMES("WORLD_SIZE"),
 		.needs_master = true,
@@ -55,10 +55,10 @@ static const struct launcher launchers[] = {
 	},
 };
 
-/* The first that is set, or else the last */
+/* The name of the first variable that is set, or else the last name */
 static const char *pick(const char *const *names)
 {
-	while (names[1] && !weft_variable(*names))
+	while (names[1] && !weft_getenv(*names))
 		names++;
 	return *names;
 }
@@ -73,7 +73,7 @@ static int fail_unset(struct weft *ctx, const struct launcher *launcher, const c
 static int read_number(struct weft *ctx, const struct launcher *launcher, const char *name,
 		       unsigned int least, unsigned int most, unsigned int *number)
 {
-	const char *text = weft_variable(name);
+	const char *text = weft_getenv(name);
 	uint64_t value;
 
 	if (!text)
@@ -89,12 +89,12 @@ static int read_number(struct weft *ctx, const struct launcher *launcher, const 
 static int read_host(struct weft *ctx, const char *name, bool (*parse)(const char *, char *),
 		     char host[HOST_SIZE])
 {
-	if (parse(weft_variable(name), host))
+	if (parse(weft_getenv(name), host))
 		return 0;
 	return weft_fail_text(ctx, -EINVAL, WEFT_R_ADDRESS,
 			      "cannot find a host in %s, which is \"%s\" "
 			      "(set MASTER_ADDR to the name or address of rank 0's node)",
-			      name, QUOTED(weft_variable(name)));
+			      name, QUOTED(weft_getenv(name)));
 }
 
 static int find_host(struct weft *ctx, const struct launcher *launcher, unsigned int size,
@@ -104,20 +104,20 @@ static int find_host(struct weft *ctx, const struct launcher *launcher, unsigned
 		pick(NAMES("SLURM_STEP_NODELIST", "SLURM_JOB_NODELIST", "SLURM_NODELIST"));
 	unsigned int local = 1;
 
-	if (weft_variable("MASTER_ADDR"))
+	if (weft_getenv("MASTER_ADDR"))
 		return read_host(ctx, "MASTER_ADDR", weft_host_from_name, host);
 	if (launcher->needs_master)
 		return fail_unset(ctx, launcher, "MASTER_ADDR");
-	if (weft_variable(launcher->local_size) &&
+	if (weft_getenv(launcher->local_size) &&
 	    read_number(ctx, launcher, launcher->local_size, 1, size, &local))
 		return -EINVAL;
 	if (local == size) {
 		snprintf(host, HOST_SIZE, "localhost");
 		return 0;
 	}
-	if (weft_variable(launcher->uri))
+	if (weft_getenv(launcher->uri))
 		return read_host(ctx, launcher->uri, weft_host_from_uri, host);
-	if (weft_variable(node_list))
+	if (weft_getenv(node_list))
 		return read_host(ctx, node_list, weft_host_from_node_list, host);
 	return weft_fail_text(ctx, -EINVAL, WEFT_R_ADDRESS,
 			      "%s is set, but no variable says where rank 0 runs "
@@ -128,7 +128,7 @@ static int find_host(struct weft *ctx, const struct launcher *launcher, unsigned
 static int find_address(struct weft *ctx, const struct launcher *launcher, struct job *job)
 {
 	struct job_name name = weft_job_name(launcher->name, job->size);
-	bool has_port = launcher->needs_master || weft_variable("MASTER_PORT");
+	bool has_port = launcher->needs_master || weft_getenv("MASTER_PORT");
 	char host[HOST_SIZE] = "";
 	unsigned int port = 0;
 	int err = find_host(ctx, launcher, job->size, host);
@@ -158,7 +158,7 @@ static int read_job(struct weft *ctx, const struct launcher *launcher, struct jo
 		return err;
 	if (job->size > 1)
 		return find_address(ctx, launcher, job);
-	/* A single rank meets nobody, so any address serves. */
+	/* A single rank connects to nobody, so any address will do. */
 	snprintf(job->address, sizeof(job->address), "localhost:job");
 	return 0;
 }
@@ -168,8 +168,8 @@ int weft_find_job(struct weft *ctx, struct job *job)
 	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++) {
 		const struct launcher *launcher = &launchers[i];
 
-		if (weft_variable(launcher->rank) &&
-		    (!launcher->sign || weft_variable(launcher->sign)))
+		if (weft_getenv(launcher->rank) &&
+		    (!launcher->marker || weft_getenv(launcher->marker)))
 			return read_job(ctx, launcher, job);
 	}
 	return weft_fail_text(ctx, -EINVAL, WEFT_R_VALUE,

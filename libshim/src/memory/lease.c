@@ -110,12 +110,12 @@ int weft_recv_lease(struct weft *ctx, weft_handle source, struct weft_lease *lea
 	struct weft_sqe sqe = {};
 
 	weft_prep_recv_lease(&sqe, source);
-	/* A failure comes back out of the completion. */
+	/* weft_map_lease() reports any failure, from the completion. */
 	weft_run(ctx, &sqe, NULL, NULL);
 	return weft_map_lease(ctx, &ctx->cqe, lease);
 }
 
-/* The close comes first, so that one that is refused leaves the data in reach. */
+/* Close before unmapping, so that the data is still mapped if the close fails. */
 int weft_free_lease(struct weft *ctx, struct weft_lease *lease)
 {
 	int err = lease->region ? weft_close(ctx, lease->region) : 0;

@@ -13,7 +13,7 @@
 
 #define USUAL_SLAB (256UL << 10)
 #define MAX_SLAB (1UL << 30)
-/* With this much, plain pointers have their largest windows. */
+/* A reserve of this size lets the module pin plain pointers in its largest steps. */
 #define MAX_RESERVE (4UL << 20)
 #define STEADY_SECONDS 10
 
@@ -31,7 +31,7 @@ static uint64_t excess(uint64_t amount, uint64_t bound)
 	return amount > bound ? amount - bound : 0;
 }
 
-/* What is left for plain pointers, which need at least two pages */
+/* The part of the limit that is kept for pinning plain pointers: at least two pages. */
 static uint64_t reserve(uint64_t limit)
 {
 	return MAX(MIN(limit / 16, MAX_RESERVE), 2UL * getpagesize());
@@ -121,7 +121,7 @@ static void remove_slab(struct weft_pool *pool, struct slab *slab)
 }
 
 /* Give back one idle slab. A close fails if a grant or a request still uses the slab. */
-static bool give_back(struct weft *ctx)
+static bool release_idle_slab(struct weft *ctx)
 {
 	if (may_be_preparing(ctx))
 		return false;
@@ -150,16 +150,16 @@ void weft_pool_trim(struct weft *ctx)
 	struct weft_pool *pool = ctx->pool;
 
 	review_working_set(pool);
-	while (pool->idle_bytes > pool->share + pool->working_set && give_back(ctx))
+	while (pool->idle_bytes > pool->share + pool->working_set && release_idle_slab(ctx))
 		;
 }
 
 /*
- * Read the limit, and set the share from what all else leaves of it. Each pool
- * takes half of what remains of the lower half, so that many together leave the
+ * Read the limit, and set the pool's share of idle memory. A pool takes half of what
+ * others leave of the lower half of the limit, so that many pools together still leave the
  * upper half free. Returns how large a slab should be.
  */
-static size_t survey(struct weft_pool *pool, struct memlock *memlock)
+static size_t update_budget(struct weft_pool *pool, struct memlock *memlock)
 {
 	uint64_t own = 0, others, least;
 
@@ -182,10 +182,10 @@ void weft_pool_leave_room(struct weft *ctx)
 
 	if (!pool || !pool->idle_bytes)
 		return;
-	survey(pool, &memlock);
+	update_budget(pool, &memlock);
 	keep = excess(pool->idle_bytes,
 		      excess(memlock.used + reserve(memlock.limit), memlock.limit));
-	while (pool->idle_bytes > keep && give_back(ctx))
+	while (pool->idle_bytes > keep && release_idle_slab(ctx))
 		;
 }
 
@@ -214,7 +214,7 @@ bool weft_pool_make_room(struct weft *ctx)
 	if (may_be_preparing(ctx))
 		add_advice(ctx, "or submit the prepared requests first, "
 				"so that the pool can give back idle memory");
-	return give_back(ctx);
+	return release_idle_slab(ctx);
 }
 
 static int fail_at_reserve(struct weft *ctx, const struct bin *bin, const struct memlock *memlock)
@@ -227,7 +227,7 @@ static int fail_at_reserve(struct weft *ctx, const struct bin *bin, const struct
 	return -ENOMEM;
 }
 
-/* Only a minimum may reach into the reserve. */
+/* Only a class's minimum may use the reserve. */
 static uint32_t next_slab_blocks(const struct bin *bin, size_t usual, const struct memlock *memlock)
 {
 	const struct size_class *class = bin->class;
@@ -242,7 +242,7 @@ static uint32_t next_slab_blocks(const struct bin *bin, size_t usual, const stru
 static int add_what_fits(struct weft *ctx, struct bin *bin)
 {
 	struct memlock memlock;
-	size_t usual = survey(ctx->pool, &memlock);
+	size_t usual = update_budget(ctx->pool, &memlock);
 	int err = 0;
 
 	for (uint32_t blocks = next_slab_blocks(bin, usual, &memlock); blocks; blocks /= 2) {

@@ -50,8 +50,8 @@ static struct bin *find_ready(struct bin *bin, size_t most)
 }
 
 /*
- * Twice the size will do, so that mixed lengths share slabs. Any size will, once
- * the bins have displaced each other by more than the whole limit.
+ * A block of up to twice the size is acceptable, so that mixed lengths share slabs. Any
+ * size is, once the bins have evicted more of each other's bytes than the memlock limit.
  */
 static size_t largest_fit(const struct weft_pool *pool, const struct bin *bin)
 {
@@ -177,7 +177,7 @@ int weft_pool_stats(struct weft *ctx, unsigned int size_class, struct weft_pool_
 		return weft_fail_text(ctx, -ENOENT, WEFT_R_NOT_FOUND,
 				      "the pool has no class %u: its last is %u", size_class,
 				      pool->count - 1);
-	return weft_give_sized(ctx, stats, &pool->classes[size_class].stats, sizeof(*stats));
+	return weft_copy_sized(ctx, stats, &pool->classes[size_class].stats, sizeof(*stats));
 }
 
 static const char *check_class(const struct weft_pool_class *classes, unsigned int index)
@@ -227,7 +227,7 @@ static void set_classes(struct weft_pool *pool, const struct weft_pool_class *li
 	qsort(pool->classes, pool->count, sizeof(pool->classes[0]), compare_classes);
 }
 
-/* Also if they are written out, as weft config prints them */
+/* Also true if the defaults are spelt out, as weft config prints them. */
 static bool has_default_classes(const struct weft_pool *pool)
 {
 	for (unsigned int i = 0; i < WEFT_POOL_CLASSES; i++)
@@ -237,7 +237,10 @@ static bool has_default_classes(const struct weft_pool *pool)
 	return true;
 }
 
-/* Whole pages, and at most a quarter more. Only powers of two fill huge pages. */
+/*
+ * The next block size: whole pages, and at most a quarter larger. With huge pages it
+ * doubles, because only powers of two fill them.
+ */
 static size_t next_stride(size_t stride, bool huge)
 {
 	size_t page = getpagesize(), step = page;
@@ -266,7 +269,7 @@ static void set_bins(struct weft_pool *pool)
 	}
 }
 
-/* No more than the minimum, which could crowd out that of the next class. */
+/* Pin only the minimum: more could leave no room for the minimum of the next class. */
 static int prefault(struct weft *ctx, struct bin *bin)
 {
 	int err = 0;

@@ -11,10 +11,10 @@
 #define MAX_DECIMALS 6
 
 /* clang-format off */
-static const struct word no_units[] = { { "", 1 }, {} };
+static const struct keyword no_units[] = { { "", 1 }, {} };
 
 /* KB and MB are left out: people disagree on what they mean. */
-static const struct word size_units[] = {
+static const struct keyword size_units[] = {
 	{ "", 1 }, { "B", 1 }, { "bytes", 1 },
 	{ "KiB", 1ULL << 10 }, { "K", 1ULL << 10 },
 	{ "MiB", 1ULL << 20 }, { "M", 1ULL << 20 },
@@ -23,7 +23,7 @@ static const struct word size_units[] = {
 	{},
 };
 
-static const struct word time_units[] = {
+static const struct keyword time_units[] = {
 	{ "us", 1 },
 	{ "ms", 1000 },
 	{ "s", 1000000 }, { "sec", 1000000 },
@@ -33,13 +33,13 @@ static const struct word time_units[] = {
 };
 /* clang-format on */
 
-const struct measure weft_count = { no_units, 1 };
-const struct measure weft_bytes = { size_units, 1 };
-const struct measure weft_microseconds = { time_units, 1 };
-const struct measure weft_milliseconds = { time_units, 1000 };
+const struct quantity weft_count = { no_units, 1 };
+const struct quantity weft_bytes = { size_units, 1 };
+const struct quantity weft_microseconds = { time_units, 1 };
+const struct quantity weft_milliseconds = { time_units, 1000 };
 
-/* A set-user-ID program takes no orders from its caller. */
-const char *weft_variable(const char *name)
+/* A set-user-ID program must not trust its caller's environment. */
+const char *weft_getenv(const char *name)
 {
 	const char *value = name ? secure_getenv(name) : NULL;
 
@@ -71,47 +71,47 @@ char *weft_escape(char *to, size_t size, const char *text)
 }
 
 /* tolower() would give a Turkish user a dotless i. */
-static int fold(char c)
+static int ascii_lower(char c)
 {
 	return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
-static bool same_but_for(const char *ignored, const char *a, const char *b)
+static bool equal_ignoring(const char *ignored, const char *a, const char *b)
 {
 	for (;; a++, b++) {
 		a += strspn(a, ignored);
 		b += strspn(b, ignored);
-		if (!*a || fold(*a) != fold(*b))
+		if (!*a || ascii_lower(*a) != ascii_lower(*b))
 			return !*a && !*b;
 	}
 }
 
 bool weft_same_name(const char *a, const char *b)
 {
-	return same_but_for("", a, b);
+	return equal_ignoring("", a, b);
 }
 
-bool weft_same_word(const char *a, const char *b)
+bool weft_same_keyword(const char *a, const char *b)
 {
-	return same_but_for(WEFT_BLANKS "-_", a, b);
+	return equal_ignoring(WEFT_BLANKS "-_", a, b);
 }
 
-const struct word *weft_find_word(const struct word *words, const char *text)
+const struct keyword *weft_find_keyword(const struct keyword *keywords, const char *text)
 {
 	/* Otherwise "-1" would be "1". */
 	if (*text == '-')
 		return NULL;
-	for (; words && words->name; words++)
-		if (weft_same_word(words->name, text))
-			return words;
+	for (; keywords && keywords->name; keywords++)
+		if (weft_same_keyword(keywords->name, text))
+			return keywords;
 	return NULL;
 }
 
-const struct word *weft_find_value(const struct word *words, uint64_t value)
+const struct keyword *weft_find_value(const struct keyword *keywords, uint64_t value)
 {
-	for (; words && words->name; words++)
-		if (words->value == value)
-			return words;
+	for (; keywords && keywords->name; keywords++)
+		if (keywords->value == value)
+			return keywords;
 	return NULL;
 }
 
@@ -127,49 +127,50 @@ static int take_digits(const char **text, uint64_t *value)
 	return count;
 }
 
-static bool take_fraction(const char **text, uint64_t *above, uint64_t *below)
+static bool take_fraction(const char **text, uint64_t *numerator, uint64_t *denominator)
 {
 	int decimals;
 
 	if (**text != '.')
 		return true;
 	++*text;
-	decimals = take_digits(text, above);
+	decimals = take_digits(text, numerator);
 	if (!decimals || decimals > MAX_DECIMALS)
 		return false;
 	while (decimals--)
-		*below *= 10;
+		*denominator *= 10;
 	return true;
 }
 
-bool weft_parse_amount(const char *text, const struct measure *measure, uint64_t *amount)
+bool weft_parse_amount(const char *text, const struct quantity *quantity, uint64_t *amount)
 {
-	uint64_t whole, above = 0, below = 1, total;
-	const struct word *unit;
+	uint64_t whole, numerator = 0, denominator = 1, total;
+	const struct keyword *unit;
 
-	if (!take_digits(&text, &whole) || !take_fraction(&text, &above, &below))
+	if (!take_digits(&text, &whole) || !take_fraction(&text, &numerator, &denominator))
 		return false;
-	unit = weft_find_word(measure->units, weft_skip_blanks(text));
-	/* Nothing needs no unit. */
-	if (!unit && !*text && !whole && !above)
-		unit = measure->units;
-	/* In the finest unit, a point can only have been meant to set off thousands. */
-	if (!unit || (below > 1 && unit->value <= measure->step) || above * unit->value % below)
+	unit = weft_find_keyword(quantity->units, weft_skip_blanks(text));
+	/* Zero needs no unit. */
+	if (!unit && !*text && !whole && !numerator)
+		unit = quantity->units;
+	/* The smallest unit has no fractions: there, a point is probably a thousands separator. */
+	if (!unit || (denominator > 1 && unit->value <= quantity->step) ||
+	    numerator * unit->value % denominator)
 		return false;
 	if (__builtin_mul_overflow(whole, unit->value, &total) ||
-	    __builtin_add_overflow(total, above * unit->value / below, &total))
+	    __builtin_add_overflow(total, numerator * unit->value / denominator, &total))
 		return false;
-	*amount = total / measure->step;
-	return total % measure->step == 0;
+	*amount = total / quantity->step;
+	return total % quantity->step == 0;
 }
 
 /* In the largest unit that keeps it exact */
-void weft_format_amount(char *text, size_t size, const struct measure *measure, uint64_t amount)
+void weft_format_amount(char *text, size_t size, const struct quantity *quantity, uint64_t amount)
 {
-	const struct word *best = measure->units;
-	uint64_t total = amount * measure->step;
+	const struct keyword *best = quantity->units;
+	uint64_t total = amount * quantity->step;
 
-	for (const struct word *unit = best + 1; total && unit->name; unit++)
+	for (const struct keyword *unit = best + 1; total && unit->name; unit++)
 		if (unit->value > best->value && total % unit->value == 0)
 			best = unit;
 	snprintf(text, size, "%" PRIu64 "%s%s", total / best->value, *best->name ? " " : "",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Words and amounts as people write them. Nothing here depends on the locale. */
+/* Parsing and printing keywords, amounts and addresses. Nothing depends on the locale. */
 #ifndef WEFT_UTIL_PARSE_H
 #define WEFT_UTIL_PARSE_H
 
@@ -15,37 +15,37 @@
 #define QUOTED(text) weft_escape((char[WEFT_QUOTE_SIZE]){}, WEFT_QUOTE_SIZE, text)
 
 /* A list ends with a NULL name. Of several names for a value, the first is printed. */
-struct word {
+struct keyword {
 	const char *name;
 	uint64_t value;
 };
 
-struct measure {
-	const struct word *units; /* ascending; the name "" allows a bare number */
+struct quantity {
+	const struct keyword *units; /* ascending; the name "" allows a bare number */
 	uint64_t step; /* the unit in which amounts are kept */
 };
 
 #pragma GCC visibility push(hidden)
 
-extern const struct measure weft_count, weft_bytes, weft_microseconds, weft_milliseconds;
+extern const struct quantity weft_count, weft_bytes, weft_microseconds, weft_milliseconds;
 
 /* From the environment. NULL if it is empty or not set, or if @name is NULL. */
-const char *weft_variable(const char *name);
+const char *weft_getenv(const char *name);
 
 const char *weft_skip_blanks(const char *text);
 /* Cuts the blanks from both ends. */
 char *weft_trim(char *text);
 char *weft_escape(char *to, size_t size, const char *text);
 
-/* Equal but for letter case; words may also differ in blanks, '-' and '_'. */
+/* Both ignore letter case. Keywords may also differ in blanks, '-' and '_'. */
 bool weft_same_name(const char *a, const char *b);
-bool weft_same_word(const char *a, const char *b);
-const struct word *weft_find_word(const struct word *words, const char *text);
-const struct word *weft_find_value(const struct word *words, uint64_t value);
+bool weft_same_keyword(const char *a, const char *b);
+const struct keyword *weft_find_keyword(const struct keyword *keywords, const char *text);
+const struct keyword *weft_find_value(const struct keyword *keywords, uint64_t value);
 
 /* False if @text is malformed, overflows, or is not a whole number of steps. */
-bool weft_parse_amount(const char *text, const struct measure *measure, uint64_t *amount);
-void weft_format_amount(char *text, size_t size, const struct measure *measure, uint64_t amount);
+bool weft_parse_amount(const char *text, const struct quantity *quantity, uint64_t *amount);
+void weft_format_amount(char *text, size_t size, const struct quantity *quantity, uint64_t amount);
 /* From the 16 bytes that the module gives, in which IPv4 is mapped. Returns @text. */
 char *weft_format_ip(char text[INET6_ADDRSTRLEN], const void *bytes);
 
