@@ -3,8 +3,8 @@
  * DOC: Overview
  *
  * weft makes RDMA a service of the Linux kernel. The module owns the queue pairs,
- * the keys and the completion queues, and all processes of a node share its links
- * to other nodes. libweft is a thin wrapper around the module's device, /dev/weft.
+ * memory registrations and completion queues, and all processes of a node share its
+ * links to other nodes. libweft is the interface to the module's device, /dev/weft.
  * The same calls work between processes on one node, with no RDMA device.
  *
  * A program opens a context with weft_open(). It gets an endpoint to a peer with
@@ -21,7 +21,7 @@
  * cause of a failure for weft_error(). Pointers for results may be NULL.
  *
  * Traffic is not encrypted, and a service is open to every node unless it has a
- * key.
+ * pre-shared key.
  */
 #ifndef WEFT_H
 #define WEFT_H
@@ -42,7 +42,7 @@ extern "C" {
 
 /* As a timeout: none. Any negative value means the same. */
 #define WEFT_FOREVER (-1)
-/* Holds any sentence of weft_open_why(), weft_probe() or weft_strerror(). */
+/* Holds any error text of weft_open_why(), weft_probe() or weft_strerror(). */
 #define WEFT_ERROR_SIZE 256
 /* Blocking calls use the user_data values from here up. */
 #define WEFT_USER_DATA_RESERVED 0xffffffff00000000ULL
@@ -61,14 +61,14 @@ typedef uint32_t weft_handle;
  * DOC: Contexts
  *
  * A context holds a ring for requests, a ring for completions, and handles that are
- * good in no other. It serves one thread at a time; the library has no threads and
+ * valid in no other. It serves one thread at a time; the library has no threads and
  * no global state. It belongs to the process that opened it, so a forked child must
  * open its own.
  */
 
 /**
  * weft_probe() - find out whether weft can be used on this node
- * @why: receives a sentence that says what is missing and what to do about it
+ * @why: receives an error text that says what is missing and what to do about it
  * @size: of @why
  *
  * Return: zero if the module is there and an RDMA port is up. Otherwise -ENOENT
@@ -171,7 +171,8 @@ int weft_query_stats(struct weft *ctx, struct weft_stats_arg *info);
  *
  * A failure is a &struct weft_status: an errno, a reason that is more exact,
  * numbers that go with the reason, and an outcome. With %WEFT_NO_EFFECT nothing has
- * happened. With %WEFT_MAYBE_EFFECT some or all of the request may have.
+ * happened. With %WEFT_MAYBE_EFFECT the request may have taken effect, in whole or
+ * in part.
  *
  * An endpoint, remote or group that has failed answers each request with the cause,
  * until it is closed.
@@ -181,10 +182,10 @@ int weft_query_stats(struct weft *ctx, struct weft_stats_arg *info);
  * weft_error() - explain the last call that failed
  * @ctx: the context
  *
- * A request that fails is no failure of the call that takes its completion: give
- * that to weft_check_cqe() first.
+ * A call that takes the completion of a failed request does not itself fail. To
+ * explain the request, pass its completion to weft_check_cqe() first.
  *
- * Return: a sentence, good until the next call on @ctx.
+ * Return: the error text, valid until the next call on @ctx.
  */
 const char *weft_error(struct weft *ctx);
 
@@ -194,7 +195,7 @@ const char *weft_error(struct weft *ctx);
  *
  * The reason is zero if a system call failed for a cause outside weft.
  *
- * Return: the status, good until the next call on @ctx.
+ * Return: the status, valid until the next call on @ctx.
  */
 const struct weft_status *weft_last_status(const struct weft *ctx);
 
@@ -210,9 +211,9 @@ const struct weft_status *weft_last_status(const struct weft *ctx);
 int weft_check_cqe(struct weft *ctx, const struct weft_cqe *cqe);
 
 /**
- * weft_strerror() - turn a status into a sentence
+ * weft_strerror() - turn a status into an error text
  * @status: from a completion, an ioctl or weft_last_status()
- * @text: receives the sentence, cut short if need be
+ * @text: receives the text, cut short if need be
  * @size: of @text; %WEFT_ERROR_SIZE is enough
  *
  * Return: @text.
@@ -239,7 +240,7 @@ const char *weft_strerror(const struct weft_status *status, char *text, size_t s
  * weft_recv() from %WEFT_ANY. If the call failed before it made a request, all
  * but the status is zero.
  *
- * Return: the completion, good until the next blocking call on @ctx.
+ * Return: the completion, valid until the next blocking call on @ctx.
  */
 const struct weft_cqe *weft_last_cqe(const struct weft *ctx);
 

@@ -29,7 +29,7 @@
  * weft_submit(), weft_post(), weft_wait(), weft_wait_for() or blocking call.
  *
  * Return: a zeroed entry, or NULL with %WEFT_R_RING_FULL if the submission ring
- * is full, which takes &weft_options.sq_entries that are not yet submitted. The
+ * is full, that is, if &weft_options.sq_entries entries are not yet submitted. The
  * helpers do not check for NULL.
  */
 struct weft_sqe *weft_get_sqe(struct weft *ctx);

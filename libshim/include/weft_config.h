@@ -61,7 +61,7 @@ struct weft_options {
  * weft_open_why() - open a context, or say why not
  * @ctx: receives the context, or NULL after a failure
  * @options: or NULL for those of the variables and the file
- * @why: receives a sentence, which names the variable or the file and line at fault
+ * @why: receives an error text, which names the variable or the file and line at fault
  * @size: of @why; %WEFT_ERROR_SIZE is enough
  *
  * Return: as weft_open().
@@ -71,7 +71,7 @@ int weft_open_why(struct weft **ctx, const struct weft_options *options, char *w
 /**
  * weft_load_options() - complete options from the variables and the file
  * @options: in and out; unchanged after a failure
- * @why: receives a sentence after a failure
+ * @why: receives an error text after a failure
  * @size: of @why; %WEFT_ERROR_SIZE is enough
  *
  * This is the first step of weft_open(). It sets %WEFT_OPTIONS_EXACT, so what
@@ -91,9 +91,9 @@ int weft_load_options(struct weft_options *options, char *why, size_t size);
  * @mtu: in bytes
  * @rate_mbps: in megabits a second, or zero if unknown
  * @numa_node: or -1 if unknown
- * @key_size: the most bytes that one registration covers
+ * @key_size: the most bytes that one memory registration (MR) covers
  * @max_qp: how many queue pairs the device offers
- * @max_mr: how many registrations
+ * @max_mr: how many MRs the device offers
  * @max_sge: how many gather entries weft puts in a work request
  * @max_reads: how many reads a queue pair has in flight
  * @name: the device's

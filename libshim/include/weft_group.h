@@ -7,8 +7,8 @@
  *
  * A buffer is one pointer or one part of a region, aligned to its elements. Its
  * length gives the count. Where only the root has a buffer, the others' is
- * ignored. To work in place, give the same buffer twice or, where one is N
- * blocks long, this rank's block of it as the other.
+ * ignored. To work in place, give the same buffer twice. If one buffer is N
+ * blocks long, give this rank's block of it as the other.
  *
  * Each collective has a weft_prep_*() twin, which takes an entry and the group's
  * handle in place of the group. weft_error() of the context explains a failure.
@@ -43,11 +43,11 @@ typedef int(weft_all_gather_fn)(const void *mine, void *all, size_t size, void *
 int weft_join(struct weft *ctx, struct weft_group **group);
 
 /**
- * weft_join_at() - form a group, meeting at a service of the first rank
+ * weft_join_at() - form a group, with a bootstrap at a service of rank zero
  * @ctx: the context
- * @host_service: as for weft_resolve(); rank zero listens there meanwhile
- * @rank: this one's, from zero
- * @size: how many there are, up to %WEFT_MAX_RANKS
+ * @host_service: as for weft_resolve(); rank zero listens there during the call
+ * @rank: the caller's rank, from zero
+ * @size: the number of ranks, up to %WEFT_MAX_RANKS
  * @group: receives the group
  *
  * Ranks may start in any order. It waits for the context's timeout, or for five
@@ -75,8 +75,8 @@ int weft_join_key(struct weft *ctx, const void *key, size_t len, struct weft_gro
  * @host_service: as for weft_join_at()
  * @key: any bytes, in place of those of the context's key file
  * @len: 1 to %WEFT_MAX_KEY_SIZE
- * @rank: this one's, from zero
- * @size: how many there are, up to %WEFT_MAX_RANKS
+ * @rank: the caller's rank, from zero
+ * @size: the number of ranks, up to %WEFT_MAX_RANKS
  * @group: receives the group
  *
  * A rank whose key is not that of rank zero fails at once, and can call again.
@@ -88,12 +88,12 @@ int weft_join_at_key(struct weft *ctx, const char *host_service, const void *key
 		     unsigned int rank, unsigned int size, struct weft_group **group);
 
 /**
- * weft_join_by() - form a group, meeting through the application's own all-gather
+ * weft_join_by() - form a group, with the application's all-gather as the bootstrap
  * @ctx: the context
  * @all_gather: called once
  * @arg: for @all_gather
- * @rank: this one's, from zero
- * @size: how many there are, up to %WEFT_MAX_RANKS
+ * @rank: the caller's rank, from zero
+ * @size: the number of ranks, up to %WEFT_MAX_RANKS
  * @group: receives the group
  *
  * Return: as weft_join_at(), or what @all_gather returned.
@@ -103,7 +103,7 @@ int weft_join_by(struct weft *ctx, weft_all_gather_fn *all_gather, void *arg, un
 
 /**
  * weft_split() - form sub-groups; a collective of the whole group
- * @group: which goes on, apart from the new ones
+ * @group: the group to split, which stays usable
  * @color: ranks with the same one form a group; or %WEFT_NO_COLOR
  * @key: orders the new ranks; equal keys keep their order
  * @part: receives the new group, or NULL for %WEFT_NO_COLOR
@@ -113,15 +113,15 @@ int weft_join_by(struct weft *ctx, weft_all_gather_fn *all_gather, void *arg, un
 int weft_split(struct weft_group *group, int color, int key, struct weft_group **part);
 
 /**
- * weft_shrink() - form a group of those who are left; all of them call it
- * @group: which is of no more use afterwards, but for weft_leave()
+ * weft_shrink() - form a group of the surviving ranks, which all call it
+ * @group: the old group; afterwards it can only be passed to weft_leave()
  * @rest: receives the new group, with its ranks in the old order
  *
- * Left out are the ranks that have exited or left, or cannot be reached. One that
- * is there and does not call is missing. After a failure it can be called again.
+ * Ranks that have exited or left, or cannot be reached, are left out. A reachable
+ * rank that does not call is reported as missing. A failed call can be repeated.
  *
- * At most one side of a partition goes on: the one that has more than half of
- * the ranks not known to have ended, or half of them and the lowest.
+ * At most one side of a partition continues: the one with more than half of the
+ * ranks not known to have ended, or with half of them, including the lowest.
  *
  * Return: -ENOLINK with %WEFT_R_NO_QUORUM on any other side, or as weft_join_at().
  */
@@ -144,8 +144,8 @@ int weft_shrink_minority(struct weft_group *group, struct weft_group **rest);
  * weft_leave() - leave a group and free it, before weft_exit()
  * @group: the group, or NULL
  *
- * The others still finish the collectives that this rank has finished. As any
- * blocking call it needs room on the ring; without, the handles stay open.
+ * The others still finish the collectives that this rank has finished. Like any
+ * blocking call it needs room on the ring. If there is none, the handles stay open.
  */
 void weft_leave(struct weft_group *group);
 
@@ -166,7 +166,7 @@ unsigned int weft_rank(const struct weft_group *group);
 unsigned int weft_size(const struct weft_group *group);
 
 /**
- * weft_parent_rank() - find out who a rank was before weft_split() or weft_shrink()
+ * weft_parent_rank() - get the rank that a member had before weft_split() or weft_shrink()
  * @group: the new group
  * @rank: a rank of @group
  *

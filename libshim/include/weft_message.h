@@ -7,7 +7,8 @@
  * completes once it is copied, and a long one when the data is in the receiver's
  * buffer.
  *
- * Each endpoint also carries a stream of bytes each way, apart from its messages.
+ * Each endpoint also carries a byte stream in each direction, apart from its
+ * messages.
  */
 #ifndef WEFT_MESSAGE_H
 #define WEFT_MESSAGE_H

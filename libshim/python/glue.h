@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The steps that the Python package must take in one piece, since Ctrl-C can strike between any. */
+/* Steps that Ctrl-C must not split. In Python it can strike between any two. */
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -13,10 +13,10 @@
 #include <weft.h>
 
 /*
- * Of the threads that wait on a context, one sleeps in the module and the others behind
- * it. Meanwhile nobody reaps, which would take away the completion that is to wake it.
+ * Of the threads that wait on a context, one sleeps in the module and the others on a
+ * futex. Meanwhile nobody reaps, since that would take the completion that is to wake it.
  */
-struct weft_py_gate {
+struct weft_py_waiters {
 	pthread_mutex_t lock;
 	uint32_t changes; /* counts the completions reaped and the sleeps ended */
 	uint8_t sleeper;
@@ -40,68 +40,70 @@ static inline int weft_py_start(struct weft *ctx, struct weft_sqe *sqe)
 
 /* Starts nothing if a completion has been reaped since @seen. */
 static inline int weft_py_start_fenced(struct weft *ctx, struct weft_sqe *sqe,
-				       struct weft_py_gate *gate, uint32_t seen)
+				       struct weft_py_waiters *waiters, uint32_t seen)
 {
 	bool changed;
 
-	pthread_mutex_lock(&gate->lock);
-	changed = gate->changes != seen;
-	pthread_mutex_unlock(&gate->lock);
+	pthread_mutex_lock(&waiters->lock);
+	changed = waiters->changes != seen;
+	pthread_mutex_unlock(&waiters->lock);
 	return changed ? 0 : weft_py_start(ctx, sqe);
 }
 
-static inline int weft_py_reap(struct weft_py_gate *gate, struct weft *ctx, struct weft_cqe *cqe)
+static inline int weft_py_reap(struct weft_py_waiters *waiters, struct weft *ctx,
+			       struct weft_cqe *cqe)
 {
 	int count;
 
-	pthread_mutex_lock(&gate->lock);
-	count = gate->sleeper ? 0 : weft_reap(ctx, cqe, 1);
-	gate->changes += count > 0;
-	pthread_mutex_unlock(&gate->lock);
+	pthread_mutex_lock(&waiters->lock);
+	count = waiters->sleeper ? 0 : weft_reap(ctx, cqe, 1);
+	waiters->changes += count > 0;
+	pthread_mutex_unlock(&waiters->lock);
 	return count;
 }
 
-/* Both of these drop the gate's lock. */
-static inline int weft_py_follow(struct weft_py_gate *gate, uint32_t seen, uint64_t deadline)
+/* Both of these drop @waiters->lock. */
+static inline int weft_py_follow(struct weft_py_waiters *waiters, uint32_t seen, uint64_t deadline)
 {
 	struct timespec until = { deadline / 1000000000, deadline % 1000000000 };
 
-	gate->followers = 1;
-	pthread_mutex_unlock(&gate->lock);
-	syscall(SYS_futex, &gate->changes, FUTEX_WAIT_BITSET_PRIVATE, seen,
+	waiters->followers = 1;
+	pthread_mutex_unlock(&waiters->lock);
+	syscall(SYS_futex, &waiters->changes, FUTEX_WAIT_BITSET_PRIVATE, seen,
 		deadline ? &until : NULL, NULL, FUTEX_BITSET_MATCH_ANY);
 	return 0;
 }
 
-static inline int weft_py_lead(struct weft_py_gate *gate, int fd, uint64_t deadline)
+static inline int weft_py_lead(struct weft_py_waiters *waiters, int fd, uint64_t deadline)
 {
 	struct weft_enter_arg cmd = { .min_complete = 1, .deadline = deadline };
 	int err;
 
-	gate->sleeper = 1;
-	pthread_mutex_unlock(&gate->lock);
+	waiters->sleeper = 1;
+	pthread_mutex_unlock(&waiters->lock);
 	cmd.arg.size = sizeof(cmd);
 	err = ioctl(fd, WEFT_IOC_ENTER, &cmd) < 0 ? errno : 0;
 
-	pthread_mutex_lock(&gate->lock);
-	gate->sleeper = 0;
-	gate->changes++;
-	if (gate->followers)
-		syscall(SYS_futex, &gate->changes, FUTEX_WAKE_PRIVATE, INT_MAX);
-	gate->followers = 0;
-	pthread_mutex_unlock(&gate->lock);
+	pthread_mutex_lock(&waiters->lock);
+	waiters->sleeper = 0;
+	waiters->changes++;
+	if (waiters->followers)
+		syscall(SYS_futex, &waiters->changes, FUTEX_WAKE_PRIVATE, INT_MAX);
+	waiters->followers = 0;
+	pthread_mutex_unlock(&waiters->lock);
 	return err;
 }
 
 /* Waits for a change since @seen. It leaves the context alone, for other threads to use. */
-static inline int weft_py_sleep(struct weft_py_gate *gate, uint32_t seen, int fd, uint64_t deadline)
+static inline int weft_py_sleep(struct weft_py_waiters *waiters, uint32_t seen, int fd,
+				uint64_t deadline)
 {
-	pthread_mutex_lock(&gate->lock);
-	if (gate->changes != seen)
-		return pthread_mutex_unlock(&gate->lock);
-	if (gate->sleeper)
-		return weft_py_follow(gate, seen, deadline);
-	return weft_py_lead(gate, fd, deadline);
+	pthread_mutex_lock(&waiters->lock);
+	if (waiters->changes != seen)
+		return pthread_mutex_unlock(&waiters->lock);
+	if (waiters->sleeper)
+		return weft_py_follow(waiters, seen, deadline);
+	return weft_py_lead(waiters, fd, deadline);
 }
 
 static inline void weft_py_ignore(int number)

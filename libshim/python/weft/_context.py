@@ -204,7 +204,7 @@ class Context(Issuer, Source):
 
     def join_at(self, address: str, rank: int, size: int, *, key: bytes | None = None,
                 timeout: float | None = None) -> Group:
-        """Form a group, meeting at "host:service", where rank zero listens."""
+        """Form a group. Rank zero listens at "host:service" for the bootstrap."""
         function, *more = (lib.weft_join_at,) if key is None else \
             (lib.weft_join_at_key, key, len(key))
         return self._join(timeout, function, _convert.string(address), *more, rank, size)
@@ -215,10 +215,10 @@ class Context(Issuer, Source):
         raised: list[BaseException] = []
 
         def exchange(mine: Any, table: Any, each: int, unused: Any) -> int:
-            cards = in_caller(functools.partial(all_gather, ffi.buffer(mine, each)[:]))
-            if [len(card) for card in cards] != [each] * size:
+            addrs = in_caller(functools.partial(all_gather, ffi.buffer(mine, each)[:]))
+            if [len(addr) for addr in addrs] != [each] * size:
                 raise ValueError(f"the all-gather must return {size} items of {each} bytes")
-            ffi.buffer(table, each * size)[:] = b"".join(cards)
+            ffi.buffer(table, each * size)[:] = b"".join(addrs)
             return 0
 
         callback = ffi.callback("weft_all_gather_fn *", exchange, error=-errno.EIO,

@@ -8,7 +8,7 @@ from ._lib import ffi, lib
 
 
 class Error(OSError):
-    """A failure, whose text is libweft's sentence.
+    """A failure, with libweft's error text.
 
     It is also the built-in exception for its errno, such as TimeoutError.
     """
@@ -33,19 +33,19 @@ def _kind(number: int) -> type[Error]:
     return type(builtin.__name__, (Error, builtin), {"__module__": "weft"})
 
 
-def make_error(number: int, sentence: str) -> Error:
-    return _kind(number)(number, sentence)
+def make_error(number: int, description: str) -> Error:
+    return _kind(number)(number, description)
 
 
 def text(chars: Any) -> str:
     return str(ffi.string(chars).decode(errors="replace"))
 
 
-def status_error(status: Any, sentence: Any = None) -> Error:
-    if sentence is None:
-        sentence = ffi.new("char[]", lib.WEFT_ERROR_SIZE)
-        lib.weft_strerror(status, sentence, len(sentence))
-    error = make_error(-status.error, text(sentence))
+def status_error(status: Any, description: Any = None) -> Error:
+    if description is None:
+        description = ffi.new("char[]", lib.WEFT_ERROR_SIZE)
+        lib.weft_strerror(status, description, len(description))
+    error = make_error(-status.error, text(description))
     reason = lib.WEFT_R_WC if lib.WEFT_R_WC <= status.reason <= lib.WEFT_R_WC_LAST \
         else status.reason
     if reason:

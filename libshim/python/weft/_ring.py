@@ -58,7 +58,7 @@ class Ring:
         self.lock = threading.RLock()
         self._calls = 0  # under way, in the thread that has the lock
         self._workers: set[Worker] = set()
-        self._gate = ffi.new("struct weft_py_gate *")
+        self._waiters = ffi.new("struct weft_py_waiters *")
 
     @property
     def closed(self) -> bool:
@@ -121,7 +121,7 @@ class Ring:
     def _start_fenced(self, entry: Entry, sqe: Any) -> None:
         # A signal handler may reap a failure after the check, and hide it from the module.
         while sqe.user_data:
-            seen = self._gate.changes
+            seen = self._waiters.changes
             self.poll()
             failures = self.failures.get(entry.endpoint)
             if failures and failures.block_fences():
@@ -130,7 +130,7 @@ class Ring:
                     "status": {"error": -errno.ECANCELED, "reason": lib.WEFT_R_FENCE,
                                "outcome": lib.WEFT_NO_EFFECT}}))
                 return
-            self.call(lib.weft_py_start_fenced, sqe, self._gate, seen)
+            self.call(lib.weft_py_start_fenced, sqe, self._waiters, seen)
 
     def _note_failure(self, entry: Entry, cqe: Any) -> None:
         if entry.endpoint not in self.failures:
@@ -158,7 +158,7 @@ class Ring:
                     "detail": [limit, len(self._pending), 0]}),
                     ffi.new("char[]", b"%d requests are in flight already (wait for one, or give "
                             b"the context a higher max_requests)" % limit))
-            self._sleep(self._gate.changes, 0)
+            self._sleep(self._waiters.changes, 0)
             self.poll()
 
     def cancel(self, entry: Entry) -> None:
@@ -178,7 +178,8 @@ class Ring:
         """Ctrl-C can strike anywhere, so a completion stays in _cqe until it is delivered."""
         cqe = self._cqe
         with self.lock:
-            while cqe.user_data or (self._ctx and lib.weft_py_reap(self._gate, self._ctx, cqe) > 0):
+            while cqe.user_data or (self._ctx and
+                                    lib.weft_py_reap(self._waiters, self._ctx, cqe) > 0):
                 # A signal handler may poll too, at any point.
                 copy = ffi.new("struct weft_cqe *", cqe[0])
                 if entry := self._pending.get(copy.user_data):
@@ -198,14 +199,14 @@ class Ring:
         while True:
             with self.lock:
                 self.poll()
-                seen = self._gate.changes
+                seen = self._waiters.changes
                 if entry.cqe is not None or (deadline and time.monotonic_ns() >= deadline):
                     return entry.cqe is not None
                 self._open()
             self._sleep(seen, deadline)
 
     def _sleep(self, seen: int, deadline: int) -> None:
-        failure = lib.weft_py_sleep(self._gate, seen, self.fd, deadline)
+        failure = lib.weft_py_sleep(self._waiters, seen, self.fd, deadline)
         if failure == errno.EPERM:
             self.call(lib.weft_room)
         if failure not in (0, errno.EINTR, errno.ETIMEDOUT):
@@ -232,7 +233,7 @@ class Ring:
     def _drain(self) -> None:
         self.poll()
         while self._pending:
-            self._sleep(self._gate.changes, 0)
+            self._sleep(self._waiters.changes, 0)
             self.poll()
         while self.endings:
             self.endings.popitem()[1](self._ctx)

@@ -10,7 +10,7 @@ import torch.distributed as dist
 
 from .. import Error, Reduction, Request
 from .._buffer import DTYPES
-from ._meet import Failure
+from ._bootstrap import Failure
 from ._team import Team
 from ._work import Barrier, Transfer, Work
 

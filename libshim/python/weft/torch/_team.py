@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The ranks of one process group: how they meet, reach each other, and are named in errors."""
+"""The ranks of one process group: how they bootstrap, connect, and are named in errors."""
 
 import array
 import contextlib
@@ -10,7 +10,7 @@ from typing import Any
 import torch.distributed as dist
 
 from .. import Context, Endpoint, Error, Message, Request
-from ._meet import Failure, through_store
+from ._bootstrap import Failure, through_store
 
 # So many connects fit into a listener's backlog.
 CONNECTS_PER_BARRIER = 64

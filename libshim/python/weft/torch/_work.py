@@ -15,7 +15,7 @@ import torch
 from torch._C._distributed_c10d import Work as TorchWork
 
 from .. import Error, Request
-from ._meet import Failure
+from ._bootstrap import Failure
 from ._team import Team
 
 # The C++ side of older PyTorch holds a collective's work without keeping its Python side alive.

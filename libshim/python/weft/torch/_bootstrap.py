@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""The ranks swap their cards through the job's store.
+"""The bootstrap: the ranks exchange their addresses through the job's store.
 
-That outlives restarts, so a rank believes only a value which has its own new card in it.
-Two jobs that were given one port share it, so the keys name the user and the launcher's job.
+The store outlives restarts, so a rank accepts only a value that has its own new address in it.
+Two jobs that were given one port share a store, so its keys name the user and the launcher's job.
 """
 
 import os
@@ -41,7 +41,7 @@ def key_prefix(size: int) -> str:
     return "/".join(["weft", "anyone" if anyone else f"user{os.geteuid()}", *_job(size)])
 
 
-def through_store(store: Any, rank: int, size: int, timeout: float, card: bytes) -> list[bytes]:
+def through_store(store: Any, rank: int, size: int, timeout: float, addr: bytes) -> list[bytes]:
     end, prefix = time.monotonic() + timeout, key_prefix(size)
 
     def values(owner: int) -> Iterator[bytes]:
@@ -58,18 +58,18 @@ def through_store(store: Any, rank: int, size: int, timeout: float, card: bytes)
         raise Failure(f"weft: cannot form the group: no word from {who}, within {timeout:g} s")
 
     if rank == 0:
-        store.set(f"{prefix}/0", card)
-        cards = [card] + [next(value[len(card):] for value in values(other)
-                               if value.startswith(card)) for other in range(1, size)]
-        store.set(f"{prefix}/0", b"".join(cards))
-        return cards
+        store.set(f"{prefix}/0", addr)
+        addrs = [addr] + [next(value[len(addr):] for value in values(other)
+                               if value.startswith(addr)) for other in range(1, size)]
+        store.set(f"{prefix}/0", b"".join(addrs))
+        return addrs
 
-    cards, answered = [], b""
+    addrs, answered = [], b""
     tables = values(0)
-    while card not in cards:
+    while addr not in addrs:
         table = next(tables)
-        cards = [table[at:at + len(card)] for at in range(0, len(table), len(card))]
-        if cards[0] != answered:
-            answered = cards[0]
-            store.set(f"{prefix}/{rank}", answered + card)
-    return cards
+        addrs = [table[at:at + len(addr)] for at in range(0, len(table), len(addr))]
+        if addrs[0] != answered:
+            answered = addrs[0]
+            store.set(f"{prefix}/{rank}", answered + addr)
+    return addrs
