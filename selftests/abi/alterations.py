@@ -16,9 +16,9 @@ UAPI = "uapi/linux/weft.h"
 MAP = "libshim/libweft.map"
 WIRE_H = "kmod/link/wire.h"
 WIRE_C = "kmod/link/wire.c"
-SETTINGS = "libshim/src/settings.c"
-KEY = "libshim/src/key.c"
-STAT_JSON = "libshim/cli/stat_json.c"
+SETTINGS = "libshim/src/config/settings.c"
+KEY = "libshim/src/connect/key.c"
+STAT_JSON = "libshim/cli/stat/json.c"
 INIT = "libshim/python/weft/__init__.py"
 CORE = "libshim/python/weft/_core.py"
 # The Python guard is tried on a package of its own, which has each way to make a name public.
@@ -93,7 +93,8 @@ RENUMBERED = (UAPI, "XOR = 8", "XOR = 99")
 LOST_SYMBOL = (MAP, "\tweft_accept;\n", "")
 NEW_SYMBOL = (
     after(MAP, "};", "WEFT_99 { weft_planted; };"),
-    after("libshim/src/dmabuf.c", '"internal.h"', "\nint weft_planted(void) { return 0; }"))
+    after("libshim/src/memory/dmabuf.c", '"core/context.h"',
+          "\nint weft_planted(void) { return 0; }"))
 SWAPPED_TOKEN = (WIRE_H, "incarnation;\n\t__le64 context;", "context;\n\t__le64 incarnation;")
 STORED = "stored files must read as before"
 
@@ -135,7 +136,7 @@ ALTERATIONS = [
         after(MAP, "WEFT_2 {\nglobal:", "weft_accept;")),
     bad("symbols", "a_changed_parameter", "weft_register_dmabuf@WEFT_1 was",
         ("libshim/include/weft_memory.h", "int fd, uint64_t", "int fd, uint32_t"),
-        ("libshim/src/dmabuf.c", "int fd, uint64_t", "int fd, uint32_t")),
+        ("libshim/src/memory/dmabuf.c", "int fd, uint64_t", "int fd, uint32_t")),
     bad("symbols", "a_node_that_the_package_lacks", "no line for WEFT_99", *NEW_SYMBOL),
     good("symbols", "a_new_symbol", "weft_planted@WEFT_99: s32 ()", *NEW_SYMBOL,
          after(DEBIAN, "libweft-dev\n", " (symver)WEFT_99 99\n")),
@@ -145,12 +146,12 @@ ALTERATIONS = [
     announced("weft stat", good("tool", "an_announced_loss", "weft stat --json",
                                 ("libshim/cli/main.c", "&stat_command,", "")), removes=True),
     bad("tool", "an_option_that_needs_a_value", "weft config --apply was no value",
-        ("libshim/cli/config.c", '"apply", no_', '"apply", required_')),
+        ("libshim/cli/node/config.c", '"apply", no_', '"apply", required_')),
     bad("tool", "a_renamed_operator", "--op prod is gone",
-        ("libshim/cli/collective.c", '"prod"', '"product"')),
+        ("libshim/cli/bench/collective.c", '"prod"', '"product"')),
 
     bad("json", "a_renamed_key", "busbw is gone",
-        ("libshim/cli/collective_print.c", r'\"busbw\"', r'\"bus\"')),
+        ("libshim/cli/bench/collective_print.c", r'\"busbw\"', r'\"bus\"')),
     bad("json", "a_renamed_list", "rails is gone", (STAT_JSON, '"rails"', '"paths"')),
     bad("json", "a_renamed_counter", "recv is gone", (STAT_JSON, '"recv"', '"receive"')),
     good("json", "a_new_key", "planted: key",
@@ -201,8 +202,8 @@ ALTERATIONS = [
          (WIRE_H, "\tWEFT_NR_FRAME_TYPES,", "\tWEFT_FRAME_PLANTED, WEFT_NR_FRAME_TYPES,")),
     good("wire", "another_constant", "WEFT_WIRE_VERSION: 99",
          after(WIRE_H, "#define WEFT_WIRE_VERSION", " 99 //")),
-    good("wire", "another_card", "CARD_VERSION: 99",
-         after("libshim/src/card.h", "#define CARD_VERSION", " 99 //")),
+    good("wire", "another_card", "RANK_ADDR_VERSION: 99",
+         after("libshim/src/group/rank_addr.h", "#define RANK_ADDR_VERSION", " 99 //")),
 
     bad("python", "a_lost_export", "weft.Info is gone", (INIT, '"Info", ', "")),
     announced("weft.Info", good("python", "an_announced_loss", "weft.Info.__init__",

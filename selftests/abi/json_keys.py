@@ -14,7 +14,7 @@ SPELLINGS = (
 
 
 def gather(tree: Tree) -> Facts:
-    text = "".join(path.read_text() for path in tree.top.glob("libshim/cli/*.c"))
+    text = "".join(path.read_text() for path in tree.top.glob("libshim/cli/**/*.c"))
     keys = {key for spelling in SPELLINGS for key in re.findall(spelling, text)}
     return dict.fromkeys(sorted(keys), "key")
 

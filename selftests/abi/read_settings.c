@@ -7,19 +7,20 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "../../libshim/src/config.h"
-#include "../../libshim/src/internal.h"
+#include "config/config.h"
+#include "connect/key.h"
+#include "core/context.h"
 
 static void print_setting(const struct setting *setting)
 {
-	const struct measure *measure = setting->measure;
-	const struct word *word;
+	const struct quantity *measure = setting->quantity;
+	const struct keyword *word;
 
 	printf("%s: %s.%s\n", setting->variable, setting->section, setting->key);
 	if (setting->parameter)
 		printf("parameter %s: %s.%s\n", setting->parameter, setting->section, setting->key);
 	printf("%s.%s: key", setting->section, setting->key);
-	for (word = setting->words; word && word->name; word++)
+	for (word = setting->keywords; word && word->name; word++)
 		printf(" %s=%" PRIu64, word->name, word->value);
 	for (word = measure ? measure->units : NULL; word && word->name; word++)
 		printf(" N%s=%" PRIu64, word->name, word->value);

@@ -42,7 +42,9 @@ class Tree:
 
     def gcc(self, *arguments: str | Path, stdin: str = "") -> str:
         return run("gcc", "-g", "-D_GNU_SOURCE", "-D_FILE_OFFSET_BITS=64", '-DWEFT_VERSION="0"',
-                   f"-I{self.top}/uapi", f"-I{self.top}/libshim/include", *arguments, stdin=stdin)
+                   f"-I{self.top}/uapi", f"-I{self.top}/libshim/include",
+                   f"-iquote{self.top}/libshim/src", f"-iquote{self.top}/libshim/cli",
+                   *arguments, stdin=stdin)
 
     def make(self, name: str, *arguments: str | Path, stdin: str = "") -> Path:
         self.gcc("-o", self.scratch / name, *arguments, stdin=stdin)
@@ -50,9 +52,10 @@ class Tree:
 
     def parts(self, directory: str) -> list[Path]:
         """What to link for a directory of libshim. Only altered sources are compiled again."""
-        return [source if f"libshim/{directory}/{source.name}" in self.altered
-                else self.build / f"obj/libshim/{directory}/{source.stem}.o"
-                for source in sorted(self.top.glob(f"libshim/{directory}/*.c"))]
+        sources = sorted(self.top.glob(f"libshim/{directory}/**/*.c"))
+        return [self.top / path if str(path) in self.altered
+                else self.build / "obj" / path.with_suffix(".o")
+                for path in (source.relative_to(self.top) for source in sources)]
 
     def library(self) -> Path:
         if not self.altered:

@@ -8,9 +8,8 @@ from tree import Tree
 
 def gather(tree: Tree) -> Facts:
     link = headers.describe(tree, '#include "link/wire.h"\n', tree.kernel_flags())
-    cards = headers.describe(tree, '#include "card.h"\n', [f"-iquote{tree.top}/libshim/src"],
-                             ("card", "hello"))
-    return headers.beyond_uapi(tree, link) | cards
+    group = headers.describe(tree, '#include "group/rank_addr.h"\n', [], ("rank_addr", "hello"))
+    return headers.beyond_uapi(tree, link) | group
 
 
 guard = Guard("wire", gather, anything)

@@ -29,7 +29,7 @@ def reasons() -> dict[str, str]:
 
 
 def failures() -> Iterator[Failure]:
-    for path in files("libshim/src/*.c"):
+    for path in files("libshim/src/*/*.c"):
         for arguments, strings, _ in FAILURE.findall(path.read_text()):
             errno = re.search(r",\s*-(E\w+),", arguments)
             reason = re.search(r"WEFT_OK|WEFT_R_\w+", arguments)

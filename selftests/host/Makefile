@@ -24,7 +24,8 @@ objects := $(sources:%.c=$(OBJ)/%.o)
 tests := $(patsubst %.c,$(OUT)/%,$(filter %_test.c,$(sources)))
 faked := $(patsubst %.c,$(OUT)/%,$(shell grep -l '"fake.h"' *_test.c))
 generated := $(OBJ)/reasons.inc $(OBJ)/functions.inc
-cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,dest output progress parameters)
+cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,transfer/dest common/output common/progress \
+	node/parameters)
 sim_objects := $(filter $(OBJ)/sim/%,$(objects)) $(patsubst %,$(OBJ)/coll/%.o,ballot tally team)
 scripts := $(OUT)/abi_test $(OUT)/docs_test $(OUT)/model_test $(OUT)/parsers_test \
 	$(OUT)/report_test

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The entries that the collectives make, and the checks on a table of cards. */
-#include "../../libshim/src/group.h"
+#include "group/group.h"
 #undef ARRAY_SIZE
 
 #include "fake.h"
@@ -75,21 +75,22 @@ TEST(cards_are_little_endian_and_checked)
 {
 	static const char start[] = "WCRD\2\0\0\0\1\0\0\0\2\0\0\0\1\2\3\4\5\6\7\10\xbb";
 	struct weft *ctx = fake_open(0, 0, 0);
-	struct card cards[2];
+	struct rank_addr cards[2];
 	weft_handle listener;
 
 	fake.on_ioctl = give_blob;
 	for (int rank = 0; rank < 2; rank++)
-		ASSERT_EQ(0, weft_card_make(ctx, rank, 2, &cards[rank], &listener));
+		ASSERT_EQ(0, weft_rank_addr_make(ctx, rank, 2, &cards[rank], &listener));
 	EXPECT_EQ(0, memcmp(start, &cards[1], sizeof(start)));
-	EXPECT_EQ(0, weft_cards_check(ctx, cards, 2));
-	EXPECT_EQ(0, weft_card_version(cards, sizeof(*cards) - 1));
-	EXPECT_FAILS(ctx, weft_cards_check(ctx, cards, 1), EINVAL, WEFT_R_VALUE);
+	EXPECT_EQ(0, weft_rank_addrs_check(ctx, cards, 2));
+	EXPECT_EQ(0, weft_rank_addr_version(cards, sizeof(*cards) - 1));
+	EXPECT_FAILS(ctx, weft_rank_addrs_check(ctx, cards, 1), EINVAL, WEFT_R_VALUE);
 	cards[1].version = htole32(7);
-	EXPECT_FAILS(ctx, weft_cards_check(ctx, cards, 2), EPROTONOSUPPORT, WEFT_R_PEER_VERSION);
+	EXPECT_FAILS(ctx, weft_rank_addrs_check(ctx, cards, 2), EPROTONOSUPPORT,
+		     WEFT_R_PEER_VERSION);
 	EXPECT_HAS(weft_error(ctx), "rank 1 forms groups by version 7");
 	cards[1].magic++;
-	EXPECT_FAILS(ctx, weft_cards_check(ctx, cards, 2), EBADMSG, WEFT_R_BLOB_DAMAGED);
+	EXPECT_FAILS(ctx, weft_rank_addrs_check(ctx, cards, 2), EBADMSG, WEFT_R_BLOB_DAMAGED);
 	weft_exit(ctx);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Reading the configuration: its spellings, its errors and its sources. */
-#include "parameters.h"
+#include "node/parameters.h"
 #include "scratch.h"
 
 #define MIB (1ULL << 20)

@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
-#include "cli.h"
-#include "dest.h"
+#include "common/cli.h"
+#include "transfer/dest.h"
 #include "host.h"
 
 #define USER 1001

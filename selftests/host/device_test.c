@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Choosing a device on made-up sysfs trees, and what a context then asks of the module. */
-#include "../../libshim/src/device.h"
+#include "device/device.h"
 #include "fake.h"
 #include "scratch.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Joining, splitting and shrinking, among threads on a stand-in for the module. */
-#include "../../libshim/src/card.h"
+#include "connect/connect.h"
+#include "group/rank_addr.h"
 #undef ARRAY_SIZE
 
 #include "fabric.h"
@@ -171,11 +172,11 @@ TEST(rank_zero_is_missed_after_five_minutes)
 	run(_metadata, has_no_host, 2, 0);
 }
 
-static struct card card_of(unsigned int rank, unsigned int size)
+static struct rank_addr card_of(unsigned int rank, unsigned int size)
 {
-	return (struct card){
-		.magic = htole32(CARD_MAGIC),
-		.version = htole32(CARD_VERSION),
+	return (struct rank_addr){
+		.magic = htole32(RANK_ADDR_MAGIC),
+		.version = htole32(RANK_ADDR_VERSION),
 		.rank = htole32(rank),
 		.size = htole32(size),
 	};
@@ -193,7 +194,7 @@ static weft_handle knock(struct weft *ctx, const void *message, size_t len)
 
 PROCESS(intrudes)
 {
-	struct card card = card_of(2, 3), beyond = card_of(3, 3), newer = card;
+	struct rank_addr card = card_of(2, 3), beyond = card_of(3, 3), newer = card;
 	uint64_t answer[3];
 
 	EXPECT_FAILS(ctx, weft_join_at(ctx, PLACE, 0, 3, NULL), EADDRINUSE, WEFT_R_SERVICE_IN_USE);
@@ -205,9 +206,9 @@ PROCESS(intrudes)
 	EXPECT_FAILS(ctx, weft_watch(ctx, knock(ctx, "hello", 5)), EIO, WEFT_R_PEER_CLOSED);
 	EXPECT_FAILS(ctx, weft_watch(ctx, knock(ctx, &beyond, sizeof(card))), EIO,
 		     WEFT_R_PEER_CLOSED);
-	newer.version = htole32(CARD_VERSION + 1);
+	newer.version = htole32(RANK_ADDR_VERSION + 1);
 	EXPECT_EQ(0, weft_recv(ctx, knock(ctx, &newer, 8), weft_ptr(answer, sizeof(answer)), NULL));
-	EXPECT_EQ(CARD_VERSION, le64toh(answer[0]));
+	EXPECT_EQ(RANK_ADDR_VERSION, le64toh(answer[0]));
 	return false;
 }
 
@@ -226,7 +227,7 @@ TEST(intruders_are_turned_away_and_harm_nobody)
 
 PROCESS(comes_again)
 {
-	struct card card = card_of(1, 3);
+	struct rank_addr card = card_of(1, 3);
 
 	fabric_sleep(me == 3 ? 100 : 1000 * me);
 	if (me < 3)
@@ -332,7 +333,7 @@ TEST(a_guest_that_times_out_reports_the_refusal)
 PROCESS(is_a_crowd)
 {
 	static weft_handle endpoints[WEFT_MAX_RANKS];
-	static struct card table[WEFT_MAX_RANKS];
+	static struct rank_addr table[WEFT_MAX_RANKS];
 	struct hello hello = { .magic = htole32(HELLO_MAGIC) };
 
 	for (unsigned int rank = 1; rank < WEFT_MAX_RANKS; rank++) {
@@ -380,7 +381,7 @@ static enum twist twist;
 
 static int share(const void *mine, void *all, size_t size, void *arg)
 {
-	static struct card board[FABRIC_PROCESSES];
+	static struct rank_addr board[FABRIC_PROCESSES];
 	unsigned int me = self - fabric.processes;
 	bool last = me == job.count - 1;
 
@@ -388,7 +389,7 @@ static int share(const void *mine, void *all, size_t size, void *arg)
 	fabric_sleep(1);
 	memcpy(all, board, job.count * size);
 	if (twist == LAST_SEES_ANOTHER && last)
-		((struct card *)all)[0].node++;
+		((struct rank_addr *)all)[0].node++;
 	if (twist == LAST_STALLS && last)
 		fabric_sleep(MINUTE);
 	if (twist == FIRST_DIES && !me)

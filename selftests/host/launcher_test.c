@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From a launcher's variables to a rank, a size and an address. */
-#include "../../libshim/src/launcher.h"
+#include "launcher/launcher.h"
 #undef ARRAY_SIZE
 
 #include <sys/socket.h>

@@ -10,7 +10,7 @@
 #include "host.h"
 
 #undef ARRAY_SIZE
-#include "../../libshim/src/pool_state.h"
+#include "pool/state.h"
 
 #define KIB 1024UL
 #define MIB (1024 * KIB)

@@ -6,7 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "../../libshim/cli/source.c" /* NOLINT(bugprone-suspicious-include) */
+#include "transfer/source.c" /* NOLINT(bugprone-suspicious-include) */
 #include "host.h"
 
 #define MAX_ARGS 6

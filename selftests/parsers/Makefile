@@ -12,13 +12,15 @@ override CC := clang
 SANITIZE := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 WEFT_CFLAGS += $(SANITIZE) -fno-omit-frame-pointer -fno-strict-aliasing \
 	-Wno-missing-field-initializers
-WEFT_CPPFLAGS += -I../host/kernel -iquote $(TOP)/kmod
+WEFT_CPPFLAGS += -I../host/kernel -iquote $(TOP)/kmod -iquote $(TOP)/libshim/cli
 
 programs := $(patsubst %.c,$(OUT)/%,$(wildcard *_fuzz.c))
 # These are built again, with the sanitizers. What else they call comes from libweft.a.
 library = $(patsubst %,$(OBJ)/libshim/src/%.o,$(1)) $(O)/lib/libweft.a
-reader := $(OBJ)/settings.o $(patsubst %,$(OBJ)/libshim/cli/%.o,args output parameters progress) \
-	$(call library,config config_classes config_file pool settings wish words)
+reader := $(OBJ)/settings.o \
+	$(patsubst %,$(OBJ)/libshim/cli/%.o,common/args common/output common/progress node/parameters) \
+	$(call library,config/config config/file config/pool_classes config/settings device/spec \
+		pool/pool util/parse)
 
 .PHONY: all clean
 all: $(programs)
@@ -35,8 +37,8 @@ $(OBJ)/%.o: $(TOP)/%.c Makefile
 $(patsubst %,$(OUT)/%_fuzz,frame greeting token blob): $(OBJ)/kmod/link/wire.o $(OBJ)/status.o
 $(OUT)/token_fuzz $(OUT)/blob_fuzz: $(OBJ)/sealed.o
 $(OUT)/config_fuzz $(OUT)/variable_fuzz: $(reader)
-$(OUT)/card_fuzz: $(call library,card error)
-$(OUT)/address_fuzz: $(call library,address error)
+$(OUT)/card_fuzz: $(call library,group/rank_addr error/error)
+$(OUT)/address_fuzz: $(call library,connect/address error/error)
 $(OUT)/address_fuzz: wrapped := getaddrinfo freeaddrinfo
 
 # A recent kernel may load a position-independent program where clang 14's ASan has its heap.
@@ -47,4 +49,4 @@ $(programs): $(OUT)/%: $(OBJ)/%.o $(OBJ)/fuzz.o
 clean:
 	$(RM) -r $(OUT) $(OBJ)
 
--include $(wildcard $(OBJ)/*.d $(OBJ)/*/*/*.d)
+-include $(wildcard $(OBJ)/*.d $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)

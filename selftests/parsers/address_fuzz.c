@@ -3,7 +3,8 @@
 #include <netdb.h>
 #include <regex.h>
 
-#include "../../libshim/src/internal.h"
+#include "connect/address.h"
+#include "core/context.h"
 #include "fuzz.h"
 
 #define FORM "^(\\[([^]]+)]|([^:[][^:]*)):([-._0-9A-Za-z]+)$"

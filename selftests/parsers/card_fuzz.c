@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What ranks send to form a group: the input as one card, and as a table of them. */
-#include "../../libshim/src/card.h"
+#include "group/rank_addr.h"
 #include "fuzz.h"
 
 #define SIZE 280
@@ -36,10 +36,10 @@ bool try_input(const uint8_t *data, size_t len)
 	struct weft ctx = {};
 	int err;
 
-	REQUIRE(weft_card_version((const void *)data, len) == version_of(data, len));
+	REQUIRE(weft_rank_addr_version((const void *)data, len) == version_of(data, len));
 	if (!ranks)
 		return false;
-	err = weft_cards_check(&ctx, (const void *)data, ranks);
+	err = weft_rank_addrs_check(&ctx, (const void *)data, ranks);
 	REQUIRE(!err == table_allowed(data, ranks));
 	REQUIRE(!err || (err < 0 && is_printable(weft_error(&ctx), WEFT_ERROR_SIZE)));
 	return !err;
@@ -51,7 +51,7 @@ void make_seeds(void)
 
 	for (size_t ranks = 1; ranks <= COUNT(cards); ranks++) {
 		for (size_t rank = 0; rank < ranks; rank++) {
-			put(cards[rank], 4, CARD_MAGIC);
+			put(cards[rank], 4, RANK_ADDR_MAGIC);
 			put(cards[rank] + VERSION, 4, OURS);
 			put(cards[rank] + RANK, 4, rank);
 			put(cards[rank] + RANKS, 4, ranks);

@@ -5,7 +5,7 @@
 #include "settings.h"
 
 /* For the tool's own printer and defaults, which are static */
-#include "../../libshim/cli/config.c" /* NOLINT(bugprone-suspicious-include) */
+#include "node/config.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define LONG_NAME "0123456789012345678901234567890123456789012345678901234567"
 #define DAY_MS (24 * 3600 * 1000)
@@ -172,7 +172,7 @@ void each_example(void (*take)(const struct setting *setting, const char *value)
 {
 	for (const struct setting *setting = weft_settings; setting->key; setting++) {
 		take(setting, rule_for(setting)->example);
-		for (const struct word *word = setting->words; word && word->name; word++)
+		for (const struct keyword *word = setting->keywords; word && word->name; word++)
 			take(setting, word->name);
 	}
 }

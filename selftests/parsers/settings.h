@@ -3,7 +3,7 @@
 #ifndef PARSERS_SETTINGS_H
 #define PARSERS_SETTINGS_H
 
-#include "../../libshim/src/config.h"
+#include "config/config.h"
 #include "fuzz.h"
 
 /* The defaults, to lay an input over */

@@ -19,7 +19,7 @@ static void check_number(const struct config *config, const struct setting *sett
 {
 	uint64_t number;
 
-	if (!setting->measure || text[strspn(text, "0123456789")])
+	if (!setting->quantity || text[strspn(text, "0123456789")])
 		return;
 	errno = 0;
 	number = strtoull(text, NULL, 10);
@@ -63,7 +63,7 @@ static void seed_around(const struct setting *setting, uint64_t bound)
 	char value[32];
 
 	for (int by = -1; by <= 1; by++) {
-		weft_format_amount(value, sizeof(value), setting->measure, bound + by);
+		weft_format_amount(value, sizeof(value), setting->quantity, bound + by);
 		seed_value(setting, value);
 	}
 }
@@ -72,7 +72,7 @@ void make_seeds(void)
 {
 	each_example(seed_value);
 	for (const struct setting *setting = weft_settings; setting->key; setting++) {
-		if (setting->measure) {
+		if (setting->quantity) {
 			seed_around(setting, setting->least);
 			seed_around(setting, setting->most);
 		}
