@@ -13,7 +13,7 @@ HARNESS := $(TOOLS)/testing/selftests
 # The harness's macros have unused parameters and compare any two integers.
 WEFT_CFLAGS += -Wno-unused-parameter -Wno-sign-compare
 WEFT_CPPFLAGS += -isystem $(HARNESS) -I$(OBJ) -I$(TOP)/libshim/cli \
-	-iquote . -iquote $(TOP)/selftests -iquote $(TOP)
+	-iquote . -iquote $(TOP)/selftests
 
 sources := $(wildcard */*.c kmod/sim/*.c)
 objects := $(sources:%.c=$(OBJ)/%.o)
@@ -22,7 +22,8 @@ test_sources := $(filter %_test.c,$(sources))
 tests := $(call program,$(test_sources))
 faked := $(call program,$(shell grep -l '"fake.h"' $(test_sources)))
 generated := $(OBJ)/reasons.inc $(OBJ)/functions.inc
-cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,dest output progress parameters)
+cli_objects := $(patsubst %,$(O)/obj/libshim/cli/%.o,transfer/dest common/output common/progress \
+	node/parameters)
 scripts := $(OUT)/abi_test $(OUT)/docs_test $(OUT)/model_test $(OUT)/parsers_test \
 	$(OUT)/report_test
 
