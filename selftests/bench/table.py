@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The results in Markdown, as docs/performance.md has them."""
+"""The results in Markdown, as docs/reference/performance.md has them."""
 
 import math
 
