@@ -4,10 +4,10 @@
 import math
 
 from programs import LEAST_SHARE
-from report import CAVEAT, Result, describe_method, quartiles, ratio, target
+from report import CAVEAT, Result, describe_method, quartiles, ratio
 from rows import ROWS
 
-COLUMNS = ["Name", "Work", "Unit", "weft", "Peer", "Which", "Advantage", "Quartiles", "Target"]
+COLUMNS = ["Name", "Work", "Unit", "weft", "Peer", "Which", "Advantage", "Quartiles"]
 # What readers call a peer whose variant's name has this in it
 PEERS = {"Open MPI": "Open MPI", "ucx_perftest": "UCX", "urgent_verbs": "libibverbs",
          "plain loop": "A plain loop"}
@@ -39,8 +39,8 @@ def table(results: list[Result]) -> str:
     work = {row.name: row.work for row in ROWS}
     return grid(COLUMNS, [
         [f"`{result.name}`", work[result.name], result.unit, figure(result.weft),
-         figure(result.peer), peer(result), f"**{ratio(result.advantage)}**", quartiles(result),
-         target(result)] for result in results])
+         figure(result.peer), peer(result), f"**{ratio(result.advantage)}**", quartiles(result)]
+        for result in results])
 
 
 def page(results: list[Result]) -> str:
