@@ -543,7 +543,7 @@ RDMA_SOLO_TEST(device_ioctl_gives_its_fields_and_nothing_else)
 	ASSERT_TRUE(IS_PADDED(device.name));
 }
 
-/* The offsets are those of docs/protocol.md. */
+/* The offsets are those of docs/internals/protocol.md. */
 SOLO_TEST(regions_and_tokens_give_their_fields_and_nothing_else)
 {
 	struct area area = new_area(PAGE);

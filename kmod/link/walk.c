@@ -6,7 +6,7 @@
  *
  * All that shows of the walk is its reference to the device, one among many. We
  * count those just before it starts, and wait for the count to come back. If another
- * holder lets go meanwhile, the wait ends early: docs/limits.md says when.
+ * holder lets go meanwhile, the wait ends early: docs/internals/drivers.md says when.
  */
 #include <linux/delay.h>
 #include <linux/netdevice.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What travels between nodes. docs/protocol.md draws the exchanges. */
+/* What travels between nodes. docs/internals/protocol.md draws the exchanges. */
 #ifndef WEFT_WIRE_H
 #define WEFT_WIRE_H
 

@@ -10,7 +10,7 @@ import changelog
 from tree import Tree
 
 Facts = dict[str, str]
-HEADING = "# Written by selftests/abi/abi_test --record. See docs/compatibility.md.\n"
+HEADING = "# Written by selftests/abi/abi_test --record. See docs/internals/abi.md.\n"
 
 
 def digest(data: bytes) -> str:

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Resuming, as in docs/protocol.md: a WRITE and then its IMMEDIATE, while rails fail. Every frame,
+ * Resuming, as in docs/internals/protocol.md: a WRITE and then its IMMEDIATE, while rails fail. Every frame,
  * DROPPED and KEYS too, travels in packets on a rail.
  */
 #include "link.pml"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Revoking, as in docs/protocol.md: one import and its WRITE, while the owner revokes, either side
+ * Revoking, as in docs/internals/protocol.md: one import and its WRITE, while the owner revokes, either side
  * closes, and rails fail. Frames arrive once and in order, which resume.pml shows, but at any time.
  *
  * Only with CLOSES do the applications close the import or the endpoint of their own accord.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Packets and their frames: the module takes just those that docs/protocol.md allows.
+ * Packets and their frames: the module takes just those that docs/internals/protocol.md allows.
  * The numbers are from that page, and not from the module's header.
  */
 #include "fuzz.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The private data of a connect request gets the refusal that docs/protocol.md gives it. */
+/* The private data of a connect request gets the refusal that docs/internals/protocol.md gives it. */
 #include "fuzz.h"
 #include "link/wire.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The layouts of docs/protocol.md. They are copied from that page and never
+ * The layouts of docs/internals/protocol.md. They are copied from that page and never
  * from the module, so that the two can disagree.
  */
 #ifndef WIRE_FORMAT_H

@@ -2,7 +2,7 @@
 /*
  * One end of one link, on rdma-core. The peer has no thread: it sends credits
  * and answers only while one of these calls waits. It holds whatever arrives to
- * the rules of docs/protocol.md, and a broken rule, a lost rail or a wait that
+ * the rules of docs/internals/protocol.md, and a broken rule, a lost rail or a wait that
  * runs out of patience ends the process. It uses one rail at a time, and takes
  * each step of resuming only when told to.
  *

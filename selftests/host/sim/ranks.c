@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Where the ranks are, and the buffers that docs/collectives.md gives each. */
+/* Where the ranks are, and the buffers that docs/guide/collectives.md gives each. */
 #include "world.h"
 
 static u32 draw_node(u32 rank, u32 limit, u64 *seed)
