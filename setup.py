@@ -15,8 +15,8 @@ BINDING.parent.mkdir(parents=True, exist_ok=True)
 bind["write"](str(BINDING))
 setup(version=VERSION, ext_modules=[Extension(
     "weft._lib",
-    sources=[str(path) for path in (BINDING, *sorted(Path("libshim/src").glob("*.c")))],
-    include_dirs=[str(path) for path in bind["INCLUDES"]],
+    sources=[str(path) for path in (BINDING, *sorted(Path("libshim/src").glob("*/*.c")))],
+    include_dirs=["libshim/src", *(str(path) for path in bind["INCLUDES"])],
     define_macros=[("_GNU_SOURCE", "1"), ("_FILE_OFFSET_BITS", "64"),
                    ("WEFT_VERSION", f'"{VERSION}"')],
     extra_compile_args=["-std=gnu11", "-fvisibility=hidden"],

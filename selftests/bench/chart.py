@@ -4,7 +4,7 @@
 import math
 from html import escape
 
-from report import CAVEAT, Result, describe_method, ratio, target
+from report import CAVEAT, Result, describe_method, ratio
 from table import peer
 
 # Mid-tones, which stand out from white and from black alike. A style for dark pages would
@@ -18,8 +18,7 @@ class Axis:
     """From one power of two to another, with 1 well inside."""
 
     def __init__(self, results: list[Result]) -> None:
-        values = [0.5, 2, *(value for result in results
-                            for value in (result.low, result.high, result.target or 1))]
+        values = [0.5, 2, *(value for result in results for value in (result.low, result.high))]
         self.least = math.floor(math.log2(min(values)))
         self.most = math.ceil(math.log2(max(values)))
 
@@ -43,16 +42,11 @@ def whisker(low: float, high: float, y: float, colour: str) -> str:
             f'fill="none" stroke="{colour}" stroke-width="1.5"/>')
 
 
-def pointer(x: float, y: float) -> str:
-    """From above, so that it hides no whisker."""
-    return f'<path class="target" d="M{x:g} {y - 3:g}l-5 -8h10z"/>'
-
-
 def frame(axis: Axis, bottom: int) -> list[str]:
     parts = [text(0, 16, "weft's speed as a multiple of the peer's, on a log scale"),
              text(axis.x(1) - 8, TOP - 26, "weft is slower", "end", LOSS),
              text(axis.x(1) + 8, TOP - 26, "weft is faster", "start", WIN),
-             text(WIDTH - 58, TOP - 26, "Advantage", "end"), text(WIDTH, TOP - 26, "Target", "end")]
+             text(WIDTH - 58, TOP - 26, "Advantage", "end")]
     for power in range(axis.least, axis.most + 1):
         x = axis.x(2 ** power)
         parts.append(f'<path d="M{x:g} {TOP - 3}V{bottom}" stroke="{INK}" '
@@ -71,14 +65,11 @@ def row(axis: Axis, result: Result, y: float) -> str:
         text(104, y + 4, peer(result).strip("`")),
         bar(axis.x(1), axis.x(result.advantage), y, colour),
         whisker(axis.x(result.low), axis.x(result.high), y, colour),
-        pointer(axis.x(result.target), y) if result.target else "",
-        text(WIDTH - 58, y + 4, ratio(result.advantage), "end", colour),
-        text(WIDTH, y + 4, target(result), "end"), "</g>"])
+        text(WIDTH - 58, y + 4, ratio(result.advantage), "end", colour), "</g>"])
 
 
 def legend(results: list[Result], y: int) -> list[str]:
     return [whisker(2, 26, y, INK), text(32, y + 4, "quartiles"),
-            pointer(110, y + 7), text(121, y + 4, "target"),
             text(LEFT, y + 4, describe_method(results)),
             f'<g font-weight="bold">{text(0, y + 26, CAVEAT)}</g>']
 
