@@ -248,7 +248,7 @@ static void change_source_midway(const char *source, const char *change)
 	pid_t receiver, sender;
 	int64_t used;
 
-	shell("rm file && truncate -s 64M file");
+	shell("rm -f file *.log && truncate -s 64M file");
 	used = scratch_used();
 	receiver = shell_start("exec " RECV_IN "/file 2>receiver.log");
 	sender = shell_start("exec " SEND_SOON "%s" TO_SELF "2>sender.log", source);
