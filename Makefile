@@ -132,7 +132,7 @@ bench:
 		$(if $(PAIRS),--pairs $(PAIRS))
 
 lint:
-	@scripts/lint
+	@scripts/lint $(if $(CI),--all)
 
 clean:
 	rm -rf $(O)

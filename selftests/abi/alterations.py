@@ -14,8 +14,8 @@ COPIED = ("uapi", "kmod", "libshim/include", "libshim/src", "libshim/cli", "self
           "selftests/unit/kmod/include", "selftests/fuzz/parsers", "scripts/package/debian")
 UAPI = "uapi/linux/weft.h"
 MAP = "libshim/libweft.map"
-WIRE_H = "kmod/link/wire.h"
-WIRE_C = "kmod/link/wire.c"
+WIRE_H = "kmod/wire/wire.h"
+WIRE_C = "kmod/wire/check.c"
 SETTINGS = "libshim/src/config/settings.c"
 KEY = "libshim/src/connect/key.c"
 STAT_JSON = "libshim/cli/stat/json.c"
@@ -184,9 +184,9 @@ ALTERATIONS = [
          after(SETTINGS, '{ "true", 1 },', '{ "planted", 1 },')),
 
     bad("parameters", "a_renamed_one", "window_kib is gone",
-        ("kmod/link/pace.c", "module_param(window_kib", "module_param(window")),
+        ("kmod/link/qos/pacing.c", "module_param(window_kib", "module_param(window")),
     bad("parameters", "one_made_read_only", "window_kib was 0644",
-        ("kmod/link/pace.c", "window_kib, uint, 0644", "window_kib, uint, 0444")),
+        ("kmod/link/qos/pacing.c", "window_kib, uint, 0644", "window_kib, uint, 0444")),
 
     bad("stored", "swapped_fields_of_a_token", "token v1 was", SWAPPED_TOKEN),
     announced("token v1", bad("stored", "an_announced_break", STORED, SWAPPED_TOKEN)),

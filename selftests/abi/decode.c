@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "link/wire.h"
+#include "wire/wire.h"
 
 #define MAX_SAMPLE 1024
 

@@ -20,7 +20,7 @@ def samples(tree: Tree) -> dict[str, bytes]:
 
 
 def gather(tree: Tree) -> Facts:
-    sources = ("selftests/abi/decode.c", "kmod/link/wire.c", "selftests/fuzz/parsers/status.c")
+    sources = ("selftests/abi/decode.c", "kmod/wire/check.c", "selftests/fuzz/parsers/status.c")
     decoder = tree.make("decode", *tree.kernel_flags(), *(tree.top / name for name in sources))
     facts, stored = {}, samples(tree)
     output = run(decoder, stdin="".join(f"{name.split()[0]} {data.hex()}\n"

@@ -7,7 +7,7 @@ from tree import Tree
 
 
 def gather(tree: Tree) -> Facts:
-    link = headers.describe(tree, '#include "link/wire.h"\n', tree.kernel_flags())
+    link = headers.describe(tree, '#include "wire/wire.h"\n', tree.kernel_flags())
     group = headers.describe(tree, '#include "group/rank_addr.h"\n', [], ("rank_addr", "hello"))
     return headers.beyond_uapi(tree, link) | group
 

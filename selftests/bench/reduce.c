@@ -42,17 +42,17 @@ static double now(void)
 }
 
 /* The pointer is volatile so that no round is optimized away. */
-static double rounds_per_second(void (*volatile round)(void))
+static double steps_per_second(void (*volatile step)(void))
 {
 	double start = now(), elapsed;
-	unsigned long rounds = 0;
+	unsigned long steps = 0;
 
 	do {
-		round();
-		rounds++;
+		step();
+		steps++;
 		elapsed = now() - start;
 	} while (elapsed < SECONDS);
-	return rounds / elapsed;
+	return steps / elapsed;
 }
 
 int main(int argc, char **argv)
@@ -62,13 +62,13 @@ int main(int argc, char **argv)
 
 	if (!weft && (argc != 2 || strcmp(argv[1], "plain") != 0))
 		errx(2, "usage: reduce weft|plain");
-	combine = best_loops()->combine[WEFT_F32][WEFT_SUM];
+	combine = best_kernels()->combine[WEFT_F32][WEFT_SUM];
 	for (size_t i = 0; i < COUNT; i++) {
 		left[i] = i;
 		right[i] = 2 * i + 1;
 		sum[i] = -1;
 	}
-	rate = rounds_per_second(weft ? sum_weft : sum_plain);
+	rate = steps_per_second(weft ? sum_weft : sum_plain);
 	for (size_t i = 0; i < COUNT; i++)
 		if (sum[i] != 3 * i + 1)
 			errx(EXIT_FAILURE, "element %zu is %.1f, not %zu", i, sum[i], 3 * i + 1);

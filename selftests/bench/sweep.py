@@ -49,24 +49,25 @@ def constant(path: str, name: str) -> int:
 
 
 def switches() -> dict[str, list[Switch]]:
-    inline = from_source("link/device.c", r"RDMA_DRIVER_RXE,[^}]*\.max_inline =")
-    eager, preview, piece, pull = (constant("link/wire.h", f"MAX_{name}")
-                                   for name in ("EAGER", "PREVIEW", "PIECE", "PULL"))
-    ride, least, chunk, tracks = (constant("coll/plan.h", name)
-                                  for name in ("LARGE_RIDE", "LEAST_CHUNK", "CHUNK", "TRACKS"))
-    vote = eager - constant("coll/ballot.h", "BALLOT_SIZE")
-    rounds = tracks * RANKS * chunk
+    inline = from_source("link/quirks/table.c", r"RDMA_DRIVER_RXE,[^}]*\.max_inline =")
+    eager, burst, chunk, cts = (constant("wire/wire.h", f"MAX_{name}")
+                                for name in ("EAGER", "FIRST_BURST", "CHUNK", "CTS_LEN"))
+    piggyback, least, most, channels = (
+        constant("coll/plan/plan.h", name)
+        for name in ("LARGE_PIGGYBACK", "MIN_XFER", "MAX_XFER", "CHANNELS"))
+    payload = eager - constant("coll/plan/agree_hdr.h", "AGREE_HDR_SIZE")
+    at_once = channels * RANKS * most
     return {
-        "message": [(inline - HEADERS, inline, "not inline"), (eager, eager + 1, "a preview"),
-                    (preview, preview + 1, "a pull"),
-                    (piece, piece + 1, "more than the largest piece"),
-                    (pull, pull + 1, "a second loan")],
+        "message": [(inline - HEADERS, inline, "not inline"), (eager, eager + 1, "a first burst"),
+                    (burst, burst + 1, "a CTS"),
+                    (chunk, chunk + 1, "more than the largest chunk"),
+                    (cts, cts + 1, "a second CTS")],
         "allreduce": [(inline - HEADERS, inline, "not inline"),
-                      (vote - FLOAT, vote, "a second message in the vote"),
-                      (ride, ride + FLOAT, "a ring after the vote"),
-                      *((count * RANKS * least - FLOAT, count * RANKS * least, f"{count} slices")
-                        for count in range(2, tracks + 1)),
-                      (rounds, rounds + FLOAT, "more slices than tracks")],
+                      (payload - FLOAT, payload, "a second message in the agreement"),
+                      (piggyback, piggyback + FLOAT, "a ring after the agreement"),
+                      *((count * RANKS * least - FLOAT, count * RANKS * least, f"{count} segments")
+                        for count in range(2, channels + 1)),
+                      (at_once, at_once + FLOAT, "more segments than channels")],
     }
 
 

@@ -6,7 +6,7 @@
 #include "lib/job.h"
 #include "lib/steps.h"
 
-/* Where kmod/coll/plan.c changes its pattern */
+/* Where kmod/coll/plan/plan.c changes its pattern */
 #define SMALL_RIDE 7680
 #define LARGE_RIDE (128 * KIB)
 #define LEAST_BLOCK 2048

@@ -4,7 +4,7 @@
  * The numbers are from that page, and not from the module's header.
  */
 #include "fuzz.h"
-#include "link/wire.h"
+#include "wire/wire.h"
 
 #define PACKET 8192
 #define HEADER 24
@@ -57,39 +57,39 @@ static const struct form {
 	{ WEFT_FRAME_CREDIT, 16, READ_AS(credit) },
 	{ WEFT_FRAME_MESSAGE, 8, READ_AS(message), .item = 1, .most = 8000 },
 	{ WEFT_FRAME_IMMEDIATE, 16, READ_AS(immediate) },
-	{ WEFT_FRAME_ANNOUNCE, 24, READ_AS(announce) },
-	{ WEFT_FRAME_PULL, 32, READ_AS(pull) },
-	{ WEFT_FRAME_PUSHED, 16, READ_AS(note) },
+	{ WEFT_FRAME_RTS, 24, READ_AS(rts) },
+	{ WEFT_FRAME_CTS, 32, READ_AS(cts) },
+	{ WEFT_FRAME_FIN, 16, READ_AS(note) },
 	{ WEFT_FRAME_STOP, 8, READ_AS(pair) },
 	{ WEFT_FRAME_ABORT, 8, READ_AS(pair) },
 	{ WEFT_FRAME_ABORTED, 8, READ_AS(pair) },
 	{ WEFT_FRAME_IMPORT, 72, READ_AS(import) },
-	{ WEFT_FRAME_KEYS, 32, READ_AS(keys), .item = 16, .least = 1, .most = 32 },
+	{ WEFT_FRAME_RKEYS, 32, READ_AS(rkeys), .item = 16, .least = 1, .most = 32 },
 	{ WEFT_FRAME_REVOKE, 8, READ_AS(pair) },
 	{ WEFT_FRAME_RELEASE, 8, READ_AS(pair) },
 	{ WEFT_FRAME_ATOMIC, 32, READ_AS(atomic) },
-	{ WEFT_FRAME_RESULT, 16, READ_AS(result) },
+	{ WEFT_FRAME_RPC_REPLY, 16, READ_AS(rpc_reply) },
 	{ WEFT_FRAME_DROPPED, 8, READ_AS(pair), .no_endpoint = true },
 	{ WEFT_FRAME_JOIN, 32, READ_AS(join), .no_endpoint = true, has_source },
-	{ WEFT_FRAME_TRIM, 16, READ_AS(note) },
+	{ WEFT_FRAME_TRUNCATE, 16, READ_AS(note) },
 	{ WEFT_FRAME_LOOKUP, 72, READ_AS(lookup), .allows = has_name },
 	{ WEFT_FRAME_ALLOC, 24, READ_AS(alloc), .allows = is_allocation },
 	{ WEFT_FRAME_DENY, 16, READ_AS(note) },
 	{ WEFT_FRAME_RENEW, 8, READ_AS(pair) },
 	{ WEFT_FRAME_RETURN, 16, READ_AS(note) },
 	{ WEFT_FRAME_STREAM, .item = 1, .least = 1, .most = 8000 },
-	{ WEFT_FRAME_WINDOW, 8, READ_AS(pair) },
+	{ WEFT_FRAME_STREAM_CREDIT, 8, READ_AS(pair) },
 	{ WEFT_FRAME_SHUTDOWN },
-	{ WEFT_FRAME_ROLL },
-	{ WEFT_FRAME_PRESENT, 16, READ_AS(note) },
-	{ WEFT_FRAME_FAREWELL, 40, READ_AS(farewell) },
+	{ WEFT_FRAME_PROGRESS_QUERY },
+	{ WEFT_FRAME_PROGRESS, 16, READ_AS(note) },
+	{ WEFT_FRAME_LEAVE, 40, READ_AS(leave) },
 	{ WEFT_FRAME_ADDRESSES, .item = 24, .most = 32, .no_endpoint = true },
-	{ WEFT_FRAME_HAIL, 96, READ_AS(hail), .no_endpoint = true, has_source_and_name },
+	{ WEFT_FRAME_AUTH_INIT, 96, READ_AS(auth_init), .no_endpoint = true, has_source_and_name },
 	{ WEFT_FRAME_CHALLENGE, 16, READ_AS(challenge) },
 	{ WEFT_FRAME_PROOF, 144, READ_AS(proof), .no_endpoint = true, has_source_and_name },
 	{ WEFT_FRAME_ADMIT, 40, READ_AS(admit), .allows = has_source },
-	{ WEFT_FRAME_PREVIEW, 8, READ_AS(preview), .item = 1, .least = 1, .most = 8000 },
-	{ WEFT_FRAME_DEFER, 24, READ_AS(announce), .allows = is_short },
+	{ WEFT_FRAME_FIRST_BURST, 8, READ_AS(first_burst), .item = 1, .least = 1, .most = 8000 },
+	{ WEFT_FRAME_DEFER, 24, READ_AS(rts), .allows = is_short },
 	{ WEFT_FRAME_FETCH, 8, READ_AS(pair) },
 	{ WEFT_FRAME_DATA, 8, READ_AS(data), .item = 1, .most = 8000 },
 };
@@ -172,7 +172,7 @@ static void seed_packet(size_t len)
 	uint8_t packet[2 * PACKET] = { [VERSION_AT] = VERSION };
 
 	for (size_t at = HEADER; at < len; at += FRAME)
-		put(packet + at, 8, WEFT_FRAME_ROLL | 1ULL << 32);
+		put(packet + at, 8, WEFT_FRAME_PROGRESS_QUERY | 1ULL << 32);
 	seed(packet, len);
 }
 

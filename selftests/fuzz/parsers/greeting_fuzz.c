@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The private data of a connect request gets the refusal that docs/internals/protocol.md gives it. */
 #include "fuzz.h"
-#include "link/wire.h"
+#include "wire/wire.h"
 
 #define MAGIC 0x74666577
 #define SIZE 48
@@ -38,12 +38,12 @@ static unsigned int refusal_for(const uint8_t *data, size_t len)
 
 bool try_input(const uint8_t *data, size_t len)
 {
-	struct weft_greeting greeting;
+	struct weft_cm_data cm_data;
 	/* rdma_cm gives no pointer if there is no data. */
-	unsigned int refusal = weft_greeting_parse(&greeting, len ? data : NULL, len);
+	unsigned int refusal = weft_cm_data_parse(&cm_data, len ? data : NULL, len);
 
 	REQUIRE(refusal == refusal_for(data, len));
-	REQUIRE(refusal || !memcmp(&greeting, data, SIZE));
+	REQUIRE(refusal || !memcmp(&cm_data, data, SIZE));
 	return !refusal;
 }
 

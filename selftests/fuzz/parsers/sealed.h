@@ -4,7 +4,7 @@
 #define PARSERS_SEALED_H
 
 #include "fuzz.h"
-#include "link/wire.h"
+#include "wire/wire.h"
 
 struct sealed {
 	size_t size;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* In place of kmod/core/status.c, which needs a kernel. All reasons have one errno here. */
+/* In place of kmod/base/status.c, which needs a kernel. All reasons have one errno here. */
 #include <errno.h>
 
-#include "link/wire.h"
+#include "wire/wire.h"
 
 int weft_status_set(struct weft_status *status, u16 reason, const u64 detail[3])
 {

@@ -21,7 +21,7 @@ class Failure:
 
 def reasons() -> dict[str, str]:
     """Each with its errno. Those past the module's table share the one that it falls back on."""
-    status = (TOP / "kmod/core/status.c").read_text()
+    status = (TOP / "kmod/base/status.c").read_text()
     table = dict(re.findall(r"\[(WEFT_R_\w+)\] = (\w+)", status))
     fallback, = re.findall(r"weft_errnos\[reason\] : -(\w+);", status)
     names = re.findall(r"^\t(WEFT_R_\w+) =", (TOP / "uapi/linux/weft.h").read_text(), re.M)

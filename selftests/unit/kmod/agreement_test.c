@@ -2,7 +2,7 @@
 /* Ballots and tallies, alone and through the simulated vote. */
 #include "host.h"
 #include "sim/sim.h"
-#include "tally.h"
+#include "coll/plan/count_check.h"
 
 static const struct weft_signature usual = { WEFT_OP_REDUCE, WEFT_F32, WEFT_SUM, 0, 100 };
 static const struct weft_signature withdrawn;
@@ -25,14 +25,14 @@ static const struct {
 	{ { WEFT_OP_REDUCE, WEFT_F32, WEFT_SUM, 1, 100 }, WEFT_FIELD_ROOT, 1, 0 },
 };
 
-static struct weft_ballot elect(const struct weft_signature *const *calls, u32 size)
+static struct weft_agree_hdr elect(const struct weft_signature *const *calls, u32 size)
 {
-	struct weft_ballot all, one;
+	struct weft_agree_hdr all, one;
 
-	weft_ballot_cast(&all, calls[0], 0);
+	weft_agree_hdr_init(&all, calls[0], 0);
 	for (u32 rank = 1; rank < size; rank++) {
-		weft_ballot_cast(&one, calls[rank], rank);
-		weft_ballot_merge(&all, &one);
+		weft_agree_hdr_init(&one, calls[rank], rank);
+		weft_agree_hdr_merge(&all, &one);
 	}
 	return all;
 }
@@ -47,74 +47,74 @@ static struct weft_ballot elect(const struct weft_signature *const *calls, u32 s
 TEST(the_wire_format_is_little_endian)
 {
 	const struct weft_signature call = { 0x31, 0x32, 0x33, 0x14131211, 0x0807060504030201 };
-	const u8 wire[WEFT_BALLOT_SIZE] = { 1,	  2, 3, 4, 5, 6,    7,	  8,	0x11, 0x12, 0x13,
-					    0x14, 1, 0, 0, 0, 0x21, 0x02, 0x31, 0x32, 0x33 };
-	struct weft_ballot ballot;
+	const u8 wire[WEFT_AGREE_HDR_SIZE] = { 1,    2, 3, 4, 5, 6,    7,    8,	   0x11, 0x12, 0x13,
+					       0x14, 1, 0, 0, 0, 0x21, 0x02, 0x31, 0x32, 0x33 };
+	struct weft_agree_hdr hdr;
 
-	memset(&ballot, 0xff, sizeof(ballot));
-	weft_ballot_cast(&ballot, &call, 0x221);
-	EXPECT_EQ(0, memcmp(wire, &ballot, sizeof(wire)));
+	memset(&hdr, 0xff, sizeof(hdr));
+	weft_agree_hdr_init(&hdr, &call, 0x221);
+	EXPECT_EQ(0, memcmp(wire, &hdr, sizeof(wire)));
 }
 
 TEST(agreement_is_unanimous_only_for_its_own_signature)
 {
-	struct weft_ballot ballot = ELECT(&usual, &usual, &usual), blank = {};
+	struct weft_agree_hdr hdr = ELECT(&usual, &usual, &usual), blank = {};
 	u64 detail[3];
 
-	EXPECT_TRUE(weft_ballot_unanimous(&ballot, &usual));
+	EXPECT_TRUE(weft_agree_hdr_unanimous(&hdr, &usual));
 	for (u32 i = 0; i < ARRAY_SIZE(odd); i++)
-		EXPECT_FALSE(weft_ballot_unanimous(&ballot, &odd[i].call));
-	EXPECT_EQ(WEFT_R_PROTOCOL, weft_ballot_verdict(&ballot, detail));
-	EXPECT_FALSE(weft_ballot_unanimous(&blank, &withdrawn));
-	EXPECT_EQ(WEFT_R_PROTOCOL, weft_ballot_verdict(&blank, detail));
+		EXPECT_FALSE(weft_agree_hdr_unanimous(&hdr, &odd[i].call));
+	EXPECT_EQ(WEFT_R_PROTOCOL, weft_agree_hdr_verdict(&hdr, detail));
+	EXPECT_FALSE(weft_agree_hdr_unanimous(&blank, &withdrawn));
+	EXPECT_EQ(WEFT_R_PROTOCOL, weft_agree_hdr_verdict(&blank, detail));
 }
 
 TEST(the_two_with_most_votes_stay_and_ties_go_to_the_lower_rank)
 {
 	const struct weft_signature *a = &usual, *b = &odd[1].call, *c = &odd[4].call;
-	struct weft_ballot ballot = ELECT(a, b, b, a, b, c), many = {}, one;
+	struct weft_agree_hdr hdr = ELECT(a, b, b, a, b, c), many = {}, one;
 	u64 detail[3];
 
-	ASSERT_EQ(WEFT_R_MISMATCH, weft_ballot_verdict(&ballot, detail));
+	ASSERT_EQ(WEFT_R_MISMATCH, weft_agree_hdr_verdict(&hdr, detail));
 	EXPECT_EQ(0, WEFT_MISMATCH_RANK(detail[0]));
 	EXPECT_EQ(1, WEFT_MISMATCH_OTHER(detail[0]));
 
 	for (u32 rank = 8; rank > 5; rank--) {
-		weft_ballot_cast(&one, c, rank);
-		weft_ballot_merge(&many, &one);
+		weft_agree_hdr_init(&one, c, rank);
+		weft_agree_hdr_merge(&many, &one);
 	}
-	weft_ballot_merge(&ballot, &many);
-	ASSERT_EQ(WEFT_R_MISMATCH, weft_ballot_verdict(&ballot, detail));
+	weft_agree_hdr_merge(&hdr, &many);
+	ASSERT_EQ(WEFT_R_MISMATCH, weft_agree_hdr_verdict(&hdr, detail));
 	EXPECT_EQ(6, WEFT_MISMATCH_RANK(detail[0]));
 	EXPECT_EQ(1, WEFT_MISMATCH_OTHER(detail[0]));
 }
 
 TEST(those_who_withdrew_are_named_even_as_the_majority)
 {
-	struct weft_ballot ballot = ELECT(&usual, &withdrawn, &withdrawn);
+	struct weft_agree_hdr hdr = ELECT(&usual, &withdrawn, &withdrawn);
 	u64 detail[3];
 
-	ASSERT_EQ(WEFT_R_RANK_WITHDREW, weft_ballot_verdict(&ballot, detail));
+	ASSERT_EQ(WEFT_R_RANK_WITHDREW, weft_agree_hdr_verdict(&hdr, detail));
 	EXPECT_EQ(1, detail[0]);
 }
 
 /* Few values for each field, so that they collide; among the votes, some that overflow. */
-static struct weft_ballot garbage(u64 *seed)
+static struct weft_agree_hdr garbage(u64 *seed)
 {
 	static const u32 votes[] = { 0, 1, 2, 1U << 31, ~0U };
-	struct weft_ballot ballot;
+	struct weft_agree_hdr hdr;
 
-	memset(&ballot, sim_below(seed, 256), sizeof(ballot));
+	memset(&hdr, sim_below(seed, 256), sizeof(hdr));
 	for (int i = 0; i < 2; i++) {
-		struct weft_choice *choice = &ballot.choices[i];
+		struct weft_candidate *candidate = &hdr.candidates[i];
 
-		choice->kind = sim_below(seed, 2) * 255;
-		choice->count = sim_below(seed, 2);
-		choice->type = choice->reduction = choice->root = 0;
-		choice->rank = sim_below(seed, 2) * 0xffff;
-		choice->votes = htole32(votes[sim_below(seed, ARRAY_SIZE(votes))]);
+		candidate->kind = sim_below(seed, 2) * 255;
+		candidate->count = sim_below(seed, 2);
+		candidate->type = candidate->reduction = candidate->root = 0;
+		candidate->rank = sim_below(seed, 2) * 0xffff;
+		candidate->votes = htole32(votes[sim_below(seed, ARRAY_SIZE(votes))]);
 	}
-	return ballot;
+	return hdr;
 }
 
 TEST(any_ballots_commute_and_never_undo_a_disagreement)
@@ -122,28 +122,29 @@ TEST(any_ballots_commute_and_never_undo_a_disagreement)
 	u64 seed = 1ULL << 32, detail[3];
 
 	for (int i = 0; i < 100000; i++) {
-		struct weft_ballot a = garbage(&seed), b = garbage(&seed), merged = a;
-		bool split = weft_ballot_verdict(&a, detail) != WEFT_R_PROTOCOL;
+		struct weft_agree_hdr a = garbage(&seed), b = garbage(&seed), merged = a;
+		bool split = weft_agree_hdr_verdict(&a, detail) != WEFT_R_PROTOCOL;
 
-		weft_ballot_merge(&merged, &b);
-		weft_ballot_merge(&b, &a);
+		weft_agree_hdr_merge(&merged, &b);
+		weft_agree_hdr_merge(&b, &a);
 		ASSERT_EQ(0, memcmp(&merged, &b, sizeof(b)));
 		if (split) {
-			ASSERT_NE(WEFT_R_PROTOCOL, weft_ballot_verdict(&merged, detail));
-			ASSERT_FALSE(weft_ballot_unanimous(&merged, &withdrawn));
+			ASSERT_NE(WEFT_R_PROTOCOL, weft_agree_hdr_verdict(&merged, detail));
+			ASSERT_FALSE(weft_agree_hdr_unanimous(&merged, &withdrawn));
 		}
 	}
 }
 
-static struct sim_job odd_job(u32 size, int placement, const struct weft_signature *call, u64 *seed)
+static struct sim_item odd_item(u32 size, int placement, const struct weft_signature *call,
+				u64 *seed)
 {
-	struct sim_job job = sim_draw(size, placement, usual.kind, WEFT_CHUNK, seed);
+	struct sim_item item = sim_draw(size, placement, usual.kind, WEFT_MAX_XFER, seed);
 
-	job.dry = true;
-	job.call = usual;
-	job.odd_call = call;
-	job.odd_rank = sim_below(seed, size);
-	return job;
+	item.dry = true;
+	item.call = usual;
+	item.odd_call = call;
+	item.odd_rank = sim_below(seed, size);
+	return item;
 }
 
 TEST(every_rank_names_the_odd_one_and_the_field)
@@ -155,14 +156,16 @@ TEST(every_rank_names_the_odd_one_and_the_field)
 	{
 		for (u32 i = 0; i < SIM_PLACEMENTS * ARRAY_SIZE(odd); i++) {
 			u32 n = i / SIM_PLACEMENTS;
-			struct sim_job job = odd_job(size, i % SIM_PLACEMENTS, &odd[n].call, &seed);
+			struct sim_item item = odd_item(size, i % SIM_PLACEMENTS, &odd[n].call,
+							&seed);
 			/* Of two, neither is the minority, and the higher is named. */
-			bool swapped = size == 2 && !job.odd_rank;
+			bool swapped = size == 2 && !item.odd_rank;
 
-			ASSERT_SIM(&job, &result);
+			ASSERT_SIM(&item, &result);
 			ASSERT_EQ(WEFT_R_MISMATCH, result.reason);
-			ASSERT_EQ(job.odd_rank + swapped, WEFT_MISMATCH_RANK(result.detail[0]));
-			ASSERT_EQ(!job.odd_rank && !swapped, WEFT_MISMATCH_OTHER(result.detail[0]));
+			ASSERT_EQ(item.odd_rank + swapped, WEFT_MISMATCH_RANK(result.detail[0]));
+			ASSERT_EQ(!item.odd_rank && !swapped,
+				  WEFT_MISMATCH_OTHER(result.detail[0]));
 			ASSERT_EQ(odd[n].field, WEFT_MISMATCH_FIELD(result.detail[0]));
 			ASSERT_EQ(odd[n].value, result.detail[1 + swapped]);
 			ASSERT_EQ(odd[n].usual, result.detail[2 - swapped]);
@@ -178,11 +181,11 @@ TEST(every_rank_names_the_one_that_withdrew)
 	FOR_SIZES(size)
 	{
 		for (int placement = 0; placement < SIM_PLACEMENTS; placement++) {
-			struct sim_job job = odd_job(size, placement, &withdrawn, &seed);
+			struct sim_item item = odd_item(size, placement, &withdrawn, &seed);
 
-			ASSERT_SIM(&job, &result);
+			ASSERT_SIM(&item, &result);
 			ASSERT_EQ(WEFT_R_RANK_WITHDREW, result.reason);
-			ASSERT_EQ(job.odd_rank, result.detail[0]);
+			ASSERT_EQ(item.odd_rank, result.detail[0]);
 		}
 	}
 }
@@ -194,18 +197,18 @@ TEST(every_rank_names_the_pair_whose_counts_differ)
 
 	FOR_SIZES(size)
 	{
-		struct sim_job job = sim_draw(size, size % SIM_PLACEMENTS, WEFT_OP_ALL_TO_ALL_V,
-					      WEFT_CHUNK, &seed);
+		struct sim_item item = sim_draw(size, size % SIM_PLACEMENTS, WEFT_OP_ALL_TO_ALL_V,
+						WEFT_MAX_XFER, &seed);
 
-		job.sharing = SIM_APART;
-		job.call.count = 1;
-		job.miscounts = true;
-		job.odd_rank = sim_below(&seed, size);
-		job.odd_sender = size % 8 == 3 ? job.odd_rank : sim_below(&seed, size);
-		ASSERT_SIM(&job, &result);
+		item.sharing = SIM_APART;
+		item.call.count = 1;
+		item.miscounts = true;
+		item.odd_rank = sim_below(&seed, size);
+		item.odd_sender = size % 8 == 3 ? item.odd_rank : sim_below(&seed, size);
+		ASSERT_SIM(&item, &result);
 		ASSERT_EQ(WEFT_R_COUNTS, result.reason);
-		ASSERT_EQ(job.odd_sender, result.detail[0]);
-		ASSERT_EQ(job.odd_rank, result.detail[1]);
+		ASSERT_EQ(item.odd_sender, result.detail[0]);
+		ASSERT_EQ(item.odd_rank, result.detail[1]);
 	}
 }
 
@@ -214,15 +217,15 @@ static bool pair_up(const u64 sends[3][4], u32 *sender, u32 *receiver)
 {
 	const struct weft_layout layout = { .size = 3 };
 	struct weft_plan plan = { .layout = &layout, .receives = (u64[]){ 0, 8, 16, 24 } };
-	u64 sum[6] = {}, tally[6];
+	u64 sum[6] = {}, sums[6];
 
 	for (; plan.rank < 3; plan.rank++) {
 		plan.sends = sends[plan.rank];
-		weft_tally_fill(tally, &plan);
+		weft_count_check_fill(sums, &plan);
 		for (int i = 0; i < 6; i++)
-			sum[i] += tally[i];
+			sum[i] += sums[i];
 	}
-	return weft_tally_check(sum, 3, sender, receiver);
+	return weft_count_check_verify(sum, 3, sender, receiver);
 }
 
 TEST(wrong_counts_do_not_cancel_and_a_true_pair_is_named)
@@ -242,11 +245,11 @@ TEST(wrong_counts_do_not_cancel_and_a_true_pair_is_named)
 TEST(a_tally_with_one_stray_slot_fails_and_names_ranks_that_exist)
 {
 	for (int slot = 0; slot < 6; slot++) {
-		u64 tally[6] = {};
+		u64 sums[6] = {};
 		u32 sender, receiver;
 
-		tally[slot] = 1;
-		ASSERT_FALSE(weft_tally_check(tally, 3, &sender, &receiver));
+		sums[slot] = 1;
+		ASSERT_FALSE(weft_count_check_verify(sums, 3, &sender, &receiver));
 		EXPECT_EQ(slot < 3 ? slot : 0, sender);
 		EXPECT_EQ(slot < 3 ? 0 : slot - 3, receiver);
 	}

@@ -6,19 +6,19 @@
 #include <cpuid.h>
 #endif
 
-#include "loops.h"
+#include "coll/reduce/kernels.h"
 
 /* The widest set that this CPU can run */
-static inline const struct weft_loops *best_loops(void)
+static inline const struct weft_kernels *best_kernels(void)
 {
 #ifdef __x86_64__
 	unsigned int eax, ebx, ecx, edx;
 
 	if (__builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
 	    ecx & bit_F16C)
-		return &weft_loops_avx2;
+		return &weft_kernels_avx2;
 #endif
-	return &weft_loops_base;
+	return &weft_kernels_base;
 }
 
 #endif /* BEST_KERNELS_H */

@@ -31,7 +31,7 @@ static const struct layout aligned = { .to = APART };
 static const u16 weight_pairs[][2] = { { 1, 1 },     { 2, 1 },	  { 3, 4 },    { 48, 1 },
 				       { 127, 129 }, { 1, 4094 }, { 4095, 1 }, { 2048, 2048 } };
 
-static const struct weft_loops *loops;
+static const struct weft_kernels *kernels;
 static u64 left[MOST], right[MOST], base_result[MOST];
 static _Alignas(WIDEST) u8 buffers[3][MOST * sizeof(u64) + 3UL * WIDEST];
 
@@ -76,9 +76,9 @@ static u64 special(const struct format *f, size_t i)
 
 static u64 any_value(const struct format *f)
 {
-	u64 choice = next_random();
+	u64 candidate = next_random();
 
-	return choice % 4 ? wrap(f, next_random()) : special(f, choice / 4 % NR_SPECIALS);
+	return candidate % 4 ? wrap(f, next_random()) : special(f, candidate / 4 % NR_SPECIALS);
 }
 
 /* Half of the pairs are close in size, or floats would seldom have anything to round. */
@@ -137,7 +137,7 @@ static void check_combine(struct __test_metadata *_metadata, const struct format
 		lay_out(f, layout, APART, NULL, count),
 	};
 
-	loops->combine[f->type][op](data[layout->to], data[LEFT], data[RIGHT], count);
+	kernels->combine[f->type][op](data[layout->to], data[LEFT], data[RIGHT], count);
 	for (size_t i = 0; i < count; i++) {
 		u64 want = expect_combine(f, op, left[i], right[i]);
 		u64 got = element(f, data[layout->to], i);
@@ -164,7 +164,7 @@ static void check_finish(struct __test_metadata *_metadata, const struct format 
 
 	if (!f->fraction)
 		return;
-	loops->finish[f->type](data, count);
+	kernels->finish[f->type](data, count);
 	for (size_t i = 0; i < count; i++)
 		ASSERT_EQ(one_nan(f, left[i]), element(f, data, i));
 	ASSERT_TRUE(fenced(f, data, count))
@@ -216,8 +216,8 @@ static void check_average(struct __test_metadata *_metadata, const struct format
 		lay_out(f, layout, APART, NULL, count),
 	};
 
-	weft_loops_base.average[f->type](base_result, data[LEFT], data[RIGHT], count, weights);
-	loops->average[f->type](data[layout->to], data[LEFT], data[RIGHT], count, weights);
+	weft_kernels_base.average[f->type](base_result, data[LEFT], data[RIGHT], count, weights);
+	kernels->average[f->type](data[layout->to], data[LEFT], data[RIGHT], count, weights);
 	for (size_t i = 0; i < count; i++) {
 		u64 got = element(f, data[layout->to], i);
 
@@ -251,19 +251,19 @@ FIXTURE(set){};
 
 FIXTURE_VARIANT(set)
 {
-	const struct weft_loops *loops;
+	const struct weft_kernels *kernels;
 };
 
-FIXTURE_VARIANT_ADD(set, base){ &weft_loops_base };
+FIXTURE_VARIANT_ADD(set, base){ &weft_kernels_base };
 
 #ifdef __x86_64__
-FIXTURE_VARIANT_ADD(set, avx2){ &weft_loops_avx2 };
+FIXTURE_VARIANT_ADD(set, avx2){ &weft_kernels_avx2 };
 #endif
 
 FIXTURE_SETUP(set)
 {
-	loops = variant->loops;
-	if (loops != &weft_loops_base && loops != best_loops())
+	kernels = variant->kernels;
+	if (kernels != &weft_kernels_base && kernels != best_kernels())
 		SKIP(return, "this CPU lacks AVX2 or F16C");
 }
 
@@ -275,9 +275,9 @@ TEST_F(set, only_pairs_that_make_sense_have_a_loop)
 {
 	ASSERT_EQ(WEFT_NR_TYPES - 1, ARRAY_SIZE(formats));
 	for (int op = 0; op < WEFT_NR_REDUCTIONS; op++) {
-		EXPECT_EQ(NULL, loops->combine[0][op]);
+		EXPECT_EQ(NULL, kernels->combine[0][op]);
 		for (const struct format *f = formats; f < FORMATS_END; f++)
-			EXPECT_EQ(combines(f, op), loops->combine[f->type][op] != NULL);
+			EXPECT_EQ(combines(f, op), kernels->combine[f->type][op] != NULL);
 	}
 }
 
@@ -314,11 +314,11 @@ TEST_F(set, nothing_is_read_past_the_end)
 
 			for (int op = WEFT_SUM; op <= WEFT_XOR; op++)
 				if (combines(f, op))
-					loops->combine[f->type][op](data, data, data, count);
-			loops->average[f->type](data, data, data, count,
-						(struct weft_weights){ .left = 2, .right = 1 });
+					kernels->combine[f->type][op](data, data, data, count);
+			kernels->average[f->type](data, data, data, count,
+						  (struct weft_weights){ .left = 2, .right = 1 });
 			if (f->fraction)
-				loops->finish[f->type](data, count);
+				kernels->finish[f->type](data, count);
 		}
 	}
 	for (size_t i = 0; i < page; i++)
@@ -364,7 +364,7 @@ TEST_F(set, equal_values_average_to_themselves_for_every_number_of_ranks)
 
 	for (const struct format *f = formats; f < FORMATS_END; f++) {
 		u8 widen = weft_widening(f->type, WEFT_AVERAGE), *in, *out;
-		weft_average_fn average = loops->average[f->type];
+		weft_average_fn average = kernels->average[f->type];
 
 		for (size_t i = 0; i < NR_SPECIALS; i++)
 			left[i] = i < 2 ? sign_bit(f) - i : special(f, i);
@@ -394,7 +394,7 @@ TEST_F(set, float32_sums_are_scaled_and_in_order_at_every_length)
 	ASSERT_EQ(0, mprotect(map, page, PROT_READ | PROT_WRITE));
 	for (const struct format *f = formats; f < FORMATS_END; f++) {
 		u8 widen = weft_widening(f->type, WEFT_AVERAGE);
-		weft_average_fn average = loops->average[f->type];
+		weft_average_fn average = kernels->average[f->type];
 
 		for (size_t count = 0; f->bits <= 16 && count <= LONGEST; count++) {
 			u8 *sums = map + page - count * sizeof(float), *in, *out;
@@ -429,8 +429,8 @@ TEST_F(set, sums_of_bytes_are_divided_exactly_by_every_number_of_ranks)
 			for (int i = 0; i < ARRAY_SIZE(sums); i++)
 				sums[i] = (float)(value_of(f, i / 3) * ranks + i % 3 - 1) *
 					  0x1p-12F;
-			loops->average[f->type](out, sums, NULL, ARRAY_SIZE(sums),
-						(struct weft_weights){ ranks, 0, { 0, 2 } });
+			kernels->average[f->type](out, sums, NULL, ARRAY_SIZE(sums),
+						  (struct weft_weights){ ranks, 0, { 0, 2 } });
 			for (int i = 0; i < ARRAY_SIZE(sums); i++)
 				ASSERT_EQ(wrap(f, (int)(sums[i] * 0x1p12F) / ranks), out[i]);
 		}
@@ -479,9 +479,9 @@ static double worst_error(const struct format *f, input_fn *input)
 			memcpy(first, in, LONGEST * f->bits / 8);
 			continue;
 		}
-		loops->average[f->type](out, so_far, in, LONGEST, weights);
+		kernels->average[f->type](out, so_far, in, LONGEST, weights);
 		weights.widen[0] = widen;
-		loops->average[f->type](partial, so_far, in, LONGEST, weights);
+		kernels->average[f->type](partial, so_far, in, LONGEST, weights);
 		for (size_t i = 0; i < LONGEST; i++) {
 			long double mean = sums[i] / (rank + 1);
 			long double error = fabsl(decode(f, element(f, out, i)) - mean);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The scheduler's order against what line.h says of it. WEFT_SEED=N repeats a seed that failed. */
-#include "line.h"
+#include "sched/runqueue.h"
 
 #include <kselftest_harness.h>
 
@@ -11,7 +11,7 @@
 #define STEP SZ_256K
 #define NO_DEADLINE UINT64_MAX
 /* How far a floor's account can be from even: in debt, or overpaid by a step */
-#define SLACK (WEFT_BURST + (WEFT_FLOOR + 1) * STEP)
+#define SLACK (WEFT_BURST + (WEFT_MIN_SHARE + 1) * STEP)
 
 #define CHECK(condition)                                                  \
 	do {                                                              \
@@ -21,25 +21,25 @@
 		}                                                         \
 	} while (0)
 
-struct job {
-	struct weft_ticket ticket;
+struct item {
+	struct weft_rq_node node;
 	struct client *client;
-	u64 arrival, bytes;
+	u64 envelope, bytes;
 };
 
 /* A context */
 struct client {
-	struct weft_share share;
-	struct job jobs[TICKETS];
+	struct weft_sched_entity entity;
+	struct item jobs[TICKETS];
 	u32 step; /* its turns cost between half of this and all */
 	u64 bytes;
 };
 
-static struct weft_line line;
+static struct weft_runqueue rq;
 static struct client clients[CLIENTS];
 static unsigned int seed, last_seed;
 static unsigned short random_state[3];
-static u64 arrivals, total;
+static u64 unexpected, total;
 
 static u32 below(u32 bound)
 {
@@ -49,14 +49,14 @@ static u32 below(u32 bound)
 static void open_client(struct client *client, u32 step)
 {
 	*client = (struct client){ .step = step };
-	weft_share_init(&client->share);
+	weft_entity_init(&client->entity);
 }
 
 static void next_seed(void)
 {
 	seed++;
 	memcpy(random_state, (unsigned short[]){ seed, seed, seed >> 16 }, sizeof(random_state));
-	weft_line_init(&line);
+	weft_rq_init(&rq);
 	for (int i = 0; i < CLIENTS; i++)
 		open_client(&clients[i], STEP >> below(8));
 	total = 0;
@@ -71,19 +71,19 @@ static void first_seed(void)
 	next_seed();
 }
 
-static struct weft_urgency plain(u8 priority)
+static struct weft_sched_attr plain(u8 priority)
 {
-	return (struct weft_urgency){ NO_DEADLINE, .priority = priority, .trusted = true };
+	return (struct weft_sched_attr){ NO_DEADLINE, .priority = priority, .trusted = true };
 }
 
-static struct weft_urgency due(u8 priority, u64 deadline)
+static struct weft_sched_attr due(u8 priority, u64 deadline)
 {
-	return (struct weft_urgency){ deadline, .priority = priority, .trusted = true };
+	return (struct weft_sched_attr){ deadline, .priority = priority, .trusted = true };
 }
 
-static struct weft_urgency untrusted(u32 user, u8 priority)
+static struct weft_sched_attr untrusted(u32 user, u8 priority)
 {
-	return (struct weft_urgency){ NO_DEADLINE, user, priority, false };
+	return (struct weft_sched_attr){ NO_DEADLINE, user, priority, false };
 }
 
 static u8 any_priority(void)
@@ -91,110 +91,110 @@ static u8 any_priority(void)
 	return WEFT_PRIORITY_LOW + below(WEFT_PRIORITIES);
 }
 
-static struct weft_urgency any_urgency(void)
+static struct weft_sched_attr any_sched_attr(void)
 {
-	return (struct weft_urgency){ below(2) ? NO_DEADLINE : below(4), below(3), any_priority(),
-				      below(2) };
+	return (struct weft_sched_attr){ below(2) ? NO_DEADLINE : below(4), below(3),
+					 any_priority(), below(2) };
 }
 
 /* Urgencies in their order: a priority counts for more than any deadline. */
 #define LEVELS (3 * WEFT_PRIORITIES)
 
-static struct weft_urgency at_level(u32 level)
+static struct weft_sched_attr at_level(u32 level)
 {
 	const u64 deadlines[] = { NO_DEADLINE, 1ULL << 40, 1 };
 
 	return due(WEFT_PRIORITY_LOW + level / 3, deadlines[level % 3]);
 }
 
-static bool outranks(const struct job *a, const struct job *b)
+static bool outranks(const struct item *a, const struct item *b)
 {
-	const struct weft_urgency *x = &a->ticket.urgency, *y = &b->ticket.urgency;
+	const struct weft_sched_attr *x = &a->node.attr, *y = &b->node.attr;
 
 	return x->priority == y->priority ? x->deadline < y->deadline : x->priority > y->priority;
 }
 
-static bool waits(const struct job *job)
+static bool waits(const struct item *item)
 {
-	return job->ticket.share;
+	return item->node.entity;
 }
 
-static struct job *join(struct client *client, int slot, struct weft_urgency urgency)
+static struct item *join(struct client *client, int slot, struct weft_sched_attr attr)
 {
-	struct job *job = &client->jobs[slot];
+	struct item *item = &client->jobs[slot];
 
-	weft_line_leave(&job->ticket);
-	*job = (struct job){ .ticket.urgency = urgency, .client = client, .arrival = arrivals++ };
-	weft_line_join(&line, &client->share, &job->ticket);
-	return job;
+	weft_rq_dequeue(&item->node);
+	*item = (struct item){ .node.attr = attr, .client = client, .envelope = unexpected++ };
+	weft_rq_enqueue(&rq, &client->entity, &item->node);
+	return item;
 }
 
-static void join_some(struct client *client, struct weft_urgency urgency)
+static void join_some(struct client *client, struct weft_sched_attr attr)
 {
 	for (int i = below(TICKETS); i >= 0; i--)
-		join(client, i, urgency);
+		join(client, i, attr);
 }
 
 #define JOBS (CLIENTS * TICKETS)
 
-static struct job *job_at(u32 i)
+static struct item *item_at(u32 i)
 {
 	return &clients[i / TICKETS].jobs[i % TICKETS];
 }
 
-static struct job *begin(struct weft_turn *turn)
+static struct item *begin(struct weft_rq_choice *pick)
 {
-	if (!weft_line_next(&line, turn)) {
+	if (!weft_rq_pick(&rq, pick)) {
 		ksft_print_msg("WEFT_SEED=%u: tickets wait, and none has a turn\n", seed);
 		_exit(KSFT_FAIL);
 	}
-	return container_of(turn->ticket, struct job, ticket);
+	return container_of(pick->node, struct item, node);
 }
 
-static void charge(const struct weft_turn *turn, struct job *job, u32 cost)
+static void charge(const struct weft_rq_choice *pick, struct item *item, u32 cost)
 {
-	weft_line_charge(&line, turn, cost);
-	job->bytes += cost;
-	job->client->bytes += cost;
+	weft_rq_charge(&rq, pick, cost);
+	item->bytes += cost;
+	item->client->bytes += cost;
 	total += cost;
 }
 
-static u32 any_cost(const struct job *job)
+static u32 any_cost(const struct item *item)
 {
-	return job->client->step - below(job->client->step / 2);
+	return item->client->step - below(item->client->step / 2);
 }
 
 /* A turn whose ticket stays */
-static struct job *serve(void)
+static struct item *serve(void)
 {
-	struct weft_turn turn;
-	struct job *job = begin(&turn);
+	struct weft_rq_choice pick;
+	struct item *item = begin(&pick);
 
-	charge(&turn, job, any_cost(job));
-	return job;
+	charge(&pick, item, any_cost(item));
+	return item;
 }
 
 /* A turn whose ticket leaves in it */
-static struct job *finish(u32 cost)
+static struct item *finish(u32 cost)
 {
-	struct weft_turn turn;
-	struct job *job = begin(&turn);
+	struct weft_rq_choice pick;
+	struct item *item = begin(&pick);
 
-	weft_line_leave(&job->ticket);
-	charge(&turn, job, cost);
-	return job;
+	weft_rq_dequeue(&item->node);
+	charge(&pick, item, cost);
+	return item;
 }
 
 /* Now and then a ticket ends, and its client has another like it. */
 static void run(u64 bytes)
 {
 	for (u64 end = total + bytes; total < end;) {
-		struct weft_turn turn;
-		struct job *job = begin(&turn);
+		struct weft_rq_choice pick;
+		struct item *item = begin(&pick);
 
 		if (!below(4))
-			join(job->client, job - job->client->jobs, job->ticket.urgency);
-		charge(&turn, job, any_cost(job));
+			join(item->client, item - item->client->jobs, item->node.attr);
+		charge(&pick, item, any_cost(item));
 	}
 }
 
@@ -221,16 +221,16 @@ static bool are_even(int first, int count, u64 slack)
 	return true;
 }
 
-/* Whether the order, floors aside, allows @job to go now. */
-static bool is_first(const struct job *job)
+/* Whether the order, floors aside, allows @item to go now. */
+static bool is_first(const struct item *item)
 {
 	for (u32 i = 0; i < JOBS; i++) {
-		const struct job *other = job_at(i);
+		const struct item *other = item_at(i);
 
-		if (!waits(other) || outranks(job, other))
+		if (!waits(other) || outranks(item, other))
 			continue;
-		if (outranks(other, job) ||
-		    (other->client == job->client && other->arrival < job->arrival))
+		if (outranks(other, item) ||
+		    (other->client == item->client && other->envelope < item->envelope))
 			return false;
 	}
 	return true;
@@ -242,7 +242,7 @@ TEST(priority_then_deadline_then_arrival_until_a_burst_has_passed)
 		while (total < WEFT_BURST) {
 			u32 i = below(JOBS);
 
-			join(&clients[i / TICKETS], i % TICKETS, any_urgency());
+			join(&clients[i / TICKETS], i % TICKETS, any_sched_attr());
 			if (below(2))
 				CHECK(is_first(finish(LEAST_STEP + below(SZ_4K))));
 		}
@@ -252,10 +252,10 @@ TEST(priority_then_deadline_then_arrival_until_a_burst_has_passed)
 TEST(a_share_serves_equal_tickets_as_they_came)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
-		struct weft_urgency urgency = at_level(below(LEVELS));
+		struct weft_sched_attr attr = at_level(below(LEVELS));
 
 		for (int turns = 0; turns < 1000; turns++) {
-			join(&clients[below(3)], below(TICKETS), urgency);
+			join(&clients[below(3)], below(TICKETS), attr);
 			CHECK(is_first(below(2) ? serve() : finish(STEP)));
 		}
 	}
@@ -264,13 +264,13 @@ TEST(a_share_serves_equal_tickets_as_they_came)
 TEST(shares_that_tie_get_equal_bytes)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
-		struct weft_urgency urgency = any_urgency();
+		struct weft_sched_attr attr = any_sched_attr();
 		int count = 2 + below(CLIENTS - 1);
 
 		clients[0].step = 2 * LEAST_STEP << below(8);
 		for (int i = 0; i < count; i++) {
-			urgency.user = below(3);
-			join_some(&clients[i], urgency);
+			attr.user = below(3);
+			join_some(&clients[i], attr);
 		}
 		while (total < SZ_32M) {
 			run(SZ_64K);
@@ -283,15 +283,15 @@ TEST(shares_that_have_had_the_same_take_turns)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		int count = 2 + below(CLIENTS - 1);
-		struct weft_turn turn;
+		struct weft_rq_choice pick;
 
 		for (int i = 0; i < count; i++)
 			join_some(&clients[i], plain(WEFT_PRIORITY_NORMAL));
 		for (int i = 0; i < 3 * count; i++) {
-			struct job *job = begin(&turn);
+			struct item *item = begin(&pick);
 
-			CHECK(job->client == &clients[i % count]);
-			charge(&turn, job, 0);
+			CHECK(item->client == &clients[i % count]);
+			charge(&pick, item, 0);
 		}
 	}
 }
@@ -318,7 +318,7 @@ TEST(a_share_neither_saves_up_nor_pays_for_the_past)
 		finish(STEP);
 		join(&clients[1], 0, plain(priority));
 		run(SZ_16M);
-		weft_line_leave(&clients[1].jobs[0].ticket);
+		weft_rq_dequeue(&clients[1].jobs[0].node);
 		join(&clients[1], 0, plain(any_priority()));
 		run(SZ_16M);
 		for (int i = 0; i < 3; i++) {
@@ -336,12 +336,12 @@ static void two_tiers(int upper, int lower, bool alike)
 	u32 top = 1 + below(LEVELS - 1), level = below(top);
 
 	for (int i = 0; i < upper + lower; i++) {
-		struct weft_urgency urgency = at_level(i < upper ? top :
+		struct weft_sched_attr attr = at_level(i < upper ? top :
 						       alike	 ? level :
 								   below(top));
 
-		urgency.user = below(3);
-		join_some(&clients[i], urgency);
+		attr.user = below(3);
+		join_some(&clients[i], attr);
 	}
 }
 
@@ -374,8 +374,8 @@ TEST(the_oldest_ticket_of_a_share_gets_one_byte_for_eight)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		u32 top = 1 + below(LEVELS - 1);
-		const struct job *oldest = join(clients, 0, at_level(below(top)));
-		const struct job *urgent = join(clients, 1, at_level(top));
+		const struct item *oldest = join(clients, 0, at_level(below(top)));
+		const struct item *urgent = join(clients, 1, at_level(top));
 
 		join(clients, 2, at_level(below(top)));
 		while (total < SZ_64M) {
@@ -387,7 +387,7 @@ TEST(the_oldest_ticket_of_a_share_gets_one_byte_for_eight)
 }
 
 /* One client of user 2 at @priority, against many that are critical. Returns its part in percent. */
-static u64 part_beside(struct weft_urgency others, u8 priority)
+static u64 part_beside(struct weft_sched_attr others, u8 priority)
 {
 	for (int i = 1 + below(CLIENTS - 1); i; i--)
 		join_some(&clients[i], others);
@@ -410,7 +410,7 @@ TEST(an_untrusted_user_cannot_take_the_other_half_too)
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		for (int i = 1; i < CLIENTS; i++)
 			join_some(&clients[i],
-				  (struct weft_urgency){ below(4), 1, 2 + i % 3, false });
+				  (struct weft_sched_attr){ below(4), 1, 2 + i % 3, false });
 		join_some(clients, untrusted(2, WEFT_PRIORITY_NORMAL));
 		run(SZ_256M);
 		CHECK(100 * clients[0].bytes >= 45 * total);
@@ -420,7 +420,7 @@ TEST(an_untrusted_user_cannot_take_the_other_half_too)
 TEST(the_half_is_not_for_low_priority_nor_against_the_trusted_or_oneself)
 {
 	const struct {
-		struct weft_urgency others;
+		struct weft_sched_attr others;
 		u8 priority;
 	} cases[] = {
 		{ untrusted(1, WEFT_PRIORITY_CRITICAL), WEFT_PRIORITY_LOW },
@@ -441,12 +441,12 @@ TEST(the_half_is_not_for_low_priority_nor_against_the_trusted_or_oneself)
 TEST(nobody_starves_behind_ever_earlier_deadlines)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
-		const struct job *victim = join(clients, 0, due(any_priority(), UINT32_MAX));
+		const struct item *victim = join(clients, 0, due(any_priority(), UINT32_MAX));
 		bool own = below(2);
 
 		for (u32 deadline = UINT32_MAX - 1; !victim->bytes; deadline--) {
 			join(&clients[own ? 0 : 1 + below(CLIENTS - 1)], 1,
-			     due(victim->ticket.urgency.priority, deadline));
+			     due(victim->node.attr.priority, deadline));
 			serve();
 			CHECK(total < LONGEST_WAIT);
 		}
@@ -463,16 +463,16 @@ TEST(nobody_starves_behind_ever_new_shares)
 		if (below(2))
 			join(&clients[2], 0, plain(WEFT_PRIORITY_HIGH));
 		while (total < 4 * LONGEST_WAIT) {
-			struct job *job;
+			struct item *item;
 
 			if (!waits(clients[1].jobs)) {
 				open_client(&clients[1], STEP);
 				join(&clients[1], 0, plain(priority));
 			}
-			job = serve();
-			if (job->client == &clients[1])
-				weft_line_leave(&job->ticket);
-			if (job->client == clients)
+			item = serve();
+			if (item->client == &clients[1])
+				weft_rq_dequeue(&item->node);
+			if (item->client == clients)
 				since = total;
 			CHECK(total - since < LONGEST_WAIT);
 		}
@@ -484,23 +484,23 @@ TEST(nobody_starves_between_bursts_and_a_floor)
 {
 	for (u32 phase = 0; phase < 8; phase++) {
 		for (first_seed(); seed <= last_seed; next_seed()) {
-			struct job *urgent = join(clients, 0, plain(WEFT_PRIORITY_CRITICAL));
+			struct item *urgent = join(clients, 0, plain(WEFT_PRIORITY_CRITICAL));
 
 			for (int i = 0; i < 3; i++)
 				clients[i].step = STEP;
 			join(&clients[1], 0, plain(WEFT_PRIORITY_NORMAL));
 			join(&clients[2], 0, plain(WEFT_PRIORITY_LOW));
 			for (u64 pause = phase * STEP; total < LONGEST_WAIT;) {
-				struct weft_turn turn;
+				struct weft_rq_choice pick;
 				bool pauses = clients[0].bytes >= pause;
 
 				if (pauses) {
-					weft_line_leave(&urgent->ticket);
-					pause += WEFT_FLOOR * STEP;
+					weft_rq_dequeue(&urgent->node);
+					pause += WEFT_MIN_SHARE * STEP;
 				}
-				charge(&turn, begin(&turn), STEP);
+				charge(&pick, begin(&pick), STEP);
 				if (pauses)
-					join(clients, 0, urgent->ticket.urgency);
+					join(clients, 0, urgent->node.attr);
 			}
 			CHECK(clients[1].bytes > total / 32 && clients[2].bytes > total / 32);
 		}
@@ -512,15 +512,15 @@ static void churn(u32 first)
 	u32 i = first + below(JOBS - first);
 
 	if (below(2))
-		join(&clients[i / TICKETS], i % TICKETS, any_urgency());
+		join(&clients[i / TICKETS], i % TICKETS, any_sched_attr());
 	else
-		weft_line_leave(&job_at(i)->ticket);
+		weft_rq_dequeue(&item_at(i)->node);
 }
 
 TEST(nobody_starves_whatever_the_others_do)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
-		const struct job *victim = join(clients, 0, any_urgency());
+		const struct item *victim = join(clients, 0, any_sched_attr());
 		bool own = below(2);
 		u64 since = 0;
 
@@ -528,7 +528,7 @@ TEST(nobody_starves_whatever_the_others_do)
 			churn(own ? 1 : TICKETS);
 			if (serve() == victim)
 				since = total;
-			CHECK(total - since < (own ? WEFT_FLOOR + 1 : 1) * LONGEST_WAIT);
+			CHECK(total - since < (own ? WEFT_MIN_SHARE + 1 : 1) * LONGEST_WAIT);
 		}
 	}
 }
@@ -538,45 +538,45 @@ static u32 count_waiting(void)
 	u32 count = 0;
 
 	for (u32 i = 0; i < JOBS; i++)
-		count += waits(job_at(i));
+		count += waits(item_at(i));
 	return count;
 }
 
 static bool looking_changes_nothing(void)
 {
-	static unsigned char before[sizeof(line) + sizeof(clients)], after[sizeof(before)];
-	struct weft_turn turn;
+	static unsigned char before[sizeof(rq) + sizeof(clients)], after[sizeof(before)];
+	struct weft_rq_choice pick;
 
-	memcpy(mempcpy(before, &line, sizeof(line)), clients, sizeof(clients));
-	weft_line_next(&line, &turn);
-	memcpy(mempcpy(after, &line, sizeof(line)), clients, sizeof(clients));
+	memcpy(mempcpy(before, &rq, sizeof(rq)), clients, sizeof(clients));
+	weft_rq_pick(&rq, &pick);
+	memcpy(mempcpy(after, &rq, sizeof(rq)), clients, sizeof(clients));
 	return !memcmp(before, after, sizeof(before));
 }
 
 TEST(tickets_may_come_and_go_even_within_a_turn)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
-		struct weft_turn turn;
+		struct weft_rq_choice pick;
 
 		for (int turns = 0; turns < 2000; turns++) {
-			struct job *job;
+			struct item *item;
 
 			churn(0);
 			CHECK(looking_changes_nothing());
-			CHECK(weft_line_empty(&line) == !count_waiting());
-			if (weft_line_empty(&line))
+			CHECK(weft_rq_empty(&rq) == !count_waiting());
+			if (weft_rq_empty(&rq))
 				continue;
-			job = begin(&turn);
-			CHECK(waits(job) && turn.share == &job->client->share);
+			item = begin(&pick);
+			CHECK(waits(item) && pick.entity == &item->client->entity);
 			if (below(2))
-				weft_line_leave(&job->ticket);
+				weft_rq_dequeue(&item->node);
 			for (int i = below(3); i; i--)
 				churn(0);
-			charge(&turn, job, below(WEFT_BURST + 1));
+			charge(&pick, item, below(WEFT_BURST + 1));
 		}
 		for (u32 left = count_waiting(); left; left--)
 			finish(STEP);
-		CHECK(!count_waiting() && !weft_line_next(&line, &turn));
+		CHECK(!count_waiting() && !weft_rq_pick(&rq, &pick));
 	}
 }
 

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* The vote, with the data or the tally that rides on it. */
-#include "tally.h"
+#include "coll/plan/count_check.h"
 #include "world.h"
 
 struct paper {
-	struct weft_ballot ballot;
+	struct weft_agree_hdr hdr;
 	struct buffer payload;
 	bool written;
 };
 
 static struct voter {
-	struct paper work, inbox;
-	struct weft_ride ride;
-	bool rides;
+	struct paper accum, recvbuf;
+	struct weft_piggyback piggyback;
+	bool piggybacks;
 	u32 len, elements;
 } * voters;
 
@@ -26,59 +26,59 @@ static bool tallies(const struct rank *rank)
 	return rank->plan.kind == WEFT_OP_ALL_TO_ALL_V;
 }
 
-static struct paper *paper_at(const struct track *track, struct weft_spot spot, u32 len)
+static struct paper *paper_at(const struct channel *channel, struct weft_buf_ref buf, u32 len)
 {
-	struct voter *voter = voter_of(track->rank);
+	struct voter *voter = voter_of(channel->rank);
 
-	REQUIRE(spot.area == WEFT_WORK || spot.area == WEFT_INBOX, "a vote uses a buffer");
-	REQUIRE(!spot.offset && len == voter->len, "part of a vote");
-	return spot.area == WEFT_WORK ? &voter->work : &voter->inbox;
+	REQUIRE(buf.id == WEFT_ACCUM || buf.id == WEFT_RECVBUF, "a vote uses a buffer");
+	REQUIRE(!buf.offset && len == voter->len, "part of a vote");
+	return buf.id == WEFT_ACCUM ? &voter->accum : &voter->recvbuf;
 }
 
-static bool next(struct track *track)
+static bool next(struct channel *channel)
 {
-	struct weft_round *round = &track->round;
+	struct weft_step *step = &channel->step;
 
-	if (!weft_plan_vote(&track->rank->plan, voter_of(track->rank)->len, track->at++, round))
+	if (!weft_plan_agree(&channel->rank->plan, voter_of(channel->rank)->len, channel->at++,
+			     step))
 		return false;
-	if (round->send.len && round->receive.len)
-		REQUIRE(round->send.spot.area != round->receive.spot.area,
-			"receives into what it sends");
+	if (step->send.len && step->receive.len)
+		REQUIRE(step->send.buf.id != step->receive.buf.id, "receives into what it sends");
 	return true;
 }
 
-static void deliver(struct track *from, struct track *to)
+static void deliver(struct channel *from, struct channel *to)
 {
-	struct paper *sent = paper_at(from, from->round.send.spot, from->round.send.len);
-	struct paper *got = paper_at(to, to->round.receive.spot, to->round.receive.len);
+	struct paper *sent = paper_at(from, from->step.send.buf, from->step.send.len);
+	struct paper *got = paper_at(to, to->step.receive.buf, to->step.receive.len);
 
 	REQUIRE(sent->written, "sends what was never written");
-	REQUIRE(world.job->odd_call || sent->payload.len == got->payload.len, "lengths differ");
-	got->ballot = sent->ballot;
+	REQUIRE(world.item->odd_call || sent->payload.len == got->payload.len, "lengths differ");
+	got->hdr = sent->hdr;
 	got->written = true;
-	if (!world.job->dry)
+	if (!world.item->dry)
 		memcpy(got->payload.cells, sent->payload.cells,
 		       voter_of(to->rank)->elements * sizeof(struct cell));
 }
 
-static void fold(struct track *track)
+static void reduce(struct channel *channel)
 {
-	const struct weft_fold *fold = &track->round.fold;
-	struct paper *left = paper_at(track, fold->left, fold->len);
-	struct paper *right = paper_at(track, fold->right, fold->len);
-	struct paper *to = paper_at(track, fold->to, fold->len);
-	bool sums = sim_reduces(track->rank->plan.kind) || tallies(track->rank);
-	struct weft_ballot ballot = left->ballot;
+	const struct weft_reduce *reduce = &channel->step.reduce;
+	struct paper *left = paper_at(channel, reduce->left, reduce->len);
+	struct paper *right = paper_at(channel, reduce->right, reduce->len);
+	struct paper *to = paper_at(channel, reduce->to, reduce->len);
+	bool sums = sim_reduces(channel->rank->plan.kind) || tallies(channel->rank);
+	struct weft_agree_hdr hdr = left->hdr;
 
 	REQUIRE(left->written && right->written, "folds what was never written");
-	weft_ballot_merge(&ballot, &right->ballot);
-	to->ballot = ballot;
+	weft_agree_hdr_merge(&hdr, &right->hdr);
+	to->hdr = hdr;
 	to->written = true;
-	for (u32 i = 0; i < voter_of(track->rank)->elements; i += 1U << world.widen) {
+	for (u32 i = 0; i < voter_of(channel->rank)->elements; i += 1U << world.widen) {
 		const struct cell *a = &left->payload.cells[i], *b = &right->payload.cells[i];
 
 		if (sums)
-			sim_combine(&to->payload.cells[i], a, b, fold->weights);
+			sim_combine(&to->payload.cells[i], a, b, reduce->weights);
 		else
 			to->payload.cells[i] = (struct cell){ .value = a->value | b->value,
 							      .bits = a->bits | b->bits,
@@ -105,83 +105,83 @@ static void copy(const struct buffer *to, u64 to_at, const struct buffer *from, 
 	}
 }
 
-static void load(const struct rank *rank, u64 *tally)
+static void load(const struct rank *rank, u64 *sums)
 {
 	struct voter *voter = voter_of(rank);
 	u32 len;
 
-	voter->rides = weft_plan_ride(&rank->plan, &voter->ride);
-	len = tallies(rank) ? weft_tally_size(world.job->size) : voter->ride.len;
-	voter->len = WEFT_BALLOT_SIZE + len;
-	voter->work.payload.len = voter->inbox.payload.len = len;
-	voter->work.written = true;
-	weft_ballot_cast(&voter->work.ballot, &rank->signature, rank->plan.rank);
-	if (!world.job->dry) {
+	voter->piggybacks = weft_plan_piggyback(&rank->plan, &voter->piggyback);
+	len = tallies(rank) ? weft_count_check_size(world.item->size) : voter->piggyback.len;
+	voter->len = WEFT_AGREE_HDR_SIZE + len;
+	voter->accum.payload.len = voter->recvbuf.payload.len = len;
+	voter->accum.written = true;
+	weft_agree_hdr_init(&voter->accum.hdr, &rank->signature, rank->plan.rank);
+	if (!world.item->dry) {
 		voter->elements = len / (tallies(rank) ? sizeof(u64) : world.width);
-		voter->work.payload.cells = sim_alloc(voter->elements, sizeof(struct cell));
-		voter->inbox.payload.cells = sim_alloc(voter->elements, sizeof(struct cell));
+		voter->accum.payload.cells = sim_alloc(voter->elements, sizeof(struct cell));
+		voter->recvbuf.payload.cells = sim_alloc(voter->elements, sizeof(struct cell));
 	}
 	if (tallies(rank)) {
-		weft_tally_fill(tally, &rank->plan);
+		weft_count_check_fill(sums, &rank->plan);
 		for (u32 i = 0; i < voter->elements; i++)
-			voter->work.payload.cells[i] = (struct cell){ .value = tally[i],
-								      .ranks = 1 };
-	} else if (!world.job->odd_call) {
-		copy(&voter->work.payload, voter->ride.load_at, &rank->in, 0, voter->ride.load_len,
-		     weft_ride_load(&rank->plan));
+			voter->accum.payload.cells[i] = (struct cell){ .value = sums[i],
+								       .ranks = 1 };
+	} else if (!world.item->odd_call) {
+		copy(&voter->accum.payload, voter->piggyback.load_at, &rank->in, 0,
+		     voter->piggyback.load_len, weft_piggyback_load(&rank->plan));
 	}
 }
 
 static void store(const struct rank *rank)
 {
 	const struct voter *voter = voter_of(rank);
-	const struct weft_ride *ride = &voter->ride;
+	const struct weft_piggyback *piggyback = &voter->piggyback;
 
-	REQUIRE(voter->rides == voters->rides, "only some ranks ride");
-	for (u32 part = 0; voter->rides && part < ride->parts; part++)
-		copy(&rank->out, part * ride->store_len >> world.widen, &voter->work.payload,
-		     ride->store_at + part * ride->stride, ride->store_len,
-		     weft_ride_store(&rank->plan));
+	REQUIRE(voter->piggybacks == voters->piggybacks, "only some ranks ride");
+	for (u32 part = 0; voter->piggybacks && part < piggyback->parts; part++)
+		copy(&rank->out, part * piggyback->store_len >> world.widen, &voter->accum.payload,
+		     piggyback->store_at + part * piggyback->stride, piggyback->store_len,
+		     weft_piggyback_store(&rank->plan));
 }
 
-static u16 judge(const struct rank *rank, u64 *tally, u64 detail[3])
+static u16 judge(const struct rank *rank, u64 *sums, u64 detail[3])
 {
 	const struct voter *voter = voter_of(rank);
 	u32 sender, receiver;
 
-	if (!weft_ballot_unanimous(&voter->work.ballot, &rank->signature))
-		return weft_ballot_verdict(&voter->work.ballot, detail);
-	if (!tallies(rank) || world.job->dry)
+	if (!weft_agree_hdr_unanimous(&voter->accum.hdr, &rank->signature))
+		return weft_agree_hdr_verdict(&voter->accum.hdr, detail);
+	if (!tallies(rank) || world.item->dry)
 		return 0;
 	for (u32 i = 0; i < voter->elements; i++)
-		tally[i] = voter->work.payload.cells[i].value;
-	if (weft_tally_check(tally, world.job->size, &sender, &receiver))
+		sums[i] = voter->accum.payload.cells[i].value;
+	if (weft_count_check_verify(sums, world.item->size, &sender, &receiver))
 		return 0;
 	detail[0] = sender;
 	detail[1] = receiver;
 	return WEFT_R_COUNTS;
 }
 
-void sim_vote(void)
+void sim_agree(void)
 {
-	static const struct stage stage = { 1, next, deliver, fold };
+	static const struct stage stage = { 1, next, deliver, reduce };
 	struct sim_result *result = world.result;
-	u32 size = world.job->size;
-	u64 *tally = sim_alloc(weft_tally_size(size), 1);
+	u32 size = world.item->size;
+	u64 *sums = sim_alloc(weft_count_check_size(size), 1);
 	struct traffic traffic;
 
 	voters = sim_alloc(size, sizeof(*voters));
 	for (u32 i = 0; i < size; i++)
-		load(&world.ranks[i], tally);
+		load(&world.ranks[i], sums);
 	traffic = sim_network(&stage);
-	sim_check_vote_bounds(&traffic);
+	sim_check_agree_bounds(&traffic);
 
-	result->rode = voters->rides;
-	result->vote_len = voters->len;
-	result->reason = judge(world.ranks, tally, result->detail);
+	result->rode = voters->piggybacks;
+	result->agree_len = voters->len;
+	result->reason = judge(world.ranks, sums, result->detail);
 	for (u32 i = 0; i < size; i++) {
 		u64 detail[3] = {};
-		u16 reason = judge(&world.ranks[i], tally, detail);
+		u16 reason = judge(&world.ranks[i], sums, detail);
 
 		REQUIRE(reason == result->reason && !memcmp(detail, result->detail, sizeof(detail)),
 			"verdicts differ");

@@ -7,8 +7,8 @@
 
 struct network {
 	const struct stage *stage;
-	struct track *tracks;
-	struct track **ready;
+	struct channel *channels;
+	struct channel **ready;
 	u32 nr_ready;
 	struct traffic traffic;
 };
@@ -25,23 +25,23 @@ static void account(struct traffic *traffic, u32 from, u32 to, u32 len)
 	traffic->imports[world.node[to]] += len;
 }
 
-static void wake(struct network *net, struct track *track, u32 clock)
+static void wake(struct network *net, struct channel *channel, u32 clock)
 {
-	track->clock = max(track->clock, clock);
-	if (!track->sending && !track->receiving)
-		net->ready[net->nr_ready++] = track;
+	channel->clock = max(channel->clock, clock);
+	if (!channel->sending && !channel->receiving)
+		net->ready[net->nr_ready++] = channel;
 }
 
-static void match(struct network *net, struct track *from, struct track *to)
+static void match(struct network *net, struct channel *from, struct channel *to)
 {
 	u32 sender = from->rank->plan.rank, receiver = to->rank->plan.rank;
 	u32 clock = max(from->began, to->began) + 1;
 
-	if (!from->sending || from->round.send.peer != receiver || !to->receiving ||
-	    to->round.receive.peer != sender)
+	if (!from->sending || from->step.send.peer != receiver || !to->receiving ||
+	    to->step.receive.peer != sender)
 		return;
 	net->stage->deliver(from, to);
-	account(&net->traffic, sender, receiver, from->round.send.len);
+	account(&net->traffic, sender, receiver, from->step.send.len);
 	net->traffic.steps = max(net->traffic.steps, clock);
 	from->sending = false;
 	to->receiving = false;
@@ -50,62 +50,62 @@ static void match(struct network *net, struct track *from, struct track *to)
 }
 
 /* The same track of another rank. */
-static struct track *partner(const struct network *net, struct track *track, u32 peer)
+static struct channel *partner(const struct network *net, struct channel *channel, u32 peer)
 {
-	u32 me = track->rank->plan.rank;
+	u32 me = channel->rank->plan.rank;
 
-	REQUIRE(peer < world.job->size && peer != me, "no such peer");
-	return track + ((long)peer - me) * net->stage->tracks;
+	REQUIRE(peer < world.item->size && peer != me, "no such peer");
+	return channel + ((long)peer - me) * net->stage->channels;
 }
 
-static void advance(struct network *net, struct track *track)
+static void advance(struct network *net, struct channel *channel)
 {
-	struct weft_round *round = &track->round;
+	struct weft_step *step = &channel->step;
 
 	do {
-		if (round->fold.len)
-			net->stage->fold(track);
-		track->done = !net->stage->next(track);
-		if (track->done)
+		if (step->reduce.len)
+			net->stage->reduce(channel);
+		channel->done = !net->stage->next(channel);
+		if (channel->done)
 			return;
-		REQUIRE(track->at < 1 << 24, "rounds without end");
-	} while (!round->send.len && !round->receive.len);
+		REQUIRE(channel->at < 1 << 24, "rounds without end");
+	} while (!step->send.len && !step->receive.len);
 
-	track->began = track->clock;
-	track->sending = round->send.len;
-	track->receiving = round->receive.len;
-	if (track->sending)
-		match(net, track, partner(net, track, round->send.peer));
-	if (track->receiving)
-		match(net, partner(net, track, round->receive.peer), track);
+	channel->began = channel->clock;
+	channel->sending = step->send.len;
+	channel->receiving = step->receive.len;
+	if (channel->sending)
+		match(net, channel, partner(net, channel, step->send.peer));
+	if (channel->receiving)
+		match(net, partner(net, channel, step->receive.peer), channel);
 }
 
 struct traffic sim_network(const struct stage *stage)
 {
-	u32 size = world.job->size, count = size * stage->tracks;
-	u64 seed = world.job->seed + sim_mix(world.job->schedule);
+	u32 size = world.item->size, count = size * stage->channels;
+	u64 seed = world.item->seed + sim_mix(world.item->schedule);
 	struct network net = {
 		.stage = stage,
-		.tracks = sim_alloc(count, sizeof(struct track)),
-		.ready = sim_alloc(count, sizeof(struct track *)),
+		.channels = sim_alloc(count, sizeof(struct channel)),
+		.ready = sim_alloc(count, sizeof(struct channel *)),
 		.traffic.sent = sim_alloc(size, sizeof(u64)),
 		.traffic.exports = sim_alloc(size, sizeof(u64)),
 		.traffic.imports = sim_alloc(size, sizeof(u64)),
 	};
 
 	for (u32 i = 0; i < count; i++) {
-		net.tracks[i].rank = &world.ranks[i / stage->tracks];
-		net.tracks[i].slice = i % stage->tracks;
-		wake(&net, &net.tracks[i], 0);
+		net.channels[i].rank = &world.ranks[i / stage->channels];
+		net.channels[i].segment = i % stage->channels;
+		wake(&net, &net.channels[i], 0);
 	}
 	while (net.nr_ready) {
 		u32 pick = sim_below(&seed, net.nr_ready);
-		struct track *track = net.ready[pick];
+		struct channel *channel = net.ready[pick];
 
 		net.ready[pick] = net.ready[--net.nr_ready];
-		advance(&net, track);
+		advance(&net, channel);
 	}
 	for (u32 i = 0; i < count; i++)
-		REQUIRE(net.tracks[i].done, "deadlock");
+		REQUIRE(net.channels[i].done, "deadlock");
 	return net.traffic;
 }

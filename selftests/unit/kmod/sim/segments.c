@@ -7,34 +7,36 @@
 #include "world.h"
 
 static struct buffer *scratch; /* two for each track of each rank */
-static u64 slices;
+static u64 segments;
 
-static struct cell *cells_at(const struct track *track, struct weft_spot spot, u32 len)
+static struct cell *cells_at(const struct channel *channel, struct weft_buf_ref buf, u32 len)
 {
-	struct rank *rank = track->rank;
-	u32 index = rank->plan.rank * WEFT_TRACKS + track->slice % WEFT_TRACKS;
+	struct rank *rank = channel->rank;
+	u32 index = rank->plan.rank * WEFT_CHANNELS + channel->segment % WEFT_CHANNELS;
 
-	REQUIRE(len <= world.job->chunk, "more than a chunk");
-	if (spot.area == WEFT_IN || spot.area == WEFT_OUT)
-		return sim_locate(spot.area == WEFT_IN ? &rank->in : &rank->out, spot.offset, len);
-	REQUIRE(spot.area == WEFT_WORK || spot.area == WEFT_INBOX, "no such area");
-	return sim_locate(&scratch[2 * index + (spot.area == WEFT_INBOX)], spot.offset, len);
+	REQUIRE(len <= world.item->chunk, "more than a chunk");
+	if (buf.id == WEFT_IN || buf.id == WEFT_OUT)
+		return sim_locate(buf.id == WEFT_IN ? &rank->in : &rank->out, buf.offset, len);
+	REQUIRE(buf.id == WEFT_ACCUM || buf.id == WEFT_RECVBUF, "no such area");
+	return sim_locate(&scratch[2 * index + (buf.id == WEFT_RECVBUF)], buf.offset, len);
 }
 
-static struct cell take(const struct track *track, struct cell *cell)
+static struct cell take(const struct channel *channel, struct cell *cell)
 {
 	REQUIRE(cell->written, "reads what was never written");
-	REQUIRE(!cell->slice || cell->slice == track->slice + 1, "reads what another slice uses");
-	cell->slice = track->slice + 1;
+	REQUIRE(!cell->segment || cell->segment == channel->segment + 1,
+		"reads what another slice uses");
+	cell->segment = channel->segment + 1;
 	return *cell;
 }
 
-static void put(const struct track *track, enum weft_area area, struct cell *cell, struct cell new)
+static void put(const struct channel *channel, enum weft_buf_id id, struct cell *cell,
+		struct cell new)
 {
-	REQUIRE(area != WEFT_OUT || !cell->slice || cell->slice == track->slice + 1,
+	REQUIRE(id != WEFT_OUT || !cell->segment || cell->segment == channel->segment + 1,
 		"writes what another slice uses");
 	*cell = new;
-	cell->slice = track->slice + 1;
+	cell->segment = channel->segment + 1;
 }
 
 static bool apart(const struct cell *a, u32 a_len, const struct cell *b, u32 b_len)
@@ -42,97 +44,99 @@ static bool apart(const struct cell *a, u32 a_len, const struct cell *b, u32 b_l
 	return a + (a_len >> world.shift) <= b || b + (b_len >> world.shift) <= a;
 }
 
-static void check_round(const struct track *track)
+static void check_step(const struct channel *channel)
 {
-	const struct weft_move *send = &track->round.send, *receive = &track->round.receive;
-	const struct weft_fold *fold = &track->round.fold;
+	const struct weft_xfer *send = &channel->step.send, *receive = &channel->step.receive;
+	const struct weft_reduce *reduce = &channel->step.reduce;
 
-	REQUIRE(!receive->len || receive->spot.area != WEFT_IN, "receives into the input");
-	REQUIRE(!fold->len || fold->to.area != WEFT_IN, "folds into the input");
-	if (send->len && receive->len && !world.job->dry)
-		REQUIRE(apart(cells_at(track, send->spot, send->len), send->len,
-			      cells_at(track, receive->spot, receive->len), receive->len),
+	REQUIRE(!receive->len || receive->buf.id != WEFT_IN, "receives into the input");
+	REQUIRE(!reduce->len || reduce->to.id != WEFT_IN, "folds into the input");
+	if (send->len && receive->len && !world.item->dry)
+		REQUIRE(apart(cells_at(channel, send->buf, send->len), send->len,
+			      cells_at(channel, receive->buf, receive->len), receive->len),
 			"receives into what it sends");
 }
 
-static bool next(struct track *track)
+static bool next(struct channel *channel)
 {
-	for (; track->slice < slices; track->slice += WEFT_TRACKS, track->at = 0) {
-		if (weft_plan_round(&track->rank->plan, track->slice, track->at++, &track->round)) {
-			check_round(track);
+	for (; channel->segment < segments; channel->segment += WEFT_CHANNELS, channel->at = 0) {
+		if (weft_plan_step(&channel->rank->plan, channel->segment, channel->at++,
+				   &channel->step)) {
+			check_step(channel);
 			return true;
 		}
 	}
 	return false;
 }
 
-static void deliver(struct track *from, struct track *to)
+static void deliver(struct channel *from, struct channel *to)
 {
-	const struct weft_move *send = &from->round.send, *receive = &to->round.receive;
-	struct cell *source = cells_at(from, send->spot, send->len);
-	struct cell *target = cells_at(to, receive->spot, receive->len);
+	const struct weft_xfer *send = &from->step.send, *receive = &to->step.receive;
+	struct cell *source = cells_at(from, send->buf, send->len);
+	struct cell *target = cells_at(to, receive->buf, receive->len);
 
 	REQUIRE(send->len == receive->len, "lengths differ");
 	for (u32 i = 0; source && target && i < send->len >> world.shift; i++)
-		put(to, receive->spot.area, &target[i], take(from, &source[i]));
+		put(to, receive->buf.id, &target[i], take(from, &source[i]));
 }
 
-static void fold_element(const struct track *track, struct cell *to, struct cell *left,
-			 struct cell *right)
+static void reduce_element(const struct channel *channel, struct cell *to, struct cell *left,
+			   struct cell *right)
 {
-	const struct weft_fold *fold = &track->round.fold;
-	const u8 *widen = fold->weights.widen;
-	struct cell result[4] = { take(track, left) };
+	const struct weft_reduce *reduce = &channel->step.reduce;
+	const u8 *widen = reduce->weights.widen;
+	struct cell result[4] = { take(channel, left) };
 
 	for (u32 part = 1; part < 1U << widen[1]; part++)
-		take(track, &left[part]);
+		take(channel, &left[part]);
 	for (u32 part = 0; right && part < 1U << widen[2]; part++)
-		take(track, &right[part]);
+		take(channel, &right[part]);
 	if (right)
-		sim_combine(result, left, right, fold->weights);
+		sim_combine(result, left, right, reduce->weights);
 	for (u32 part = 0; part < 1U << widen[0]; part++)
-		put(track, fold->to.area, &to[part], result[part]);
+		put(channel, reduce->to.id, &to[part], result[part]);
 }
 
-static void fold(struct track *track)
+static void reduce(struct channel *channel)
 {
-	const struct weft_fold *fold = &track->round.fold;
-	const u8 *widen = fold->weights.widen;
-	const u32 lens[] = { fold->len << widen[0], fold->len << widen[1], fold->len << widen[2] };
-	struct cell *to = cells_at(track, fold->to, lens[0]);
-	struct cell *left = cells_at(track, fold->left, lens[1]);
-	struct cell *right = fold->right.area ? cells_at(track, fold->right, lens[2]) : NULL;
+	const struct weft_reduce *reduce = &channel->step.reduce;
+	const u8 *widen = reduce->weights.widen;
+	const u32 lens[] = { reduce->len << widen[0], reduce->len << widen[1],
+			     reduce->len << widen[2] };
+	struct cell *to = cells_at(channel, reduce->to, lens[0]);
+	struct cell *left = cells_at(channel, reduce->left, lens[1]);
+	struct cell *right = reduce->right.id ? cells_at(channel, reduce->right, lens[2]) : NULL;
 
-	REQUIRE(!fold->right.area || sim_reduces(world.job->call.kind), "has no operator");
-	REQUIRE(!fold->right.area == !fold->weights.right, "a weight without its operand");
+	REQUIRE(!reduce->right.id || sim_reduces(world.item->call.kind), "has no operator");
+	REQUIRE(!reduce->right.id == !reduce->weights.right, "a weight without its operand");
 	if (!to || !left)
 		return;
 	REQUIRE((right && to == left && lens[0] == lens[1]) || apart(to, lens[0], left, lens[1]),
 		"operands overlap");
 	REQUIRE(!right || (to == right && lens[0] == lens[2]) || apart(to, lens[0], right, lens[2]),
 		"operands overlap");
-	for (u32 i = 0; i < fold->len >> world.shift; i++)
-		fold_element(track, to + (i << widen[0]), left + (i << widen[1]),
-			     right ? right + (i << widen[2]) : NULL);
+	for (u32 i = 0; i < reduce->len >> world.shift; i++)
+		reduce_element(channel, to + (i << widen[0]), left + (i << widen[1]),
+			       right ? right + (i << widen[2]) : NULL);
 }
 
-void sim_slices(void)
+void sim_segments(void)
 {
-	static const struct stage stage = { WEFT_TRACKS, next, deliver, fold };
-	const struct sim_job *job = world.job;
+	static const struct stage stage = { WEFT_CHANNELS, next, deliver, reduce };
+	const struct sim_item *item = world.item;
 	struct traffic traffic;
 
-	slices = weft_plan_slices(&world.ranks->plan);
-	REQUIRE(job->dry || slices < 1 << 16, "too many slices, unless it is dry");
-	for (u32 i = 0; i < job->size; i++)
-		REQUIRE(weft_plan_slices(&world.ranks[i].plan) == slices,
+	segments = weft_plan_segments(&world.ranks->plan);
+	REQUIRE(item->dry || segments < 1 << 16, "too many slices, unless it is dry");
+	for (u32 i = 0; i < item->size; i++)
+		REQUIRE(weft_plan_segments(&world.ranks[i].plan) == segments,
 			"ranks slice differently");
 
-	scratch = sim_alloc(2 * WEFT_TRACKS * job->size, sizeof(*scratch));
-	for (u32 i = 0; i < 2 * WEFT_TRACKS * job->size; i++) {
-		scratch[i].len = job->chunk;
-		if (!job->dry)
-			scratch[i].cells = sim_alloc(job->chunk >> world.shift,
+	scratch = sim_alloc(2 * WEFT_CHANNELS * item->size, sizeof(*scratch));
+	for (u32 i = 0; i < 2 * WEFT_CHANNELS * item->size; i++) {
+		scratch[i].len = item->chunk;
+		if (!item->dry)
+			scratch[i].cells = sim_alloc(item->chunk >> world.shift,
 						     sizeof(struct cell));
 	}
 	traffic = sim_network(&stage);

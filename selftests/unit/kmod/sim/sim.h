@@ -3,8 +3,8 @@
 #ifndef SIM_H
 #define SIM_H
 
-#include "ballot.h"
-#include "plan.h"
+#include "coll/plan/agree_hdr.h"
+#include "coll/plan/plan.h"
 
 enum sim_placement {
 	SIM_ONE_NODE,
@@ -20,12 +20,12 @@ enum sim_sharing {
 	SIM_SHARINGS,
 };
 
-struct sim_job {
+struct sim_item {
 	u32 size;
 	enum sim_placement placement;
 	enum sim_sharing sharing;
 	struct weft_signature call; /* unequal counts are drawn from zero to its count */
-	u32 chunk; /* the WEFT_CHUNK that plan.c was compiled with */
+	u32 chunk; /* the WEFT_MAX_XFER that plan.c was compiled with */
 	u64 seed;
 	u64 schedule; /* changes only the order of events */
 	bool dry; /* no data, so that any size is cheap */
@@ -41,20 +41,20 @@ struct sim_result {
 	u16 reason; /* the verdict that all ranks reached */
 	u64 detail[3];
 	bool rode;
-	u32 vote_len;
+	u32 agree_len;
 	u64 bits; /* a digest of the order in which each result was combined */
 };
 
-#define ASSERT_SIM(job, result)                    \
+#define ASSERT_SIM(item, result)                   \
 	do {                                       \
-		sim_run(job, result);              \
+		sim_run(item, result);             \
 		ASSERT_STREQ("", (result)->fault); \
 	} while (0)
 
-void sim_run(const struct sim_job *job, struct sim_result *result);
+void sim_run(const struct sim_item *item, struct sim_result *result);
 
 /* A job of this kind, with a count of zero. The rest is drawn from @seed, which moves on. */
-struct sim_job sim_draw(u32 size, enum sim_placement placement, u8 kind, u32 chunk, u64 *seed);
+struct sim_item sim_draw(u32 size, enum sim_placement placement, u8 kind, u32 chunk, u64 *seed);
 u8 sim_width(u8 type);
 
 static inline u64 sim_mix(u64 x)

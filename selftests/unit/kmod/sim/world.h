@@ -12,7 +12,7 @@
 struct cell {
 	u64 value; /* combined exactly, so that it shows who is in it */
 	u32 bits; /* combined so that any other order gives other bits */
-	u16 slice; /* one more than the slice that has used it */
+	u16 segment; /* one more than the slice that has used it */
 	u16 ranks : 15; /* whose input is in it */
 	u16 written : 1;
 };
@@ -29,21 +29,21 @@ struct rank {
 	struct buffer in, out;
 };
 
-struct track {
+struct channel {
 	struct rank *rank;
-	u64 slice;
+	u64 segment;
 	u32 at;
-	struct weft_round round;
+	struct weft_step step;
 	bool sending, receiving, done;
 	u32 began, clock; /* in steps: a message takes one, once both sides have begun */
 };
 
 /* The vote, or the slices. */
 struct stage {
-	u32 tracks;
-	bool (*next)(struct track *track); /* fills in a round, if there is one more */
-	void (*deliver)(struct track *from, struct track *to);
-	void (*fold)(struct track *track);
+	u32 channels;
+	bool (*next)(struct channel *channel); /* fills in a round, if there is one more */
+	void (*deliver)(struct channel *from, struct channel *to);
+	void (*reduce)(struct channel *channel);
 };
 
 /* In bytes, but for the steps of the longest chain and the messages. */
@@ -55,7 +55,7 @@ struct traffic {
 };
 
 extern struct world {
-	const struct sim_job *job;
+	const struct sim_item *item;
 	struct sim_result *result;
 	struct weft_layout layout;
 	struct rank *ranks;
@@ -73,15 +73,15 @@ void *sim_alloc(u64 count, size_t size);
 void sim_place(void);
 void sim_make_ranks(void);
 struct traffic sim_network(const struct stage *stage);
-void sim_vote(void);
-void sim_slices(void);
+void sim_agree(void);
+void sim_segments(void);
 void sim_check_results(void);
 /* One element. The result may be an operand, and @right is NULL if it has no weight. */
 void sim_combine(struct cell *to, const struct cell *left, const struct cell *right,
 		 struct weft_weights weights);
 u64 sim_average_input(u32 rank, u64 index);
 void sim_check_average(u64 index, u64 result);
-void sim_check_vote_bounds(const struct traffic *traffic);
+void sim_check_agree_bounds(const struct traffic *traffic);
 void sim_check_bounds(const struct traffic *traffic);
 
 static inline struct cell *sim_locate(const struct buffer *buffer, u64 offset, u64 len)
@@ -93,7 +93,7 @@ static inline struct cell *sim_locate(const struct buffer *buffer, u64 offset, u
 
 static inline bool sim_averages(void)
 {
-	return world.job->call.reduction == WEFT_AVERAGE;
+	return world.item->call.reduction == WEFT_AVERAGE;
 }
 
 static inline struct cell sim_input(const struct rank *rank, u64 index)
