@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which link a context has used last, and posting on it at the end of a batch. */
+/* Tracks the link that a context used last, and posts on that link at the end of a batch. */
 #include "context.h"
 #include "link/data/data.h"
 
-/* Post what the requests issued so far have queued. */
+/* Post the work that this batch's requests have queued on the context's current link. */
 void weft_context_flush_link(struct weft_context *ctx)
 {
 	lockdep_assert_held(&ctx->lock);
@@ -16,7 +16,7 @@ void weft_context_flush_link(struct weft_context *ctx)
 	weft_link_unlock(ctx->link);
 }
 
-/* Posting waits for the end of the batch, so that its frames share packets. */
+/* Posting is delayed until the batch ends or changes links, so that frames can share packets. */
 void weft_context_use_link(struct weft_context *ctx, struct weft_link *link)
 {
 	if (link != ctx->link) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the endpoints of one context share. */
+/* The state that all endpoints of one context share. */
 #ifndef WEFT_EP_CONTEXT_H
 #define WEFT_EP_CONTEXT_H
 
@@ -10,7 +10,7 @@
 
 struct weft_bucket;
 
-/* What can arrive on an endpoint, and wait for a receive. */
+/* The kinds of thing that arrive on an endpoint. A receive matches only one kind. */
 enum weft_match_class {
 	WEFT_MESSAGES,
 	WEFT_IMMEDIATES,
@@ -18,20 +18,23 @@ enum weft_match_class {
 	WEFT_NR_MATCH_CLASSES,
 };
 
-/* What waits on one endpoint, or on any, oldest first. Receives with a full mask are not here. */
+/*
+ * The posted and unexpected lists for one endpoint, or for any endpoint, oldest first. Receives
+ * with a full tag mask are in the matcher's hash buckets instead.
+ */
 struct weft_match_queues {
 	struct list_head posted[WEFT_NR_MATCH_CLASSES];
 	struct list_head unexpected[WEFT_NR_MATCH_CLASSES];
 };
 
-/* Arrivals of one size, for reuse. */
+/* Free envelopes of one size, kept for reuse. */
 struct weft_spares {
 	struct weft_envelope *first;
 	u32 room;
 };
 
 struct weft_matcher {
-	struct mutex lock;		/* guards the rest, and every endpoint's inbox */
+	struct mutex lock;		/* guards the rest, and every endpoint's match queues */
 	struct weft_match_queues any;
 	struct weft_bucket *buckets;
 	u32 bits;
@@ -40,28 +43,32 @@ struct weft_matcher {
 	struct weft_spares spares[WEFT_SPARE_SIZES];
 };
 
-/* The last look for failures among a context's unread completions. */
+/* The result of the last scan for failures among a context's unread completions. */
 struct weft_fence_scan {
 	u64 batch_end;
-	u64 errors_read;	/* none of so many failures is still unread */
+	u64 errors_read;	/* the error count when a scan last found no unread failure */
 	u32 cq_tail;
 };
 
-/* A context, as the operations see it. */
+/* A context, extended with the state that the operations need. */
 struct weft_ep_context {
 	struct weft_context ctx;
-	u8 secret[WEFT_SECRET_SIZE];	/* in its blob */
+	u8 secret[WEFT_SECRET_SIZE];	/* published in the context's blob */
 	u32 blob_listener;		/* under ctx.lock */
-	struct weft_fence_scan fence_scan;	/* likewise */
-	u64 fences_fail_until;		/* likewise; on all endpoints */
+	struct weft_fence_scan fence_scan;	/* under ctx.lock */
+	u64 fences_fail_until;		/* under ctx.lock; applies to all endpoints */
 	struct weft_matcher matcher;
-	/* A lease that is released half filled is off the quota, and must go before the next. */
+	/*
+	 * Serializes the allocation of leases. A lease that is released while half allocated no
+	 * longer counts against the quota, so its memory must be freed before the next one
+	 * starts.
+	 */
 	struct mutex fill_lock;
-	struct hlist_head rdmacg;	/* for its quota; under ctx.lock */
+	struct hlist_head rdmacg;	/* the charge for the lease quota; under ctx.lock */
 
-	/* Guards the rest, which the peers on all links share. */
+	/* Guards the fields below, which frame handlers on all links use. */
 	spinlock_t lock;
-	struct rb_root names;		/* of grants */
+	struct rb_root names;		/* the named grants */
 	u64 quota;
 	u64 on_lease;
 	u32 lease_ms;
@@ -72,7 +79,7 @@ static inline struct weft_ep_context *to_ep_context(struct weft_context *ctx)
 	return container_of(ctx, struct weft_ep_context, ctx);
 }
 
-/* Under the context's lock. */
+/* Called with ctx->lock held and no link's lock. */
 void weft_context_flush_link(struct weft_context *ctx);
 void weft_context_use_link(struct weft_context *ctx, struct weft_link *link);
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An endpoint's credits, which bound what its peer has to keep for it.
+ * An endpoint's credits, which limit how much its peer has to buffer for it.
  *
- * A credit is a promise of memory, so what arrives under one is kept even if the
- * receiver's cgroup is full. Credits for bytes and immediates return on delivery.
- * One for an announcement returns as soon as that is stored within the cgroup's limit.
+ * A credit guarantees memory, so whatever it paid for is kept even if the receiver's cgroup is
+ * full. Credits for bytes and immediates are returned on delivery. The credit for an RTS is
+ * returned as soon as the RTS is stored within the cgroup's limit.
  */
 #include "credit.h"
 #include "tx_sched.h"
@@ -18,7 +18,11 @@ static const u32 weft_credit_limit[WEFT_NR_CREDITS] = {
 	[WEFT_CREDIT_RTS]		= WEFT_RTS_CREDITS,
 };
 
-/* Or short messages would take each credit as it came, whatever the priority of a long one. */
+/*
+ * The fewest credits with which a send may go. When several priorities are waiting, credits are
+ * saved up until the longest eager message fits. Otherwise short messages would take each
+ * credit as it came and starve a longer one, whatever its priority.
+ */
 static u32 weft_credit_least(const struct weft_endpoint *ep, enum weft_credit kind)
 {
 	int waiting = 0;
@@ -29,7 +33,7 @@ static u32 weft_credit_least(const struct weft_endpoint *ep, enum weft_credit ki
 	return waiting > 1 ? WEFT_MAX_EAGER_COST : 0;
 }
 
-/* Pay for a frame that the caller then sends. */
+/* Spend credits on a frame, which the caller sends if this returns WEFT_XMIT_OK. */
 enum weft_xmit weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
 {
 	u32 left = ep->credits[kind].left;
@@ -42,7 +46,7 @@ enum weft_xmit weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind
 	return WEFT_XMIT_OK;
 }
 
-/* The peer has spent these. Returns false if it did not have them. */
+/* Account for credits that the peer has spent. Returns false if it exceeded its limit. */
 bool weft_credit_take(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
 {
 	ep->credits[kind].spent += cost;
@@ -50,8 +54,8 @@ bool weft_credit_take(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
 }
 
 /*
- * Credits go back in batches. But receives can pass over messages, which then
- * keep theirs; so once those add up, a batch may never fill, and is not awaited.
+ * Credits are returned in batches. But a message that no receive matches keeps its credits, so
+ * a batch may never fill. Hence a peer that has nearly run out is repaid at once.
  */
 void weft_credit_return(struct weft_endpoint *ep, enum weft_credit kind, u32 cost)
 {
@@ -72,7 +76,7 @@ void weft_credit_return(struct weft_endpoint *ep, enum weft_credit kind, u32 cos
 	}
 }
 
-/* So a sender that is short of credits is repaid all that it is owed. */
+/* This ensures that a sender that is short of credits is repaid all that it is owed. */
 static_assert(WEFT_MESSAGE_CREDITS / 32 >= WEFT_MAX_EAGER_COST);
 
 int weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len)
@@ -94,8 +98,9 @@ int weft_on_credit(struct weft_endpoint *ep, const void *body, u32 len)
 }
 
 /*
- * An announcement has been stored. A cgroup is overdrawn by whole pages, so
- * those that follow an overdraft seem to fit. Their credits wait for memory too.
+ * An unexpected RTS has been stored. Return its credit, unless that overdrew the cgroup.
+ * Cgroups are charged by whole pages, so the RTSs after an overdraft only seem to fit, and
+ * their credits are withheld too.
  */
 void weft_credit_stored(struct weft_endpoint *ep, bool overdrawn)
 {
@@ -108,7 +113,7 @@ void weft_credit_stored(struct weft_endpoint *ep, bool overdrawn)
 	weft_credit_return(ep, WEFT_CREDIT_RTS, !withhold);
 }
 
-/* An announcement has been delivered or withdrawn, which makes room for another. */
+/* A stored RTS has been delivered or withdrawn, which makes room for another. */
 void weft_credit_release(struct weft_endpoint *ep)
 {
 	if (!ep->withheld)
@@ -117,7 +122,10 @@ void weft_credit_release(struct weft_endpoint *ep)
 	weft_credit_return(ep, WEFT_CREDIT_RTS, 1);
 }
 
-/* Nothing tells when a cgroup has room again, so try for as much as the credits promise. */
+/*
+ * A cgroup does not signal when it has room again. So poll, by allocating as much memory as a
+ * full set of RTS credits could need.
+ */
 static void weft_credit_retry(struct work_struct *work)
 {
 	struct weft_endpoint *ep = container_of(work, struct weft_endpoint, memory_work.work);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Flow control between two endpoints. */
+/* Credit-based flow control between two endpoints. Called under the link's lock, except _init(). */
 #ifndef WEFT_EP_CREDIT_H
 #define WEFT_EP_CREDIT_H
 

@@ -3,7 +3,7 @@
 #include "link/cm/cm.h"
 #include "tx_sched.h"
 
-/* Whether or not this succeeds, @link is the endpoint's from now on. */
+/* Sets ep->link to @link even on failure. */
 int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
 			 struct weft_status *status)
 {
@@ -30,7 +30,7 @@ int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
 	return 0;
 }
 
-/* Give it a handle, as the result of @req. Its arrivals are yet to be revealed. */
+/* Give the endpoint a handle, as the result of @req. The caller must still enable matching. */
 int weft_endpoint_publish(struct weft_endpoint *ep, struct weft_request *req,
 			  struct weft_status *status)
 {
@@ -43,7 +43,7 @@ int weft_endpoint_publish(struct weft_endpoint *ep, struct weft_request *req,
 	return 0;
 }
 
-/* The work puts the reference that it gets here. */
+/* Takes a reference to the endpoint, which the work function must put. */
 void weft_endpoint_queue_work(struct weft_endpoint *ep, struct delayed_work *work,
 			      unsigned long delay)
 {
@@ -63,7 +63,7 @@ void weft_endpoint_detach(struct weft_endpoint *ep)
 	weft_object_put(&ep->object);
 }
 
-/* Take the next step of the ending, if there is one. This may free the endpoint. */
+/* Continue the shutdown of an endpoint that has ended. This may free the endpoint. */
 void weft_endpoint_advance(struct weft_endpoint *ep)
 {
 	if (!ep->ended.reason || !ep->id || ep->chunks)

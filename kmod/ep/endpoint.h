@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Endpoints. All is under the lock of the endpoint's link, unless it says otherwise.
+ * Endpoints. Fields and functions are under the lock of the endpoint's link, unless noted.
  *
- * A frame's handler, weft_on_*(), gets a body whose length is right for its type. It returns
- * -EPROTO if the frame breaks the protocol, which fails the link, or -ENOMEM if it cannot keep
+ * A frame handler, weft_on_*(), gets a body whose length has been checked for its type. It
+ * returns -EPROTO for a protocol violation, which fails the link, or -ENOMEM if it cannot keep
  * the frame's data, which ends the endpoint.
  */
 #ifndef WEFT_EP_ENDPOINT_H
@@ -16,116 +16,119 @@
 struct weft_listener;
 struct weft_kernel_ep;
 
-/* Of one enum weft_credit. */
+/* The counts for one enum weft_credit. */
 struct weft_credits {
-	u32 left;		/* of ours */
-	u32 spent;		/* of the peer's, and not returned yet */
-	u32 owed;		/* the part of that which has been delivered */
+	u32 left;		/* what we may still spend */
+	u32 spent;		/* what the peer has spent, and we have not returned yet */
+	u32 owed;		/* the part of @spent that is ready to be returned */
 };
 
 struct weft_deferrals {
 	bool starved;			/* a send has lacked credits, and none have come since */
 	unsigned long starved_at;
 	struct delayed_work work;
-	struct list_head receives;	/* that await their DATA */
+	struct list_head receives;	/* receives that wait for their DATA frame */
 };
 
 struct weft_stream {
-	u32 credits;		/* what we may still send */
+	u32 credits;		/* bytes that we may still send */
 	bool shut;
 
-	u8 *ring;		/* of what has come; made when it is first needed */
-	u16 overdraft;		/* that it took */
+	u8 *ring;		/* received bytes; allocated on first use */
+	u16 overdraft;		/* the ring's charge beyond the cgroup's limit */
 	u32 head;
 	u32 fill;
 	u32 owed;
-	bool complete;		/* the peer has shut it down */
-	bool copying;		/* an errand is reading the ring */
+	bool complete;		/* the peer has sent SHUTDOWN */
+	bool copying;		/* op work is reading the ring */
 	struct list_head receives;
 };
 
-/* These run under the link's lock, and no more once the tenant has left. */
+/*
+ * Callbacks to an in-kernel user of an endpoint. They run under the link's lock, and never
+ * after that user has left the endpoint.
+ */
 struct weft_kernel_ep_type {
-	/* The endpoint has ended. Without a farewell, @finished is zero. */
+	/* The endpoint has ended. @finished is zero if the peer sent no LEAVE. */
 	void (*ended)(struct weft_kernel_ep *kep, u64 finished, const struct weft_status *cause);
-	/* What to answer when the peer calls the roll, and what the peer has answered. */
+	/* progress() gives our answer to a PROGRESS_QUERY; heard() receives the peer's answer. */
 	u64 (*progress)(struct weft_kernel_ep *kep);
 	void (*heard)(struct weft_kernel_ep *kep, u64 progress);
 };
 
 struct weft_kernel_ep {
 	const struct weft_kernel_ep_type *type;
-	struct weft_object *endpoint;		/* which it holds */
+	struct weft_object *endpoint;		/* holds a reference */
 	struct weft_link *link;
 };
 
-/* While it is attached to its link, that holds a reference. */
+/* The link holds a reference to an endpoint while the endpoint is attached. */
 struct weft_endpoint {
 	struct weft_object object;
-	struct weft_link *link;		/* changes only before it connects, under ctx->lock */
+	struct weft_link *link;		/* changes only while connecting, under ctx->lock */
 	struct weft_address address;
 	struct delayed_work reconnect_work;
-	u32 handle;			/* zero until it gets one */
+	u32 handle;			/* zero until the endpoint is published */
 	bool private;
 
 	/* Under weft_services_lock. */
-	struct weft_listener *listener;	/* in whose backlog it waits */
+	struct weft_listener *listener;	/* set while in that listener's backlog */
 	struct list_head backlog_node;
 	struct hlist_node ep_cache_node;
-	u64 cache_key;			/* there: its pair of blobs, or a hash of its address */
+	u64 cache_key;			/* a hash of the two blobs, or of the address */
 	bool by_blob;
-	bool paired;			/* as the one connection between two blobs */
+	bool paired;			/* the one endpoint that two blobs share */
 	bool active;
-	bool yields;			/* to the peer's JOIN, if the two cross */
+	bool yields;			/* the peer's JOIN wins if it crosses ours */
 
-	/* These are counts of ctx->submitted. */
-	u64 fences_fail_until;		/* under ctx->lock */
-	u64 all_fail_until;		/* since a fence has failed */
+	/* Requests fail while ctx->submitted is below these values. */
+	u64 fences_fail_until;		/* for fenced requests; under ctx->lock */
+	u64 all_fail_until;		/* for all ordered requests, after a fence has failed */
 
 	u32 id;				/* zero unless attached */
 	u32 peer_id;			/* zero until accepted */
-	kuid_t peer_uid;		/* from then on */
-	struct pid *peer_pid;		/* likewise, on a loop */
+	kuid_t peer_uid;		/* valid once accepted */
+	struct pid *peer_pid;		/* valid once accepted, on a loopback link only */
 	struct weft_op *connect;
-	struct weft_auth *auth;		/* while a connect with a key is under way */
+	struct weft_auth *auth;		/* set during a connect with a pre-shared key */
 	u8 reconnects;
-	bool asked;			/* CONNECT has been sent */
-	bool matching;			/* to the receives */
+	bool asked;			/* CONNECT, JOIN or AUTH_INIT has been sent */
+	bool matching;			/* receives may match what arrives */
 	bool exiting;
 	bool sent_close;
-	bool peer_gone;			/* it will send nothing more, and touch nothing */
-	bool spent;			/* and has left nothing to receive */
+	bool peer_gone;			/* the peer sends no more and accesses no memory */
+	bool spent;			/* the peer is gone and left nothing to receive */
 	struct weft_status ended;
 	struct weft_watchdog watchdog;
 
 	struct list_head ops;
-	struct list_head held;		/* behind a fence */
-	u32 ordered;			/* operations started that a fence waits for */
+	struct list_head held;		/* operations that wait behind a fence */
+	u32 ordered;			/* started operations, which a fence must wait for */
 	u32 chunks;
 	u32 cts_out;
-	u32 normal_cts;			/* those of them that are not urgent */
+	u32 normal_cts;			/* the part of @cts_out that is not urgent */
 	u32 cts_in;
 	struct weft_link_user *link_user;
 	struct list_head flows[WEFT_NR_QUEUES][WEFT_PRIORITIES];
-	struct list_head unordered;	/* jobs that keep no order with the others */
+	struct list_head unordered;	/* tx items that are in no flow */
 	struct weft_credits credits[WEFT_NR_CREDITS];
-	u32 withheld;			/* credits for announcements, until there is memory */
+	u32 withheld;			/* RTS credits kept back until there is memory */
 	struct delayed_work memory_work;
 	struct weft_match_queues queues;	/* under the matcher's lock as well */
-	struct rb_root unmatched_rts;	/* of its arrivals, by id */
+	struct rb_root unmatched_rts;	/* envelopes of unexpected RTSs, by id */
 	u32 nr_unmatched_rts;
 	struct weft_deferrals deferrals;
 	struct weft_stream stream;
-	struct list_head rpcs;		/* asked, and not answered */
-	struct xarray sends;		/* announced */
-	struct weft_op *burst_recv;	/* a long receive that has matched, and not pulled */
+	struct list_head rpcs;		/* operations that wait for an RPC_REPLY */
+	struct xarray sends;		/* sends whose RTS or DEFER has gone out, by id */
+	struct weft_op *burst_recv;	/* a matched long receive that has sent no CTS yet */
 	struct xarray imports;
 	struct xarray exports;
 	u32 next_send;
 	u32 next_import;
 	struct weft_kernel_ep *kep;
-	u64 peer_finished;		/* what the peer's tenant had finished when it left */
-	struct weft_status leave_status;	/* and why it did, if it said */
+	u64 peer_finished;		/* from the peer's LEAVE: how far it had got */
+	struct weft_status leave_status;	/* from the peer's LEAVE: why, if it said */
 	struct weft_counters counters;
 };
 
@@ -134,7 +137,7 @@ static inline struct weft_endpoint *to_endpoint(struct weft_object *object)
 	return container_of(object, struct weft_endpoint, object);
 }
 
-/* An endpoint that has ended sends nothing but its CLOSE, so callers test that first. */
+/* An ended endpoint may send nothing but CLOSE, so other callers must check ep->ended first. */
 static inline void *weft_endpoint_frame(struct weft_endpoint *ep, u8 type, size_t len)
 {
 	return weft_frame_add(ep->link, type, ep->peer_id, len);
@@ -165,7 +168,7 @@ static inline u32 weft_pair_second(const void *body)
 	return le32_to_cpu(((const struct weft_wire_pair *)body)->second);
 }
 
-/* A reason that names the endpoint's peer. */
+/* A status with @reason and the address of the endpoint's peer. */
 static inline struct weft_status weft_peer_status(const struct weft_endpoint *ep, u16 reason)
 {
 	struct weft_status status;
@@ -182,7 +185,7 @@ static inline struct weft_status weft_local_status(u16 reason)
 	return status;
 }
 
-/* endpoint.c */
+/* endpoint.c; _publish() and _queue_work() do not need the link's lock. */
 int weft_endpoint_attach(struct weft_endpoint *ep, struct weft_link *link,
 			 struct weft_status *status);
 int weft_endpoint_publish(struct weft_endpoint *ep, struct weft_request *req,
@@ -193,7 +196,7 @@ void weft_endpoint_detach(struct weft_endpoint *ep);
 void weft_endpoint_advance(struct weft_endpoint *ep);
 void weft_kernel_ep_notify(struct weft_endpoint *ep);
 
-/* stats.c; these take the lock. */
+/* stats.c; called without the link's lock, which these take if they need it. */
 int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 int weft_credentials_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 void weft_endpoint_stats(struct weft_object *object, struct weft_stats_arg *info);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Fences. A fenced request waits on its endpoint's held list until the ordered
- * requests before it have completed, and later ones wait behind it.
+ * Fences. A fenced request waits on its endpoint's held list until the ordered requests before
+ * it have completed. Later ordered requests wait behind it.
  *
- * It fails if one of those fails. That includes one that failed before the fence
- * was submitted, as long as its completion is unread: the process does not know yet.
+ * The fenced request fails if one of the earlier requests fails. That includes a request that
+ * failed before the fence was submitted, as long as its completion is unread, because the
+ * process cannot know of that failure yet.
  */
 #include "fence.h"
 #include "tx_sched.h"
@@ -14,7 +15,7 @@ static bool weft_op_has_fence(const struct weft_op *op)
 	return op->req.sqe.flags & WEFT_SQE_FENCE;
 }
 
-/* For the completion of an ordered request that has failed. */
+/* The handle of the endpoint to name in the completion of a failed ordered request. */
 u32 weft_fence_endpoint(struct weft_object *target)
 {
 	if (!target)
@@ -29,7 +30,7 @@ static void weft_fence_note(struct weft_context *ctx, u32 handle)
 	struct weft_object *object;
 	struct weft_status status;
 
-	/* Its handle was bad, so any endpoint may have been meant. */
+	/* The failed request had a bad handle, so it may have been meant for any endpoint. */
 	if (handle == WEFT_ANY) {
 		to_ep_context(ctx)->fences_fail_until = ctx->batch_end;
 		return;
@@ -41,8 +42,9 @@ static void weft_fence_note(struct weft_context *ctx, u32 handle)
 }
 
 /*
- * Apply the unread failures to the entries that are published now. This goes by the
- * ring's contents and not by its head, since libweft takes completions out of order.
+ * Make the unread failures fail the fences of the current batch. Whether a completion is unread
+ * is judged by its contents and not only by the ring's head, since libweft consumes completions
+ * out of order.
  */
 void weft_fence_scan(struct weft_context *ctx)
 {
@@ -73,10 +75,15 @@ void weft_fence_scan(struct weft_context *ctx)
 			cond_resched();
 		}
 	}
-	*last = (struct weft_fence_scan){ ctx->batch_end, clean ? errors : last->errors_read, tail };
+	*last = (struct weft_fence_scan){
+		ctx->batch_end, clean ? errors : last->errors_read, tail
+	};
 }
 
-/* For the submitter. The link's lock keeps a failure from slipping between ring and list. */
+/*
+ * Whether @op must fail because of a fence. Called by the submitter. The link's lock ensures
+ * that an earlier failure is either seen in the completion ring or applied to the held list.
+ */
 bool weft_fence_fails(struct weft_op *op)
 {
 	struct weft_context *ctx = op->req.ctx;
@@ -84,14 +91,15 @@ bool weft_fence_fails(struct weft_op *op)
 
 	if (weft_op_has_fence(op)) {
 		weft_fence_scan(ctx);
-		if (ctx->submitted < max(ep->fences_fail_until, to_ep_context(ctx)->fences_fail_until) ||
+		if (ctx->submitted < max(ep->fences_fail_until,
+					 to_ep_context(ctx)->fences_fail_until) ||
 		    (op->import && op->import->ended.reason))
 			ep->all_fail_until = ctx->batch_end;
 	}
 	return ctx->submitted < ep->all_fail_until;
 }
 
-/* Returns whether it has to wait, and is on the held list. */
+/* Returns true if @op has to wait, in which case it is now on the held list. */
 bool weft_fence_hold(struct weft_op *op)
 {
 	struct weft_endpoint *ep = op->ep;
@@ -107,14 +115,17 @@ static struct weft_op *weft_held_after(struct weft_endpoint *ep, struct list_hea
 	return node->next == &ep->held ? NULL : list_entry(node->next, struct weft_op, item.node);
 }
 
-/* The mark moves down the list until it meets a fence. */
+/* weft_fence_release() passes this mark down the held list until the mark reaches a fence. */
 static void weft_fence_mark(struct weft_op *op)
 {
 	if (op)
 		op->behind_failure = true;
 }
 
-/* It is being aborted, and is about to leave the held list. A fence may be called off. */
+/*
+ * A held operation is being aborted and is about to leave the held list. If it is a fence, the
+ * operations behind it fail too, unless the fence was merely cancelled.
+ */
 void weft_fence_withdraw(struct weft_op *op)
 {
 	struct weft_op *next = weft_held_after(op->ep, &op->item.node);
@@ -127,14 +138,14 @@ void weft_fence_withdraw(struct weft_op *op)
 		next->behind_failed_fence |= op->behind_failed_fence;
 }
 
-/* As a job, because ending one operation must never complete another. */
+/* The failure goes through a tx item, because ending one operation must never complete another. */
 static enum weft_xmit weft_fence_fail_xmit(struct weft_tx_item *item)
 {
 	weft_op_abort(item_to_op(item), weft_local_status(WEFT_R_FENCE));
 	return WEFT_XMIT_OK;
 }
 
-/* An ordered operation is about to complete. Start, or fail, those that waited for it. */
+/* An ordered operation is about to complete. Start, or fail, the operations that waited for it. */
 void weft_fence_release(struct weft_op *done)
 {
 	struct weft_endpoint *ep = done->ep;
@@ -152,7 +163,7 @@ void weft_fence_release(struct weft_op *done)
 		if (op->behind_failure)
 			weft_fence_mark(weft_held_after(ep, &op->item.node));
 		op->held = false;
-		/* For weft_op_bounce_early(), which takes no lock. */
+		/* weft_op_bounce_early() tests this list without the lock. */
 		list_del_init_careful(&op->item.node);
 		weft_fence_pass(op);
 		if (failing)
@@ -160,7 +171,7 @@ void weft_fence_release(struct weft_op *done)
 		else
 			op->type->start(op);
 	}
-	/* The process may be amid the batch that has the fence. */
+	/* The process may still be submitting the batch that contains the fence. */
 	if (failing)
 		ep->all_fail_until = READ_ONCE(ep->object.ctx->batch_end);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Fences: requests that wait for all earlier ones on their endpoint. */
+/* Fences: requests that wait for all earlier ordered requests on their endpoint. */
 #ifndef WEFT_EP_FENCE_H
 #define WEFT_EP_FENCE_H
 

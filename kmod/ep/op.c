@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What all operations on an endpoint go through: starting, and ending exactly
- * once, however many causes there are.
+ * The life cycle that all operations on an endpoint share: starting, and completing exactly
+ * once, however many reasons there are to end.
  */
 #include <linux/uaccess.h>
 
@@ -27,7 +27,7 @@ struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type
 	return op;
 }
 
-/* Copy in what the entry's addr and len point to. */
+/* Copy in the argument that the SQE's addr and len describe. */
 int weft_op_read_argument(struct weft_request *req, void *to, size_t size)
 {
 	if (req->sqe.len != size)
@@ -37,7 +37,7 @@ int weft_op_read_argument(struct weft_request *req, void *to, size_t size)
 	return 0;
 }
 
-/* For one that is on no list. */
+/* @op must be on no list. */
 static void weft_op_complete(struct weft_op *op)
 {
 	if (weft_op_urgent(op) && op->req.stat != WEFT_STAT_SEND)
@@ -81,7 +81,7 @@ int weft_op_start(struct weft_op *op)
 {
 	struct weft_endpoint *ep = op->ep;
 	const struct weft_status *ended = op->import ? &op->import->ended : &ep->ended;
-	/* A tenant's requests are not on the ring, and have no fences. */
+	/* Requests from inside the kernel (req.done) do not use the ring, and have no fences. */
 	bool fenced_off = op->type->ordered && !op->req.done && weft_fence_fails(op);
 
 	if (ended->reason && !op->type->outlives_peer) {
@@ -106,13 +106,16 @@ int weft_op_start(struct weft_op *op)
 	return 0;
 }
 
-/* The target's handle keeps the endpoint, even if the operation completes in here. */
+/*
+ * The target's handle keeps the endpoint alive, even if the operation completes in here. The
+ * link is posted later, by weft_context_flush_link().
+ */
 int weft_op_submit(struct weft_op *op)
 {
 	struct weft_link *link = op->ep->link;
 	int err;
 
-	/* The bulk of that work, so as not to hold up the link. */
+	/* Do most of the scan before taking the link's lock, so as not to hold up the link. */
 	if (op->req.sqe.flags & WEFT_SQE_FENCE)
 		weft_fence_scan(op->req.ctx);
 	weft_context_use_link(op->req.ctx, link);
@@ -122,7 +125,7 @@ int weft_op_submit(struct weft_op *op)
 	return err;
 }
 
-/* Complete it if its time has come. After that the caller must not touch it. */
+/* Complete @op if nothing holds it back any more. The caller must not touch it afterwards. */
 void weft_op_try_complete(struct weft_op *op)
 {
 	struct weft_status *status = &op->req.status;
@@ -131,7 +134,7 @@ void weft_op_try_complete(struct weft_op *op)
 
 	if (op->pending || op->awaiting || !(op->finished || status->reason))
 		return;
-	/* An abort that came too late to stop anything is no failure. */
+	/* If the operation finished in spite of an abort, it has succeeded. */
 	if (op->finished)
 		memset(status, 0, sizeof(*status));
 	else if (op->took_effect)
@@ -149,14 +152,17 @@ void weft_op_try_complete(struct weft_op *op)
 	weft_op_complete(op);
 }
 
-/* It has done all that it was asked to. */
+/* @op has done all that was asked of it. */
 void weft_op_finish(struct weft_op *op)
 {
 	op->finished = true;
 	weft_op_try_complete(op);
 }
 
-/* Post nothing more, and fail once what is under way has ended. The first cause counts. */
+/*
+ * Post nothing more for @op, and fail it once its work in flight has ended. Only the first
+ * @status counts.
+ */
 void weft_op_abort(struct weft_op *op, struct weft_status status)
 {
 	if (op->req.status.reason)
@@ -165,12 +171,12 @@ void weft_op_abort(struct weft_op *op, struct weft_status status)
 	if (op->held)
 		weft_fence_withdraw(op);
 	weft_sched_remove(&op->item);
-	/* Messages of other priorities may have been saving credits for it. */
+	/* Messages of other priorities may have been waiting while credits were saved for @op. */
 	weft_sched_wake_sends(op->ep);
 	weft_op_drop_lost(op);
 	weft_op_unpin(op);
 
-	/* The hook may end other things, but leaves the completion to us. */
+	/* The hook may end other objects, but must not complete @op. */
 	op->pending++;
 	if (op->type->abort)
 		op->type->abort(op);
@@ -184,7 +190,7 @@ void weft_op_answered(struct weft_op *op)
 	weft_watchdog_disarm(&op->watchdog);
 }
 
-/* The answer that it awaited will not come. It may have been aborted already. */
+/* The answer that @op waited for will not come. @op may have been aborted already. */
 void weft_op_give_up(struct weft_op *op, struct weft_status status)
 {
 	weft_op_answered(op);
@@ -215,7 +221,7 @@ void weft_op_drop_lost(struct weft_op *op)
 	INIT_LIST_HEAD(&op->lost);
 }
 
-/* It only waits to be aborted. */
+/* A watch does nothing but wait to be aborted. */
 static const struct weft_op_type weft_watch_type;
 
 int weft_watch_issue(struct weft_request *req)

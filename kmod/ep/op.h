@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Operations: the requests on an endpoint. Under the link's lock, unless it says otherwise. */
+/* Operations: the requests on an endpoint. They are under the link's lock, unless noted. */
 #ifndef WEFT_EP_OP_H
 #define WEFT_EP_OP_H
 
@@ -13,34 +13,46 @@
 
 struct weft_op;
 
-/* The life of one kind of operation on an endpoint. All run under the link's lock. */
+/* The hooks of one kind of operation. All are optional and run under the link's lock. */
 struct weft_op_type {
-	bool ordered;		/* by the fence flag */
-	bool outlives_peer;	/* can be served from what has already arrived */
-	/* Send its frames at once, if that overtakes nothing. Optional, like the others. */
+	bool ordered;		/* takes part in fences */
+	bool outlives_peer;	/* can be served from data that has already arrived */
+	/* Send the frames at once, if that overtakes nothing. Returns false to use start(). */
 	bool (*fast_path)(struct weft_op *op);
-	/* For ordered operations this only queues. */
+	/* For an ordered operation this must only queue the tx item. */
 	void (*start)(struct weft_op *op);
-	/* It is to end early, and its job is off the queue. It runs again after its last piece. */
+	/*
+	 * The operation is ending early, and its tx item has been dequeued. If chunks are in
+	 * flight, this is called again after the last one.
+	 */
 	void (*abort)(struct weft_op *op);
-	/* For those with pieces: the step that posts the next, and that one has arrived. */
+	/*
+	 * For operations with chunks: xmit() posts the next, and moved() reports a delivered
+	 * one.
+	 */
 	enum weft_xmit (*xmit)(struct weft_tx_item *item);
 	void (*moved)(struct weft_op *op, const struct weft_chunk *chunk);
-	/* The answer that it awaits will never come. */
+	/* The peer's answer, which the operation waits for, will never come. */
 	void (*forget)(struct weft_op *op);
 };
 
-/* What an operation does as a chore, since no page fault may be taken under a link's lock. */
+/*
+ * Op work: the part of an operation that may fault on user memory. It runs as mm work, since no
+ * page fault may be taken under a link's lock.
+ */
 struct weft_op_work {
 	void (*run)(struct weft_op *op, struct weft_status *status);
-	/* Under the lock again. After a failure it has been aborted. This settles it. */
+	/*
+	 * Runs under the link's lock, and must try to complete an operation that has ended. If
+	 * run() failed, the operation has been aborted.
+	 */
 	void (*done)(struct weft_op *op, bool ok);
 };
 
-/* A request, with what it needs on an endpoint. Under the lock of that one's link. */
+/* A request, extended with the state that it needs on an endpoint. */
 struct weft_op {
 	struct weft_request req;
-	/* An errand's. They are filled in for each, so nobody clears them. */
+	/* For op work. Each use initializes these, so weft_op_init() does not clear them. */
 	struct weft_mm_work mm_work;
 	struct weft_pin_waiter waiter;
 
@@ -50,38 +62,38 @@ struct weft_op {
 	struct list_head ep_node;
 	struct list_head import_node;
 	struct weft_tx_item item;
-	struct list_head queue;		/* a send's pulls; any other's place in some line */
-	struct list_head lost;		/* pieces, to be posted again */
+	struct list_head queue;		/* a long send's CTSs; otherwise a node in a wait list */
+	struct list_head lost;		/* lost chunks, to be posted again */
 	struct weft_watchdog watchdog;
 
-	/* While there is one, the local buffer and what is fed from it are the errand's. */
+	/* While this is set, the op work owns the local buffer, @pin and req.copy. */
 	const struct weft_op_work *work;
 	struct weft_region *pin;
-	u64 ready_at;			/* where that, or req.copy, starts in the buffer */
+	u64 ready_at;			/* where @pin or req.copy starts in the buffer */
 	u64 ready_end;
 
-	u64 length;			/* of a rendezvous, less what the receiver drops */
+	u64 length;			/* of a rendezvous, less what the receiver truncates */
 	u64 cleared;
 	u64 posted;
 	u64 moved;
-	u64 order;			/* of a receive, among those that wait */
-	u32 id;				/* of a message that is announced */
-	u32 chunks;			/* on the wire */
-	u16 overdraft;			/* that a receive's req.copy took */
-	u8 losses;			/* since one last arrived */
+	u64 order;			/* a receive's sequence number among the posted ones */
+	u32 id;				/* the id in a message's RTS or DEFER */
+	u32 chunks;			/* in flight */
+	u16 overdraft;			/* req.copy's charge beyond the cgroup's limit */
+	u8 losses;			/* since a chunk last arrived */
 
-	/* It completes when it is finished or aborted, and none of the last two holds it. */
+	/* An operation completes once it is finished or aborted, and the last two here are zero. */
 	bool finished;
-	bool awaiting;			/* the peer's answer */
-	u32 pending;			/* pieces, loans, keys and the errand */
+	bool awaiting;			/* waits for the peer's answer */
+	u32 pending;			/* chunks, rendezvous buffers, MRs and op work */
 
-	bool held;			/* by a fence: its own, or an earlier one */
-	bool behind_failure;		/* so the next fence fails */
-	bool behind_failed_fence;	/* so it fails, and all behind it */
+	bool held;			/* waits for its own fence, or for an earlier one */
+	bool behind_failure;		/* the next fence must fail */
+	bool behind_failed_fence;	/* this operation and all held behind it must fail */
 	bool started;
 	bool took_effect;
 	bool burst_sent;
-	bool notified;			/* its ABORT is queued */
+	bool notified;			/* its ABORT frame has been queued */
 	bool done;
 };
 
@@ -105,14 +117,14 @@ static inline bool weft_op_urgent(const struct weft_op *op)
 	return op->req.sqe.priority >= WEFT_PRIORITY_HIGH;
 }
 
-/* The frame that carries an operation, or the next part of it. */
+/* Add the frame that carries an operation, or the next part of the operation. */
 static inline void *weft_op_frame(struct weft_op *op, u8 type, size_t len)
 {
 	trace_weft_post(&op->req, op->ep->link->number, len);
 	return weft_endpoint_frame(op->ep, type, len);
 }
 
-/* For something that uses part of the local buffer. It holds that, and the operation. */
+/* Keep @range and @op alive while a chunk, a rendezvous buffer or an MR uses @range. */
 static inline void weft_op_hold(struct weft_op *op, const struct weft_range *range)
 {
 	weft_range_hold(range);
@@ -125,7 +137,7 @@ static inline void weft_chunk_free(struct weft_chunk *chunk)
 	kfree(chunk);
 }
 
-/* op.c; these are called without the lock. */
+/* op.c; called without the link's lock. */
 struct weft_op *weft_op_init(struct weft_request *req, const struct weft_op_type *type,
 			     struct weft_endpoint *ep);
 int weft_op_read_argument(struct weft_request *req, void *to, size_t size);
@@ -133,7 +145,7 @@ int weft_op_submit(struct weft_op *op);
 void weft_op_cancel(struct weft_request *req, u16 reason);
 int weft_watch_issue(struct weft_request *req);
 
-/* op.c */
+/* op.c; called with the link's lock held. */
 int weft_op_start(struct weft_op *op);
 void weft_op_try_complete(struct weft_op *op);
 void weft_op_finish(struct weft_op *op);
@@ -142,7 +154,7 @@ void weft_op_answered(struct weft_op *op);
 void weft_op_give_up(struct weft_op *op, struct weft_status status);
 void weft_op_drop_lost(struct weft_op *op);
 
-/* user_buf.c; weft_op_bounce_early() is called without the lock. */
+/* user_buf.c; called with the link's lock held, except weft_op_bounce_early(). */
 void weft_op_queue_work(struct weft_op *op, const struct weft_op_work *work);
 void weft_op_unpin(struct weft_op *op);
 bool weft_op_next_range(struct weft_op *op, u64 end, u32 most, struct weft_range *range);

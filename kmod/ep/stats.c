@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Describing endpoints and links to the process. */
+/* Reports the state and counters of endpoints, links and rails to user space. */
 #include "endpoint.h"
 #include "link/cm/cm.h"
 
 static void weft_link_describe(const struct weft_link *link, u32 *path, char *device)
 {
 	*path = link->loopback ? WEFT_PATH_LOCAL : WEFT_PATH_RDMA;
-	strscpy_pad(device, weft_link_is_up(link) && link->primary ? link->primary->rail->device : "", WEFT_NAME_SIZE);
+	strscpy_pad(device,
+		    weft_link_is_up(link) && link->primary ? link->primary->rail->device : "",
+		    WEFT_NAME_SIZE);
 }
 
 int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg)
@@ -29,7 +31,7 @@ int weft_endpoint_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	return 0;
 }
 
-/* Neither changes once the endpoint has a handle. */
+/* No lock is needed: the uid and the pid do not change once the endpoint has a handle. */
 int weft_credentials_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 {
 	struct weft_credentials_arg *info = container_of(arg, struct weft_credentials_arg, arg);
@@ -68,7 +70,7 @@ static void weft_link_stats(struct weft_link *link, struct weft_stats_arg *info)
 	info->stats.cpu_time = link->cpu_time;
 }
 
-/* For a link or a rail. Takes the lock. Returns whether there is such a thing. */
+/* Describe a link or a rail. Takes the link's lock. Returns false if it does not exist. */
 bool weft_links_stats(struct weft_stats_arg *info, bool next)
 {
 	bool rail = info->scope == WEFT_SCOPE_RAIL, next_link = next && !rail, found = true;

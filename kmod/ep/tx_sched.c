@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Whose turn it is on a link. The first job of each flow, and each loner, has a
- * ticket in the line for what it needs, unless it waits to be woken. A turn is
- * one step. A line that is stuck holds up no other.
+ * The transmit scheduler, which decides what a link sends next.
+ *
+ * The first tx item of each flow, and each unordered item, is in the run queue of the resource
+ * that it needs, unless the item is waiting to be woken. Each pick calls one item's xmit
+ * function once. A run queue that is blocked does not hold up the others.
  */
 #include "tx_sched.h"
 
-/* What a step costs at the least. */
+/* The least that one xmit call is charged. */
 #define WEFT_XMIT_COST	64
 
 static const u8 weft_resources[WEFT_NR_QUEUES] = {
@@ -54,7 +56,7 @@ int weft_sched_attach(struct weft_endpoint *ep)
 	return 0;
 }
 
-/* It has no jobs left. */
+/* The endpoint must have no tx items left. */
 void weft_sched_detach(struct weft_endpoint *ep)
 {
 	if (!--ep->link_user->endpoints) {
@@ -64,7 +66,7 @@ void weft_sched_detach(struct weft_endpoint *ep)
 	ep->link_user = NULL;
 }
 
-/* What it waited for may have come. It does nothing to one that is not next in its flow. */
+/* Make @item runnable again. Does nothing if an earlier item is ahead of it in its flow. */
 void weft_sched_wake_item(struct weft_tx_item *item)
 {
 	struct weft_endpoint *ep = item->ep;
@@ -76,7 +78,8 @@ void weft_sched_wake_item(struct weft_tx_item *item)
 		return;
 	elink = to_ep_link(ep->link);
 	resource = weft_resources[item->queue];
-	weft_rq_enqueue(&elink->runqueues[resource], &ep->link_user->entities[resource], &item->rq_node);
+	weft_rq_enqueue(&elink->runqueues[resource], &ep->link_user->entities[resource],
+			&item->rq_node);
 	__set_bit(resource, &elink->ready_mask);
 }
 
@@ -92,14 +95,14 @@ void weft_sched_wake(struct weft_endpoint *ep, enum weft_queue queue)
 		weft_flow_wake(&ep->flows[queue][i]);
 }
 
-/* There may be credits for messages. */
+/* Called when credits for messages may have become available. */
 void weft_sched_wake_sends(struct weft_endpoint *ep)
 {
 	weft_sched_wake(ep, WEFT_Q_DEFERRED);
 	weft_sched_wake(ep, WEFT_Q_MESSAGES);
 }
 
-/* There are new keys, or a new rail. */
+/* Called when a connection has come up, which blocked transfers may be able to use. */
 void weft_sched_wake_transfers(struct weft_endpoint *ep)
 {
 	struct weft_tx_item *item;
@@ -110,7 +113,8 @@ void weft_sched_wake_transfers(struct weft_endpoint *ep)
 		weft_sched_wake_item(item);
 }
 
-static void weft_item_rank(struct weft_tx_item *item, struct weft_endpoint *ep, u8 priority, u64 deadline)
+static void weft_item_rank(struct weft_tx_item *item, struct weft_endpoint *ep, u8 priority,
+			   u64 deadline)
 {
 	item->ep = ep;
 	item->rq_node.attr = (struct weft_sched_attr){
@@ -121,7 +125,8 @@ static void weft_item_rank(struct weft_tx_item *item, struct weft_endpoint *ep, 
 	};
 }
 
-static void weft_item_enter(struct weft_tx_item *item, enum weft_queue queue, struct list_head *flow,
+static void weft_item_enter(struct weft_tx_item *item, enum weft_queue queue,
+			    struct list_head *flow,
 			    enum weft_xmit (*xmit)(struct weft_tx_item *item))
 {
 	item->xmit = xmit;
@@ -131,7 +136,7 @@ static void weft_item_enter(struct weft_tx_item *item, enum weft_queue queue, st
 	weft_sched_wake_item(item);
 }
 
-/* For a job that no request stands behind. */
+/* Queue a tx item that belongs to no request. */
 void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft_tx_item *item,
 		    enum weft_xmit (*xmit)(struct weft_tx_item *item))
 {
@@ -139,7 +144,7 @@ void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft
 	weft_item_enter(item, queue, &ep->flows[queue][WEFT_PRIORITY_NORMAL - 1], xmit);
 }
 
-/* For the step of its type, behind no other job. */
+/* Queue @op for the xmit function of its type, outside any flow. */
 void weft_op_queue_unordered(struct weft_op *op, enum weft_queue queue)
 {
 	weft_item_rank(&op->item, op->ep, op->req.sqe.priority, op->req.sqe.deadline);
@@ -147,8 +152,9 @@ void weft_op_queue_unordered(struct weft_op *op, enum weft_queue queue)
 }
 
 /*
- * A transfer with a deadline may overtake those of its own endpoint. But those
- * from plain pointers would then all wait for windows at once, and take turns.
+ * A transfer with a deadline may overtake others on its endpoint, so it is queued unordered.
+ * Transfers from plain pointers are not: they would all wait for pins at once, and then take
+ * turns.
  */
 void weft_op_queue(struct weft_op *op, enum weft_queue queue,
 		   enum weft_xmit (*xmit)(struct weft_tx_item *item))
@@ -164,7 +170,7 @@ void weft_op_queue(struct weft_op *op, enum weft_queue queue,
 	weft_item_enter(&op->item, queue, &op->ep->flows[queue][flow], xmit);
 }
 
-/* From its flow, or from whatever other list it is on. */
+/* Remove @item from its flow, or from whatever other list it is on. */
 void __weft_sched_remove(struct weft_tx_item *item)
 {
 	struct list_head *flow = item->flow;
@@ -174,13 +180,13 @@ void __weft_sched_remove(struct weft_tx_item *item)
 	if (!flow)
 		return;
 	item->flow = NULL;
-	/* First, so that the share keeps its place. */
+	/* Enqueue the successor first, so that the entity keeps its place in the run queue. */
 	if (first)
 		weft_flow_wake(flow);
 	weft_rq_dequeue(&item->rq_node);
 }
 
-/* Returns false if the line has to wait for the link. */
+/* Run one item. Returns false if the run queue has to wait for the link. */
 static bool weft_sched_xmit(struct weft_ep_link *elink, enum weft_resource resource)
 {
 	struct weft_runqueue *rq = &elink->runqueues[resource];
@@ -208,14 +214,14 @@ static bool weft_sched_xmit(struct weft_ep_link *elink, enum weft_resource resou
 	return true;
 }
 
-/* No step detaches its endpoint, so a share outlasts its turn. */
+/* No xmit function detaches its endpoint, so the picked entity is still there to be charged. */
 void weft_sched_run(struct weft_link *link)
 {
 	struct weft_ep_link *elink = to_ep_link(link);
 	unsigned long stuck = 0;
 	unsigned int resource;
 
-	/* One step of each line at a time, since most compete for packets. */
+	/* Take one item from each run queue in turn, since most of them compete for packets. */
 	while (elink->ready_mask & ~stuck && !weft_link_failed(link)) {
 		for (unsigned long pick = elink->ready_mask & ~stuck; pick; pick &= pick - 1) {
 			resource = __ffs(pick);

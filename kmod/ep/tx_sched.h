@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Queueing jobs on a link, and giving them their turns. */
+/* Queueing tx items on a link, and scheduling them. */
 #ifndef WEFT_EP_TX_SCHED_H
 #define WEFT_EP_TX_SCHED_H
 
@@ -26,19 +26,19 @@ static inline void weft_sched_remove(struct weft_tx_item *item)
 		__weft_sched_remove(item);
 }
 
-/* Whether its endpoint has jobs of its priority in that queue. */
+/* Whether @op's endpoint has tx items of @op's priority in @queue. */
 static inline bool weft_flow_busy(const struct weft_op *op, enum weft_queue queue)
 {
 	return !list_empty(&op->ep->flows[queue][op->req.sqe.priority - 1]);
 }
 
-/* Whether a job with this need could take its step now, and overtake no other. */
+/* Whether a tx item that needs @resource could run now without overtaking another. */
 static inline bool weft_sched_clear(struct weft_link *link, enum weft_resource resource)
 {
 	return weft_rq_empty(&to_ep_link(link)->runqueues[resource]) && weft_link_usable(link);
 }
 
-/* Likewise for a message. One that waits for credits is in no line. */
+/* The same for a message. One that waits for credits is in no run queue, so check ep->ordered. */
 static inline bool weft_messages_clear(struct weft_endpoint *ep)
 {
 	return !ep->ordered && weft_sched_clear(ep->link, WEFT_RES_PACKET);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Feeding a link from an operation's local buffer. A region is always at hand.
- * A plain pointer takes errands, which pin or copy its next part.
+ * Gives a link access to an operation's local buffer. A region is always accessible. A plain
+ * pointer needs op work, which pins or copies the next part of the buffer.
  *
- * Meanwhile the operation stays at the head of its flow. So whoever holds a
- * window can move, and nobody holds one behind another who waits for one.
+ * Meanwhile the operation stays at the head of its flow. So an operation that holds a pin can
+ * always make progress: it is never queued behind one that waits for a pin.
  */
 #include "mem/buffer.h"
 #include "tx_sched.h"
@@ -65,7 +65,7 @@ static void weft_op_pin(struct weft_op *op, struct weft_status *status)
 
 static const struct weft_op_work weft_pin_work = { weft_op_pin, weft_op_buffer_ready };
 
-/* Let go of the window, or of the place in line for one. */
+/* Release the operation's pin, or stop waiting for one. */
 void weft_op_unpin(struct weft_op *op)
 {
 	if (op->work == &weft_pin_work && weft_pin_cancel(&op->waiter)) {
@@ -79,8 +79,8 @@ void weft_op_unpin(struct weft_op *op)
 }
 
 /*
- * Find up to @most of the next bytes in one region, pinning no further than
- * @end. Returns false if that takes an errand, which wakes the job.
+ * Find up to @most of the next bytes in one region, pinning no further than @end. Returns false
+ * if that needs op work, which wakes the tx item when it is done.
  */
 bool weft_op_next_range(struct weft_op *op, u64 end, u32 most, struct weft_range *range)
 {
@@ -100,19 +100,19 @@ bool weft_op_next_range(struct weft_op *op, u64 end, u32 most, struct weft_range
 		return true;
 	}
 	op->waiter = (struct weft_pin_waiter){
-		.ctx	= op->req.ctx,
+		.ctx		= op->req.ctx,
 		.mm_work	= &op->mm_work,
-		.addr	= at.addr,
-		.len	= at.len,
-		.rndv	= op->req.sqe.opcode == WEFT_OP_RECV,
-		.priority = op->req.sqe.priority,
+		.addr		= at.addr,
+		.len		= at.len,
+		.rndv		= op->req.sqe.opcode == WEFT_OP_RECV,
+		.priority	= op->req.sqe.priority,
 	};
 	weft_op_work_prepare(op, &weft_pin_work);
 	weft_pin_wait(&op->waiter);
 	return false;
 }
 
-/* A piece or a loan has taken the next bytes. */
+/* A chunk or a rendezvous buffer has taken the next bytes, @range. */
 void weft_op_advance(struct weft_op *op, const struct weft_range *range)
 {
 	weft_op_hold(op, range);
@@ -138,14 +138,17 @@ static void weft_op_bounce(struct weft_op *op, struct weft_status *status)
 
 static const struct weft_op_work weft_bounce_work = { weft_op_bounce, weft_op_buffer_ready };
 
-/* For data that frames will carry. Copying at once saves an errand, unless a fence forbids it. */
+/*
+ * For data that frames will carry. Copying it at submission saves op work later. But a fence
+ * forbids that, since an earlier request may still change the buffer.
+ */
 int weft_op_bounce_early(struct weft_op *op)
 {
 	struct weft_request *req = &op->req;
 
 	if (!req->buffer.plain)
 		return 0;
-	/* Only we add to that list. */
+	/* Only the submitter adds to the held list, so it can be tested without the lock. */
 	if (req->buffer.len > WEFT_MAX_EAGER || (req->sqe.flags & WEFT_SQE_FENCE) ||
 	    !list_empty_careful(&op->ep->held))
 		return weft_buffer_check(req, 0);
@@ -153,7 +156,7 @@ int weft_op_bounce_early(struct weft_op *op)
 	return req->status.error;
 }
 
-/* How many of the next bytes can be copied. Zero means an errand, which wakes the job. */
+/* How many of the next bytes can be copied now. If none, op work will wake the tx item. */
 u64 weft_op_bytes_ready(struct weft_op *op)
 {
 	if (!op->req.buffer.plain)

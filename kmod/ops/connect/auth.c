@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * How a caller and a listener prove to each other that they have the same key.
+ * The exchange in which a caller and a listener prove that they have the same pre-shared key.
  *
- * The listener's node keeps nothing between a HAIL and its PROOF. It can work the
- * cookie out again, which ties a proof to one link; and the MAC covers the number
- * of the PROOF's frame, which that link never has again. The listener's own MAC
- * comes last, so a stranger gets nothing to try guesses on.
+ * The listener's node keeps no state between an AUTH_INIT and its PROOF. It recomputes the
+ * cookie, which ties a proof to one link. The MAC also covers the PROOF's frame number, which
+ * never repeats on that link. The listener sends its own MAC last, so a caller without the key
+ * gets nothing to test guesses against.
  */
 #include <crypto/algapi.h>
 #include <crypto/hash.h>
@@ -25,9 +25,8 @@ static int weft_hmac_fail(struct weft_status *status, int err)
 	return weft_fail(status, WEFT_R_HMAC, -err);
 }
 
-/* @key is all zero. Wipe it even if this fails. */
-int weft_psk_init(struct weft_psk *key, const u8 *bytes, u8 len,
-		  struct weft_status *status)
+/* @key must be zeroed. The caller must call weft_psk_wipe() even if this fails. */
+int weft_psk_init(struct weft_psk *key, const u8 *bytes, u8 len, struct weft_status *status)
 {
 	struct crypto_shash *hmac;
 	int err;
@@ -42,24 +41,24 @@ int weft_psk_init(struct weft_psk *key, const u8 *bytes, u8 len,
 	return err ? weft_hmac_fail(status, err) : 0;
 }
 
-/* The transform has the only copy, and is zeroed as it is freed. */
+/* The transform has the only copy of the key, and is zeroed when it is freed. */
 void weft_psk_wipe(struct weft_psk *key)
 {
 	crypto_free_shash(key->hmac);
 }
 
-/* The key's length counts, since HMAC does not tell a key from the same with zeros behind it. */
-static int weft_transcript_sign(struct weft_wire_transcript *transcript, u8 type, const struct weft_psk *key,
-				u8 mac[WEFT_MAC_SIZE])
+/* The MAC covers the key's length, since HMAC ignores trailing zeros in a key. */
+static int weft_transcript_sign(struct weft_wire_transcript *transcript, u8 type,
+				const struct weft_psk *key, u8 mac[WEFT_MAC_SIZE])
 {
 	transcript->type = type;
 	transcript->key_len = key->len;
 	return crypto_shash_tfm_digest(key->hmac, (const u8 *)transcript, sizeof(*transcript), mac);
 }
 
-/* A loop is both of its ends, and neither founded it. */
-static void weft_transcript_bind(struct weft_wire_transcript *transcript, const struct weft_link *link,
-				 bool calling)
+/* Tie the transcript to @link. On a loopback link both ends are ours, and neither initiated. */
+static void weft_transcript_bind(struct weft_wire_transcript *transcript,
+				 const struct weft_link *link, bool calling)
 {
 	__le64 theirs = cpu_to_le64(link->loopback ? weft_incarnation : link->peer_incarnation);
 	__le64 ours = cpu_to_le64(weft_incarnation);
@@ -82,8 +81,7 @@ void weft_auth_free(struct weft_auth *auth)
 	kfree_sensitive(auth);
 }
 
-static int weft_psk_read(struct weft_psk *key, u64 addr, u64 len,
-			 struct weft_status *status)
+static int weft_psk_read(struct weft_psk *key, u64 addr, u64 len, struct weft_status *status)
 {
 	u8 bytes[WEFT_MAX_KEY_SIZE];
 	int err;
@@ -98,7 +96,7 @@ static int weft_psk_read(struct weft_psk *key, u64 addr, u64 len,
 	return err;
 }
 
-/* From a key in the process's memory. NULL after a failure. */
+/* Reads the pre-shared key from user memory. Returns NULL on failure. */
 struct weft_auth *weft_auth_create(u64 addr, u64 len, struct weft_status *status)
 {
 	struct weft_auth *auth = kzalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT);
@@ -114,7 +112,7 @@ struct weft_auth *weft_auth_create(u64 addr, u64 len, struct weft_status *status
 	return auth;
 }
 
-/* Begin an attempt: complete a HAIL whose CONNECT is filled in. */
+/* Begin an attempt: add the nonce to an AUTH_INIT whose connect part is filled in. */
 void weft_auth_begin(struct weft_auth *auth, struct weft_wire_auth_init *auth_init)
 {
 	get_random_bytes(auth_init->nonce, sizeof(auth_init->nonce));
@@ -122,7 +120,7 @@ void weft_auth_begin(struct weft_auth *auth, struct weft_wire_auth_init *auth_in
 	auth->challenged = false;
 }
 
-/* Send the PROOF. */
+/* Answer a CHALLENGE with the PROOF. */
 int weft_auth_answer(struct weft_auth *auth, struct weft_link *link,
 		     const struct weft_wire_challenge *challenge, struct weft_status *status)
 {
@@ -150,7 +148,10 @@ bool weft_auth_verify_admit(struct weft_auth *auth, const struct weft_wire_admit
 	       !crypto_memneq(mac, admit->mac, WEFT_MAC_SIZE);
 }
 
-/* A founder chooses all that a greeting says of its link, but not our number for it. */
+/*
+ * The cookie uses our own number for the link. The initiator chooses everything that the CM
+ * private data says about a link, but cannot choose that number.
+ */
 static void weft_challenge_make(struct weft_wire_challenge *challenge, const struct weft_link *link,
 				const struct weft_wire_auth_init *auth_init)
 {
@@ -168,14 +169,15 @@ void weft_challenge_send(struct weft_link *link, const struct weft_wire_auth_ini
 {
 	struct weft_wire_challenge *challenge;
 
-	challenge = weft_frame_add(link, WEFT_FRAME_CHALLENGE, le32_to_cpu(auth_init->connect.source),
-				   sizeof(*challenge));
+	challenge = weft_frame_add(link, WEFT_FRAME_CHALLENGE,
+				   le32_to_cpu(auth_init->connect.source), sizeof(*challenge));
 	weft_challenge_make(challenge, link, auth_init);
 }
 
 /*
- * A node that was called could pass the exchange on, to another or back to the caller's,
- * over a link that it founds with the same greeting. Only the address gives that away.
+ * A node that was called could relay the exchange to a third node, or back to the caller's,
+ * over a link that it initiates with the same CM private data. Only the destination address in
+ * the proof reveals such a relay.
  */
 static bool weft_proof_is_for_us(const struct weft_link *link, const struct in6_addr *ip)
 {
@@ -186,11 +188,16 @@ static bool weft_proof_is_for_us(const struct weft_link *link, const struct in6_
 	return weft_address_is_local(&address);
 }
 
-/* Of the frame that is being taken. Returns why not, or zero and the MAC for the ADMIT. */
+/*
+ * Check the PROOF that is being received. Returns the reason for refusing it, or zero with the
+ * MAC for the ADMIT in @counterproof.
+ */
 u16 weft_proof_check(const struct weft_psk *key, struct weft_link *link,
 		     const struct weft_wire_proof *proof, u8 counterproof[WEFT_MAC_SIZE])
 {
-	struct weft_wire_transcript transcript = { .address = proof->address, .auth_init = proof->auth_init };
+	struct weft_wire_transcript transcript = {
+		.address = proof->address, .auth_init = proof->auth_init
+	};
 	u8 mac[WEFT_MAC_SIZE];
 
 	if (!weft_proof_is_for_us(link, &transcript.address))

@@ -1,25 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Pre-shared keys. The first four functions need no lock. */
+/* Authentication by pre-shared key. Functions after the first four need the link's lock. */
 #ifndef WEFT_CONNECT_AUTH_H
 #define WEFT_CONNECT_AUTH_H
 
 #include "link/core/link.h"
 
-/* The key that a listener requires, or that a connect gives. Without one it is all zero. */
+/* The key that a listener requires, or that a connect offers. All zero if there is no key. */
 struct weft_psk {
 	struct crypto_shash *hmac;
 	u8 len;
 };
 
-/* A connect with a key, in its present attempt. */
+/* The state of the current attempt of a connect with a pre-shared key. */
 struct weft_auth {
 	struct weft_psk key;
 	struct weft_wire_transcript transcript;
 	bool challenged;
 };
 
-int weft_psk_init(struct weft_psk *key, const u8 *bytes, u8 len,
-		  struct weft_status *status);
+int weft_psk_init(struct weft_psk *key, const u8 *bytes, u8 len, struct weft_status *status);
 void weft_psk_wipe(struct weft_psk *key);
 struct weft_auth *weft_auth_create(u64 addr, u64 len, struct weft_status *status);
 void weft_auth_free(struct weft_auth *auth);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Address blobs. Behind one is a listener, whose name only the blob's secret gives. */
+/* Address blobs. A blob leads to a listener whose service name derives from the blob's secret. */
 #include <linux/siphash.h>
 
 #include "base/compat.h"
@@ -7,7 +7,7 @@
 
 #define WEFT_BLOB_BACKLOG	4096
 
-/* No service that a process or a peer can name starts like this. */
+/* No service name that a process or a peer can give starts with '@'. */
 void weft_blob_service(char service[WEFT_NAME_SIZE], const u8 *secret)
 {
 	memset(service, 0, WEFT_NAME_SIZE);
@@ -45,7 +45,7 @@ int weft_blob_open(struct weft_context *ctx, const void *bytes, struct weft_addr
 	return 0;
 }
 
-/* Puts the listener's secret in the blob. */
+/* Find or create the blob's listener, and put that listener's secret in the blob. */
 static int weft_blob_listen(struct weft_ep_context *ectx, struct weft_blob_arg *out)
 {
 	struct weft_wire_blob *blob = (void *)&out->blob;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Connecting: finding or dialling a link, and asking its other end for a service.
+ * The active side of a connect: find or create a link, and ask the peer node for a service.
  *
- * Between attempts the endpoint is detached. It is then reached only by its own
- * worker and by cancelling, which both take the context's lock.
+ * Between attempts the endpoint is detached from any link. Only its reconnect work and a cancel
+ * can reach it then, and both take the context's lock.
  */
 #include <linux/nsproxy.h>
 #include <net/ipv6.h>
@@ -17,7 +17,7 @@
 #define WEFT_MAX_RECONNECTS	3
 #define WEFT_JOIN_PAUSE		DIV_ROUND_UP(HZ, 50)
 
-/* Links and names are the initial namespace's, and no other may borrow them. */
+/* Links and service names belong to the initial network namespace. No other may use them. */
 int weft_network_check(const struct weft_context *ctx, struct weft_status *status)
 {
 	if (ctx->foreign || !net_eq(current->nsproxy->net_ns, &init_net))
@@ -35,7 +35,7 @@ static struct weft_node_address weft_address_node(const struct weft_address *add
 	return node;
 }
 
-/* Check it, and zero what does not count, which must not reach the wire either. */
+/* Validate @address and zero its unused bytes, which must not reach the wire. */
 int weft_address_normalize(struct weft_address *address, struct weft_status *status)
 {
 	struct weft_node_address node = weft_address_node(address);
@@ -52,7 +52,7 @@ int weft_address_normalize(struct weft_address *address, struct weft_status *sta
 	return 0;
 }
 
-/* NULL unless it connects by a blob. */
+/* Returns NULL unless the endpoint connects by a blob. */
 static struct weft_addr_list *weft_addr_list(const struct weft_endpoint *ep)
 {
 	return ep->connect->req.copy;
@@ -103,7 +103,7 @@ static enum weft_xmit weft_connect_xmit(struct weft_tx_item *item)
 	return WEFT_XMIT_OK;
 }
 
-/* Every connect that was issued ends here, and its key is not kept for longer. */
+/* Every connect that was issued ends here, so its pre-shared key is freed at once. */
 static void weft_connect_forget(struct weft_endpoint *ep)
 {
 	ep->connect = NULL;
@@ -122,7 +122,7 @@ static void weft_connect_abort(struct weft_op *op)
 
 static const struct weft_op_type weft_connect_type = { .abort = weft_connect_abort };
 
-/* Complete the connect of a detached endpoint, with the status that its request has. */
+/* Complete the connect of a detached endpoint, with the status already in its request. */
 static void weft_connect_end(struct weft_endpoint *ep)
 {
 	struct weft_op *op = ep->connect;
@@ -163,7 +163,7 @@ static int weft_connect_route(struct weft_endpoint *ep, struct weft_route *route
 	return 0;
 }
 
-/* Queue the CONNECT, the HAIL or the JOIN on a link. */
+/* Attach the endpoint to a link, and queue its CONNECT, AUTH_INIT or JOIN. */
 static int weft_connect_queue(struct weft_endpoint *ep, struct weft_status *status)
 {
 	struct weft_context *ctx = ep->object.ctx;
@@ -179,14 +179,17 @@ static int weft_connect_queue(struct weft_endpoint *ep, struct weft_status *stat
 	err = weft_endpoint_attach(ep, link, status);
 	if (!err)
 		weft_op_queue(ep->connect, WEFT_Q_CONTROL, weft_connect_xmit);
-	/* From here on the connect can complete, and take the endpoint with it. */
+	/* Once the link is unlocked, the connect can complete and free the endpoint. */
 	weft_link_unlock(link);
 	weft_context_use_link(ctx, link);
 	weft_link_put(link);
 	return err;
 }
 
-/* Two contexts share one connection by blobs. Returns whether this endpoint is to make it. */
+/*
+ * Two contexts that connect by blobs share one pair of endpoints. Returns true if @ep is to
+ * create that pair. Otherwise the connect has been completed, or will be retried.
+ */
 static bool weft_connect_claim_pair(struct weft_endpoint *ep)
 {
 	struct weft_request *req = &ep->connect->req;
@@ -287,7 +290,7 @@ void weft_connect_cancel(struct weft_request *req, u16 reason)
 	struct weft_link *link = op->ep->link;
 	struct weft_status status = weft_local_status(reason);
 
-	/* It has only ever waited for another connect to the same blob. */
+	/* The connect has no link: it has only waited for another connect to the same blob. */
 	if (!link) {
 		req->status = status;
 		weft_connect_end(op->ep);
@@ -303,7 +306,10 @@ void weft_connect_cancel(struct weft_request *req, u16 reason)
 	weft_link_unlock(link);
 }
 
-/* Returns whether the blob has another address. If not, the likeliest one's failure counts. */
+/*
+ * Move on to the blob's next address, and return false if there is none. @failure becomes that
+ * of the first address, which was the likeliest to work.
+ */
 static bool weft_addr_list_advance(struct weft_addr_list *addr_list, struct weft_status *failure)
 {
 	if (!addr_list || addr_list->local)
@@ -315,8 +321,9 @@ static bool weft_addr_list_advance(struct weft_addr_list *addr_list, struct weft
 }
 
 /*
- * The link has gone down. If it had only been lingering, or was the peer's own
- * failed call, that says nothing about a new one: so a connect tries again.
+ * The link has gone down. Returns true if the endpoint's connect starts over. If the link was
+ * only lingering, or was the peer's own failed attempt, a new link may well work. Otherwise the
+ * blob's next address is tried, if there is one.
  */
 bool weft_connect_retry(struct weft_endpoint *ep, struct weft_status *failure)
 {
@@ -347,7 +354,7 @@ void weft_reconnect_work(struct work_struct *work)
 	weft_object_put(&ep->object);
 }
 
-/* The peer has made its end. Unless it is @trusted, that is closed again. */
+/* The peer has created its endpoint. Unless the peer is @trusted, close the endpoint again. */
 static void weft_connect_accepted(struct weft_endpoint *ep, u32 peer_id, __le32 uid, bool trusted)
 {
 	struct weft_op *op = ep->connect;
@@ -382,14 +389,14 @@ int weft_on_accept(struct weft_endpoint *ep, const void *body, u32 len)
 	return 0;
 }
 
-/* It comes once, so that the peer cannot keep a connect waiting. */
+/* Only one CHALLENGE is allowed, so that the peer cannot keep a connect waiting forever. */
 int weft_on_challenge(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	struct weft_status status = ep->ended;
 
 	if (ep->connect && (!ep->auth || ep->auth->challenged))
 		return -EPROTO;
-	/* Until it has a PROOF the peer holds nothing, so there is nothing to close. */
+	/* The peer keeps no state until it gets a PROOF, so there is nothing to close. */
 	if (!ep->connect || weft_auth_answer(ep->auth, ep->link, body, &status))
 		weft_endpoint_lose_peer(ep, status);
 	else
@@ -408,7 +415,10 @@ int weft_on_admit(struct weft_endpoint *ep, const void *body, u32 len)
 	return 0;
 }
 
-/* The peer's own JOIN is on its way, or it has yet to notice that an old connection ended. */
+/*
+ * Retry a JOIN that was refused because the contexts are already paired. Either the peer's own
+ * JOIN is in flight, or the peer has yet to notice that the old endpoint has ended.
+ */
 static void weft_connect_put_off(struct weft_endpoint *ep)
 {
 	struct weft_addr_list *addr_list = weft_addr_list(ep);
@@ -444,7 +454,7 @@ static u16 weft_refusal_reason(const struct weft_endpoint *ep, u32 reason)
 	}
 }
 
-/* The link leads to a node that has given up the address. A new one finds who has it now. */
+/* The link leads to a node that has given up the address. A new link will find the new holder. */
 static void weft_connect_follow(struct weft_endpoint *ep)
 {
 	struct weft_status status;

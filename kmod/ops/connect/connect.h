@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How endpoints begin and end, for the layers above. */
+/* Creating and ending endpoints: the interface for the layers above. */
 #ifndef WEFT_CONNECT_H
 #define WEFT_CONNECT_H
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding an endpoint by where it leads. One that was connected to an address is
- * listed while it works. One between two blobs is listed while it dials, too.
+ * The endpoint cache, which finds a context's endpoint by its destination. An endpoint that was
+ * connected to an address is listed until it ends. An endpoint between two blobs is also listed
+ * while it is connecting.
  */
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
@@ -43,7 +44,10 @@ void weft_ep_cache_remove(struct weft_endpoint *ep)
 	mutex_unlock(&weft_services_lock);
 }
 
-/* One that works comes first. A context that has joined itself has two, and finds the dialler. */
+/*
+ * A connected endpoint ranks above a connecting one. A context that has joined itself has two
+ * connected endpoints, and finds the active side.
+ */
 static int weft_pair_rank(const struct weft_endpoint *ep)
 {
 	return weft_endpoint_connecting(ep) ? 0 : 1 + ep->active;

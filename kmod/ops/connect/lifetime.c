@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Endpoints, and how they end.
+ * Allocating, ending and freeing endpoints.
  *
- * Ending aborts every operation. Once our last piece is off the wire we send
- * CLOSE, which tells the peer that its keys are free. Its CLOSE tells us the
- * same, and settles whatever still awaited an answer. With both sent, or the
- * link down, the endpoint is detached. Its handle can stay for longer.
+ * Ending an endpoint aborts all its operations. Once its last chunk is off the wire it sends
+ * CLOSE, which tells the peer that the peer's rkeys are no longer used. The peer's CLOSE says
+ * the same, and completes the operations that still wait for an answer. When both have been
+ * sent, or the link is down, the endpoint is detached. Its handle can outlive that.
  */
 #include "ep/credit.h"
 #include "ep/tx_sched.h"
@@ -74,14 +74,14 @@ static void weft_endpoint_abort_all(struct weft_endpoint *ep, struct weft_status
 	weft_stream_advance(ep);
 }
 
-/* The caller holds a reference, or the endpoint is attached; that one may go. */
+/* Either the caller holds a reference or the endpoint is attached. This may drop the link's. */
 void weft_endpoint_end(struct weft_endpoint *ep, struct weft_status status)
 {
 	weft_endpoint_abort_all(ep, status);
 	weft_endpoint_advance(ep);
 }
 
-/* The peer will answer nothing more, and has nothing in flight that could reach us. */
+/* The peer will send no more answers, and has nothing in flight that could reach our memory. */
 void weft_endpoint_lose_peer(struct weft_endpoint *ep, struct weft_status status)
 {
 	struct weft_op *op, *next;
@@ -110,7 +110,7 @@ int weft_on_close(struct weft_endpoint *ep, const void *body, u32 len)
 	return 0;
 }
 
-/* Nobody will use it again. The caller holds a reference. */
+/* The endpoint's user is done with it. The caller holds a reference. */
 void weft_endpoint_quit(struct weft_endpoint *ep, bool exiting)
 {
 	ep->exiting = exiting;
@@ -119,7 +119,7 @@ void weft_endpoint_quit(struct weft_endpoint *ep, bool exiting)
 	weft_unexpected_drop(ep);
 }
 
-/* Takes the lock. */
+/* Takes the link's lock. */
 bool weft_endpoint_close(struct weft_object *object, struct weft_request *req)
 {
 	struct weft_endpoint *ep = to_endpoint(object);

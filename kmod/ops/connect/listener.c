@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Listeners, and the connections that wait to be accepted. */
+/* The passive side of a connect: listeners, and the endpoints that wait to be accepted. */
 #include <linux/hashtable.h>
 
 #include "link/cm/cm.h"
@@ -30,7 +30,7 @@ static void weft_backlog_remove(struct weft_endpoint *ep)
 	weft_object_put(&ep->object);
 }
 
-/* Move an endpoint from its backlog to a handle. If that fails it stays, for the next. */
+/* Take an endpoint from its backlog and give it a handle. On failure it stays in the backlog. */
 int weft_listener_hand_out(struct weft_endpoint *ep, struct weft_request *req)
 {
 	lockdep_assert_held(&weft_services_lock);
@@ -41,7 +41,10 @@ int weft_listener_hand_out(struct weft_endpoint *ep, struct weft_request *req)
 	return 0;
 }
 
-/* For one that was handed out under the context's lock, which is still held. */
+/*
+ * For an endpoint that was handed out under the context's lock, which the caller still holds.
+ * Takes the link's lock.
+ */
 void weft_endpoint_enable_matching(struct weft_endpoint *ep)
 {
 	weft_link_lock(ep->link);
@@ -50,7 +53,10 @@ void weft_endpoint_enable_matching(struct weft_endpoint *ep)
 	weft_link_unlock(ep->link);
 }
 
-/* One of the two lists was empty until now. Returns the endpoint that got a handle, if any. */
+/*
+ * Pair a waiting endpoint with a waiting accept. One of the two lists was empty until now, so
+ * there is at most one pair. Returns the endpoint that got a handle, if any.
+ */
 static struct weft_endpoint *weft_listener_match(struct weft_listener *listener)
 {
 	struct weft_endpoint *ep;
@@ -92,7 +98,7 @@ void weft_accept_cancel(struct weft_request *req, u16 reason)
 	mutex_unlock(&weft_services_lock);
 }
 
-/* Whether the two contexts have their connection, or ours is the one to make it. */
+/* Whether the two contexts already have their endpoints, or our own JOIN is to create them. */
 static bool weft_service_req_needless(const struct weft_service_req *req, struct weft_context *ctx)
 {
 	struct weft_endpoint *ep = weft_ep_cache_pair(ctx, req->pair, NULL);
@@ -100,7 +106,10 @@ static bool weft_service_req_needless(const struct weft_service_req *req, struct
 	return ep && !(weft_endpoint_connecting(ep) && ep->yields);
 }
 
-/* An owner that only grants or lends never accepts, and its callers come and go. */
+/*
+ * Drop one backlog endpoint whose peer has gone and left nothing to receive. An owner that only
+ * grants or lends never accepts, so such endpoints would fill its backlog.
+ */
 static bool weft_listener_make_room(struct weft_listener *listener)
 {
 	struct weft_endpoint *ep;
@@ -128,7 +137,7 @@ static void weft_service_req_accept(const struct weft_service_req *req, struct w
 	memcpy(admit->mac, req->counterproof, WEFT_MAC_SIZE);
 }
 
-/* A loop has both ends, so each can learn the other's process. */
+/* Both endpoints of a loopback link are local, so each can record the other's process. */
 static void weft_endpoints_introduce(struct weft_endpoint *ep)
 {
 	struct weft_endpoint *caller = xa_load(&to_ep_link(ep->link)->endpoints, ep->peer_id);
@@ -137,7 +146,7 @@ static void weft_endpoints_introduce(struct weft_endpoint *ep)
 	caller->peer_pid = get_pid(ep->object.ctx->pid);
 }
 
-/* Returns why not, or zero. */
+/* Create the caller's endpoint in the backlog. Returns the reason for refusing, or zero. */
 static u16 weft_listener_admit(struct weft_listener *listener, struct weft_service_req *req)
 {
 	struct weft_link *link = req->link;
@@ -218,13 +227,14 @@ static int weft_service_req_handle(struct weft_service_req *req)
 	return 0;
 }
 
-static int weft_service_req_by_name(struct weft_service_req *req, const struct weft_wire_connect *connect)
+static int weft_service_req_by_name(struct weft_service_req *req,
+				    const struct weft_wire_connect *connect)
 {
 	req->source = le32_to_cpu(connect->source);
 	req->uid = weft_uid_from_wire(connect->uid);
 	req->anyone = le32_to_cpu(connect->flags) & WEFT_CONNECT_ANYONE;
 	strscpy_pad(req->service, connect->service, WEFT_NAME_SIZE);
-	/* A name means the service of whoever has the address now. */
+	/* A service name refers to the node that has the address now, which may no longer be us. */
 	if (!weft_link_keeps_address(req->link))
 		return weft_service_req_refuse(req, WEFT_R_NO_SERVICE);
 	return weft_service_req_handle(req);
@@ -279,7 +289,7 @@ static bool weft_listener_close(struct weft_object *object, struct weft_request 
 	}
 	mutex_unlock(&weft_services_lock);
 
-	/* Nothing can reach the backlog now, and closing takes the links' locks. */
+	/* The backlog is unreachable now. Close it unlocked, since closing takes link locks. */
 	list_for_each_entry_safe(ep, next, &listener->backlog, backlog_node) {
 		weft_endpoint_close(&ep->object, req);
 		weft_object_put(&ep->object);
@@ -340,7 +350,7 @@ static struct weft_listener *weft_listener_alloc(struct weft_context *ctx, const
 	return listener;
 }
 
-/* One without a key. */
+/* Create a listener without a pre-shared key. */
 int weft_listener_create(struct weft_context *ctx, const char *service, u32 backlog, u32 *handle,
 			 struct weft_arg *arg)
 {
@@ -364,7 +374,7 @@ static int weft_listen_check(const struct weft_listen_arg *listen, struct weft_s
 		return weft_fail(status, WEFT_R_RESERVED, offsetof(typeof(*listen), reserved));
 	if (listen->key_len > WEFT_MAX_KEY_SIZE)
 		return weft_fail(status, WEFT_R_VALUE, listen->key_len, 0, WEFT_MAX_KEY_SIZE);
-	/* A key whose length was left out must not make a listener that is open to all. */
+	/* A key whose length was left out must not create a listener without a key. */
 	if (memchr_inv(listen->key + listen->key_len, 0, WEFT_MAX_KEY_SIZE - listen->key_len))
 		return weft_fail(status, WEFT_R_RESERVED,
 				 offsetof(typeof(*listen), key) + listen->key_len);

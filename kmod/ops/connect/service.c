@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The node's service names, and who is admitted to which.
+ * The node's service names, and which callers each listener admits.
  *
- * Each user has names of their own, so several listeners can have one name. A caller
- * reaches another user's by having its key, or if both sides allow anyone. Root's
- * need not be allowed by the caller, who trusts root anyway.
+ * Each user has a namespace of their own, so several listeners can have the same name. A caller
+ * reaches another user's listener by having its pre-shared key, or if both sides allow anyone.
+ * For root's listeners the caller need not allow anyone, since it trusts root anyway.
  */
 #include <crypto/algapi.h>
 #include <linux/hashtable.h>
@@ -20,7 +20,7 @@ static u32 weft_service_hash(const char *service)
 	return full_name_hash(NULL, service, strlen(service));
 }
 
-/* @name is padded with zeros. That of a blob is a secret. */
+/* @name is padded with zeros. A blob's name is secret, so compare in constant time. */
 static bool weft_listener_is_named(const struct weft_listener *listener, const char *name)
 {
 	return !crypto_memneq(listener->service, name, WEFT_NAME_SIZE);
@@ -36,13 +36,13 @@ static bool weft_listener_is_roots(const struct weft_listener *listener)
 	return uid_eq(weft_listener_uid(listener), GLOBAL_ROOT_UID);
 }
 
-/* Whether it serves other users who have no key. */
+/* Whether the listener serves other users who have no pre-shared key. */
 static bool weft_listener_is_public(const struct weft_listener *listener)
 {
 	return listener->object.ctx->anyone && !listener->key.len;
 }
 
-/* The "owner" detail of a status for @uid. */
+/* The "owner" detail of a status that is reported to @uid. */
 static u64 weft_listener_owner(const struct weft_listener *listener, kuid_t uid)
 {
 	if (uid_eq(weft_listener_uid(listener), uid))
@@ -51,7 +51,10 @@ static u64 weft_listener_owner(const struct weft_listener *listener, kuid_t uid)
 	       (weft_listener_is_public(listener) ? WEFT_OWNER_ANYONE : 0);
 }
 
-/* Strangers could not tell two public listeners apart. But nobody can keep a name from root. */
+/*
+ * Check that @new's name is free. Two public listeners cannot share a name, since other users
+ * could not tell them apart. Root is exempt, so that nobody can keep a name from root.
+ */
 int weft_service_check_free(const struct weft_listener *new, struct weft_status *status)
 {
 	bool exclusive = weft_listener_is_public(new) && !weft_listener_is_roots(new);
@@ -83,9 +86,12 @@ static bool weft_service_req_has_key(const struct weft_service_req *req)
 	return req->auth_init || req->proof;
 }
 
-/* Returns why it does not admit the caller, or zero. A HAIL is only worth a challenge. */
-static u16 weft_listener_check(const struct weft_listener *listener, const struct weft_service_req *req,
-			       u8 counterproof[WEFT_MAC_SIZE])
+/*
+ * Returns why @listener refuses the caller, or zero. For an AUTH_INIT, zero only means that the
+ * caller gets a CHALLENGE.
+ */
+static u16 weft_listener_check(const struct weft_listener *listener,
+			       const struct weft_service_req *req, u8 counterproof[WEFT_MAC_SIZE])
 {
 	if (listener->key.len && req->proof)
 		return weft_proof_check(&listener->key, req->link, req->proof, counterproof);
@@ -101,9 +107,12 @@ static u16 weft_listener_check(const struct weft_listener *listener, const struc
 	return WEFT_R_OTHER_USER;
 }
 
-/* Which of several is meant. Without a key, the caller's own hides all others. */
-static int weft_listener_rank(const struct weft_listener *listener, const struct weft_service_req *req,
-			      bool admits)
+/*
+ * Ranks listeners of the same name; the highest wins. For a caller without a key, the caller's
+ * own listener hides all others.
+ */
+static int weft_listener_rank(const struct weft_listener *listener,
+			      const struct weft_service_req *req, bool admits)
 {
 	bool own = uid_eq(weft_listener_uid(listener), req->uid);
 
@@ -113,7 +122,7 @@ static int weft_listener_rank(const struct weft_listener *listener, const struct
 	       weft_listener_is_roots(listener);
 }
 
-/* The listener that admits the caller. Otherwise NULL, with the refusal in @req. */
+/* Returns the listener that admits the caller, or NULL with the refusal in @req. */
 struct weft_listener *weft_service_find(struct weft_service_req *req)
 {
 	struct weft_listener *listener, *best = NULL;
@@ -124,13 +133,13 @@ struct weft_listener *weft_service_find(struct weft_service_req *req)
 	lockdep_assert_held(&weft_services_lock);
 
 	req->refusal = WEFT_R_NO_SERVICE;
-	/* The newest comes first. */
+	/* The bucket is ordered newest first. */
 	hash_for_each_possible(weft_services, listener, node, weft_service_hash(req->service)) {
 		if (!weft_listener_is_named(listener, req->service))
 			continue;
 		reason = weft_listener_check(listener, req, counterproof);
 		rank = weft_listener_rank(listener, req, !reason);
-		/* Of equals the oldest wins, so that a newcomer takes nobody's callers. */
+		/* On a tie the oldest wins, so that a new listener takes no other's callers. */
 		if (rank < best_rank)
 			continue;
 		best = listener;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How endpoints come about: listening, connecting, and finding one again. */
+/* Internal to this folder: listeners, service requests, connects and the endpoint cache. */
 #ifndef WEFT_CONNECT_SERVICE_H
 #define WEFT_CONNECT_SERVICE_H
 
@@ -8,10 +8,10 @@
 #include "auth.h"
 #include "connect.h"
 
-/* Guards service names, all that changes in any listener, and the directory. */
+/* Guards the service names, the mutable state of all listeners, and the endpoint cache. */
 extern struct mutex weft_services_lock;
 
-/* A blob, as a connect works through it. */
+/* A decoded blob, and how far a connect has got through its addresses. */
 struct weft_addr_list {
 	u8 secret[WEFT_SECRET_SIZE];
 	u64 pair;
@@ -21,7 +21,7 @@ struct weft_addr_list {
 	u16 at;
 	struct in6_addr addresses[WEFT_BLOB_ADDRESSES];
 	struct weft_status first_failure;
-	unsigned long give_up_at;	/* until when it starts over, once it has had to */
+	unsigned long give_up_at;	/* when to stop retrying a refused JOIN, or zero */
 };
 
 struct weft_listener {
@@ -35,7 +35,7 @@ struct weft_listener {
 	bool private;
 };
 
-/* A CONNECT, a JOIN, a HAIL or a PROOF. */
+/* A received CONNECT, JOIN, AUTH_INIT or PROOF. */
 struct weft_service_req {
 	struct weft_link *link;
 	u32 source;
@@ -43,18 +43,18 @@ struct weft_service_req {
 	char service[WEFT_NAME_SIZE];
 	bool anyone;			/* any user's service will do */
 	bool by_blob;
-	u64 pair;			/* zero for a connection of its own */
+	u64 pair;			/* zero for a private endpoint, or one by name */
 	const struct weft_wire_auth_init *auth_init;
 	const struct weft_wire_proof *proof;
 
-	/* In the answer */
+	/* For the answer */
 	u16 refusal;
 	enum weft_retry retry;
 	u64 owner;
 	u8 counterproof[WEFT_MAC_SIZE];
 };
 
-/* Nodes name users as the user namespace that owns their network namespace does. */
+/* On the wire, uids are those of the user namespace that owns the initial network namespace. */
 static inline u32 weft_uid_number(kuid_t uid)
 {
 	return from_kuid(init_net.user_ns, uid);
@@ -65,7 +65,7 @@ static inline kuid_t weft_uid_from_wire(__le32 number)
 	return make_kuid(init_net.user_ns, le32_to_cpu(number));
 }
 
-/* Its own connect is still under way. */
+/* Whether the endpoint's own connect is still in progress. */
 static inline bool weft_endpoint_connecting(const struct weft_endpoint *ep)
 {
 	return ep->active && !READ_ONCE(ep->handle);
@@ -76,12 +76,12 @@ int weft_network_check(const struct weft_context *ctx, struct weft_status *statu
 int weft_address_normalize(struct weft_address *address, struct weft_status *status);
 void weft_reconnect_work(struct work_struct *work);
 
-/* service.c; these are called with the services' lock held. */
+/* service.c; called with weft_services_lock held. */
 int weft_service_check_free(const struct weft_listener *new, struct weft_status *status);
 void weft_service_add(struct weft_listener *listener);
 struct weft_listener *weft_service_find(struct weft_service_req *req);
 
-/* listener.c */
+/* listener.c; _hand_out() is called with weft_services_lock held, the others without it. */
 int weft_listener_hand_out(struct weft_endpoint *ep, struct weft_request *req);
 void weft_endpoint_enable_matching(struct weft_endpoint *ep);
 int weft_listener_create(struct weft_context *ctx, const char *service, u32 backlog, u32 *handle,
@@ -92,7 +92,7 @@ void weft_blob_service(char service[WEFT_NAME_SIZE], const u8 *secret);
 int weft_blob_open(struct weft_context *ctx, const void *bytes, struct weft_addr_list *to,
 		   struct weft_status *status);
 
-/* ep_cache.c; _add() and _pair() are called with the services' lock held. */
+/* ep_cache.c; _add() and _pair() are called with weft_services_lock held, the others take it. */
 void weft_ep_cache_add(struct weft_endpoint *ep);
 void weft_ep_cache_add_address(struct weft_endpoint *ep);
 void weft_ep_cache_remove(struct weft_endpoint *ep);

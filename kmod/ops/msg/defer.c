@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Deferred messages. When the receiver has no room for a short message, the sender
- * announces it with a DEFER and keeps the data, so that a receive can still match it.
+ * Deferred messages. When the sender has no credits for a short message, it sends a DEFER with
+ * the envelope and keeps the data, so that a receive can still match the message.
  *
- * The DATA follows when a receive has matched and sent FETCH, or when there are credits
- * again, whichever is first. So a send never waits longer than it would for credits.
+ * The DATA follows when a receive has matched and sent FETCH, or when there are credits again,
+ * whichever is first. So a send never waits longer than it would for credits.
  */
 #include "ep/credit.h"
 #include "ep/tx_sched.h"
 #include "msg.h"
 
-/* A receiver that is merely behind returns credits sooner, and saves us the extra frames. */
+/*
+ * The wait before a DEFER. A receiver that is only slow returns credits sooner, which saves the
+ * extra frames.
+ */
 #define WEFT_DEFER_DELAY	DIV_ROUND_UP(HZ, 100)
 
 /* The sender */
@@ -32,7 +35,7 @@ void weft_deferrals_init(struct weft_deferrals *deferrals)
 	INIT_DELAYED_WORK(&deferrals->work, weft_defer_wake);
 }
 
-/* Others may have waited behind it, or saved credits for it. */
+/* Other sends may have waited behind @op, or while credits were saved for it. */
 static void weft_deferred_remove(struct weft_op *op)
 {
 	weft_sched_remove(&op->item);
@@ -40,7 +43,7 @@ static void weft_deferred_remove(struct weft_op *op)
 	weft_sched_wake_sends(op->ep);
 }
 
-/* A receive waits for one that is fetched, so that needs no credits and goes first. */
+/* A receive is already waiting for a fetched message, so that needs no credits and goes first. */
 static enum weft_xmit weft_data_xmit(struct weft_tx_item *item)
 {
 	struct weft_op *op = item_to_op(item);
@@ -75,7 +78,7 @@ static bool weft_defer_due(struct weft_deferrals *deferrals)
 	return jiffies - deferrals->starved_at >= WEFT_DEFER_DELAY;
 }
 
-/* For the step of a short send that cannot go now. Its data is at hand. */
+/* Called from the xmit function of a short send that cannot go now. The data is accessible. */
 enum weft_xmit weft_defer_xmit(struct weft_op *op)
 {
 	struct weft_deferrals *deferrals = &op->ep->deferrals;
@@ -95,7 +98,7 @@ enum weft_xmit weft_defer_xmit(struct weft_op *op)
 	return WEFT_XMIT_WAIT;
 }
 
-/* For any short send. No byte has gone, so it need not wait for an answer. */
+/* The abort hook of all short sends. No data has been sent, so no answer is needed. */
 void weft_defer_abort(struct weft_op *op)
 {
 	if (!op->id)
@@ -105,7 +108,7 @@ void weft_defer_abort(struct weft_op *op)
 		weft_send_pair(op->ep, WEFT_FRAME_ABORT, op->id, 0);
 }
 
-/* If there is no such send, its DATA or its ABORT has crossed this. */
+/* If there is no such send, its DATA or its ABORT has crossed this FETCH. */
 int weft_on_fetch(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	struct weft_op *op = weft_send_find(ep, weft_pair_first(body), &weft_eager_type);
@@ -124,10 +127,13 @@ static void weft_fetch_forget(struct weft_op *op)
 	list_del_init(&op->queue);
 }
 
-/* Nothing aborts it: the sender has the data at hand, which would be lost without this receive. */
+/*
+ * There is no abort hook. The sender is about to send the data, which would be lost without
+ * this receive.
+ */
 static const struct weft_op_type weft_fetch_type = { .forget = weft_fetch_forget };
 
-/* A receive has taken a deferred message. */
+/* A receive has matched a deferred message. */
 void weft_fetch_start(struct weft_op *op, const struct weft_envelope *envelope)
 {
 	op->type = &weft_fetch_type;
@@ -138,7 +144,7 @@ void weft_fetch_start(struct weft_op *op, const struct weft_envelope *envelope)
 	weft_send_pair(op->ep, WEFT_FRAME_FETCH, op->id, 0);
 }
 
-/* Nearly always the first, since the sender answers in order. */
+/* The match is nearly always the first entry, since the sender answers in order. */
 static struct weft_op *weft_fetch_find(struct weft_endpoint *ep, u32 id)
 {
 	struct weft_op *op;
@@ -180,7 +186,7 @@ int weft_on_data(struct weft_endpoint *ep, const void *body, u32 len)
 	return 0;
 }
 
-/* The sender takes a message back. Returns whether that was a deferred one which had matched. */
+/* The sender has aborted message @id. Returns whether it was deferred and already matched. */
 bool weft_fetch_withdraw(struct weft_endpoint *ep, u32 id)
 {
 	struct weft_op *op = weft_fetch_find(ep, id);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Short messages, whose data travels in their frame; and the choice of protocol for a send. */
+/* Eager messages, whose data travels in their frame, and the choice of protocol for a send. */
 #include "ep/credit.h"
 #include "ep/tx_sched.h"
 #include "mem/buffer.h"
@@ -64,7 +64,7 @@ static enum weft_xmit weft_eager_xmit(struct weft_tx_item *item)
 
 	if (op->req.len && !weft_op_bytes_ready(op))
 		return WEFT_XMIT_WAIT;
-	/* Its receive must not complete before those of the ones that are deferred. */
+	/* This message must not be received before the deferred messages ahead of it. */
 	if (weft_flow_busy(op, WEFT_Q_DEFERRED) || weft_flow_busy(op, WEFT_Q_FETCHED))
 		return weft_defer_xmit(op);
 	xmit = weft_eager_send(op);

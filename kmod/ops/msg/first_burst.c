@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Previews: a long message's bytes, sent in frames right behind its ANNOUNCE. A receive
- * that is waiting takes them, and saves the two round trips of a pull.
+ * The first burst: a long message's data, sent in frames right behind its RTS. A receive that
+ * is already posted takes the data, which saves the two round trips of CTS and WRITE.
  *
- * They are only a guess. The receiver keeps none for later, so they cost no credits,
- * and whatever goes wrong with one, the message is pulled as if there had been none.
+ * A first burst is speculative. The receiver never buffers one, so it costs no credits. If
+ * anything goes wrong, the receiver sends a CTS as if there had been no first burst.
  */
 #include "ep/tx_sched.h"
 #include "mem/buffer.h"
 #include "msg.h"
 
-/* It fits no receive, which then pulls. */
+/* An offset that no receive expects, so the receiver falls back to a CTS. */
 #define WEFT_VOID_OFFSET	U32_MAX
 
 bool weft_first_burst_possible(const struct weft_op *op)
@@ -19,7 +19,7 @@ bool weft_first_burst_possible(const struct weft_op *op)
 	       op->ep->link->features & WEFT_WIRE_FIRST_BURSTS;
 }
 
-/* For the submitter, who has the address space. */
+/* Called by the submitter, which runs in the address space of the buffer. */
 void weft_first_burst_send(struct weft_op *op)
 {
 	struct weft_wire_first_burst *first_burst;
@@ -27,7 +27,8 @@ void weft_first_burst_send(struct weft_op *op)
 
 	for (u32 at = 0; at < op->req.len; at += part) {
 		part = min_t(u32, op->req.len - at, WEFT_MAX_EAGER);
-		first_burst = weft_op_frame(op, WEFT_FRAME_FIRST_BURST, sizeof(*first_burst) + part);
+		first_burst = weft_op_frame(op, WEFT_FRAME_FIRST_BURST,
+					    sizeof(*first_burst) + part);
 		first_burst->id = cpu_to_le32(op->id);
 		first_burst->offset = cpu_to_le32(at);
 		if (!weft_buffer_try_read(&op->req, at, first_burst->data, part)) {
@@ -38,7 +39,10 @@ void weft_first_burst_send(struct weft_op *op)
 	}
 }
 
-/* A receive has matched. One that is amid a preview keeps its place, since it is not queued. */
+/*
+ * A receive has matched an RTS. It does not displace a receive that is in the middle of a first
+ * burst, because that one is not queued to send a CTS.
+ */
 void weft_first_burst_expect(struct weft_op *op)
 {
 	struct weft_endpoint *ep = op->ep;
@@ -47,7 +51,7 @@ void weft_first_burst_expect(struct weft_op *op)
 		ep->burst_recv = op;
 }
 
-/* It takes no more of one. */
+/* @op takes no more FIRST_BURST frames. */
 void weft_first_burst_end(struct weft_op *op)
 {
 	if (op->ep->burst_recv == op)

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding the oldest receive for an arrival, and the other way round.
+ * Tag matching: finding the oldest receive for an envelope, and the oldest envelope for a
+ * receive.
  *
- * A receive is for one endpoint or any, and for one tag or several. It waits in
- * the one list that fits, and an arrival in all four, so that either finds the
- * other without walking past strangers. The lists by tag are hash buckets.
+ * A receive is for one endpoint or any, and for one tag or several. It is on the one posted
+ * list for that combination, and an envelope is on all four unexpected lists. So a search
+ * seldom walks past entries that cannot match. The lists by tag are hash buckets.
  */
 #include <linux/hash.h>
 
@@ -12,7 +13,7 @@
 
 #define WEFT_LEAST_BUCKETS	256U
 
-/* The sizes that are kept for reuse, and how many of each: a burst of either is common. */
+/* The envelope sizes that are kept for reuse, and how many of each. Bursts of both are common. */
 static const struct weft_spare_size {
 	u32 least;
 	u32 len;
@@ -26,7 +27,7 @@ static_assert(sizeof(struct weft_envelope) + WEFT_MAX_EAGER <= SZ_8K);
 
 struct weft_bucket {
 	struct list_head posted;
-	struct list_head unexpected[2];	/* by whether for any endpoint */
+	struct list_head unexpected[2];	/* indexed by: for any endpoint? */
 };
 
 void weft_match_queues_init(struct weft_match_queues *queues)
@@ -70,7 +71,10 @@ static struct weft_spares *weft_spares_for(struct weft_matcher *matcher, u32 *le
 	return NULL;
 }
 
-/* With room for @size bytes of data. A receiver that is behind keeps one for every message. */
+/*
+ * Copy @envelope, with room for @size bytes of data. A receiver that is behind does this for
+ * every message, hence the spares.
+ */
 struct weft_envelope *weft_envelope_clone(struct weft_matcher *matcher,
 					  const struct weft_envelope *envelope, u32 size)
 {
@@ -107,7 +111,7 @@ void weft_envelope_put(struct weft_envelope *envelope)
 	spares->room--;
 }
 
-/* For a context that can have @entries receives posted, which is a power of two. */
+/* @entries, a power of two, is how many receives the context can have posted. */
 int weft_matcher_setup(struct weft_context *ctx, u32 entries)
 {
 	struct weft_matcher *matcher = &to_ep_context(ctx)->matcher;
@@ -141,8 +145,10 @@ static struct list_head *weft_posted_list(struct weft_matcher *matcher, struct w
 	return &(ep ? &ep->queues : &matcher->any)->posted[match_class];
 }
 
-static struct list_head *weft_unexpected_list(struct weft_matcher *matcher, struct weft_endpoint *ep,
-					      enum weft_match_class match_class, bool by_tag, u64 tag)
+static struct list_head *weft_unexpected_list(struct weft_matcher *matcher,
+					      struct weft_endpoint *ep,
+					      enum weft_match_class match_class, bool by_tag,
+					      u64 tag)
 {
 	if (by_tag)
 		return &weft_bucket(matcher, ep, tag)->unexpected[!ep];
@@ -160,7 +166,7 @@ static bool weft_matches(const struct weft_op *op, const struct weft_envelope *e
 	       !((op->req.sqe.tag ^ envelope->value) & op->req.sqe.tag_mask);
 }
 
-/* In how many of its endpoint's lists, and as many for any, an arrival belongs. */
+/* How many of its endpoint's lists an envelope is on. It is on as many lists for any endpoint. */
 static int weft_envelope_nr_lists(const struct weft_envelope *envelope)
 {
 	return envelope->match_class == WEFT_MESSAGES ? 2 : 1;
@@ -173,7 +179,7 @@ void weft_match_add_receive(struct weft_matcher *matcher, struct weft_op *op)
 						   weft_recv_by_tag(op), op->req.sqe.tag));
 }
 
-/* The first in @receives that matches, if it is older than @best. */
+/* Returns the first match in @receives if that is older than @best, and otherwise @best. */
 static struct weft_op *weft_better_receive(struct list_head *receives, struct weft_op *best,
 					   const struct weft_envelope *envelope)
 {
@@ -188,8 +194,9 @@ static struct weft_op *weft_better_receive(struct list_head *receives, struct we
 	return best;
 }
 
-/* Takes it off its list. */
-struct weft_op *weft_match_receive(struct weft_matcher *matcher, const struct weft_envelope *envelope)
+/* Find the oldest matching receive, and take it off its posted list. */
+struct weft_op *weft_match_receive(struct weft_matcher *matcher,
+				   const struct weft_envelope *envelope)
 {
 	struct weft_op *best = NULL;
 	struct list_head *list;
@@ -198,8 +205,8 @@ struct weft_op *weft_match_receive(struct weft_matcher *matcher, const struct we
 		return NULL;
 	for (int by_tag = 0; by_tag < weft_envelope_nr_lists(envelope); by_tag++) {
 		for (int any = 0; any < 2; any++) {
-			list = weft_posted_list(matcher, any ? NULL : envelope->ep, envelope->match_class,
-						by_tag, envelope->value);
+			list = weft_posted_list(matcher, any ? NULL : envelope->ep,
+						envelope->match_class, by_tag, envelope->value);
 			best = weft_better_receive(list, best, envelope);
 		}
 	}
@@ -208,7 +215,7 @@ struct weft_op *weft_match_receive(struct weft_matcher *matcher, const struct we
 	return best;
 }
 
-/* Until its endpoint is revealed, it is only in that one's inbox. */
+/* Until matching is enabled on the endpoint, the envelope is only on the endpoint's own list. */
 void weft_match_add_envelope(struct weft_matcher *matcher, struct weft_envelope *envelope)
 {
 	struct list_head *node;
@@ -216,18 +223,21 @@ void weft_match_add_envelope(struct weft_matcher *matcher, struct weft_envelope 
 	for (int by_tag = 0; by_tag < 2; by_tag++) {
 		for (int any = 0; any < 2; any++) {
 			node = &envelope->nodes[any][by_tag];
-			if (by_tag == weft_envelope_nr_lists(envelope) || (any && envelope->ep->private) ||
+			if (by_tag == weft_envelope_nr_lists(envelope) ||
+			    (any && envelope->ep->private) ||
 			    (!envelope->ep->matching && (any || by_tag)))
 				INIT_LIST_HEAD(node);
 			else
-				list_add_tail(node, weft_unexpected_list(matcher, any ? NULL : envelope->ep,
-									 envelope->match_class, by_tag,
-									 envelope->value));
+				list_add_tail(node,
+					      weft_unexpected_list(matcher,
+								   any ? NULL : envelope->ep,
+								   envelope->match_class, by_tag,
+								   envelope->value));
 		}
 	}
 }
 
-/* @new takes its place in line. */
+/* @new takes the place of @old on all lists. */
 void weft_match_replace_envelope(struct weft_envelope *old, struct weft_envelope *new)
 {
 	for (int any = 0; any < 2; any++) {
@@ -246,7 +256,7 @@ void weft_match_remove_envelope(struct weft_envelope *envelope)
 	}
 }
 
-/* Leaves it on its lists. */
+/* Find the oldest matching envelope, and leave it on its lists. */
 struct weft_envelope *weft_match_envelope(struct weft_matcher *matcher, const struct weft_op *op)
 {
 	bool any = !op->ep, by_tag = weft_recv_by_tag(op);
@@ -255,7 +265,8 @@ struct weft_envelope *weft_match_envelope(struct weft_matcher *matcher, const st
 
 	list = weft_unexpected_list(matcher, op->ep, weft_recv_class(op), by_tag, op->req.sqe.tag);
 	list_for_each(node, list) {
-		envelope = container_of(node - (2 * any + by_tag), struct weft_envelope, nodes[0][0]);
+		envelope = container_of(node - (2 * any + by_tag), struct weft_envelope,
+					nodes[0][0]);
 		if (weft_matches(op, envelope))
 			return envelope;
 	}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The frames that a receive can match, and what a receive makes of a message. */
+/* The frames that a receive can match: making envelopes of them, and delivering messages. */
 #include "ep/credit.h"
 #include "msg.h"
 #include "ops/rma/rma.h"
@@ -19,8 +19,7 @@ int weft_on_message(struct weft_endpoint *ep, const void *body, u32 len)
 	return weft_envelope_arrive(&envelope, message->data, size);
 }
 
-static int weft_rts_arrive(struct weft_endpoint *ep,
-			   const struct weft_wire_rts *rts, bool deferred)
+static int weft_rts_arrive(struct weft_endpoint *ep, const struct weft_wire_rts *rts, bool deferred)
 {
 	struct weft_envelope envelope = {
 		.ep		= ep,
@@ -79,7 +78,7 @@ int weft_on_return(struct weft_endpoint *ep, const void *body, u32 len)
 	return weft_envelope_arrive(&envelope, body, 0);
 }
 
-/* Settle how much of it the receive wants. */
+/* Decide how much of the message the receive takes. */
 static int weft_message_fit(struct weft_op *op, const struct weft_envelope *envelope,
 			    struct weft_status *status)
 {
@@ -98,8 +97,9 @@ static int weft_message_fit(struct weft_op *op, const struct weft_envelope *enve
 	return 0;
 }
 
-/* Returns whether the receive has taken it. Either way that waits no longer. */
-bool weft_message_deliver(struct weft_op *op, const struct weft_envelope *envelope, const void *data)
+/* Returns whether the receive consumed the message. Either way it is no longer posted. */
+bool weft_message_deliver(struct weft_op *op, const struct weft_envelope *envelope,
+			  const void *data)
 {
 	struct weft_status status;
 
@@ -121,7 +121,7 @@ bool weft_message_deliver(struct weft_op *op, const struct weft_envelope *envelo
 	return true;
 }
 
-/* Send its ANNOUNCE or DEFER. It has paid a credit, and gets that back if this fails. */
+/* Send @op's RTS or DEFER. The caller has spent a credit, which is refunded on failure. */
 bool weft_rts_send(struct weft_op *op, u8 type)
 {
 	struct weft_endpoint *ep = op->ep;
@@ -143,7 +143,7 @@ bool weft_rts_send(struct weft_op *op, u8 type)
 	return true;
 }
 
-/* The announced send with that number, if it is of that type. */
+/* Find the send whose RTS or DEFER had @id, if it is of @type. */
 struct weft_op *weft_send_find(struct weft_endpoint *ep, u32 id, const struct weft_op_type *type)
 {
 	struct weft_op *op = xa_load(&ep->sends, id);

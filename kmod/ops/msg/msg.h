@@ -25,7 +25,8 @@ int weft_on_rts(struct weft_endpoint *ep, const void *body, u32 len);
 int weft_on_defer(struct weft_endpoint *ep, const void *body, u32 len);
 int weft_on_immediate(struct weft_endpoint *ep, const void *body, u32 len);
 int weft_on_return(struct weft_endpoint *ep, const void *body, u32 len);
-bool weft_message_deliver(struct weft_op *op, const struct weft_envelope *envelope, const void *data);
+bool weft_message_deliver(struct weft_op *op, const struct weft_envelope *envelope,
+			  const void *data);
 bool weft_rts_send(struct weft_op *op, u8 type);
 struct weft_op *weft_send_find(struct weft_endpoint *ep, u32 id, const struct weft_op_type *type);
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Where arrivals and receives meet.
+ * Posting receives, and delivering or keeping the envelopes that arrive.
  *
- * A receive for any endpoint is at first under the matcher's lock alone. A match
- * binds it, and from then on it is an operation on that endpoint like any other.
+ * A receive for any endpoint is at first under the matcher's lock alone. A match binds it to an
+ * endpoint, and from then on it is an operation on that endpoint like any other.
  */
 #include "ep/credit.h"
 #include "mem/buffer.h"
@@ -17,7 +17,7 @@ static struct weft_matcher *weft_matcher_lock(struct weft_context *ctx)
 	return &to_ep_context(ctx)->matcher;
 }
 
-/* For those that cost any. */
+/* The kind of credit that an envelope costs. For a lease the cost is zero. */
 static enum weft_credit weft_envelope_credit(const struct weft_envelope *envelope)
 {
 	if (envelope->is_rts)
@@ -37,14 +37,14 @@ static bool weft_rts_less(struct rb_node *new, const struct rb_node *node)
 	return weft_rts_compare(&rb_entry(new, struct weft_envelope, by_id)->id, node) < 0;
 }
 
-/* One that no receive has taken yet. */
+/* Find an RTS that no receive has matched yet. */
 struct weft_envelope *weft_rts_find(struct weft_endpoint *ep, u32 id)
 {
 	return rb_entry_safe(rb_find(&id, &ep->unmatched_rts, weft_rts_compare),
 			     struct weft_envelope, by_id);
 }
 
-/* It was kept, and is on none of the matcher's lists any more. */
+/* Free an unexpected envelope that is already off the matcher's lists. */
 static void weft_envelope_release(struct weft_envelope *envelope)
 {
 	struct weft_endpoint *ep = envelope->ep;
@@ -65,7 +65,7 @@ static void weft_recv_bind(struct weft_op *op, struct weft_endpoint *ep)
 	list_add_tail(&op->ep_node, &ep->ops);
 }
 
-/* The receive waits no longer. Returns whether it has taken the arrival. */
+/* @op is on no posted list. Returns whether it consumed the envelope. */
 static bool weft_recv_offer(struct weft_op *op, const struct weft_envelope *envelope,
 			    const void *data)
 {
@@ -126,7 +126,7 @@ static bool weft_envelope_keep(struct weft_matcher *matcher, const struct weft_e
 	return true;
 }
 
-/* Deliver it, or keep a copy with its @size bytes of data. Returns as a frame handler does. */
+/* Deliver @envelope, or keep a copy with @size bytes of data. Returns as a frame handler does. */
 int weft_envelope_arrive(struct weft_envelope *envelope, const void *data, u32 size)
 {
 	struct weft_endpoint *ep = envelope->ep;
@@ -148,7 +148,7 @@ int weft_envelope_arrive(struct weft_envelope *envelope, const void *data, u32 s
 	return -ENOMEM;
 }
 
-/* Its data has come before a receive did, so it is an eager message from now on. */
+/* A deferred message's DATA has come before a receive, so turn it into an eager message. */
 int weft_envelope_fill(struct weft_envelope *deferred, const void *data, u32 cost)
 {
 	struct weft_endpoint *ep = deferred->ep;
@@ -179,7 +179,7 @@ static void weft_envelope_free(struct weft_envelope *envelope)
 #define weft_for_each_envelope(envelope, next, list) \
 	list_for_each_entry_safe(envelope, next, list, nodes[0][0])
 
-/* The endpoint has a handle now, so what came before can be received. */
+/* The endpoint has a handle now, so what arrived earlier can be received. */
 void weft_matching_enable(struct weft_endpoint *ep)
 {
 	struct weft_matcher *matcher = weft_matcher_lock(ep->object.ctx);
@@ -208,7 +208,7 @@ bool weft_unexpected_empty(const struct weft_endpoint *ep)
 	return true;
 }
 
-/* Nobody will receive what has arrived. */
+/* Drop all unexpected envelopes of an endpoint that nobody will receive from. */
 void weft_unexpected_drop(struct weft_endpoint *ep)
 {
 	struct weft_matcher *matcher = weft_matcher_lock(ep->object.ctx);
@@ -223,7 +223,7 @@ void weft_unexpected_drop(struct weft_endpoint *ep)
 	mutex_unlock(&matcher->lock);
 }
 
-/* The sender takes back a message that it announced. */
+/* Drop an unmatched RTS or DEFER, whose data will not come. */
 void weft_envelope_withdraw(struct weft_envelope *envelope)
 {
 	struct weft_matcher *matcher = weft_matcher_lock(envelope->ep->object.ctx);
@@ -233,8 +233,9 @@ void weft_envelope_withdraw(struct weft_envelope *envelope)
 }
 
 /*
- * The endpoint has ended, so no data will follow. Deferred messages go as if they had never
- * been announced. Long ones stay to fail their receives, but not so many as to cost much.
+ * The endpoint has ended, so no data will follow. Deferred messages are dropped as if they had
+ * never been sent. Long messages stay, to fail their receives, but only WEFT_RTS_CREDITS of
+ * them, which bounds the memory.
  */
 void weft_unexpected_drop_rts(struct weft_endpoint *ep)
 {
@@ -272,7 +273,7 @@ static void weft_recv_start(struct weft_op *op)
 	mutex_unlock(&matcher->lock);
 }
 
-/* The matcher's lock may be held, but then the receive is on no list. */
+/* The caller may hold the matcher's lock, but only if the receive is on no posted list. */
 static void weft_recv_abort(struct weft_op *op)
 {
 	struct weft_matcher *matcher;
@@ -290,7 +291,10 @@ const struct weft_op_type weft_recv_type = {
 	.abort		= weft_recv_abort,
 };
 
-/* A link's lock comes before the matcher's, so finding an arrival takes a second look. */
+/*
+ * A link's lock is taken before the matcher's. So after finding an envelope, drop the matcher's
+ * lock, lock the envelope's link and search again.
+ */
 static int weft_recv_submit_any(struct weft_op *op)
 {
 	struct weft_link *link = NULL, *wanted;
@@ -303,7 +307,7 @@ static int weft_recv_submit_any(struct weft_op *op)
 		envelope = weft_match_envelope(matcher, op);
 		if (!envelope || envelope->ep->link == link)
 			break;
-		/* The endpoint's handle keeps it. */
+		/* The endpoint's handle keeps the link alive. */
 		wanted = envelope->ep->link;
 		mutex_unlock(&matcher->lock);
 		if (link)
@@ -335,7 +339,7 @@ int weft_recv_issue(struct weft_request *req)
 	return ep ? weft_op_submit(op) : weft_recv_submit_any(op);
 }
 
-/* If it was bound after the caller looked for its target, a handle keeps that. */
+/* If the receive was bound after the caller read its target, a handle keeps the endpoint alive. */
 void weft_recv_cancel(struct weft_request *req, u16 reason)
 {
 	struct weft_matcher *matcher = weft_matcher_lock(req->ctx);

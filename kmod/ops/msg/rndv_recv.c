@@ -1,20 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Long messages, at the receiver. It lends its buffer a part at a time, and takes
- * each back when the sender has pushed it. A loan outlasts its key's rail.
+ * The rendezvous protocol for long messages, at the receiver. The receiver registers its buffer
+ * a part at a time and sends a CTS for each part. The sender WRITEs the part and sends FIN,
+ * which retires the MR. If the MR's connection fails, the part gets a new MR and a new CTS.
  */
 #include "ep/tx_sched.h"
 #include "msg.h"
 
 #define WEFT_NORMAL_CTS	(WEFT_MAX_CTS - 4)
 
-/* It holds its extent and its receive, and so does each of its keys until it has gone. */
+/*
+ * One part of a receive's buffer, between CTS and FIN. It holds its range and its receive, and
+ * so does each of its MRs until that MR is gone.
+ */
 struct weft_rndv_buf {
 	struct list_head node;
 	struct weft_op *op;
 	u64 offset;
 	struct weft_range range;
-	struct weft_mr *mr;		/* NULL until it gets a new one */
+	struct weft_mr *mr;		/* NULL from a connection's failure until renewal */
 };
 
 static void weft_rndv_mr_gone(struct weft_mr *mr)
@@ -26,7 +30,7 @@ static void weft_rndv_mr_gone(struct weft_mr *mr)
 	weft_op_try_complete(op);
 }
 
-/* Make a key for it on @conn, and send that. */
+/* Register an MR for @buf on @conn, and send the CTS with its rkey. */
 static int weft_rndv_buf_send_cts(struct weft_rndv_buf *buf, struct weft_conn *conn,
 				  struct weft_status *status)
 {
@@ -53,7 +57,7 @@ static int weft_rndv_buf_send_cts(struct weft_rndv_buf *buf, struct weft_conn *c
 	return 0;
 }
 
-/* The caller settles the receive. */
+/* The caller must try to complete the receive. */
 static void weft_rndv_buf_end(struct weft_rndv_buf *buf)
 {
 	struct weft_endpoint *ep = buf->op->ep;
@@ -87,7 +91,11 @@ void weft_rndv_bufs_lose_conn(const struct weft_conn *conn)
 	}
 }
 
-/* Ahead of any job, since the sender may hold windows for them. A loan outlasts an abort. */
+/*
+ * Give new MRs to the buffers that have lost theirs. This runs before any tx item, since the
+ * sender may hold pins for them. Aborting a receive does not free its buffers, so the walk is
+ * safe.
+ */
 void weft_rndv_bufs_renew(struct weft_ep_link *elink)
 {
 	struct weft_status status;
@@ -108,8 +116,8 @@ void weft_rndv_bufs_renew(struct weft_ep_link *elink)
 }
 
 /*
- * Endpoints share the link's pulls, and leave some for what is urgent. Each can
- * always have one, so a stuck sender stops no other.
+ * Endpoints share the link's limit on outstanding CTSs, and leave some for urgent receives.
+ * Each endpoint may always have one, so a stuck sender blocks no other.
  */
 static bool weft_cts_allowed(const struct weft_op *op)
 {
@@ -167,7 +175,7 @@ static enum weft_xmit weft_cts_xmit(struct weft_tx_item *item)
 	return WEFT_XMIT_OK;
 }
 
-/* From the start, whatever a preview has brought. */
+/* Ask for the message from its start, whatever a first burst has delivered. */
 void weft_rndv_recv_queue_cts(struct weft_op *op)
 {
 	op->moved = 0;
@@ -182,7 +190,7 @@ static void weft_rndv_recv_abort(struct weft_op *op)
 	weft_watchdog_arm(op->ep->link, &op->watchdog);
 }
 
-/* The sender writes no more. */
+/* The sender has stopped writing, so the rendezvous buffers can go. */
 static void weft_rndv_recv_forget(struct weft_op *op)
 {
 	struct weft_rndv_buf *buf, *next;
@@ -199,7 +207,7 @@ static const struct weft_op_type weft_rndv_recv_type = {
 	.forget	= weft_rndv_recv_forget,
 };
 
-/* A receive has taken an announced message, of which it wants its request's length. */
+/* A receive has matched an RTS, and wants req.len bytes of the message. */
 void weft_rndv_recv_start(struct weft_op *op, const struct weft_envelope *envelope)
 {
 	op->type = &weft_rndv_recv_type;
@@ -248,7 +256,7 @@ int weft_on_fin(struct weft_endpoint *ep, const void *body, u32 len)
 	op = buf->op;
 	op->moved += buf->range.len;
 	weft_rndv_buf_end(buf);
-	/* It completes when its last key has gone. */
+	/* The receive completes once its last MR is gone. */
 	if (op->moved == op->req.len) {
 		op->finished = true;
 		weft_op_answered(op);
@@ -272,7 +280,7 @@ int weft_on_abort(struct weft_endpoint *ep, const void *body, u32 len)
 	}
 	if (weft_fetch_withdraw(ep, id))
 		return 0;
-	/* One that no receive has was trimmed to nothing. */
+	/* If no receive has this message, it was matched and then truncated to zero bytes. */
 	weft_send_pair(ep, WEFT_FRAME_ABORTED, id, true);
 	list_for_each_entry(op, &ep->ops, ep_node) {
 		if (op->type != &weft_rndv_recv_type || !op->awaiting || op->id != id)

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Long messages, at the sender. It announces one; on a match the receiver lends
- * keys for its buffer, a part at a time, and the sender writes through them.
+ * The rendezvous protocol for long messages, at the sender. The sender sends an RTS. After a
+ * match the receiver sends a CTS with an rkey for each part of its buffer, and the sender
+ * WRITEs that part and sends FIN.
  *
- * Only the sender knows when its writes have stopped. So whoever gives up, it
- * is the sender's ABORT that ends the matter.
+ * Only the sender knows when its WRITEs have stopped. So whichever side gives up, the sender's
+ * ABORT is what ends the transfer.
  */
 #include "ep/credit.h"
 #include "ep/tx_sched.h"
 #include "msg.h"
 #include "ops/rma/rma.h"
 
-/* A PULL, until it is answered. It may take several pieces. */
+/* A received CTS, kept until its FIN is sent. It may take several chunks. */
 struct weft_cts {
 	struct list_head node;
 	u64 offset;
@@ -62,7 +63,7 @@ static enum weft_xmit weft_rts_xmit(struct weft_tx_item *item)
 	return WEFT_XMIT_OK;
 }
 
-/* No preview goes behind other requests: a receiver that lags would get all twice. */
+/* No first burst is sent behind other requests: a slow receiver would get all the data twice. */
 static bool weft_first_burst_fast_path(struct weft_op *op)
 {
 	if (!weft_first_burst_possible(op) || !weft_messages_clear(op->ep) ||
@@ -82,7 +83,10 @@ static void weft_rndv_send_start(struct weft_op *op)
 static void weft_rndv_send_forget(struct weft_op *op)
 {
 	xa_erase(&op->ep->sends, op->id);
-	/* The news of a match may have been lost with the link, and half a preview makes none. */
+	/*
+	 * The receive may have matched without our knowing: the link may have lost the answer,
+	 * and a partly received first burst gets none.
+	 */
 	op->took_effect |= weft_link_failed(op->ep->link) || op->burst_sent;
 }
 
@@ -128,7 +132,7 @@ static void weft_rndv_write_moved(struct weft_op *op, const struct weft_chunk *c
 		weft_rndv_send_end(op);
 }
 
-/* It pins only what has been pulled, which then needs nothing more of the peer. */
+/* Pin only what a CTS has cleared, so that releasing the pin does not depend on the peer. */
 static enum weft_xmit weft_rndv_write_xmit(struct weft_tx_item *item)
 {
 	struct weft_op *op = item_to_op(item);
@@ -145,7 +149,7 @@ static enum weft_xmit weft_rndv_write_xmit(struct weft_tx_item *item)
 	next.bulk = true;
 
 	conn = weft_conn_find(op->ep->link, cts->conn);
-	/* The receiver owes a new key, and meanwhile we may hold a window. */
+	/* The receiver owes us a new rkey, and we may hold a pin while we wait. */
 	if ((!conn || weft_conn_is_down(conn)) && list_empty(&op->watchdog.node))
 		weft_watchdog_arm(op->ep->link, &op->watchdog);
 	xmit = weft_op_place_chunk(op, &next, conn ? BIT(conn->slot) : 0);
@@ -162,7 +166,7 @@ const struct weft_op_type weft_rndv_send_type = {
 	.forget		= weft_rndv_send_forget,
 };
 
-/* The send that a frame of the receiver's is about, unless that is being aborted. */
+/* Find the send that a CTS or STOP refers to. Returns NULL if that send is being aborted. */
 static struct weft_op *weft_rndv_send_find(struct weft_endpoint *ep, __le32 id)
 {
 	struct weft_op *op = weft_send_find(ep, le32_to_cpu(id), &weft_rndv_send_type);
@@ -182,7 +186,7 @@ static void weft_cts_set_target(struct weft_op *op, struct weft_cts *cts,
 	weft_sched_wake_item(&op->item);
 }
 
-/* If there is none, our PUSHED has crossed it. */
+/* A CTS was repeated with a new rkey. If we no longer have the CTS, our FIN has crossed it. */
 static int weft_cts_repeat(struct weft_op *op, const struct weft_wire_cts *wire)
 {
 	struct weft_cts *cts = weft_cts_find(op, le64_to_cpu(wire->offset));
@@ -234,7 +238,7 @@ int weft_on_truncate(struct weft_endpoint *ep, const void *body, u32 len)
 	if (!op)
 		return 0;
 	op->took_effect = true;
-	/* The receive may have succeeded before our ABORT came, which must still be answered. */
+	/* The receive may have succeeded before our ABORT arrived. We still wait for ABORTED. */
 	if (op->req.status.reason) {
 		op->finished |= !op->cleared && !note->value;
 		return 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Byte streams. Frames carry them into a ring, which the window keeps from overflowing. */
+/* Byte streams. Frames carry the bytes into a ring, which credits keep from overflowing. */
 #include "ep/tx_sched.h"
 #include "mem/buffer.h"
 #include "msg.h"
@@ -92,7 +92,7 @@ int weft_on_stream_credit(struct weft_endpoint *ep, const void *body, u32 len)
 
 /* The reader */
 
-/* The op->length bytes at the ring's head are in the receive's buffer. */
+/* The op->length bytes at the ring's head have been copied to the receive's buffer. */
 static void weft_stream_consume(struct weft_op *op)
 {
 	struct weft_stream *stream = &op->ep->stream;
@@ -109,7 +109,7 @@ static void weft_stream_consume(struct weft_op *op)
 	}
 }
 
-/* Nothing else touches those bytes until they are consumed. */
+/* Runs without the link's lock: nothing else touches these bytes until they are consumed. */
 static void weft_stream_fill(struct weft_op *op, struct weft_status *status)
 {
 	const struct weft_stream *stream = &op->ep->stream;
@@ -125,7 +125,7 @@ static void weft_stream_filled(struct weft_op *op, bool ok)
 	ep->stream.copying = false;
 	if (ok) {
 		weft_stream_consume(op);
-		/* An abort came too late, unless more was wanted. */
+		/* Data has been copied, so an abort fails only a receive that wanted more. */
 		op->finished = op->req.len == op->req.buffer.len ||
 			       (op->req.status.reason && !(op->req.sqe.flags & WEFT_SQE_WAITALL));
 	}
@@ -150,7 +150,7 @@ static void weft_stream_read(struct weft_op *op)
 	}
 }
 
-/* Serve the receives as far as the ring allows. The caller holds the endpoint. */
+/* Serve the receives as far as the ring allows. The caller keeps the endpoint alive. */
 void weft_stream_advance(struct weft_endpoint *ep)
 {
 	struct weft_stream *stream = &ep->stream;
@@ -173,7 +173,7 @@ void weft_stream_advance(struct weft_endpoint *ep)
 	}
 }
 
-/* Nobody will read the rest. */
+/* The endpoint is being closed, so fail the waiting receives. */
 void weft_stream_close(struct weft_endpoint *ep)
 {
 	struct weft_op *op;
@@ -216,7 +216,7 @@ static void weft_stream_recv_start(struct weft_op *op)
 	struct weft_stream *stream = &op->ep->stream;
 	bool news = stream->fill || stream->complete || op->ep->ended.reason;
 
-	/* The endpoint's end does not abort it: the rest of the stream comes first. */
+	/* The endpoint's end must not abort this receive while buffered data remains. */
 	list_del_init(&op->ep_node);
 	if ((op->req.sqe.flags & WEFT_SQE_NOWAIT) && (!news || stream->copying)) {
 		weft_op_abort(op, weft_local_status(WEFT_R_WOULD_WAIT));

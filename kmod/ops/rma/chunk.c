@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The pieces of a read, a write or a long send. A step finds the next, has it
- * placed on a rail, aims it with that rail's key, and posts it.
+ * Splits a read, a write or a long send into chunks. An xmit function finds the next chunk, has
+ * it placed on a connection, fills in the rkey for that connection, and posts it.
  *
- * One that is lost keeps its part of the local buffer, and goes before the rest.
- * It may go in smaller pieces, since the next rail can have other limits.
+ * A lost chunk keeps its range of the local buffer, and is posted again before any new one. It
+ * may be split further, since the next connection can have other limits.
  */
 #include "ep/tx_sched.h"
 #include "rma.h"
 
-/* Not every transport says which piece broke a rail, and such a one must not break them all. */
+/*
+ * Not every transport reports which chunk broke a connection. Limit the retries, so that such a
+ * chunk cannot break every connection in turn.
+ */
 #define WEFT_MAX_LOSSES	8
 
 static struct weft_chunk *weft_first_lost(struct weft_op *op)
@@ -35,12 +38,12 @@ static void weft_op_lose(struct weft_op *op, struct weft_chunk *chunk)
 		return;
 	}
 	list_add_tail(&chunk->send_req.node, &op->lost);
-	/* It holds a window, so it must not wait behind a job that waits for one. */
+	/* The lost chunk may hold a pin, so it must not queue behind an item that waits for one. */
 	weft_sched_remove(&op->item);
 	weft_op_queue_unordered(op, queue);
 }
 
-/* The piece has kept the import and the endpoint attached, so both outlast the operation. */
+/* The chunk's counts keep the import and the endpoint attached, even if the operation completes. */
 static void weft_op_chunk_done(struct weft_chunk *chunk, bool ok)
 {
 	struct weft_op *op = chunk->priv;
@@ -69,7 +72,7 @@ static void weft_op_chunk_done(struct weft_chunk *chunk, bool ok)
 	weft_endpoint_advance(ep);
 }
 
-/* Say where the next piece starts, and how long it can be if nothing from @end on is due. */
+/* Fill in where the next chunk starts, and its greatest length if it must stop at @end. */
 void weft_op_next_chunk(struct weft_op *op, struct weft_chunk *next, u64 end)
 {
 	const struct weft_chunk *lost = weft_first_lost(op);
@@ -85,7 +88,10 @@ void weft_op_next_chunk(struct weft_op *op, struct weft_chunk *next, u64 end)
 	};
 }
 
-/* On one of the rails that it has keys for. Room comes first, so that a stuck link pins nothing. */
+/*
+ * Choose a connection among @slots, those for which the operation has rkeys. This comes before
+ * pinning, so that a stuck link pins nothing.
+ */
 enum weft_xmit weft_op_place_chunk(struct weft_op *op, struct weft_chunk *next, unsigned long slots)
 {
 	struct weft_link *link = op->ep->link;
@@ -93,12 +99,12 @@ enum weft_xmit weft_op_place_chunk(struct weft_op *op, struct weft_chunk *next, 
 	slots &= weft_conns_usable(link);
 	if (!slots)
 		return WEFT_XMIT_WAIT;
-	/* On a floor's turn, more urgent jobs wait behind this one. */
+	/* If @op runs on its minimum share, more urgent items wait behind it; hence head_attr. */
 	return weft_chunk_place(link, next, slots, to_ep_link(link)->head_attr) ? WEFT_XMIT_OK :
 										  WEFT_XMIT_BUSY;
 }
 
-/* The start of it is on the wire again. */
+/* The first @len bytes of a lost chunk have been posted again. */
 static void weft_lost_advance(struct weft_chunk *lost, u32 len)
 {
 	lost->at += len;
@@ -129,8 +135,8 @@ static void weft_op_count_chunk(struct weft_op *op, const struct weft_range *ran
 }
 
 /*
- * Post a copy of @next, and take the job off its queue if that was the last before
- * @end, which is also as far as it may pin. If it fails, it aborts the operation.
+ * Post a copy of @next, pinning no further than @end. Dequeue the tx item if that was the last
+ * chunk before @end. A failure aborts the operation.
  */
 enum weft_xmit weft_op_post_chunk(struct weft_op *op, struct weft_chunk *next, u64 end)
 {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Exports: one for each import of a grant, with the keys that serve it on each rail.
+ * Exports: the owner's record of one import of a grant, with its MRs on each connection.
  *
- * One ends with the importer's RELEASE, with its CLOSE, or with the link, which
- * silence brings down. Only then are its keys destroyed.
+ * An export ends with the importer's RELEASE or CLOSE, or when the link fails, as it does if
+ * the importer falls silent. Only then are the MRs on working connections destroyed.
  */
 #include "ep/tx_sched.h"
 #include "grant.h"
@@ -30,7 +30,7 @@ static void weft_export_mr_gone(struct weft_mr *mr)
 		weft_export_free(export);
 }
 
-/* The importer uses the keys no more. */
+/* The importer no longer uses the rkeys. */
 static void weft_export_end(struct weft_export *export)
 {
 	const struct weft_grant_type *type = weft_grant_type(export->grant);
@@ -72,7 +72,7 @@ void weft_export_revoke(struct weft_export *export, u16 reason)
 	struct weft_endpoint *ep = export->ep;
 
 	weft_sched_remove(&export->item);
-	/* On an endpoint that has ended, CLOSE asks for the same. */
+	/* If the endpoint has ended, its CLOSE has the same effect as a REVOKE. */
 	if (!export->revoked && !ep->ended.reason) {
 		weft_send_pair(ep, WEFT_FRAME_REVOKE, export->id, reason);
 		weft_watchdog_arm(ep->link, &export->watchdog);
@@ -80,7 +80,7 @@ void weft_export_revoke(struct weft_export *export, u16 reason)
 	export->revoked = export->revoked ?: reason;
 }
 
-/* Returns why not, or zero. */
+/* Register the grant's next MR and describe it in @wire. Returns a failure reason, or zero. */
 static u16 weft_export_add_mr(struct weft_export *export, struct weft_wire_rkey *wire)
 {
 	const struct weft_grant *grant = export->grant;
@@ -135,7 +135,7 @@ static void weft_export_send(struct weft_export *export, const struct weft_wire_
 	memcpy(frame->rkeys, rkeys, flex_array_size(frame, rkeys, count));
 }
 
-/* Register one frame's worth of keys, and send them. Returns why not, or zero. */
+/* Register one frame's worth of MRs, and send their rkeys. Returns a failure reason, or zero. */
 static u16 weft_export_add_mrs(struct weft_export *export)
 {
 	struct weft_wire_rkey rkeys[WEFT_RKEYS_PER_FRAME];
@@ -179,7 +179,7 @@ static enum weft_xmit weft_export_xmit(struct weft_tx_item *item)
 	return WEFT_XMIT_OK;
 }
 
-/* See to it that every rail gets its keys. */
+/* Queue the work that registers MRs and sends rkeys for each connection that lacks them. */
 void weft_export_start(struct weft_export *export)
 {
 	if (export->grant->region && !export->revoked && !export->item.flow)
@@ -199,7 +199,7 @@ static void weft_export_lose_conn(struct weft_export *export, const struct weft_
 		export->conn = NULL;
 }
 
-/* The rail has come up, or gone down. */
+/* @conn has come up or gone down. */
 void weft_exports_conn_changed(struct weft_endpoint *ep, const struct weft_conn *conn)
 {
 	struct weft_export *export;
@@ -213,7 +213,10 @@ void weft_exports_conn_changed(struct weft_endpoint *ep, const struct weft_conn 
 	}
 }
 
-/* Returns why not, or zero. If the grant has no region yet, the caller starts it again. */
+/*
+ * Returns a failure reason, or zero. If the grant has no region yet, the caller must call
+ * weft_export_start() once it has.
+ */
 u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 id)
 {
 	struct weft_export *export = weft_context_zalloc(ep->object.ctx, sizeof(*export));
@@ -254,7 +257,7 @@ u16 weft_export_create(struct weft_endpoint *ep, struct weft_grant *grant, u32 i
 	return 0;
 }
 
-/* The one with that number, if it is still the grant's. */
+/* Find export @id, if that still belongs to @grant. */
 struct weft_export *weft_export_find(struct weft_endpoint *ep, u32 id,
 				     const struct weft_grant *grant)
 {
@@ -263,7 +266,7 @@ struct weft_export *weft_export_find(struct weft_endpoint *ep, u32 id,
 	return export && export->grant == grant ? export : NULL;
 }
 
-/* The one that a question is about. If it is revoked, this gives the answer and NULL. */
+/* Find the export that an RPC names. If it is gone or revoked, send the reply and return NULL. */
 struct weft_export *weft_export_for_rpc(struct weft_endpoint *ep, u32 id)
 {
 	struct weft_export *export = xa_load(&ep->exports, id);

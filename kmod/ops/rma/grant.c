@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The grants that a process makes, and how a peer gets at one: by token or name.
+ * The grants that a process makes, and how a peer imports one by token or by name.
  *
- * Revoking asks each importer to stop, and is complete when the last export has
- * gone. Expiring is a revoke that nobody waits for.
+ * Revoking a grant asks each importer to stop, and is complete when the last export has gone.
+ * Expiry is a revoke that no request waits for.
  */
 #include <crypto/algapi.h>
 
@@ -13,10 +13,10 @@
 struct weft_user_grant {
 	struct weft_grant grant;
 	u8 secret[WEFT_SECRET_SIZE];
-	u32 endpoint;			/* the only one that may import it, or zero */
+	u32 endpoint;			/* the only endpoint that may import it, or zero */
 	struct weft_request *revoke;
 	struct hlist_head rdmacg;
-	struct rb_node node;		/* under the owner's lock */
+	struct rb_node node;		/* in weft_ep_context.names, under its lock */
 	char name[WEFT_NAME_SIZE];
 };
 
@@ -57,7 +57,7 @@ static void weft_name_unlink(struct weft_ep_context *ectx, struct rb_node *node)
 	RB_CLEAR_NODE(node);
 }
 
-/* An expired grant has lost its name, even if its worker is yet to notice. */
+/* An expired grant has lost its name, even if its expiry work has not run yet. */
 static struct weft_user_grant *weft_name_find(struct weft_ep_context *ectx, const char *name)
 {
 	struct rb_node *node = rb_find(name, &ectx->names, weft_name_compare);
@@ -71,8 +71,9 @@ static struct weft_user_grant *weft_name_find(struct weft_ep_context *ectx, cons
 	return NULL;
 }
 
-/* Returns why not, or zero. */
-static u16 weft_user_grant_export(struct weft_user_grant *user_grant, struct weft_endpoint *ep, u32 id)
+/* Returns the reason for refusing, or zero. */
+static u16 weft_user_grant_export(struct weft_user_grant *user_grant, struct weft_endpoint *ep,
+				  u32 id)
 {
 	if (weft_grant_expired(&user_grant->grant))
 		return WEFT_R_EXPIRED;
@@ -110,7 +111,8 @@ static u16 weft_token_redeem(struct weft_endpoint *ep, const struct weft_wire_to
 		return WEFT_R_TOKEN_OWNER;
 
 	object = weft_handle_get(ctx, le32_to_cpu(token->grant), WEFT_KIND_GRANT, &status);
-	if (object && !crypto_memneq(to_user_grant(object)->secret, token->secret, WEFT_SECRET_SIZE))
+	if (object &&
+	    !crypto_memneq(to_user_grant(object)->secret, token->secret, WEFT_SECRET_SIZE))
 		reason = weft_user_grant_export(to_user_grant(object), ep, id);
 	weft_object_put(object);
 	return reason;
@@ -162,7 +164,7 @@ int weft_on_lookup(struct weft_endpoint *ep, const void *body, u32 len)
 	return weft_import_answered(ep, id, weft_name_redeem(ep, lookup->name, id));
 }
 
-/* Takes the links' locks, one after another. */
+/* Takes the lock of each export's link in turn. */
 static void weft_user_grant_revoke(struct weft_user_grant *user_grant, u16 reason)
 {
 	struct weft_ep_context *ectx = to_ep_context(user_grant->grant.object.ctx);
@@ -183,7 +185,7 @@ static void weft_user_grant_revoke(struct weft_user_grant *user_grant, u16 reaso
 		id = export->id;
 		spin_unlock(&grant->lock);
 
-		/* It may have ended while we held neither lock, so look it up again. */
+		/* The export may have ended while we held neither lock, so look it up again. */
 		weft_link_lock(ep->link);
 		export = weft_export_find(ep, id, grant);
 		if (export)
@@ -241,7 +243,7 @@ static const struct weft_grant_type weft_user_grant_type = {
 	.unused	= weft_user_grant_unused,
 };
 
-/* Only the holder of the context's lock adds names, so one that is free stays free. */
+/* Names are added only under the context's mutex, so a name found free here stays free. */
 static int weft_user_grant_publish(struct weft_user_grant *user_grant, struct weft_grant_arg *in)
 {
 	struct weft_grant *grant = &user_grant->grant;

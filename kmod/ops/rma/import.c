@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Imports: asking for a grant or a lease, collecting its keys, and giving them back. */
+/* Imports: asking for a grant or a lease, collecting its rkeys, and releasing it. */
 #include "ep/tx_sched.h"
 #include "rma.h"
 
@@ -19,7 +19,7 @@ void weft_imports_lose_conn(struct weft_endpoint *ep, const struct weft_conn *co
 		weft_import_drop_rkeys(import, conn->slot);
 }
 
-/* Release an ended import once no piece uses its keys. This may free it. */
+/* Release an ended import once no chunk uses its rkeys. This may free the import. */
 void weft_import_advance(struct weft_import *import)
 {
 	struct weft_endpoint *ep = import->ep;
@@ -59,7 +59,7 @@ static void weft_import_free(struct weft_object *object)
 
 static const struct weft_object_type weft_import_type = { .free = weft_import_free };
 
-/* Its first reference is the endpoint's. */
+/* The first reference belongs to the endpoint. */
 static struct weft_import *weft_import_create(struct weft_endpoint *ep)
 {
 	struct weft_import *import = weft_context_zalloc(ep->object.ctx, sizeof(*import));
@@ -77,7 +77,7 @@ static struct weft_import *weft_import_create(struct weft_endpoint *ep)
 	return import;
 }
 
-/* The request's copy is the frame's body, but for the id. */
+/* req.copy holds the frame's body, complete except for the import's id. */
 static enum weft_xmit weft_import_xmit(struct weft_tx_item *item)
 {
 	struct weft_op *op = item_to_op(item);
@@ -100,7 +100,7 @@ static enum weft_xmit weft_import_xmit(struct weft_tx_item *item)
 			     op->length);
 	memcpy(body, op->req.copy, op->length);
 	*body = cpu_to_le32(op->import->id);
-	/* Zeroing memory takes as long as it takes. */
+	/* No watchdog for a lease: the owner must zero the memory, which can take any time. */
 	if (!op->import->lease)
 		weft_watchdog_arm(op->ep->link, &op->watchdog);
 	return WEFT_XMIT_OK;
@@ -111,7 +111,7 @@ static void weft_import_start(struct weft_op *op)
 	weft_op_queue(op, WEFT_Q_CONTROL, weft_import_xmit);
 }
 
-/* It need not wait: the RELEASE undoes whatever the owner does meanwhile. */
+/* No answer is needed: the RELEASE undoes whatever the owner does meanwhile. */
 static void weft_import_abort(struct weft_op *op)
 {
 	if (!op->import)
@@ -125,7 +125,7 @@ static const struct weft_op_type weft_importing_type = {
 	.abort	= weft_import_abort,
 };
 
-/* Returns the body of the frame, zeroed. */
+/* Allocate the zeroed body of the request's frame. Returns NULL on failure. */
 static void *weft_import_prepare(struct weft_request *req, size_t len)
 {
 	weft_op_init(req, &weft_importing_type, to_endpoint(req->target))->length = len;
@@ -196,7 +196,7 @@ static void weft_import_wake(struct weft_import *import)
 		weft_sched_wake_item(&op->item);
 }
 
-/* The first KEYS frame gives the grant's shape. Returns whether this one fits it. */
+/* The first RKEYS frame sets the length, rights and head. Returns whether this frame agrees. */
 static bool weft_import_shape(struct weft_import *import, const struct weft_wire_rkeys *rkeys)
 {
 	u32 rights = le32_to_cpu(rkeys->rights) & WEFT_RIGHTS;

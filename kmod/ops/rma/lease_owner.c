@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Leases, at the owner: a grant with no handle and one export, on memory that a
- * worker allocates. One that is handed back arrives at once, like a message, so
- * that a CLOSE cannot overtake it; its receive then waits for the keys to go.
+ * Leases, at the owner. A lease is a grant with no handle and one export, on memory that a
+ * worker allocates. A lease that is handed back is matched at once, like a message, so that a
+ * CLOSE cannot overtake it. Its receive then waits until the MRs are gone.
  */
 #include "grant.h"
 
@@ -10,7 +10,7 @@
 
 static_assert(WEFT_MAX_LEASE == WEFT_MAX_REGION);
 
-/* Under the lock of its endpoint's link. Each of its works, while queued, holds a reference. */
+/* Under the lock of the endpoint's link. Each queued work item holds a reference. */
 struct weft_lease {
 	struct weft_grant grant;
 	struct weft_endpoint *ep;
@@ -20,7 +20,7 @@ struct weft_lease {
 	struct delayed_work fill;
 	bool on_quota;
 	bool released;
-	bool returned;			/* its arrival, or else its receive, holds a reference */
+	bool returned;			/* its envelope, or later its receive, holds a reference */
 	struct weft_op *receive;
 };
 
@@ -49,7 +49,7 @@ int weft_lend_ioctl(struct weft_context *ctx, struct weft_arg *arg)
 	return 0;
 }
 
-/* Returns why not, with a @detail, or zero. */
+/* Returns zero, or the reason for refusing with its status detail in @detail. */
 static u16 weft_quota_take(struct weft_ep_context *ectx, u64 len, u32 *ms, u64 *detail)
 {
 	u16 reason = 0;
@@ -113,7 +113,7 @@ static void weft_lease_expire(struct work_struct *work)
 	weft_object_put(&grant->object);
 }
 
-/* The worker is the grant's first user. */
+/* Allocate the lease's memory. This work holds the first count in grant->users. */
 static void weft_lease_fill(struct work_struct *work)
 {
 	struct weft_lease *lease = container_of(work, struct weft_lease, fill.work);
@@ -123,13 +123,13 @@ static void weft_lease_fill(struct work_struct *work)
 	struct weft_region *region = NULL;
 	struct weft_export *export;
 
-	/* This also waits for the leases that were released ahead of it to be uncharged. */
+	/* Taking the lock also waits until leases released before this ALLOC are uncharged. */
 	weft_link_lock(link);
 	export = weft_export_find(lease->ep, lease->id, grant);
 	weft_link_post(link);
 	weft_link_unlock(link);
 	if (export) {
-		/* Waiting would take a worker from everybody's deadlines. */
+		/* Sleeping here would tie up a worker that other contexts' deadlines need. */
 		if (!mutex_trylock(&ectx->fill_lock)) {
 			queue_delayed_work(weft_wq, &lease->fill, 1);
 			return;
@@ -175,7 +175,7 @@ static void weft_lease_hand_over(struct weft_lease *lease)
 	weft_op_try_complete(op);
 }
 
-/* Its receive takes the arrival's reference, and can no longer be stopped. */
+/* The receive takes over the envelope's reference, and can no longer be cancelled. */
 void weft_lease_deliver(struct weft_lease *lease, struct weft_op *op)
 {
 	lease->receive = op;
@@ -185,7 +185,7 @@ void weft_lease_deliver(struct weft_lease *lease, struct weft_op *op)
 		weft_lease_hand_over(lease);
 }
 
-/* Its arrival is dropped. */
+/* The lease's envelope is being dropped. @lease may be NULL. */
 void weft_lease_discard(struct weft_lease *lease)
 {
 	if (!lease)
@@ -194,7 +194,7 @@ void weft_lease_discard(struct weft_lease *lease)
 	weft_object_put(&lease->grant.object);
 }
 
-/* Now, since the frame behind the RELEASE may be an ALLOC. */
+/* Return the quota at once, since the frame after the RELEASE may be an ALLOC. */
 static void weft_lease_released(struct weft_grant *grant)
 {
 	WRITE_ONCE(to_lease(grant)->released, true);
@@ -245,14 +245,15 @@ static struct weft_lease *weft_lease_alloc(struct weft_endpoint *ep,
 	return lease;
 }
 
-/* Returns whether the worker has taken over the reference. */
+/* Returns whether the fill work has taken over the caller's reference. */
 static bool weft_lease_begin(struct weft_lease *lease)
 {
 	struct weft_endpoint *ep = lease->ep;
 	u64 detail;
 	u16 reason;
 
-	reason = weft_quota_take(to_ep_context(ep->object.ctx), lease->grant.len, &lease->ms, &detail);
+	reason = weft_quota_take(to_ep_context(ep->object.ctx), lease->grant.len, &lease->ms,
+				 &detail);
 	if (reason) {
 		weft_send_note(ep, WEFT_FRAME_DENY, lease->id, reason, detail);
 		return false;
@@ -306,7 +307,7 @@ int weft_on_renew(struct weft_endpoint *ep, const void *body, u32 len)
 	return 0;
 }
 
-/* For a RETURN. Gives the lease with a reference, NULL if it has lapsed, or -EPROTO. */
+/* Handle a RETURN. Returns the lease with a reference, NULL if it has ended, or -EPROTO. */
 struct weft_lease *weft_lease_take_back(struct weft_endpoint *ep, u32 id)
 {
 	struct weft_export *export = weft_export_for_rpc(ep, id);

@@ -20,7 +20,7 @@ static void weft_renew_start(struct weft_op *op)
 	weft_op_queue(op, WEFT_Q_RPCS, weft_renew_xmit);
 }
 
-/* No fence holds it up, since the lease would lapse meanwhile. */
+/* A renewal ignores fences, since the lease could expire while it waited. */
 static const struct weft_op_type weft_renew_type = {
 	.start	= weft_renew_start,
 	.forget	= weft_rpc_forget,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Remotes: the handles on an import, and slices of them. */
+/* Remotes: the handles that refer to an import, or to a slice of one. */
 #include "ring/ring.h"
 #include "rma.h"
 
@@ -23,8 +23,8 @@ struct weft_op *weft_remote_op(struct weft_request *req, const struct weft_op_ty
 }
 
 /*
- * This check, before anything is posted, is what makes a shared queue pair safe.
- * After it the request's offset counts from the start of the grant.
+ * Check the access before anything is posted. That makes it safe to share a QP, which a remote
+ * access error would break. Afterwards sqe.offset counts from the start of the grant.
  */
 int weft_remote_resolve(struct weft_request *req, u64 len, u32 rights)
 {
@@ -67,7 +67,7 @@ static const struct weft_object_type weft_remote_type = {
 	.free	= weft_remote_free,
 };
 
-/* Make one with a handle, as the result of @req. */
+/* Create a remote with a handle, as the result of @req. */
 int weft_remote_create(struct weft_import *import, u64 offset, u64 len, u32 rights,
 		       struct weft_request *req, struct weft_status *status)
 {

@@ -12,7 +12,8 @@ int weft_rw_issue(struct weft_request *req);
 
 /* chunk.c */
 void weft_op_next_chunk(struct weft_op *op, struct weft_chunk *next, u64 end);
-enum weft_xmit weft_op_place_chunk(struct weft_op *op, struct weft_chunk *next, unsigned long slots);
+enum weft_xmit weft_op_place_chunk(struct weft_op *op, struct weft_chunk *next,
+				   unsigned long slots);
 enum weft_xmit weft_op_post_chunk(struct weft_op *op, struct weft_chunk *next, u64 end);
 
 /* atomic.c */

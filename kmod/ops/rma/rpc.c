@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Questions: the frames that a RESULT answers, in the order in which they were asked. */
+/* RPCs: the frames that the peer answers with an RPC_REPLY, in the order they were sent. */
 #include "ep/tx_sched.h"
 #include "rma.h"
 
-/* For a step. Returns the frame's body, or NULL if the link has no room. */
+/* Called from an xmit function. Returns the frame's body, or NULL if the link has no room. */
 void *weft_rpc_call(struct weft_op *op, u8 type, size_t len)
 {
 	struct weft_endpoint *ep = op->ep;
@@ -59,7 +59,7 @@ int weft_on_rpc_reply(struct weft_endpoint *ep, const void *body, u32 len)
 	op->took_effect = op->finished;
 	if (!op->finished && !op->req.status.reason)
 		weft_rpc_refused(op, le32_to_cpu(result->reason), op->req.value);
-	/* A REVOKE follows, but whoever sees this completion must find the lease gone. */
+	/* A REVOKE follows, but the lease must be gone by the time this completion is seen. */
 	if (op->finished && op->req.sqe.opcode == WEFT_OP_HAND_BACK)
 		weft_import_end(op->import, weft_peer_status(ep, WEFT_R_HANDED_BACK));
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One-sided reads and writes, and the immediate data behind a write. */
+/* One-sided reads and writes, and the immediate data that follows a write. */
 #include "ep/credit.h"
 #include "ep/tx_sched.h"
 #include "mem/buffer.h"
 #include "rma.h"
 
-/* Up to here a transfer delays the frames on lane 0 no more than a packet would. */
+/* A transfer up to this size delays the frames on the control QP no more than a packet would. */
 #define WEFT_SMALL_TRANSFER	WEFT_PACKET_SIZE
 
 static bool weft_rw_is_bulk(const struct weft_op *op)
@@ -28,7 +28,10 @@ static enum weft_xmit weft_immediate_xmit(struct weft_tx_item *item)
 	return WEFT_XMIT_OK;
 }
 
-/* All has landed. A frame sent any sooner could come by another rail than a write that is lost. */
+/*
+ * All data has been placed. The IMMEDIATE must wait until now: sent sooner, it could arrive on
+ * another connection while a write is lost.
+ */
 static void weft_rw_conclude(struct weft_op *op)
 {
 	if (op->req.sqe.opcode != WEFT_OP_WRITE_IMM)
@@ -44,7 +47,7 @@ static void weft_rw_moved(struct weft_op *op, const struct weft_chunk *chunk)
 		weft_rw_conclude(op);
 }
 
-/* A piece ends with its key. */
+/* Fill in the chunk's rkey and remote address. A chunk cannot extend past the end of its MR. */
 static void weft_rw_resolve(const struct weft_op *op, struct weft_chunk *next)
 {
 	const struct weft_import *import = op->import;
