@@ -40,7 +40,7 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 
 /*
  * Whether another task waits for this CPU. With lazy preemption, from 6.13 on, need_resched()
- * and cond_resched() hear of that only at the next tick.
+ * and cond_resched() see such a task only at the next tick.
  */
 static inline bool weft_cpu_wanted(void)
 {
@@ -67,8 +67,8 @@ static inline bool weft_cpu_wanted(void)
 #endif
 
 /*
- * Before 7.1 a dma-buf's importer must have a callback for moves, though what is pinned never
- * moves. Since then, to have one is to promise that the buffer can be revoked.
+ * Before 7.1 a dma-buf importer must have a move callback, although a pinned buffer never
+ * moves. From 7.1 on, having the callback declares that the buffer can be revoked.
  */
 #if KERNEL_VERSION(7, 1, 0) > LINUX_VERSION_CODE
 #define WEFT_PINNED_IMPORTER .move_notify = weft_ignore_move,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What every layer does with a context: allocating at its expense, and letting go of it. */
+/* Context helpers for every layer: allocation charged to a context, and dropping references. */
 #include <linux/memcontrol.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
@@ -13,7 +13,7 @@ MODULE_PARM_DESC(strict, "Behave as with the least capable hardware, and check e
 
 struct workqueue_struct *weft_wq;
 
-/* Undo with kvfree(). Without a context the node pays, and it is fit for DMA. */
+/* Undo with kvfree(). If @ctx is NULL, no cgroup is charged and the memory is fit for DMA. */
 void *weft_context_zalloc(struct weft_context *ctx, size_t size)
 {
 	if (!ctx)
@@ -22,13 +22,14 @@ void *weft_context_zalloc(struct weft_context *ctx, size_t size)
 }
 
 /*
- * For what a peer has been promised room for. If the cgroup is full it is overdrawn, as far
- * as the user's ration goes. Undo with kvfree(), and weft_overdraft_return() of *@overdraft.
+ * Allocate for data that a peer has been given credits for. If the cgroup is full, exceed its
+ * limit, up to the user's WEFT_UCOUNT_OVERDRAFT. Undo with kvfree() and weft_overdraft_return()
+ * of *@overdraft.
  */
 void *weft_context_alloc_credited(struct weft_context *ctx, size_t size, u16 *overdraft)
 {
 	void *memory = weft_charged_to(ctx, kvmalloc(size, WEFT_GFP_CHARGED));
-	/* A cgroup is charged by whole pages, whose rest later allocations then use. */
+	/* A cgroup is charged in whole pages. Later allocations use the rest of the page. */
 	u16 kib = PAGE_ALIGN(size) / SZ_1K;
 	struct weft_status status;
 
@@ -71,7 +72,7 @@ void weft_context_put(struct weft_context *ctx)
 	kref_put(&ctx->ref, ctx->release);
 }
 
-/* The timer wheel can be an eighth late, so this comes early, and the work aims again. */
+/* The timer wheel can be an eighth late, so aim early. The work then re-arms itself. */
 unsigned long weft_delay_until(u64 deadline)
 {
 	u64 now = ktime_get_ns();

@@ -8,7 +8,7 @@
  *	  weft_rdmacg_lock
  *	  weft_port_lock
  *	  weft_ep_context.fill_lock
- *	  weft_group.leave_lock, and then
+ *	  weft_group.leave_lock		taken before weft_link.lock
  *	  weft_link.lock		never two at once, never across a page fault
  *	    weft_services_lock
  *	    weft_matcher.lock
@@ -16,9 +16,9 @@
  *	      weft_devices_lock		also under the RTNL
  *	    weft_dma_maps_lock
  *	    weft_ucounts_lock
- *	      the spinlocks, none inside another, but for
- *	      weft_pin_budget.lock, then weft_context.mm_work_lock, and
- *	      weft_arbiter.lock or that of weft_device.keys, then weft_link.event_lock
+ *	      the spinlocks, which do not nest, except:
+ *	      weft_pin_budget.lock, then weft_context.mm_work_lock
+ *	      weft_arbiter.lock or the xa_lock of weft_device.mrs, then weft_link.event_lock
  */
 #ifndef WEFT_CONTEXT_H
 #define WEFT_CONTEXT_H
@@ -43,7 +43,7 @@ struct weft_object;
 struct weft_pin_budget;
 struct weft_sqpoll;
 
-/* The handle that was looked up last. */
+/* The last handle of one kind that was looked up. */
 struct weft_recent {
 	u32 handle;
 	struct weft_object *object;
@@ -57,20 +57,20 @@ struct weft_context {
 	struct mmu_notifier notifier;
 	struct work_struct last_put;
 	struct weft_pin_budget *budget;
-	u64 id;				/* random; tokens name their owner by it */
-	unsigned long memlock;		/* the limit in pages, when the process last asked to pin */
-	s64 clock_offset;		/* of its time namespace, at its last ioctl */
-	bool trusted;			/* to keep other users waiting */
+	u64 id;				/* random; identifies the owner in a token */
+	unsigned long memlock;		/* RLIMIT_MEMLOCK in pages, as of the last request to pin */
+	s64 clock_offset;		/* of the time namespace, as of the last ioctl */
+	bool trusted;			/* has CAP_SYS_NICE: may keep other users waiting */
 	bool foreign;			/* opened outside the initial network namespace */
 
-	/* Who opened it, for the statistics. */
+	/* Who opened the context, for the statistics. */
 	u32 number;
 	kuid_t uid;
 	struct pid *pid;
 	char command[TASK_COMM_LEN];
 	atomic64_t cpu_time;
 
-	/* Fixed once rings is set. */
+	/* Constant once @rings is set. */
 	struct weft_rings *rings;
 	struct weft_sqe *sqes;
 	struct weft_cqe *cqes;
@@ -85,20 +85,20 @@ struct weft_context {
 	struct weft_sqpoll *sqpoll;
 
 	/*
-	 * Serializes submitting, cancelling and closing. While it is held no
-	 * request is reused and no handle goes away.
+	 * Serializes submitting, cancelling and closing. While this lock is held, no request is
+	 * reused and no handle goes away.
 	 */
 	struct mutex lock;
 	u32 sq_head;
-	u64 submitted;			/* the same, but it does not wrap */
-	u64 batch_end;			/* that count, once all published entries are taken */
+	u64 submitted;			/* sq_head, but without wrapping */
+	u64 batch_end;			/* @submitted, once all published entries are taken */
 	struct weft_recent recent[WEFT_KIND_GROUP + 1];	/* by kind */
 	struct weft_link *link;		/* used last, and polled by waiters */
-	bool link_dirty;		/* it has work that is not posted yet */
+	bool link_dirty;		/* @link has work that is not posted yet */
 	u64 next_expiry;
 	struct delayed_work expiry;
 
-	/* The array's own lock guards the other three. */
+	/* The xarray's own lock guards the three fields after it. */
 	struct xarray handles;
 	u32 next_handle;
 	u32 nr_handles;
@@ -123,21 +123,24 @@ struct weft_context {
 	struct work_struct mm_worker;
 	atomic_t mm_runners;
 
-	atomic_t nr_regions;		/* of memory that the process can reach, windows too */
+	atomic_t nr_regions;		/* regions that the process can reach, including pins */
 	wait_queue_head_t waiters;
 };
 
-/* For contexts' work. It never waits for a context's lock, which a page fault can hold. */
+/*
+ * Runs contexts' deferred work. No work on this queue waits for a context's lock, which can be
+ * held across a page fault.
+ */
 extern struct workqueue_struct *weft_wq;
 extern bool weft_strict;
 
-/* Whoever serves a link serves others too, so this fails rather than wait for the OOM killer. */
+/* A task that serves a link serves other contexts too, so fail and do not invoke the OOM killer. */
 #define WEFT_GFP_CHARGED	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
-/* This goes beyond a full cgroup's limit, and kills nothing. */
+/* Exceeds a full cgroup's limit, and kills no process. */
 #define WEFT_GFP_OVERDRAW	(WEFT_GFP_CHARGED | __GFP_NOFAIL)
 
-/* Have the context pay for what @call allocates with those flags, whichever task makes it. */
+/* Charge @ctx for what @call allocates with the flags above, whichever task runs @call. */
 #define weft_charged_to(ctx, call) ({					\
 	struct mem_cgroup *old_ = set_active_memcg((ctx)->memcg);	\
 	typeof(call) result_ = (call);					\
@@ -160,13 +163,13 @@ static inline bool weft_context_is_current(const struct weft_context *ctx)
 	return current->mm == ctx->mm;
 }
 
-/* Whether this task may follow the context's pointers. */
+/* Whether the current task may dereference the context's user pointers. */
 static inline bool weft_pointers_valid(const struct weft_context *ctx)
 {
 	return weft_context_is_current(ctx) && !READ_ONCE(ctx->dead);
 }
 
-/* From the process's CLOCK_MONOTONIC to the kernel's. Zero stays zero, which is never. */
+/* From the process's CLOCK_MONOTONIC to the kernel's. Zero means never, and stays zero. */
 static inline u64 weft_time_from_user(const struct weft_context *ctx, u64 time)
 {
 	s64 offset = READ_ONCE(ctx->clock_offset), result;

@@ -35,7 +35,7 @@ static void weft_counters_add_latency(struct weft_counters *counters, u64 ns)
 	counters->latency_max = max(counters->latency_max, ns);
 	if (++counters->latencies[weft_latency_bin(ns)] < U32_MAX)
 		return;
-	/* Halving them all keeps the percentiles. */
+	/* Halving every bin keeps the percentiles. */
 	for (int i = 0; i < WEFT_LATENCY_BINS; i++)
 		counters->latencies[i] /= 2;
 }
@@ -96,7 +96,7 @@ static u64 weft_bytes_a_second(u64 in_period)
 	return mul_u64_u32_shr(in_period, NSEC_PER_SEC, WEFT_PERIOD_SHIFT);
 }
 
-/* This period so far, and as much of the one before as makes up a whole. */
+/* The bytes of one period's length up to @now: this period, and a share of the one before. */
 static u64 weft_counters_recent(const struct weft_counters *counters, u64 now)
 {
 	u32 rest = BIT(WEFT_PERIOD_SHIFT) - now % BIT(WEFT_PERIOD_SHIFT);

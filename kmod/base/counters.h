@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Counters of completed requests, their bytes and their latencies. */
 #ifndef WEFT_COUNTERS_H
 #define WEFT_COUNTERS_H
 
@@ -9,7 +10,7 @@
 
 struct weft_request;
 
-/* What a context, an endpoint or a link has done. Its owner does the locking. */
+/* What a context, an endpoint or a link has done. The containing structure does the locking. */
 struct weft_counters {
 	u64 born;
 	u64 ops[WEFT_NR_STAT_TYPES];
@@ -17,7 +18,7 @@ struct weft_counters {
 	u64 errors;
 	u64 retries;
 
-	u64 period;		/* the last in which a request succeeded */
+	u64 period;		/* the last period in which a request succeeded */
 	u64 period_bytes;
 	u64 previous_bytes;	/* of the period before */
 	u64 peak_bytes;

@@ -4,12 +4,12 @@
 
 #include "object.h"
 
-/* As many as one node of an xarray holds. */
+/* As many handles as one node of an xarray holds. */
 #define WEFT_HANDLE_BLOCK	64
 
 /*
- * Contexts draw their numbers from one sequence, a block at a time, so that a handle
- * of one names nothing in another. It starts at random, to differ between nodes too.
+ * All contexts draw handles from one sequence, a block at a time, so that one context's handle
+ * is invalid in another. The sequence starts at random, to differ between nodes too.
  */
 static atomic_t weft_next_block;
 
@@ -106,7 +106,7 @@ struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum w
 	return object;
 }
 
-/* Under the context's lock no handle goes away, and requests tend to name the same ones. */
+/* Caches the last lookup: requests tend to repeat handles, and under ctx->lock none goes away. */
 struct weft_object *weft_handle_get_locked(struct weft_context *ctx, u32 handle,
 					   enum weft_kind kind, struct weft_status *status)
 {
@@ -120,7 +120,7 @@ struct weft_object *weft_handle_get_locked(struct weft_context *ctx, u32 handle,
 	return recent->object;
 }
 
-/* Its reference passes to the caller. */
+/* The handle's reference passes to the caller. */
 void weft_handle_remove(struct weft_object *object, u32 handle)
 {
 	struct weft_context *ctx = object->ctx;

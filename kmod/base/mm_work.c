@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Chores: a context's work that needs its address space, and so may fault.
+ * mm work: deferred work that needs a context's address space, and so may fault.
  *
- * They run in order, one at a time, with no lock held. A thread of the process
- * that is in the module anyway, an attendant, does them; with none, a worker
- * borrows the address space. So a slow fault holds up only its own context.
+ * A context's items run in order, one at a time, with no lock held. A runner executes them: a
+ * thread that is in the module anyway and already has the address space. If there is no runner,
+ * a worker borrows the address space. So a slow fault delays only its own context.
  */
 #include <linux/kthread.h>
 #include <linux/poll.h>
@@ -27,7 +27,7 @@ bool weft_context_use_mm(struct weft_context *ctx)
 	return true;
 }
 
-/* This may end the context. */
+/* The mmput() may be the last, which ends the context. */
 void weft_context_unuse_mm(struct weft_context *ctx)
 {
 	set_active_memcg(NULL);
@@ -44,7 +44,7 @@ static void weft_mm_work_kick(struct weft_context *ctx)
 	/* Pairs with weft_mm_runner_leave(), and with a waiter's prepare_to_wait(). */
 	smp_mb();
 	if (atomic_read(&ctx->mm_runners)) {
-		/* With an event that epoll's entries pass over. */
+		/* EPOLLMSG wakes the runners, but not epoll. */
 		if (waitqueue_active(&ctx->waiters))
 			wake_up_poll(&ctx->waiters, EPOLLMSG);
 	} else if (!ctx->mm_worker_queued) {
@@ -88,7 +88,7 @@ unlock:
 	spin_unlock(&ctx->mm_work_lock);
 }
 
-/* An attendant does a last batch, and hands on the rest. */
+/* The departing runner runs one last batch, and leaves the rest to another runner or a worker. */
 void weft_mm_runner_leave(struct weft_context *ctx)
 {
 	if (weft_mm_work_due(ctx))
@@ -110,7 +110,7 @@ static bool weft_mm_work_paused(struct weft_context *ctx)
 	return paused;
 }
 
-/* For a dead context: only a chore that has begun can still follow a pointer. */
+/* Wait for running mm work. In a dead context, no later item dereferences a user pointer. */
 void weft_mm_work_wait(struct weft_context *ctx)
 {
 	wait_event_killable(ctx->waiters, weft_mm_work_paused(ctx));
@@ -125,7 +125,7 @@ void weft_mm_worker(struct work_struct *work)
 	ctx->mm_worker_queued = false;
 	spin_unlock(&ctx->mm_work_lock);
 
-	/* Without the address space they fail, which is what ends their requests. */
+	/* Without the address space the items fail, and so complete their requests. */
 	weft_mm_work_run(ctx);
 	if (has_mm)
 		weft_context_unuse_mm(ctx);

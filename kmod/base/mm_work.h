@@ -21,7 +21,7 @@ void weft_mm_runner_leave(struct weft_context *ctx);
 void weft_mm_work_wait(struct weft_context *ctx);
 void weft_mm_worker(struct work_struct *work);
 
-/* Until it leaves, the caller does not sleep for long while chores are due. */
+/* Until weft_mm_runner_leave(), the caller must not sleep for long while mm work is due. */
 static inline void weft_mm_runner_enter(struct weft_context *ctx)
 {
 	atomic_inc(&ctx->mm_runners);

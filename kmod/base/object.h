@@ -9,17 +9,17 @@ struct weft_request;
 
 struct weft_object_type {
 	enum weft_kind kind;
-	/* Whether the handle must stay for now. Optional. */
+	/* Returns an error if the handle cannot be closed yet. Optional. */
 	int (*busy)(struct weft_object *object, struct weft_status *status);
 	/*
-	 * The handle is gone. Without @req, so is the context. Returns true if
-	 * it will complete @req itself. Optional.
+	 * Called once the handle is removed. @req is NULL if the context is ending. Returns
+	 * true if the object will complete @req itself. Optional.
 	 */
 	bool (*close)(struct weft_object *object, struct weft_request *req);
 	void (*free)(struct weft_object *object);
 };
 
-/* Holds a reference on its context. Its handle and its requests hold one on it. */
+/* An object holds a reference on its context. Its handle and its requests each hold the object. */
 struct weft_object {
 	struct kref ref;
 	const struct weft_object_type *type;

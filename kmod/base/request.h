@@ -7,23 +7,23 @@
 
 struct weft_region;
 
-/* Part of a local buffer: an offset in a region, which it holds, or a plain pointer. */
+/* Part of a local buffer: an offset in @region, which the iov holds, or else a plain pointer. */
 struct weft_iov {
 	struct weft_region *region;
 	u64 addr;
 	u64 len;
 };
 
-/* A request's local buffer. No segment is empty. */
+/* A request's local buffer. No iov is empty. */
 struct weft_buffer {
 	struct weft_iov *iovs;
 	struct weft_iov only;
 	u64 len;
-	u64 cursor_at;			/* where the segment used last starts */
+	u64 cursor_at;			/* the offset at which iovs[cursor] starts */
 	u16 cursor;
 	u16 count;
-	bool plain;			/* some of it is a pointer */
-	bool no_cpu;			/* some of it only a device can reach */
+	bool plain;			/* some iov is a plain pointer */
+	bool no_cpu;			/* some iov is accessible only to a device */
 };
 
 struct weft_request {
@@ -31,10 +31,13 @@ struct weft_request {
 	struct weft_context *ctx;
 	struct weft_object *target;
 	struct weft_buffer buffer;
-	void *copy;			/* of an argument, or of data on its way */
+	void *copy;			/* a copy of an argument, or of data in transit */
 	u64 began;
 	u8 stat;			/* enum weft_stat_type */
-	/* For one of the module's own, in place of a completion. It may hold any link's lock. */
+	/*
+	 * Set in the module's own requests, and called in place of posting a completion. The
+	 * caller may hold any link's lock.
+	 */
 	void (*done)(struct weft_request *req);
 
 	/* What the completion will say. */
@@ -44,7 +47,7 @@ struct weft_request {
 	u64 tag;
 	u64 extra;
 	u64 ended;
-	u32 failed_on;			/* after a failure that stops fences: the endpoint */
+	u32 failed_on;			/* the endpoint, if the failure also fails its fences */
 	u16 flags;
 	bool partial;			/* len counts even after a failure */
 

@@ -117,7 +117,7 @@ int weft_status_set(struct weft_status *status, u16 reason, const u64 detail[3])
 	return status->error;
 }
 
-/* For an errno from a driver, or from the core on its behalf. */
+/* For an errno from an RDMA driver or the RDMA core. */
 int weft_fail_errno(struct weft_status *status, int err)
 {
 	if (err == -ENOMEM)

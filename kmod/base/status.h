@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Recording why a request or an ioctl failed. */
 #ifndef WEFT_STATUS_H
 #define WEFT_STATUS_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The module's tracepoints. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM weft
 
@@ -26,7 +27,7 @@ TRACE_EVENT(weft_submit,
 	    TP_printk("ctx=%u user_data=%llu opcode=%u handle=%u len=%llu", __entry->ctx,
 		      __entry->user_data, __entry->opcode, __entry->handle, __entry->len));
 
-/* A frame or a piece of the request has been given to its link. */
+/* A frame or a chunk of the request has been handed to its link. */
 TRACE_EVENT(weft_post,
 	    TP_PROTO(const struct weft_request *req, u32 link, u32 len),
 	    TP_ARGS(req, link, len),

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Per-user counts and limits of resources that the whole node shares. */
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
 #include <linux/sizes.h>
@@ -18,7 +19,7 @@ static struct weft_ucount {
 	WEFT_UCOUNT(WEFT_UCOUNT_CONTEXTS, WEFT_LIMIT_CONTEXTS, 4096),
 	WEFT_UCOUNT(WEFT_UCOUNT_POLL_THREADS, WEFT_LIMIT_POLL_THREADS, 4),
 	WEFT_UCOUNT(WEFT_UCOUNT_LINKS, WEFT_LIMIT_USER_LINKS, 2048),
-	/* Half of a queue's workers. Past it a link waits, so nobody is told. */
+	/* Half of a workqueue's workers. Further links wait, so no limit is reported. */
 	WEFT_UCOUNT(WEFT_UCOUNT_CONNECTS, 0, 128),
 	WEFT_UCOUNT(WEFT_UCOUNT_OVERDRAFT, 0, SZ_1M),
 };
@@ -28,10 +29,10 @@ MODULE_PARM_DESC(user_contexts, "How many contexts one user may have (default 40
 module_param_named(poll_threads, weft_ucounts[WEFT_UCOUNT_POLL_THREADS].most, uint, 0644);
 MODULE_PARM_DESC(poll_threads, "How many polling threads one user may have (default 4)");
 module_param_named(user_links, weft_ucounts[WEFT_UCOUNT_LINKS].most, uint, 0644);
-MODULE_PARM_DESC(user_links, "How many links one user may have dialled (default 2048)");
+MODULE_PARM_DESC(user_links, "How many outgoing links one user may have (default 2048)");
 module_param_named(user_overdraft_kib, weft_ucounts[WEFT_UCOUNT_OVERDRAFT].most, uint, 0644);
 MODULE_PARM_DESC(user_overdraft_kib,
-		 "How far accepted messages may overdraw one user's full cgroups (default 1 GiB)");
+		 "KiB by which one user's messages may exceed cgroup limits (default 1 GiB)");
 
 int weft_ucount_add(kuid_t uid, enum weft_ucount_type type, u32 many, struct weft_status *status)
 {

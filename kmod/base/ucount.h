@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How much one user may have of what the whole node shares. These take a mutex. */
+/* Per-user limits on resources that the whole node shares. These functions take a mutex. */
 #ifndef WEFT_UCOUNT_H
 #define WEFT_UCOUNT_H
 
@@ -11,15 +11,16 @@ enum weft_ucount_type {
 	WEFT_UCOUNT_CONTEXTS,
 	WEFT_UCOUNT_POLL_THREADS,
 	WEFT_UCOUNT_LINKS,
-	WEFT_UCOUNT_CONNECTS,	/* a link that has a worker, and no rail yet */
-	WEFT_UCOUNT_OVERDRAFT,	/* a KiB beyond a cgroup's limit */
+	WEFT_UCOUNT_CONNECTS,	/* links that occupy a worker and have no connection yet */
+	WEFT_UCOUNT_OVERDRAFT,	/* KiB allocated beyond a cgroup's limit */
 	WEFT_NR_UCOUNTS,
 };
 
 int weft_ucount_add(kuid_t uid, enum weft_ucount_type type, u32 many, struct weft_status *status);
 void weft_ucount_sub(kuid_t uid, enum weft_ucount_type type, u32 many);
 
-static inline int weft_ucount_inc(kuid_t uid, enum weft_ucount_type type, struct weft_status *status)
+static inline int weft_ucount_inc(kuid_t uid, enum weft_ucount_type type,
+				  struct weft_status *status)
 {
 	return weft_ucount_add(uid, type, 1, status);
 }

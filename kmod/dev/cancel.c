@@ -31,7 +31,7 @@ static void weft_request_cancel(struct weft_context *ctx, struct weft_request *r
 	spin_lock(&ctx->cq_lock);
 }
 
-/* Cancel a bucket's requests, or those with *@user_data. Returns whether there were any. */
+/* Cancel a bucket's requests: all, or those with *@user_data. Returns whether any was found. */
 static bool weft_bucket_cancel(struct weft_context *ctx, struct hlist_head *bucket,
 			       const u64 *user_data)
 {

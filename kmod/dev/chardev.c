@@ -111,11 +111,12 @@ static const struct weft_ioctl {
 	u32 traits;
 	u32 flags;
 } weft_ioctls[] = {
-#define WEFT_IOCTL(cmd, run, arg, ...) [_IOC_NR(cmd)] = { run, sizeof(struct arg), __VA_ARGS__ }
+#define WEFT_IOCTL(cmd, run, arg, ...) \
+	[_IOC_NR(cmd)] = { run, sizeof(struct arg), __VA_ARGS__ }
 	WEFT_IOCTL(WEFT_IOC_QUERY, weft_query_ioctl, weft_query_arg, WEFT_REPLIES),
 	WEFT_IOCTL(WEFT_IOC_DEVICE, weft_device_ioctl, weft_device_arg, WEFT_REPLIES),
-	WEFT_IOCTL(WEFT_IOC_SETUP, weft_setup_ioctl, weft_setup_arg,
-		   WEFT_LOCKED | WEFT_REPLIES, WEFT_SETUP_POLL | WEFT_SETUP_NO_LOCAL | WEFT_SETUP_ANYONE),
+	WEFT_IOCTL(WEFT_IOC_SETUP, weft_setup_ioctl, weft_setup_arg, WEFT_LOCKED | WEFT_REPLIES,
+		   WEFT_SETUP_POLL | WEFT_SETUP_NO_LOCAL | WEFT_SETUP_ANYONE),
 	WEFT_IOCTL(WEFT_IOC_ENTER, weft_enter_ioctl, weft_enter_arg, WEFT_NEEDS_RINGS),
 	WEFT_IOCTL(WEFT_IOC_CANCEL, weft_cancel_ioctl, weft_cancel_arg,
 		   WEFT_CONTROL, WEFT_CANCEL_ALL),
@@ -153,7 +154,7 @@ static int weft_ioctl_run(struct weft_context *ctx, const struct weft_ioctl *ioc
 	if (!weft_context_is_current(ctx))
 		return weft_fail(&arg->status, WEFT_R_NOT_OWNER);
 	weft_context_note_clock(ctx);
-	/* Pairs with the release in weft_setup_ioctl(). */
+	/* Pairs with the release in weft_setup_publish(). */
 	if ((ioctl->traits & WEFT_NEEDS_RINGS) && !smp_load_acquire(&ctx->rings))
 		return weft_fail(&arg->status, WEFT_R_NOT_SET_UP);
 	if (!(ioctl->traits & WEFT_LOCKED))
@@ -223,7 +224,10 @@ static int weft_file_open(struct inode *inode, struct file *file)
 	return nonseekable_open(inode, file);
 }
 
-/* A worker that has borrowed the address space keeps that, and the file, beyond the exit. */
+/*
+ * End the context when its process exits. A worker that has borrowed the address space could
+ * keep the address space, and so the file, alive beyond the exit.
+ */
 static int weft_file_flush(struct file *file, fl_owner_t id)
 {
 	struct weft_context *ctx = file->private_data;
@@ -245,7 +249,7 @@ static int weft_file_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (vma->vm_mm != ctx->mm)
 		return -EPERM;
-	/* Pairs with the release in weft_setup_ioctl(). */
+	/* Pairs with the release in weft_setup_publish(). */
 	if (!smp_load_acquire(&ctx->rings))
 		return -EBADFD;
 	if (!(vma->vm_flags & VM_SHARED))
@@ -259,9 +263,9 @@ static __poll_t weft_file_poll(struct file *file, poll_table *table)
 	struct weft_context *ctx = file->private_data;
 
 	poll_wait(file, &ctx->waiters, table);
-	/* Pairs with wq_has_sleeper() in weft_request_complete(). */
+	/* Pairs with wq_has_sleeper() in weft_request_post(). */
 	smp_mb();
-	/* Pairs with the release in weft_setup_ioctl(). */
+	/* Pairs with the release in weft_setup_publish(). */
 	if (smp_load_acquire(&ctx->rings) && weft_ring_unread(ctx))
 		return EPOLLIN | EPOLLRDNORM;
 	return 0;
@@ -282,5 +286,5 @@ struct miscdevice weft_chardev = {
 	.minor	= MISC_DYNAMIC_MINOR,
 	.name	= "weft",
 	.fops	= &weft_fops,
-	.mode	= 0600,		/* until a udev rule gives it to a group */
+	.mode	= 0600,		/* until a udev rule gives a group access */
 };

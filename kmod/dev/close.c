@@ -19,14 +19,14 @@ int weft_close_issue(struct weft_request *req)
 {
 	struct weft_object *object = req->target;
 
-	/* Requests ahead of this one in the batch get their chance first. */
+	/* Post the batch's earlier requests first. */
 	weft_context_flush_link(req->ctx);
 	if (object->type->busy && object->type->busy(object, &req->status))
 		return req->status.error;
 	if (weft_handle_close(object, req->sqe.handle, req))
 		return 0;
 
-	/* Free it first: a region must be unpinned by the time its close completes. */
+	/* Free the object first: a region must be unpinned by the time its close completes. */
 	req->target = NULL;
 	weft_object_put(object);
 	weft_request_complete(req);
@@ -48,7 +48,10 @@ static void weft_handles_close_kind(struct weft_context *ctx, enum weft_kind kin
 void weft_handles_close(struct weft_context *ctx)
 {
 	weft_handles_seal(ctx);
-	/* A peer that hears of the exit must find the names free, and no revoke before it. */
+	/*
+	 * Listeners first, so that a peer that learns of the exit finds the service names free.
+	 * Endpoints next, so that the peer sees the exit before any revocation.
+	 */
 	weft_handles_close_kind(ctx, WEFT_KIND_LISTENER);
 	weft_handles_close_kind(ctx, WEFT_KIND_ENDPOINT);
 	weft_handles_close_kind(ctx, WEFT_KIND_ANY);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A context's life. It ends with its file, its process or its address space, or
- * when told to, and is freed when its last object has been let go by the peers.
+ * A context's lifetime. A context ends with its file, its process or its address space, or by
+ * WEFT_IOC_END. It is freed with its last object, which may have to wait for a peer.
  */
 #include <linux/eventfd.h>
 #include <linux/memcontrol.h>
@@ -41,7 +41,7 @@ static void weft_context_end(struct weft_context *ctx)
 {
 	weft_contexts_del(ctx);
 	mutex_lock(&ctx->lock);
-	/* Handles first: peers should hear of an exit, not of cancelled requests. */
+	/* Handles first: peers should see an exit, not cancelled requests. */
 	weft_handles_close(ctx);
 	weft_requests_cancel_all(ctx);
 	weft_context_use_link(ctx, NULL);
@@ -68,7 +68,7 @@ static void weft_context_free(struct kref *ref)
 		wake_up_var(&weft_nr_contexts);
 }
 
-/* With no file and no link left, only our own deferred work can hold one. */
+/* For module exit. With no file and no link left, only deferred work can still hold a context. */
 void weft_contexts_wait(void)
 {
 	wait_var_event(&weft_nr_contexts, !atomic_read(&weft_nr_contexts));
@@ -163,7 +163,7 @@ struct weft_context *weft_context_open(void)
 	return ctx;
 }
 
-/* End it while its address space may live on. The caller holds the file. */
+/* End the context although its address space may live on. The caller holds the file. */
 void weft_context_quit(struct weft_context *ctx)
 {
 	weft_handles_seal(ctx);
@@ -171,7 +171,7 @@ void weft_context_quit(struct weft_context *ctx)
 	weft_context_end(ctx);
 	if (!weft_context_is_current(ctx))
 		return;
-	/* The process may reuse its memory next. A region goes once its peers have stopped. */
+	/* The process may reuse its memory next. A region is freed once no peer accesses it. */
 	weft_mm_work_wait(ctx);
 	wait_event_killable(ctx->waiters, !atomic_read(&ctx->nr_regions));
 }

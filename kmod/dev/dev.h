@@ -13,12 +13,12 @@ struct weft_opdef {
 	u32 fields;		/* the entry's 32-bit words that may be set */
 	u16 flags;
 	bool has_target;
-	bool any_target;	/* WEFT_ANY will do */
+	bool any_target;	/* the handle may be WEFT_ANY */
 	u8 stat;		/* enum weft_stat_type */
 	enum weft_kind kind;	/* of the target */
-	/* Either fails, with the request's status set, or will complete it. */
+	/* Returns an error with the request's status set, or else completes it now or later. */
 	int (*issue)(struct weft_request *req);
-	/* The request may have completed since; its target is still held. */
+	/* The request may have completed meanwhile, but its target is still held. */
 	void (*cancel)(struct weft_request *req, u16 reason);
 };
 

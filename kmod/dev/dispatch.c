@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a link tells the operations: frames, room for more, its rails, and its end. */
+/*
+ * A link's callbacks into the operations: received frames, room to transmit, connections that
+ * come up or go down, and the link's failure.
+ */
 #include <linux/nospec.h>
 
 #include "coll/group/kernel_ep.h"
@@ -13,45 +16,45 @@
 
 static const struct weft_frame_def {
 	int (*handler)(struct weft_endpoint *ep, const void *body, u32 len);
-	bool late;	/* it counts even after our CLOSE */
-	bool answer;	/* to a connect, and so the only kind that comes before it is accepted */
+	bool late;	/* handled even after this side has sent CLOSE */
+	bool answer;	/* a reply to a connect: the only kind valid before the accept */
 } weft_frames[WEFT_NR_FRAME_TYPES] = {
-	[WEFT_FRAME_ACCEPT]	= { weft_on_accept, .answer = true },
-	[WEFT_FRAME_REFUSE]	= { weft_on_refuse, .answer = true },
-	[WEFT_FRAME_CLOSE]	= { weft_on_close, .late = true },
-	[WEFT_FRAME_CREDIT]	= { weft_on_credit },
-	[WEFT_FRAME_MESSAGE]	= { weft_on_message },
-	[WEFT_FRAME_IMMEDIATE]	= { weft_on_immediate },
-	[WEFT_FRAME_RTS]	= { weft_on_rts },
-	[WEFT_FRAME_CTS]	= { weft_on_cts, .late = true },
-	[WEFT_FRAME_FIN]	= { weft_on_fin },
-	[WEFT_FRAME_STOP]	= { weft_on_stop, .late = true },
-	[WEFT_FRAME_ABORT]	= { weft_on_abort },
-	[WEFT_FRAME_ABORTED]	= { weft_on_aborted },
-	[WEFT_FRAME_IMPORT]	= { weft_on_import },
-	[WEFT_FRAME_RKEYS]	= { weft_on_rkeys },
-	[WEFT_FRAME_REVOKE]	= { weft_on_revoke },
-	[WEFT_FRAME_RELEASE]	= { weft_on_release },
-	[WEFT_FRAME_ATOMIC]	= { weft_on_atomic },
-	[WEFT_FRAME_RPC_REPLY]	= { weft_on_rpc_reply },
-	[WEFT_FRAME_TRUNCATE]	= { weft_on_truncate, .late = true },
-	[WEFT_FRAME_LOOKUP]	= { weft_on_lookup },
-	[WEFT_FRAME_ALLOC]	= { weft_on_alloc },
-	[WEFT_FRAME_DENY]	= { weft_on_deny },
-	[WEFT_FRAME_RENEW]	= { weft_on_renew },
-	[WEFT_FRAME_RETURN]	= { weft_on_return },
-	[WEFT_FRAME_STREAM]	= { weft_on_stream },
+	[WEFT_FRAME_ACCEPT]		= { weft_on_accept, .answer = true },
+	[WEFT_FRAME_REFUSE]		= { weft_on_refuse, .answer = true },
+	[WEFT_FRAME_CLOSE]		= { weft_on_close, .late = true },
+	[WEFT_FRAME_CREDIT]		= { weft_on_credit },
+	[WEFT_FRAME_MESSAGE]		= { weft_on_message },
+	[WEFT_FRAME_IMMEDIATE]		= { weft_on_immediate },
+	[WEFT_FRAME_RTS]		= { weft_on_rts },
+	[WEFT_FRAME_CTS]		= { weft_on_cts, .late = true },
+	[WEFT_FRAME_FIN]		= { weft_on_fin },
+	[WEFT_FRAME_STOP]		= { weft_on_stop, .late = true },
+	[WEFT_FRAME_ABORT]		= { weft_on_abort },
+	[WEFT_FRAME_ABORTED]		= { weft_on_aborted },
+	[WEFT_FRAME_IMPORT]		= { weft_on_import },
+	[WEFT_FRAME_RKEYS]		= { weft_on_rkeys },
+	[WEFT_FRAME_REVOKE]		= { weft_on_revoke },
+	[WEFT_FRAME_RELEASE]		= { weft_on_release },
+	[WEFT_FRAME_ATOMIC]		= { weft_on_atomic },
+	[WEFT_FRAME_RPC_REPLY]		= { weft_on_rpc_reply },
+	[WEFT_FRAME_TRUNCATE]		= { weft_on_truncate, .late = true },
+	[WEFT_FRAME_LOOKUP]		= { weft_on_lookup },
+	[WEFT_FRAME_ALLOC]		= { weft_on_alloc },
+	[WEFT_FRAME_DENY]		= { weft_on_deny },
+	[WEFT_FRAME_RENEW]		= { weft_on_renew },
+	[WEFT_FRAME_RETURN]		= { weft_on_return },
+	[WEFT_FRAME_STREAM]		= { weft_on_stream },
 	[WEFT_FRAME_STREAM_CREDIT]	= { weft_on_stream_credit },
-	[WEFT_FRAME_SHUTDOWN]	= { weft_on_shutdown },
+	[WEFT_FRAME_SHUTDOWN]		= { weft_on_shutdown },
 	[WEFT_FRAME_PROGRESS_QUERY]	= { weft_on_progress_query },
-	[WEFT_FRAME_PROGRESS]	= { weft_on_progress },
-	[WEFT_FRAME_LEAVE]	= { weft_on_leave },
-	[WEFT_FRAME_CHALLENGE]	= { weft_on_challenge, .answer = true },
-	[WEFT_FRAME_ADMIT]	= { weft_on_admit, .answer = true },
+	[WEFT_FRAME_PROGRESS]		= { weft_on_progress },
+	[WEFT_FRAME_LEAVE]		= { weft_on_leave },
+	[WEFT_FRAME_CHALLENGE]		= { weft_on_challenge, .answer = true },
+	[WEFT_FRAME_ADMIT]		= { weft_on_admit, .answer = true },
 	[WEFT_FRAME_FIRST_BURST]	= { weft_on_first_burst },
-	[WEFT_FRAME_DEFER]	= { weft_on_defer },
-	[WEFT_FRAME_FETCH]	= { weft_on_fetch },
-	[WEFT_FRAME_DATA]	= { weft_on_data },
+	[WEFT_FRAME_DEFER]		= { weft_on_defer },
+	[WEFT_FRAME_FETCH]		= { weft_on_fetch },
+	[WEFT_FRAME_DATA]		= { weft_on_data },
 };
 
 static struct weft_endpoint *weft_link_find_endpoint(struct weft_ep_link *elink, u32 id)
@@ -71,7 +74,7 @@ static int weft_endpoint_dispatch(struct weft_endpoint *ep, const struct weft_fr
 	def = &weft_frames[array_index_nospec(frame->type, WEFT_NR_FRAME_TYPES)];
 	if (ep->peer_id ? def->answer : !ep->asked || !def->answer)
 		return -EPROTO;
-	/* What crossed our CLOSE is dropped. The peer's own will settle it. */
+	/* Drop frames that crossed our CLOSE. The peer's CLOSE will finish what they concern. */
 	if (ep->ended.reason && !def->late && !def->answer)
 		return 0;
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Loading and unloading the module. */
 #include <linux/module.h>
 
 #include "base/mm_work.h"
 #include "coll/reduce/fpu.h"
 #include "dev.h"
 #include "link/cm/cm.h"
-
 
 static int __init weft_init(void)
 {
@@ -45,7 +45,7 @@ destroy_wq:
 	return err;
 }
 
-/* No file is open. Closed contexts that still wait for a peer go with their links. */
+/* No file is open. Closed contexts that still wait for a peer are freed with their links. */
 static void __exit weft_exit(void)
 {
 	misc_deregister(&weft_chardev);

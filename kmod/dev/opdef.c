@@ -10,7 +10,7 @@
 #include "ops/rma/rma.h"
 #include "ring/ring.h"
 
-#define FIELD(name) \
+#define FIELD(name)									\
 	GENMASK(offsetofend(struct weft_sqe, name) / 4 - 1, offsetof(struct weft_sqe, name) / 4)
 
 #define F_ALWAYS	(BIT(0) | FIELD(user_data) | FIELD(deadline))
@@ -22,25 +22,26 @@
 #define F_OUT		(FIELD(out_addr) | FIELD(out_len) | FIELD(out_region))
 #define F_TENSORS	(F_POINTER | FIELD(region) | F_OUT | FIELD(type))
 
-#define TARGET(type, used, issue_)					\
-	.has_target = true, .kind = WEFT_KIND_##type, .fields = FIELD(handle) | (used), \
-	.issue = issue_
+#define TARGET(type, used, issue_)							\
+	.has_target = true, .kind = WEFT_KIND_##type,					\
+	.fields = FIELD(handle) | (used), .issue = issue_
 
 /* An operation on an endpoint, or on one of its remotes. */
-#define OP(type, used, issue_, allowed, counted) {				\
-	TARGET(type, used, issue_), .cancel = weft_op_cancel, .flags = allowed,	\
+#define OP(type, used, issue_, allowed, counted) {					\
+	TARGET(type, used, issue_), .cancel = weft_op_cancel, .flags = allowed,		\
 	.stat = WEFT_STAT_##counted }
 
-/* One that waits for an arrival. */
-#define RECV(used, allowed, counted) {						\
-	TARGET(ENDPOINT, used, weft_recv_issue), .any_target = true, .cancel = weft_recv_cancel, \
-	.flags = WEFT_SQE_NOWAIT | (allowed), .stat = WEFT_STAT_##counted }
+/* An operation that waits for a message, an immediate or a lease from a peer. */
+#define RECV(used, allowed, counted) {							\
+	TARGET(ENDPOINT, used, weft_recv_issue), .any_target = true,			\
+	.cancel = weft_recv_cancel, .flags = WEFT_SQE_NOWAIT | (allowed),		\
+	.stat = WEFT_STAT_##counted }
 
-#define CONNECT(issue_, used) {							\
-	.fields = F_POINTER | (used), .issue = issue_,		\
+#define CONNECT(issue_, used) {								\
+	.fields = F_POINTER | (used), .issue = issue_,					\
 	.cancel = weft_connect_cancel, .flags = WEFT_SQE_PRIVATE }
 
-#define COLLECTIVE(used) {							\
+#define COLLECTIVE(used) {								\
 	TARGET(GROUP, used, weft_collective_issue), .cancel = weft_collective_cancel,	\
 	.stat = WEFT_STAT_COLLECTIVE }
 
@@ -56,19 +57,21 @@ static const struct weft_opdef weft_opdefs[] = {
 	[WEFT_OP_NOP]		= { .issue = weft_nop_issue },
 	[WEFT_OP_CLOSE]		= { TARGET(ANY, 0, weft_close_issue) },
 	[WEFT_OP_CONNECT]	= CONNECT(weft_connect_issue, FIELD(out_addr) | FIELD(out_len)),
-	[WEFT_OP_ACCEPT]	= { TARGET(LISTENER, 0, weft_accept_issue), .cancel = weft_accept_cancel },
+	[WEFT_OP_ACCEPT]	= { TARGET(LISTENER, 0, weft_accept_issue),
+				    .cancel = weft_accept_cancel },
 	[WEFT_OP_WATCH]		= OP(ENDPOINT, 0, weft_watch_issue, 0, OTHER),
 	[WEFT_OP_IMPORT]	= OP(ENDPOINT, F_POINTER, weft_import_issue, 0, OTHER),
 	[WEFT_OP_READ]		= OP(REMOTE, F_RW, weft_rw_issue, FENCE, READ),
 	[WEFT_OP_WRITE]		= OP(REMOTE, F_RW, weft_rw_issue, FENCE, WRITE),
 	[WEFT_OP_WRITE_IMM]	= OP(REMOTE, F_RW | FIELD(value), weft_rw_issue, FENCE, WRITE),
 	[WEFT_OP_RECV_IMM]	= RECV(0, 0, OTHER),
-	[WEFT_OP_SEND]		= OP(ENDPOINT, F_BUFFER | FIELD(tag), weft_send_issue, FENCE | WEFT_SQE_SYNC,
-				     SEND),
+	[WEFT_OP_SEND]		= OP(ENDPOINT, F_BUFFER | FIELD(tag), weft_send_issue,
+				     FENCE | WEFT_SQE_SYNC, SEND),
 	[WEFT_OP_RECV]		= RECV(F_BUFFER | F_MATCH, WEFT_SQE_TRUNCATE, RECV),
 	[WEFT_OP_FETCH_ADD]	= OP(REMOTE, F_ATOMIC, weft_atomic_issue, FENCE, ATOMIC),
 	[WEFT_OP_SWAP]		= OP(REMOTE, F_ATOMIC, weft_atomic_issue, FENCE, ATOMIC),
-	[WEFT_OP_CAS]		= OP(REMOTE, F_ATOMIC | FIELD(compare), weft_atomic_issue, FENCE, ATOMIC),
+	[WEFT_OP_CAS]		= OP(REMOTE, F_ATOMIC | FIELD(compare), weft_atomic_issue,
+				     FENCE, ATOMIC),
 	[WEFT_OP_PROBE]		= RECV(F_MATCH, 0, OTHER),
 	[WEFT_OP_LOOKUP]	= OP(ENDPOINT, F_POINTER, weft_lookup_issue, 0, OTHER),
 	[WEFT_OP_SLICE]		= { TARGET(REMOTE, F_ATOMIC, weft_slice_issue) },
@@ -107,7 +110,7 @@ const struct weft_opdef *weft_opdef(const struct weft_request *req)
 
 #define SET(field)	((field) ? (u32)BIT((const u32 *)&(field) - (const u32 *)sqe) : 0)
 
-/* Those that are not zero, each by its first word. */
+/* A mask of the entry's nonzero fields, with a bit for the first 32-bit word of each. */
 static u32 weft_sqe_fields(const struct weft_sqe *sqe)
 {
 	return SET(sqe->handle) | SET(sqe->addr) | SET(sqe->len) | SET(sqe->region) |
@@ -146,7 +149,7 @@ static int weft_request_check(struct weft_request *req, const struct weft_opdef 
 		if (!req->target)
 			return status->error;
 	}
-	/* A collective takes its turn even so, or the ranks would fall out of step. */
+	/* An overdue collective still takes its sequence number, to keep the ranks in step. */
 	if (def->kind != WEFT_KIND_GROUP && weft_request_overdue(req))
 		return weft_fail(status, WEFT_R_DEADLINE);
 	return 0;

@@ -43,7 +43,7 @@ static void weft_setup_publish(struct weft_context *ctx, const struct weft_setup
 	ctx->no_local = setup->arg.flags & WEFT_SETUP_NO_LOCAL;
 	ctx->anyone = setup->arg.flags & WEFT_SETUP_ANYONE;
 	strscpy_pad(ctx->device, setup->device, sizeof(ctx->device));
-	/* mmap, poll and the other ioctls test this without the lock. */
+	/* mmap, poll and the other ioctls test ctx->rings without the lock. */
 	smp_store_release(&ctx->rings, rings);
 	weft_sqpoll_wake(ctx);
 }

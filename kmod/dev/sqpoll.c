@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The thread that watches a submission ring, for a process or a device that
- * makes no system calls. So it cannot ask to be woken, and naps when idle.
+ * The thread that polls a submission ring, for a process or a device that makes no system
+ * calls. Such a submitter cannot wake the thread, so the idle thread sleeps only briefly.
  */
 #include <linux/kthread.h>
 #include <linux/sched/signal.h>
@@ -19,11 +19,11 @@
 struct weft_sqpoll {
 	struct weft_context *ctx;
 	struct task_struct *task;
-	u64 spin;		/* how long after the last entry */
+	u64 spin;		/* how long to spin after the last entry, in ns */
 	u64 last_busy;
 };
 
-/* The address space is held only meanwhile, so that the process's exit can end it. */
+/* Hold the address space only while submitting, so that the process's exit can tear it down. */
 static void weft_sqpoll_submit(struct weft_sqpoll *sqpoll)
 {
 	struct weft_context *ctx = sqpoll->ctx;
@@ -83,7 +83,7 @@ static void weft_sqpoll_free(struct weft_sqpoll *sqpoll)
 	kfree(sqpoll);
 }
 
-/* It starts with the first weft_sqpoll_wake(), by when the rings must be there. */
+/* The thread starts at the first weft_sqpoll_wake(), by when the rings must exist. */
 int weft_sqpoll_create(struct weft_context *ctx, u32 idle_us, struct weft_status *status)
 {
 	struct weft_sqpoll *sqpoll = kzalloc(sizeof(*sqpoll), GFP_KERNEL_ACCOUNT);
@@ -114,10 +114,10 @@ void weft_sqpoll_wake(struct weft_context *ctx)
 	wake_up_process(ctx->sqpoll->task);
 }
 
-/* Nothing else ends a page fault that the process keeps waiting. */
+/* Only a fatal signal gets the thread out of a page fault that the process stalls. */
 void weft_sqpoll_interrupt(struct weft_context *ctx)
 {
-	/* Pairs with the release in weft_setup_ioctl(). */
+	/* Pairs with the release in weft_setup_publish(). */
 	if (smp_load_acquire(&ctx->rings) && ctx->sqpoll)
 		send_sig(SIGKILL, ctx->sqpoll->task, 1);
 }

@@ -5,7 +5,7 @@
 #include "dev.h"
 #include "ep/endpoint.h"
 
-/* By number, from open to end. Its lock keeps them while a reference is taken. */
+/* Contexts by number, from open to end. The xarray's lock keeps one alive for kref_get(). */
 static DEFINE_XARRAY_ALLOC1(weft_contexts);
 
 int weft_contexts_add(struct weft_context *ctx)
@@ -26,7 +26,7 @@ static bool weft_sees_all(void)
 	return ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
 }
 
-/* The first visible one with a number in the range. */
+/* The first context in the range of numbers that the caller may see. */
 static struct weft_context *weft_context_find(unsigned long first, unsigned long last)
 {
 	struct weft_context *ctx, *found = NULL;
@@ -51,7 +51,7 @@ static void weft_context_describe(struct weft_context *ctx, struct weft_stats_ar
 	info->pid = pid_vnr(ctx->pid);
 	info->uid = from_kuid_munged(current_user_ns(), ctx->uid);
 	memcpy(info->command, ctx->command, sizeof(info->command));
-	/* Pairs with the release in weft_setup_ioctl(). */
+	/* Pairs with the release in weft_setup_publish(). */
 	if (smp_load_acquire(&ctx->rings)) {
 		info->service_class = ctx->service_class;
 		memcpy(info->device, ctx->device, sizeof(info->device));

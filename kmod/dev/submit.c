@@ -3,8 +3,8 @@
  * Taking requests off the submission ring.
  *
  * A completed request goes on the context's spare list and is reused only
- * under the context's lock. So whoever holds that lock can keep using a
- * pointer to one, even while it completes on another CPU.
+ * under the context's lock. So the holder of that lock can keep using a
+ * pointer to a request, even while the request completes on another CPU.
  */
 #include <linux/slab.h>
 
@@ -24,7 +24,7 @@ static int weft_requests_grow(struct weft_context *ctx)
 	return 0;
 }
 
-/* Take an entry off the ring, if its completion has room. It is read only here. */
+/* Take an entry off the ring, if its completion has room. This is the only read of the entry. */
 static struct weft_request *weft_request_accept(struct weft_context *ctx,
 						const struct weft_sqe *sqe,
 						struct weft_status *status)
@@ -47,7 +47,7 @@ static struct weft_request *weft_request_accept(struct weft_context *ctx,
 	hlist_del(&req->hash);
 	memset_after(req, 0, sqe);
 	req->sqe = *sqe;
-	/* Keep the compiler from going back to the ring for any of it. */
+	/* Keep the compiler from reading any field from the ring again. */
 	barrier();
 
 	req->ctx = ctx;
@@ -88,7 +88,10 @@ int weft_ring_submit(struct weft_context *ctx, struct weft_status *status)
 		req = weft_request_accept(ctx, &ctx->sqes[ctx->sq_head & (ctx->sq_entries - 1)],
 					  status);
 		if (!req) {
-			/* The process makes room by reading, perhaps a failure. */
+			/*
+			 * To make room the process reads completions, which may be failures
+			 * that the fences still in the ring must see.
+			 */
 			weft_fence_scan(ctx);
 			break;
 		}

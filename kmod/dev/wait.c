@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * WEFT_IOC_ENTER. A thread that waits also serves the link it used last: the
- * device's interrupt wakes it directly, which saves the hop through a worker.
- * For the same reason it does its context's chores.
+ * WEFT_IOC_ENTER. A waiting thread also polls the link that its context used last: the device's
+ * interrupt wakes the thread directly, which saves the hop through a worker. For the same
+ * reason the thread runs its context's mm work.
  */
 #include <linux/hrtimer.h>
 #include <linux/moduleparam.h>
@@ -17,7 +17,7 @@
 
 static unsigned int busy_poll_us = 50;
 module_param(busy_poll_us, uint, 0644);
-MODULE_PARM_DESC(busy_poll_us, "How long a waiter polls before it sleeps (default 50)");
+MODULE_PARM_DESC(busy_poll_us, "Microseconds that a waiter polls before it sleeps (default 50)");
 
 struct weft_waiter {
 	struct wait_queue_entry entry;

@@ -7,7 +7,7 @@
 #include "base/mm_work.h"
 #include "buffer.h"
 
-/* Hold what a buffer names, even after a failure. One that is empty names nothing. */
+/* Fill in @iov from @buf. @iov may hold a region even after a failure, but not if it is empty. */
 int weft_iov_take(struct weft_request *req, const struct weft_buf *buf, u32 rights,
 		  struct weft_iov *iov)
 {
@@ -25,7 +25,7 @@ int weft_iov_take(struct weft_request *req, const struct weft_buf *buf, u32 righ
 		return weft_region_check(iov->region, buf->addr, buf->len, rights,
 					 &req->status);
 	}
-	/* The first keeps the sum of a list from wrapping. */
+	/* The first test keeps the total length of a list from wrapping. */
 	if (buf->len > U64_MAX / WEFT_MAX_VECTOR || !weft_pointer_in_range(buf->addr, buf->len))
 		return weft_fail(&req->status, WEFT_R_FAULT, buf->addr, buf->len);
 	return 0;
@@ -74,7 +74,7 @@ static int weft_buffer_take_list(struct weft_request *req, u32 rights)
 	return 0;
 }
 
-/* Hold what the entry names. @rights is WEFT_WRITE if it will be filled. */
+/* Take the buffer that the entry names, and hold its regions. @rights is WEFT_WRITE to fill it. */
 int weft_buffer_take(struct weft_request *req, u32 rights)
 {
 	const struct weft_sqe *sqe = &req->sqe;
@@ -100,7 +100,7 @@ static bool weft_iov_mapped(const struct weft_iov *iov, vm_flags_t flags)
 	return true;
 }
 
-/* For pointers that are reached later: a bad one should fail before it has any effect. */
+/* Check pointers that are accessed later, so that a bad pointer fails before any effect. */
 int weft_iovs_check(struct weft_request *req, const struct weft_iov *iov, u32 count,
 		    u32 rights)
 {
@@ -125,7 +125,7 @@ void weft_buffer_release(struct weft_buffer *buffer)
 		kvfree(buffer->iovs);
 }
 
-/* The rest of the segment in which @offset lies. */
+/* The rest of the iov in which @offset lies. */
 struct weft_iov weft_buffer_at(struct weft_buffer *buffer, u64 offset)
 {
 	struct weft_iov rest;
@@ -150,7 +150,7 @@ static bool weft_pointer_copy(struct weft_context *ctx, u64 addr, void *data, si
 	       !(into_user ? copy_to_user(user, data, len) : copy_from_user(data, user, len));
 }
 
-/* For a chore. The pointer has as many bytes as the extent. */
+/* Called from mm work. Copies all of @range to or from the user pointer @addr. */
 int weft_range_copy_user(struct weft_context *ctx, const struct weft_range *range, u64 addr,
 			 bool into_user, struct weft_status *status)
 {
@@ -167,7 +167,7 @@ int weft_range_copy_user(struct weft_context *ctx, const struct weft_range *rang
 	return ok ? 0 : weft_fail(status, WEFT_R_FAULT, addr, range->len);
 }
 
-/* Only a plain buffer can fail, or fault. */
+/* Can fail or fault only if the buffer has plain pointers. */
 int weft_buffer_copy(struct weft_request *req, u64 offset, void *data, size_t len,
 		     bool into_buffer, struct weft_status *status)
 {
@@ -197,13 +197,13 @@ static bool weft_buffer_try_copy(struct weft_request *req, u64 offset, void *dat
 	return !err;
 }
 
-/* Never faults. Returns false if it takes a chore. */
+/* Never faults. Returns false if the copy must be left to mm work. */
 bool weft_buffer_try_read(struct weft_request *req, u64 offset, void *data, size_t len)
 {
 	return weft_buffer_try_copy(req, offset, data, len, false);
 }
 
-/* Likewise, or if it would overtake one. */
+/* Never faults. Returns false if the copy must be left to mm work, or would overtake mm work. */
 bool weft_buffer_try_fill(struct weft_request *req, u64 offset, const void *data, size_t len)
 {
 	return (!req->buffer.plain || weft_mm_work_idle(req->ctx)) &&

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Taking, checking and copying a request's local buffer. */
 #ifndef WEFT_BUFFER_H
 #define WEFT_BUFFER_H
 

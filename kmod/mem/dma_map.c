@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * DMA mappings of regions. One is made when a device first needs it, and lasts
- * until the region or the device goes.
+ * DMA mappings of regions. A mapping is made when a device first needs the region, and lasts
+ * until the region is freed or the device is removed.
  */
 #include <linux/dma-map-ops.h>
 #include <linux/scatterlist.h>
@@ -10,16 +10,16 @@
 #include "region.h"
 
 struct weft_dma_map {
-	struct weft_dma_map *next;	/* of the region, which only ever adds */
+	struct weft_dma_map *next;	/* in the region's list, which only grows */
 	struct list_head node;
 	struct ib_device *device;	/* NULL once unmapped */
 	enum dma_data_direction direction;
 	struct sg_table table;
-	struct weft_attachment attached;	/* instead, for a dma-buf on a real device */
+	struct weft_attachment attached;	/* replaces @table for a dma-buf on hardware */
 	u64 pages[];
 };
 
-/* Guards the list of live mappings, and changes to any region's. */
+/* Guards the list of live mappings, and changes to every region's own list. */
 static DEFINE_MUTEX(weft_dma_maps_lock);
 static LIST_HEAD(weft_dma_maps);
 
@@ -64,19 +64,20 @@ static int weft_dma_map_fill(struct weft_dma_map *map, struct weft_region *regio
 					 map->pages);
 		return err ? weft_fail_exporter(status, err) : 0;
 	}
-	/* A software device is the CPU. */
+	/* A software device copies with the CPU, and so needs the pages. */
 	if (region->dmabuf && !region->own.attachment)
 		return weft_fail(status, WEFT_R_NO_CPU);
 	err = weft_dma_map_pages(map, region);
 	return err ? weft_fail_errno(status, err) : 0;
 }
 
-static struct weft_dma_map *weft_dma_map_create(struct weft_region *region, struct ib_device *device,
+static struct weft_dma_map *weft_dma_map_create(struct weft_region *region,
+						struct ib_device *device,
 						struct weft_status *status)
 {
 	struct weft_dma_map *map;
 
-	/* Uncharged, since a cgroup could throttle so much of it under a link's lock. */
+	/* Not charged: a cgroup could throttle so large an allocation under a link's lock. */
 	map = kvmalloc(struct_size(map, pages, region->nr_pages), GFP_KERNEL | __GFP_NOWARN);
 	if (!map) {
 		weft_fail(status, WEFT_R_NO_MEMORY);
@@ -111,7 +112,10 @@ static void weft_dma_map_undo(struct weft_dma_map *map)
 	WRITE_ONCE(map->device, NULL);
 }
 
-/* The span is good while the caller holds both the region and the device, which may @fill it. */
+/*
+ * @dma_range is valid while the caller holds both the region and the device. @fill says that
+ * the device will write to the range.
+ */
 int weft_range_dma_map(const struct weft_range *range, struct ib_device *device, bool fill,
 		       struct weft_dma_range *dma_range, struct weft_status *status)
 {
@@ -125,7 +129,7 @@ int weft_range_dma_map(const struct weft_range *range, struct ib_device *device,
 	map = map ?: weft_dma_map_create(region, device, status);
 	if (!map)
 		return status->error;
-	/* A software device would write through any mapping. */
+	/* A software device ignores the direction, so catch here what hardware would refuse. */
 	if (weft_strict && WARN_ON_ONCE(fill && map->direction == DMA_TO_DEVICE))
 		return weft_fail(status, WEFT_R_DMA);
 
@@ -151,7 +155,7 @@ void weft_region_unmap(struct weft_region *region)
 	mutex_unlock(&weft_dma_maps_lock);
 }
 
-/* The device has no links left, so nothing uses or makes a mapping on it. */
+/* The device has no links left, so nothing uses or makes a mapping for it. */
 void weft_dma_maps_drop_device(struct ib_device *device)
 {
 	struct weft_dma_map *map, *next;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Regions of a dma-buf. A NIC gets it as a pinned importer with peer-to-peer
- * allowed. rxe, siw and our own copies need pages, which a dma-buf does not
- * give away; for exporters known to hold ordinary memory they follow from its
- * mapping for a device of our own, which sits behind no IOMMU.
+ * Regions of a dma-buf. A NIC attaches as a pinned importer with peer-to-peer allowed.
+ *
+ * rxe, siw and weft's own copies need struct pages, which a dma-buf does not expose. If the
+ * exporter is known to hold ordinary memory, weft maps the buffer for a dummy device that is
+ * behind no IOMMU, and derives the pages from the DMA addresses.
  */
 #include <linux/dma-buf.h>
 #include <linux/dma-direct.h>
@@ -33,7 +34,7 @@ int weft_dmabuf_init(void)
 	weft_dma_device->coherent_dma_mask = DMA_BIT_MASK(64);
 	weft_dma_device->dma_mask = &weft_dma_device->coherent_dma_mask;
 #ifdef CONFIG_ARCH_HAS_SYNC_DMA_FOR_CPU
-	/* It stands for the CPU, so nothing may invalidate caches on its behalf. */
+	/* The dummy device stands for the CPU, so the DMA API must not invalidate caches for it. */
 	dev_set_dma_coherent(weft_dma_device);
 #endif
 	return 0;
@@ -73,7 +74,7 @@ static int weft_attachment_list(const struct weft_region *region, struct sg_tabl
 	struct scatterlist *sg;
 	int i;
 
-	/* The exporter may still be moving it to where it is pinned. */
+	/* The exporter may still be moving the buffer to its pinned location. */
 	if (dma_resv_wait_timeout(region->dmabuf->resv, DMA_RESV_USAGE_KERNEL, false,
 				  WEFT_FENCE_TIMEOUT) <= 0)
 		return -ETIMEDOUT;
@@ -90,7 +91,7 @@ static int weft_attachment_list(const struct weft_region *region, struct sg_tabl
 	return done == region->nr_pages ? 0 : -EINVAL;
 }
 
-/* Gives the DMA address of each of the region's @pages. */
+/* Attach, pin and map for @device. @pages receives the DMA address of each page of the region. */
 int weft_dmabuf_attach(const struct weft_region *region, struct device *device,
 		       struct weft_attachment *to, u64 *pages)
 {

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Stores: regions of fresh pages that no process had to offer, and mapping them. */
+/* Kernel regions: regions whose pages the module allocates, and mapping them into a process. */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "region.h"
 
-/* Held by the region and by each mapping, since either keeps the pages from being swapped. */
+/*
+ * A charge against RLIMIT_MEMLOCK. The region and each of its VMAs hold the charge, since
+ * either keeps the pages from being swapped.
+ */
 struct weft_charge {
 	refcount_t users;
 	struct mm_struct *mm;
@@ -52,11 +55,11 @@ static const struct weft_object_type weft_kregion_type = {
 	.free	= weft_kregion_free,
 };
 
-/* It takes over @charge. */
+/* Takes over @charge, even on failure. */
 static struct weft_region *weft_kregion_fill(struct weft_context *ctx, u64 len,
 					     struct weft_charge *charge, const bool *stop)
 {
-	/* A peer's wish must not bring the OOM killer. */
+	/* A peer's request must not invoke the OOM killer. */
 	gfp_t gfp = GFP_HIGHUSER | __GFP_ZERO | WEFT_GFP_CHARGED;
 	struct weft_region *region = weft_region_alloc(0, len, WEFT_RIGHTS);
 
@@ -78,7 +81,7 @@ static struct weft_region *weft_kregion_fill(struct weft_context *ctx, u64 len,
 	return region;
 }
 
-/* Zeroed, and at the context's expense. It takes long, unless *@stop becomes true. */
+/* The region is zeroed, and charged to @ctx. This is slow, and gives up once *@stop is true. */
 struct weft_region *weft_kregion_create(struct weft_context *ctx, u64 len, const bool *stop)
 {
 	struct weft_charge *charge = weft_charged_to(ctx, weft_charge_create(ctx, PFN_UP(len)));
@@ -86,7 +89,7 @@ struct weft_region *weft_kregion_create(struct weft_context *ctx, u64 len, const
 	return charge ? weft_charged_to(ctx, weft_kregion_fill(ctx, len, charge, stop)) : NULL;
 }
 
-/* For a chore. It gets no handle, and is kernel memory: no business of RLIMIT_MEMLOCK. */
+/* Called from mm work. Scratch has no handle, and is not charged against RLIMIT_MEMLOCK. */
 struct weft_region *weft_scratch_create(struct weft_context *ctx, u32 len)
 {
 	return weft_kregion_fill(ctx, len, NULL, &ctx->dead);
@@ -123,7 +126,7 @@ static int weft_kregion_map(struct weft_region *region, struct vm_area_struct *v
 	return 0;
 }
 
-/* The offset, in pages, is the store's handle. */
+/* The mmap offset, in pages, is the kernel region's handle. */
 int weft_kregion_mmap(struct weft_context *ctx, struct vm_area_struct *vma)
 {
 	struct weft_object *object;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Windows: the part of a plain pointer that is moving, pinned for that long.
+ * Pins: temporary regions over the part of a plain pointer that is being transferred.
  *
- * An address space's windows share what its regions leave of RLIMIT_MEMLOCK.
- * One that is lent to a peer goes only when the peer's sender has had a window
- * of its own. Were they to compete, two processes that send to each other could
- * each lend all they have. So lent windows get one half, and the rest the other.
+ * The pins of an address space share a budget: what its regions leave of RLIMIT_MEMLOCK. A
+ * rendezvous pin, which a peer fills, is released only after the sending peer has got a pin of
+ * its own. If both kinds competed, two processes that send to each other could each spend the
+ * whole budget on rendezvous pins, and deadlock. So each kind gets one half.
  */
 #include <linux/slab.h>
 
@@ -14,10 +14,10 @@
 #define WEFT_MAX_PIN_PAGES	(PFN_UP(SZ_1M) + 1)
 #define WEFT_MAX_PASSED		8
 
-/* Found by its notifier, which hears nothing. */
+/* One per address space. The notifier has no event callbacks, and serves to look the budget up. */
 struct weft_pin_budget {
 	struct mmu_notifier notifier;
-	spinlock_t lock;		/* guards the rest, which is indexed by "lent" */
+	spinlock_t lock;		/* guards the arrays, which are indexed by "rndv" */
 	unsigned long pages[2];
 	struct list_head waiters[2];
 };
@@ -64,14 +64,14 @@ void weft_pin_budget_put(struct weft_pin_budget *budget)
 		mmu_notifier_put(&budget->notifier);
 }
 
-/* Returns false if it has to wait. */
+/* Charge the budget for @waiter's pin. Returns false if @waiter must keep waiting. */
 static bool weft_pin_waiter_serve(struct weft_pin_budget *budget, struct weft_pin_waiter *waiter)
 {
 	atomic64_t *pinned = &waiter->ctx->mm->pinned_vm;
 	s64 fixed = atomic64_read(pinned) - budget->pages[false] - budget->pages[true];
 	s64 half = max_t(s64, READ_ONCE(waiter->ctx->memlock) - fixed, 0) / 2;
 	u32 head = offset_in_page(waiter->addr);
-	/* Room for two, so that one is pinned while the other moves. */
+	/* Leave room for two pins, so that one is set up while the other is transferred. */
 	u32 most = min_t(s64, DIV_ROUND_UP_ULL(half, 2), WEFT_MAX_PIN_PAGES);
 	u64 len = most ? min3(waiter->len, (u64)SZ_1M, (u64)most * PAGE_SIZE - head) : 0;
 
@@ -98,7 +98,7 @@ static void weft_pin_waiters_serve(struct weft_pin_budget *budget, bool rndv)
 	}
 }
 
-/* It goes ahead of lower priorities, but none is passed for ever. */
+/* Queue @waiter ahead of lower priorities. WEFT_MAX_PASSED keeps those from starving. */
 void weft_pin_wait(struct weft_pin_waiter *waiter)
 {
 	struct weft_pin_budget *budget = waiter->ctx->budget;
@@ -117,7 +117,7 @@ void weft_pin_wait(struct weft_pin_waiter *waiter)
 	spin_unlock(&budget->lock);
 }
 
-/* Returns false if it is too late, and the chore will run. */
+/* Returns false if the waiter was already served, in which case its mm work will run. */
 bool weft_pin_cancel(struct weft_pin_waiter *waiter)
 {
 	struct weft_pin_budget *budget = waiter->ctx->budget;
@@ -153,8 +153,9 @@ static void weft_pin_free(struct weft_object *object)
 
 static const struct weft_object_type weft_pin_type = { .free = weft_pin_free };
 
-/* For the claim's chore. */
-struct weft_region *weft_pin_create(struct weft_pin_waiter *waiter, u32 rights, struct weft_status *status)
+/* Called from the waiter's mm work. */
+struct weft_region *weft_pin_create(struct weft_pin_waiter *waiter, u32 rights,
+				    struct weft_status *status)
 {
 	struct weft_context *ctx = waiter->ctx;
 	struct weft_region *pin;

@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Temporary pins of plain pointers, and waiting for the budget to make them. */
 #ifndef WEFT_PIN_H
 #define WEFT_PIN_H
 
 #include "base/mm_work.h"
 #include "region.h"
 
-/* A place in line for a window. The claimant fills in the first six. */
+/* A request for a pin, queued on the pin budget. The caller fills in the first six fields. */
 struct weft_pin_waiter {
 	struct weft_context *ctx;
-	struct weft_mm_work *mm_work;	/* added when its turn has come */
+	struct weft_mm_work *mm_work;	/* queued once the waiter is served */
 	u64 addr;
-	u64 len;			/* cut to what it gets */
+	u64 len;			/* cut to the length that is allowed */
 	bool rndv;
 	u8 priority;
-	u8 passed;			/* by so many of a higher one */
-	u32 pages;			/* charged for it; zero if the limit leaves none */
+	u8 passed;			/* how many waiters of higher priority went ahead */
+	u32 pages;			/* charged to the budget; zero if the limit leaves none */
 	struct list_head node;
 };
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What regions of all sorts share: charging for them, and reaching them with the CPU. */
+/* What all kinds of region share: allocation, charging, and access by the CPU. */
 #include <linux/highmem.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "region.h"
 
-/* Workers pin for the process too, and cannot ask for its limit. */
+/* Record RLIMIT_MEMLOCK for the workers, which pin for the process but cannot read its limit. */
 void weft_memlock_note(struct weft_context *ctx)
 {
 	unsigned long limit = rlimit(RLIMIT_MEMLOCK);
@@ -40,7 +40,7 @@ int weft_region_check_args(u64 len, u32 rights, struct weft_status *status)
 	return 0;
 }
 
-/* With room for its pages. It is no object yet, and kvfree() undoes it. */
+/* Has room for the page list. The region is not an object yet, so undo with kvfree(). */
 struct weft_region *weft_region_alloc(u32 head, u64 len, u32 rights)
 {
 	unsigned long pages = PFN_UP(head + len);
@@ -54,7 +54,10 @@ struct weft_region *weft_region_alloc(u32 head, u64 len, u32 rights)
 	return region;
 }
 
-/* Users are only added under the context's lock, and leave before they complete. */
+/*
+ * References are only added under the context's lock, and requests drop theirs before
+ * completing.
+ */
 int weft_region_busy(struct weft_object *object, struct weft_status *status)
 {
 	/* Two references are the handle's and the closing request's. */
@@ -63,14 +66,14 @@ int weft_region_busy(struct weft_object *object, struct weft_status *status)
 	return users ? weft_fail(status, WEFT_R_REGION_BUSY, users) : 0;
 }
 
-/* The end of its context waits for it from now on. */
+/* From now on, weft_context_quit() waits for this region to be freed. */
 void weft_region_count(struct weft_region *region)
 {
 	region->counted = true;
 	atomic_inc(&region->object.ctx->nr_regions);
 }
 
-/* The last step for one that is an object. No key or device leads to its pages any more. */
+/* The last step of freeing a region object. No MR or device refers to its pages any more. */
 void weft_region_free(struct weft_region *region)
 {
 	struct weft_context *ctx = region->object.ctx;
@@ -91,7 +94,7 @@ int weft_region_publish(struct weft_region *region, u32 *handle, struct weft_sta
 	return err;
 }
 
-/* Good to the end of the page. Undo with kunmap_local(). */
+/* The mapping is valid to the end of the page. Undo with kunmap_local(). */
 void *weft_region_kmap(const struct weft_region *region, u64 offset)
 {
 	offset += region->head;
@@ -114,7 +117,7 @@ void weft_region_copy(const struct weft_region *region, u64 offset, void *data, 
 	}
 }
 
-/* They are of the same length. */
+/* Both ranges have the same length. */
 void weft_range_copy(const struct weft_range *to, const struct weft_range *from)
 {
 	void *source;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Regions of pinned memory, ranges of them, and their DMA addresses. */
 #ifndef WEFT_REGION_H
 #define WEFT_REGION_H
 
@@ -9,7 +10,7 @@
 
 #define WEFT_MODIFY	(WEFT_WRITE | WEFT_ATOMIC)
 #define WEFT_RIGHTS	(WEFT_READ | WEFT_MODIFY)
-/* Keeps the page list, and a mapping's, within what kvmalloc() gives. */
+/* Keeps the page lists of a region and of its DMA mappings within what kvmalloc() gives. */
 #define WEFT_MAX_REGION	(512ULL << 30)
 
 struct dma_buf;
@@ -25,22 +26,22 @@ struct weft_attachment {
 	struct sg_table *table;
 };
 
-/* Pinned memory, of the sort that its object type says. Only its mappings ever change. */
+/* Pinned memory. The object type says of which kind. Only @maps changes after creation. */
 struct weft_region {
 	struct weft_object object;
 	struct weft_dma_map *maps;
 	u64 len;
-	u32 head;		/* where it starts in its first page */
+	u32 head;		/* the offset in the first page */
 	u32 rights;
-	bool is_pin;		/* on a plain pointer, and only while its bytes move */
-	bool rndv;		/* a window that a peer fills */
+	bool is_pin;		/* a temporary pin of a plain pointer; see pin.c */
+	bool rndv;		/* a pin that a peer fills in a rendezvous */
 	bool counted;		/* in its context's nr_regions */
-	bool no_cpu;		/* only a device may reach it */
+	bool no_cpu;		/* only a device may access the memory */
 
 	struct dma_buf *dmabuf;
-	unsigned long first_page;	/* in that */
-	struct weft_attachment own;	/* through which we know its pages, if we do */
-	struct weft_charge *charge;	/* of a store, unless it is scratch */
+	unsigned long first_page;	/* within @dmabuf */
+	struct weft_attachment own;	/* to the dummy device, if @pages are known */
+	struct weft_charge *charge;	/* of a kernel region, except for scratch */
 
 	unsigned long nr_pages;
 	struct page *pages[];
@@ -53,7 +54,7 @@ struct weft_range {
 	u32 len;
 };
 
-/* An extent, as one device sees it. */
+/* A range, as one device sees it. */
 struct weft_dma_range {
 	const u64 *pages;	/* DMA addresses, from the first page on */
 	u32 head;
@@ -96,7 +97,7 @@ static inline bool weft_pointer_in_range(u64 addr, u64 len)
 	return weft_range_fits(addr, len, ULONG_MAX) && access_ok(u64_to_user_ptr(addr), len);
 }
 
-/* A request holds its regions throughout, but a window only until it has moved on. */
+/* A request holds its regions throughout, but a pin only briefly. So only pins need a reference. */
 static inline void weft_range_hold(const struct weft_range *range)
 {
 	if (range->region->is_pin)
@@ -114,7 +115,7 @@ static inline u32 weft_dma_range_pages(const struct weft_dma_range *dma_range)
 	return PFN_UP(dma_range->head + dma_range->len);
 }
 
-/* The part of a span that lies in its page number @i. */
+/* Returns the length of the part of @dma_range in page @i, and that part's address in *@dma. */
 static inline u32 weft_dma_range_page(const struct weft_dma_range *dma_range, u32 i, u64 *dma)
 {
 	u32 skip = i ? 0 : dma_range->head;
@@ -144,7 +145,7 @@ void weft_region_unpin(struct weft_region *region);
 int weft_fail_pin(struct weft_status *status, int err, u64 addr, u64 len);
 int weft_register_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
-/* store.c */
+/* kernel_region.c */
 struct weft_region *weft_kregion_create(struct weft_context *ctx, u64 len, const bool *stop);
 struct weft_region *weft_scratch_create(struct weft_context *ctx, u32 len);
 int weft_kregion_mmap(struct weft_context *ctx, struct vm_area_struct *vma);
@@ -158,7 +159,7 @@ void weft_dmabuf_detach(struct weft_attachment *from);
 int weft_fail_exporter(struct weft_status *status, int err);
 int weft_dmabuf_ioctl(struct weft_context *ctx, struct weft_arg *arg);
 
-/* map.c */
+/* dma_map.c */
 int weft_range_dma_map(const struct weft_range *range, struct ib_device *device, bool fill,
 		       struct weft_dma_range *dma_range, struct weft_status *status);
 void weft_region_unmap(struct weft_region *region);

@@ -46,8 +46,8 @@ int weft_fail_pin(struct weft_status *status, int err, u64 addr, u64 len)
 }
 
 /*
- * Pin as briefly as direct I/O does, so that any mapping will do. The caller charges for
- * it. The result is no object yet, and weft_region_unpin() and kvfree() undo it.
+ * A short-term pin, as for direct I/O, which works on any mapping. The caller does the
+ * charging. The region is not an object yet, so undo with weft_region_unpin() and kvfree().
  */
 struct weft_region *weft_pointer_pin(struct weft_context *ctx, u64 addr, u64 len, u32 rights,
 				     struct weft_status *status)
@@ -82,8 +82,8 @@ static const struct weft_object_type weft_user_region_type = {
 };
 
 /*
- * A file system learns of a write from a page fault, and forgets it at writeback.
- * It would miss what later comes through a pin. Linux refuses such a pin since 6.5.
+ * A file system learns of a write from a page fault, and marks the page clean at writeback. It
+ * would miss later writes through a pin. Linux itself refuses such a pin since 6.5.
  */
 static bool weft_vma_tracks_writes(const struct vm_area_struct *vma)
 {

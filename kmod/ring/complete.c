@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Completing a request: its entry on the completion ring, and waking who waits for it. */
+/* Completing a request: posting its entry to the completion ring, and waking the waiters. */
 #include <linux/poll.h>
 #include <linux/slab.h>
 
@@ -17,7 +17,10 @@ static u32 weft_ring_distance(struct weft_context *ctx)
 	return smp_load_acquire(&ctx->cq_tail) - head;
 }
 
-/* Needs no lock, and counts only what the process can see. That may have read one more. */
+/*
+ * Needs no lock, and counts only entries that the process can see. The shared tail moves before
+ * ctx->cq_tail, so the process's head can be one entry ahead.
+ */
 u32 weft_ring_unread(struct weft_context *ctx)
 {
 	u32 unread = weft_ring_distance(ctx);
@@ -59,7 +62,7 @@ static void weft_ring_post(struct weft_context *ctx, const struct weft_request *
 	};
 	/* See ring.h. */
 	smp_store_release(&ctx->rings->cq_tail, ctx->cq_tail + 1);
-	/* Only now, or a wait on another CPU could end before the process can see why. */
+	/* Second, or a wait on another CPU could end before the process can see the entry. */
 	smp_store_release(&ctx->cq_tail, ctx->cq_tail + 1);
 	if (ctx->eventfd)
 		eventfd_signal(ctx->eventfd);
@@ -89,7 +92,7 @@ void weft_request_complete(struct weft_request *req)
 {
 	struct weft_object *target = req->target;
 
-	/* The buffer is the process's again as soon as it can see the completion. */
+	/* The process may reuse the buffer as soon as it can see the completion. */
 	weft_buffer_release(&req->buffer);
 	if (req->copy)
 		kvfree(req->copy);
@@ -97,6 +100,6 @@ void weft_request_complete(struct weft_request *req)
 		req->done(req);
 	else
 		weft_request_post(req);
-	/* Last, because it may be all that keeps the context. */
+	/* Last, because the target may hold the last reference on the context. */
 	weft_object_put(target);
 }

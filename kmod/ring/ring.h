@@ -6,8 +6,8 @@
  * acquire. That orders an entry's contents before the tail that publishes it,
  * and the reading of an entry before the head that frees it.
  *
- * The process can write anything here at any time. So our indices are private,
- * the shared ones are only copies, and a request is read exactly once.
+ * The process can write anything to the rings at any time. So the kernel keeps
+ * its indices private, publishes only copies, and reads each request exactly once.
  */
 #ifndef WEFT_RING_H
 #define WEFT_RING_H

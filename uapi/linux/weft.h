@@ -19,7 +19,7 @@
 #define WEFT_MAX_RANKS		4096	/* in a group */
 #define WEFT_MAX_KEY_SIZE	64	/* of the key that a listener requires */
 
-/* In place of an endpoint: whichever of the context's has something. */
+/* In place of an endpoint: whichever of the context's endpoints has a match. */
 #define WEFT_ANY		0xffffffffU
 
 /*
@@ -153,8 +153,8 @@ enum weft_reason {
 
 /* In an "owner" detail, which is zero if the service is the caller's own user's. */
 #define WEFT_OWNER_UID(detail)		((detail) & 0xffffffff)
-#define WEFT_OWNER_OTHER		0x100000000ULL	/* it is another user's */
-#define WEFT_OWNER_ANYONE		0x200000000ULL	/* who has set WEFT_SETUP_ANYONE */
+#define WEFT_OWNER_OTHER		0x100000000ULL	/* the service is another user's */
+#define WEFT_OWNER_ANYONE		0x200000000ULL	/* that user has set WEFT_SETUP_ANYONE */
 
 /* In detail[0] of WEFT_R_MISMATCH: the rank that differs, one of the others, and in what. */
 #define WEFT_MISMATCH_RANK(detail)	((detail) & 0xffff)
@@ -183,7 +183,7 @@ enum weft_limit {
 	WEFT_LIMIT_ENDPOINTS = 3,	/* of one context on one link */
 	WEFT_LIMIT_POLL_THREADS = 4,	/* of one user */
 	WEFT_LIMIT_CONTEXTS = 5,	/* of one user */
-	WEFT_LIMIT_USER_LINKS = 6,	/* that one user has had dialled */
+	WEFT_LIMIT_USER_LINKS = 6,	/* outgoing links of one user */
 };
 
 /* What a handle names. Zero is never a handle. */
@@ -283,7 +283,7 @@ enum weft_opcode {
 	/* With out_addr and out_len, a key: both sides must prove that they have it. */
 	WEFT_OP_CONNECT = 2,	/* addr, len: a weft_address -> value: endpoint */
 	WEFT_OP_ACCEPT = 3,	/* listener -> value: endpoint */
-	WEFT_OP_WATCH = 4,	/* endpoint; fails when that ends, with the cause */
+	WEFT_OP_WATCH = 4,	/* endpoint; fails when the endpoint ends, with the cause */
 	WEFT_OP_IMPORT = 5,	/* endpoint; addr, len: a token -> value: remote, len */
 	WEFT_OP_READ = 6,	/* remote; buffer, offset -> len */
 	WEFT_OP_WRITE = 7,	/* remote; buffer, offset -> len */
@@ -351,7 +351,7 @@ enum weft_reduction {
 /*
  * Start only when the endpoint's earlier reads, writes, atomics and sends have
  * completed. Later ones do not start before this one. For those opcodes only.
- * It fails with WEFT_R_FENCE if one of them fails, or has failed and its
+ * The request fails with WEFT_R_FENCE if an earlier one fails, or has failed and its
  * completion is still unread.
  */
 #define WEFT_SQE_FENCE		0x1U
@@ -587,7 +587,7 @@ enum weft_class {
 	WEFT_CLASS_REAL_TIME = 3,	/* critical */
 };
 
-#define WEFT_SETUP_POLL		0x1U		/* a kernel thread watches the submission ring */
+#define WEFT_SETUP_POLL		0x1U		/* a kernel thread polls the submission ring */
 #define WEFT_SETUP_NO_LOCAL	0x2U		/* reach this node, too, through a device */
 #define WEFT_SETUP_ANYONE	0x4U		/* serve, and connect to, other users */
 
@@ -701,10 +701,10 @@ struct weft_dmabuf_arg {
 };
 
 /**
- * struct weft_grant_arg - WEFT_IOC_GRANT: let peers reach part of a region
+ * struct weft_grant_arg - WEFT_IOC_GRANT: let peers access part of a region
  * @arg: no flags
  * @region: the region
- * @rights: what they may do
+ * @rights: what the peers may do
  * @offset: where the part starts in the region
  * @len: its length, not zero
  * @handle: out: the grant
@@ -742,7 +742,7 @@ struct weft_lend_arg {
 	__aligned_u64 in_use;
 };
 
-#define WEFT_LISTEN_PRIVATE	0x1U		/* its endpoints are; see WEFT_SQE_PRIVATE */
+#define WEFT_LISTEN_PRIVATE	0x1U		/* private endpoints; see WEFT_SQE_PRIVATE */
 
 /**
  * struct weft_listen_arg - WEFT_IOC_LISTEN: take one of the user's service names
@@ -767,7 +767,7 @@ struct weft_listen_arg {
 /**
  * struct weft_blob_arg - WEFT_IOC_BLOB: become reachable by an address blob
  * @arg: WEFT_LISTEN_*; a private listener is a new one, with a blob of its own
- * @handle: out: the listener for those who come by the blob; the same until it is closed
+ * @handle: out: the listener for connects by the blob; the same until it is closed
  * @reserved: zero
  * @blob: out
  * @node: out: the same for all contexts of this node, and for no other
@@ -826,7 +826,7 @@ struct weft_endpoint_arg {
  * @arg: no flags
  * @handle: the endpoint
  * @uid: out: the effective user that opened the other context
- * @pid: out: on the same-node path, the process that did; otherwise zero
+ * @pid: out: on the same-node path, the process that opened that context; otherwise zero
  * @reserved: zero
  *
  * Both are as the caller's namespaces see them, like those of SO_PEERCRED.
@@ -842,7 +842,7 @@ struct weft_credentials_arg {
 /**
  * struct weft_member - one rank of a group
  * @node: from that rank's &struct weft_blob_arg
- * @endpoint: a private one that leads to it; zero for the caller's own rank
+ * @endpoint: a private endpoint to that rank; zero for the caller's own rank
  * @reserved: zero
  */
 struct weft_member {
@@ -901,7 +901,7 @@ enum weft_stat_type {
 /**
  * struct weft_stats - what a context, an endpoint or a link has done
  * @ops: requests that succeeded, by &enum weft_stat_type
- * @bytes: what those moved
+ * @bytes: what those requests moved
  * @errors: requests that failed, cancelled ones included
  * @retries: attempts to connect that were made again
  * @latency_mean: from submission to completion, of the reads, writes, sends,
@@ -911,8 +911,8 @@ enum weft_stat_type {
  * @latency_p99: their 99th
  * @latency_max: the slowest
  * @bandwidth: bytes a second, over about the last quarter of a second
- * @peak_bandwidth: the highest that has been
- * @uptime: since it was made
+ * @peak_bandwidth: the highest @bandwidth so far
+ * @uptime: since the context, endpoint or link was made
  * @cpu_time: spent submitting and copying for a context, or polling a link; zero
  *	for an endpoint
  */
@@ -933,21 +933,21 @@ struct weft_stats {
 };
 
 enum weft_rail_state {
-	WEFT_RAIL_DOWN = 1,		/* it is dialled again from time to time */
+	WEFT_RAIL_DOWN = 1,		/* weft reconnects from time to time */
 	WEFT_RAIL_SILENT = 2,		/* connected, but the peer does not answer */
 	WEFT_RAIL_UP = 3,
 };
 
 /**
- * struct weft_rail_stats - one of a link's ways to its peer, as this node sees it
- * @source: this node's address on it, laid out as &weft_address.ip
+ * struct weft_rail_stats - one rail (a pair of addresses) of a link, as this node sees it
+ * @source: this node's address on the rail, laid out as &weft_address.ip
  * @state: &enum weft_rail_state
- * @utilization: for how many thousandths of about the last second it had bulk on the wire
- * @bandwidth: bytes a second while it has; zero until that has been measured
- * @delay: of a round trip when it has not; likewise
- * @window: the most bytes of bulk that it would put on the wire now
- * @bytes: of the reads and writes that this node has done over it, also for long messages
- * @faults: how often its connection was lost
+ * @utilization: thousandths of about the last second with bulk data in flight
+ * @bandwidth: bytes a second while bulk data is in flight; zero until measured
+ * @delay: the round-trip time with no bulk data in flight; zero until measured
+ * @window: the most bytes of bulk data that the rail now allows in flight
+ * @bytes: of the reads and writes that this node has done on the rail, also for long messages
+ * @faults: how often the rail's connection was lost
  */
 struct weft_rail_stats {
 	__u8 source[16];
@@ -964,7 +964,7 @@ enum weft_scope {
 	WEFT_SCOPE_CONTEXT = 1,
 	WEFT_SCOPE_ENDPOINT = 2,
 	WEFT_SCOPE_LINK = 3,		/* to other nodes; needs CAP_NET_ADMIN */
-	WEFT_SCOPE_RAIL = 4,		/* of a link; likewise */
+	WEFT_SCOPE_RAIL = 4,		/* of a link; needs CAP_NET_ADMIN */
 };
 
 #define WEFT_STATS_NEXT		0x1U		/* the first with a number above the one given */
@@ -989,8 +989,8 @@ enum weft_scope {
  * @stats: out, but not for a rail
  * @rail_stats: out, for a rail
  *
- * Without CAP_NET_ADMIN only the contexts of the caller's user are there.
- * Whatever is not there is WEFT_R_NOT_FOUND.
+ * Without CAP_NET_ADMIN only the contexts of the caller's user are visible.
+ * Whatever is absent or not visible gives WEFT_R_NOT_FOUND.
  */
 struct weft_stats_arg {
 	struct weft_arg arg;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The vote, which runs on the first track. Its messages are a ballot and then a
- * payload: the data of a collective that rides, or the tally of unequal counts.
+ * The agreement, in which the ranks check that they were given the same collective. It runs on
+ * the first channel. Each message is an agreement header and then a payload: the data of a
+ * piggybacked collective, or the count check of WEFT_OP_ALL_TO_ALL_V.
  */
 #include <linux/highmem.h>
 
@@ -22,7 +23,7 @@ static void weft_payload_clear(struct weft_region *scratch, u32 len)
 		memzero_page(scratch->pages[PFN_DOWN(at)], 0, min_t(u32, end - at, PAGE_SIZE));
 }
 
-/* The tally is worked on in one piece, and so in a copy. */
+/* Fill in the count check if @cast, or else verify it. Both need a contiguous copy. */
 static int weft_agree_counts(struct weft_engine *engine, bool cast, struct weft_status *status)
 {
 	u32 len = engine->piggyback.len, sender, receiver;
@@ -40,7 +41,7 @@ static int weft_agree_counts(struct weft_engine *engine, bool cast, struct weft_
 	return status->error;
 }
 
-/* Between a buffer and the payload: a copy, unless the payload holds wide sums. */
+/* The reducer between a buffer and the payload: a copy, unless the payload holds wide sums. */
 static struct weft_reducer weft_payload_reducer(const struct weft_engine *engine,
 						struct weft_weights weights)
 {
@@ -55,7 +56,8 @@ static struct weft_reducer weft_payload_reducer(const struct weft_engine *engine
 
 int weft_agree_begin(struct weft_engine *engine, struct weft_status *status)
 {
-	const struct weft_reducer load = weft_payload_reducer(engine, weft_piggyback_load(&engine->plan));
+	const struct weft_reducer load =
+		weft_payload_reducer(engine, weft_piggyback_load(&engine->plan));
 	struct weft_region *accum = engine->channels->accum;
 	const struct weft_piggyback *piggyback = &engine->piggyback;
 	struct weft_agree_hdr hdr;
@@ -75,7 +77,7 @@ int weft_agree_begin(struct weft_engine *engine, struct weft_status *status)
 	}, status);
 }
 
-/* Data that is only moved lies among zeros. */
+/* Data that is not reduced is zero on all ranks but its sender, so a bitwise OR merges it. */
 static struct weft_reducer weft_agree_reducer(const struct weft_engine *engine)
 {
 	struct weft_reducer reducer = engine->reducer;
@@ -91,7 +93,10 @@ static struct weft_reducer weft_agree_reducer(const struct weft_engine *engine)
 	return reducer;
 }
 
-/* A message has come. Those of ranks that disagree differ in length, and only the ballot counts. */
+/*
+ * Merge a received message into the accumulator. If the ranks disagree, their messages may
+ * differ in length, and only the agreement header counts.
+ */
 int weft_agree_merge(struct weft_engine *engine, struct weft_status *status)
 {
 	const struct weft_reducer reducer = weft_agree_reducer(engine);
@@ -109,7 +114,8 @@ int weft_agree_merge(struct weft_engine *engine, struct weft_status *status)
 	}
 	agreed = weft_agree_hdr_unanimous(&hdr, &engine->signature);
 	if (got < WEFT_AGREE_HDR_SIZE || (agreed && got != WEFT_AGREE_HDR_SIZE + len))
-		return weft_fail(status, WEFT_R_RANK_FAILED, channel->receive.peer, WEFT_R_PROTOCOL);
+		return weft_fail(status, WEFT_R_RANK_FAILED, channel->receive.peer,
+				 WEFT_R_PROTOCOL);
 	if (!agreed || !channel->step.reduce.len)
 		return 0;
 	return weft_reduce(&reducer, (struct weft_iov[]){
@@ -119,7 +125,10 @@ int weft_agree_merge(struct weft_engine *engine, struct weft_status *status)
 	}, status);
 }
 
-/* Every rank has reduced for itself, perhaps on another kind of CPU, so all NaNs are made alike. */
+/*
+ * Store the payload in "out". Each rank has reduced for itself, perhaps on another kind of CPU,
+ * so NaNs are made canonical.
+ */
 static int weft_agree_store(struct weft_engine *engine, struct weft_status *status)
 {
 	const struct weft_plan *plan = &engine->plan;
@@ -130,11 +139,12 @@ static int weft_agree_store(struct weft_engine *engine, struct weft_status *stat
 	struct weft_iov part;
 	int err = 0;
 
-	/* A wide sum is not of the element's type, and its division makes the NaNs alike. */
+	/* A wide sum is not of the element's type, and its division makes the NaNs canonical. */
 	if (engine->signature.reduction && !plan->widen)
 		finish.finish = weft_kernels.finish[engine->signature.type];
 	for (u32 i = 0; !err && i < piggyback->parts; i++) {
-		part = weft_payload(engine->channels->accum, piggyback->store_at + i * piggyback->stride,
+		part = weft_payload(engine->channels->accum,
+				    piggyback->store_at + i * piggyback->stride,
 				    piggyback->store_len);
 		if (finish.finish)
 			err = weft_reduce(&finish, (struct weft_iov[]){ part, part }, status);
@@ -145,7 +155,7 @@ static int weft_agree_store(struct weft_engine *engine, struct weft_status *stat
 	return err;
 }
 
-/* Returns WEFT_RUNNABLE if all agree, and the data has yet to move. */
+/* Returns WEFT_RUNNABLE if all ranks agree and the data has yet to be transferred. */
 enum weft_engine_state weft_agree_end(struct weft_engine *engine, struct weft_status *status)
 {
 	struct weft_agree_hdr hdr;

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Carrying out a plan: first its vote, then its slices. Moves are ordinary
- * messages, tagged with their track. A step folds one chunk a track at most.
+ * Running a plan: first the agreement, then the segments. Xfers are ordinary messages, tagged
+ * with their channel. One call of weft_engine_run() reduces at most one step per channel.
  */
 #include "coll/plan/count_check.h"
 #include "coll/reduce/fpu.h"
 #include "group.h"
 
-/* So many empty rounds make a step. */
+/* After skipping this many empty steps, a channel yields to other mm work. */
 #define WEFT_IDLE_STEPS		256
 
 #define weft_for_each_channel(channel, engine)						\
 	for (typeof(&(engine)->channels[0]) channel = (engine)->channels;		\
 	     channel < (engine)->channels + WEFT_CHANNELS; channel++)
 
-/* Its length stays the same for a whole stage, so nothing in it is lost. */
+/* scratch_len is constant within a stage, so growing the region loses no live data. */
 static int weft_scratch_ensure(struct weft_engine *engine, struct weft_region **scratch,
 			       struct weft_status *status)
 {
@@ -37,16 +37,15 @@ static bool weft_is_tensor(struct weft_buf_ref buf)
 }
 
 static struct weft_iov weft_channel_find(const struct weft_engine *engine,
-					 const struct weft_channel *channel, struct weft_buf_ref buf,
-					 u32 len)
+					 const struct weft_channel *channel,
+					 struct weft_buf_ref buf, u32 len)
 {
 	const struct weft_collective *coll = engine->coll;
 
 	if (weft_is_tensor(buf))
-		return weft_iov_part(buf.id == WEFT_IN ? coll->in : coll->out, buf.offset,
-				     len);
-	return weft_region_part(buf.id == WEFT_ACCUM ? channel->accum : channel->recvbuf, buf.offset,
-				len);
+		return weft_iov_part(buf.id == WEFT_IN ? coll->in : coll->out, buf.offset, len);
+	return weft_region_part(buf.id == WEFT_ACCUM ? channel->accum : channel->recvbuf,
+				buf.offset, len);
 }
 
 static void weft_xfer_req_done(struct weft_request *req)
@@ -54,14 +53,14 @@ static void weft_xfer_req_done(struct weft_request *req)
 	struct weft_xfer_req *xreq = container_of(req, struct weft_xfer_req, op.req);
 	struct weft_group *group = to_group(req->target);
 
-	/* From here on the chore may use it again. */
+	/* From here on the group's mm work may reuse @xreq. */
 	smp_store_release(&xreq->in_flight, false);
 	weft_group_kick(group);
 }
 
 /*
- * A vote goes in eager messages, up to one that is not full: that saves a
- * rendezvous, and a rank can take all of it whatever length it expects.
+ * An agreement xfer is a series of eager messages, of which the last is not full. That saves a
+ * rendezvous, and a rank can receive the whole xfer whatever length it expects.
  */
 static void weft_xfer_req_post(struct weft_group *group, struct weft_channel *channel,
 			       struct weft_xfer_req *xreq, const struct weft_xfer *xfer)
@@ -89,7 +88,7 @@ static void weft_xfer_req_post(struct weft_group *group, struct weft_channel *ch
 				    .plain = !data.region },
 		.done		= weft_xfer_req_done,
 	};
-	/* The deadline only orders it: it is the collective that expires. */
+	/* The deadline only affects scheduling here. It is the collective that expires. */
 	req->sqe.priority = coll ? coll->req.sqe.priority : WEFT_PRIORITY_NORMAL;
 	req->sqe.deadline = coll ? coll->req.sqe.deadline : 0;
 	WRITE_ONCE(xreq->peer, xfer->peer);
@@ -106,7 +105,7 @@ static void weft_xfer_req_start(struct weft_group *group, struct weft_channel *c
 		weft_xfer_req_post(group, channel, xreq, xfer);
 }
 
-/* Returns an error if it has failed. */
+/* Account for a completed message, and post the next. Returns an error if the xfer failed. */
 static int weft_xfer_req_advance(struct weft_group *group, struct weft_channel *channel,
 				 struct weft_xfer_req *xreq, const struct weft_xfer *xfer,
 				 struct weft_status *status)
@@ -158,13 +157,15 @@ static int weft_channel_reduce(struct weft_engine *engine, struct weft_channel *
 	}, status);
 }
 
-static enum weft_engine_state weft_channel_end_step(struct weft_group *group, struct weft_channel *channel,
+static enum weft_engine_state weft_channel_end_step(struct weft_group *group,
+						    struct weft_channel *channel,
 						    struct weft_status *status)
 {
 	struct weft_engine *engine = &group->engine;
 
 	if (weft_xfer_req_advance(group, channel, &channel->send, &channel->step.send, status) ||
-	    weft_xfer_req_advance(group, channel, &channel->receive, &channel->step.receive, status))
+	    weft_xfer_req_advance(group, channel, &channel->receive, &channel->step.receive,
+				  status))
 		return WEFT_FAILED;
 	if (!channel->send.complete || !channel->receive.complete)
 		return WEFT_WAITING;
@@ -172,7 +173,7 @@ static enum weft_engine_state weft_channel_end_step(struct weft_group *group, st
 	return weft_channel_reduce(engine, channel, status) ? WEFT_FAILED : WEFT_FINISHED;
 }
 
-/* Look up the next round, and move on. Returns whether it has anything to do. */
+/* Load the channel's next step, or go to its next segment. Returns whether there is work. */
 static bool weft_channel_plan(struct weft_engine *engine, struct weft_channel *channel)
 {
 	struct weft_step *step = &channel->step;
@@ -186,7 +187,8 @@ static bool weft_channel_plan(struct weft_engine *engine, struct weft_channel *c
 	return false;
 }
 
-static enum weft_engine_state weft_channel_begin_step(struct weft_group *group, struct weft_channel *channel,
+static enum weft_engine_state weft_channel_begin_step(struct weft_group *group,
+						      struct weft_channel *channel,
 						      struct weft_status *status)
 {
 	struct weft_engine *engine = &group->engine;
@@ -209,7 +211,8 @@ static enum weft_engine_state weft_channel_begin_step(struct weft_group *group, 
 	return step->send.len || step->receive.len ? WEFT_WAITING : WEFT_RUNNABLE;
 }
 
-static void weft_engine_stage(struct weft_engine *engine, bool agreeing, u64 segments, u32 scratch_len)
+static void weft_engine_stage(struct weft_engine *engine, bool agreeing, u64 segments,
+			      u32 scratch_len)
 {
 	engine->agreeing = agreeing;
 	engine->segments = segments;
@@ -281,7 +284,8 @@ enum weft_engine_state weft_engine_run(struct weft_group *group, struct weft_sta
 	enum weft_engine_state all = WEFT_FINISHED, one;
 
 	weft_for_each_channel(channel, engine) {
-		one = channel->in_step ? weft_channel_end_step(group, channel, status) : WEFT_FINISHED;
+		one = channel->in_step ? weft_channel_end_step(group, channel, status) :
+					 WEFT_FINISHED;
 		if (one == WEFT_FINISHED)
 			one = weft_channel_begin_step(group, channel, status);
 		if (one == WEFT_FAILED)
@@ -289,7 +293,8 @@ enum weft_engine_state weft_engine_run(struct weft_group *group, struct weft_sta
 		if (all == WEFT_FINISHED || one == WEFT_RUNNABLE)
 			all = one;
 	}
-	return all == WEFT_FINISHED && engine->agreeing ? weft_engine_end_agree(engine, status) : all;
+	return all == WEFT_FINISHED && engine->agreeing ?
+	       weft_engine_end_agree(engine, status) : all;
 }
 
 static bool weft_xfer_holds_request(const struct weft_xfer *xfer,
@@ -298,7 +303,7 @@ static bool weft_xfer_holds_request(const struct weft_xfer *xfer,
 	return weft_is_tensor(xfer->buf) && weft_xfer_req_in_flight(xreq);
 }
 
-/* Whether the request's buffers are free. Scratch can wait for a silent peer by itself. */
+/* Whether no xfer uses the request's buffers. Xfers on scratch may outlive the request. */
 bool weft_engine_quiet(const struct weft_engine *engine)
 {
 	weft_for_each_channel(channel, engine) {

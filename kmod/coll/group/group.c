@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A group's life: it is made of endpoints, perhaps breaks, and is left. */
+/* A group's lifetime: creating it from endpoints, breaking it on a failure, and leaving it. */
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "group.h"
 
-/* Whether it means the same on every rank. */
+/* Whether @status names the ranks at fault, and so means the same on every rank. */
 static bool weft_names_ranks(const struct weft_status *status)
 {
 	return status->reason == WEFT_R_RANK_FAILED || status->reason == WEFT_R_RANKS_LATE;
 }
 
-/* Such a process loses its memory first, which is not the news. */
+/* An exiting process loses its memory first. Peers should see the exit, not the resulting fault. */
 static bool weft_context_going(const struct weft_context *ctx)
 {
 	return READ_ONCE(ctx->dead) || !atomic_read(&ctx->mm->mm_users) ||
 	       (weft_context_is_current(ctx) && fatal_signal_pending(current));
 }
 
-/* No collective from @number on can finish. Of the causes for one, the first counts. */
+/* No collective from @number on can finish. For a given number, the first cause is kept. */
 void weft_group_break(struct weft_group *group, u64 number, const struct weft_status *cause)
 {
 	struct weft_status failure = *cause;
@@ -66,7 +66,8 @@ static void weft_member_ended(struct weft_kernel_ep *kep, u64 finished,
 	struct weft_status status = *cause;
 
 	if (weft_blames_peer(cause) && !weft_names_ranks(cause))
-		weft_fail(&status, WEFT_R_RANK_FAILED, member - member->group->members, cause->reason);
+		weft_fail(&status, WEFT_R_RANK_FAILED, member - member->group->members,
+			  cause->reason);
 	weft_group_break(member->group, finished, &status);
 	weft_progress_heard(kep, finished);
 }
@@ -148,7 +149,7 @@ static int weft_group_add_members(struct weft_group *group, const struct weft_me
 	return 0;
 }
 
-/* One that every vote uses. A loop needs a waiter less than a device does. */
+/* A link that every agreement uses. A device's link gains more from polling than loopback does. */
 static struct weft_link *weft_group_busiest_link(struct weft_group *group)
 {
 	const struct weft_plan plan = { .layout = &group->layout, .rank = group->rank };

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A group numbers its collectives as they are submitted, and its chore runs them
- * in turn. A number with no request was withdrawn, and is still voted on.
+ * A group numbers its collectives as they are submitted, and its mm work runs them in order. A
+ * number with no request was withdrawn, and the ranks still run its agreement.
  *
- * A failure sets the horizon: the first number that cannot finish. A rank that
- * gets there leaves, which closes its endpoints, aborts its transfers, and tells
- * all others how far it came and why.
+ * A failure sets first_failed: the first number that cannot finish. A rank that reaches this
+ * number leaves the group: it closes its endpoints, aborts its xfers, and tells all other ranks
+ * how many collectives it finished and why it left.
  */
 #ifndef WEFT_GROUP_H
 #define WEFT_GROUP_H
@@ -35,31 +35,31 @@ struct weft_collective {
 struct weft_group_member {
 	struct weft_kernel_ep kep;
 	struct weft_group *group;
-	u64 submitted;			/* as it last said; under the group's lock */
-	bool asked;			/* and yet to answer; likewise */
+	u64 submitted;			/* as last reported; under the group's lock */
+	bool asked;			/* a progress query is unanswered; under the same lock */
 };
 
-/* One of a round's two moves. While it is under way, it holds the group. */
+/* The request for a step's send or receive. While in flight, it holds the group. */
 struct weft_xfer_req {
 	struct weft_op op;
 	u32 peer;
-	u32 moved;			/* by the messages that have ended */
+	u32 moved;			/* bytes of the messages that have completed */
 	bool complete;
 	bool in_flight;
 };
 
 struct weft_channel {
 	u64 segment;
-	u32 at;				/* which of its rounds comes next */
+	u32 at;				/* the segment's next step */
 	bool in_step;
 	struct weft_step step;
 	struct weft_xfer_req send, receive;
 	struct weft_region *accum, *recvbuf;
 };
 
-/* What runs one collective. It belongs to the group's chore. */
+/* The state of the running collective. Only the group's mm work changes it. */
 struct weft_engine {
-	struct weft_collective *coll;	/* NULL for one that was withdrawn */
+	struct weft_collective *coll;	/* NULL if the collective was withdrawn */
 	struct weft_plan plan;
 	struct weft_signature signature;
 	struct weft_piggyback piggyback;
@@ -73,9 +73,9 @@ struct weft_engine {
 };
 
 enum weft_engine_state {
-	WEFT_WAITING,			/* until a transfer ends */
+	WEFT_WAITING,			/* until an xfer completes */
 	WEFT_RUNNABLE,
-	WEFT_FINISHED,			/* in step with the others, if perhaps by disagreeing */
+	WEFT_FINISHED,			/* done, or all ranks have seen the same disagreement */
 	WEFT_FAILED,
 };
 
@@ -83,11 +83,11 @@ struct weft_group {
 	struct weft_object object;
 	u32 rank;
 	struct weft_layout layout;
-	struct weft_link *link;		/* the one that waiters should poll */
+	struct weft_link *link;		/* the link that waiters should poll */
 	struct weft_mm_work mm_work;
 	struct weft_engine engine;
 
-	/* Whoever has had this knows that no endpoint will call the group again. */
+	/* Once this lock has been taken and released, no endpoint calls the group again. */
 	struct mutex leave_lock;
 	bool left;
 
@@ -96,8 +96,8 @@ struct weft_group {
 	u64 submitted;
 	u64 finished;
 	u64 first_failed;
-	struct weft_status failure;	/* as all ranks hear it */
-	struct weft_status cause;	/* as the collective at the horizon does here */
+	struct weft_status failure;	/* as reported to all ranks */
+	struct weft_status cause;	/* as collective first_failed reports it on this rank */
 	bool kicked;
 	bool closed;
 	u32 unanswered;
@@ -106,8 +106,9 @@ struct weft_group {
 	struct weft_group_member members[];	/* by rank; ours is unused */
 };
 
-/* The first from @member on that has an endpoint. */
-static inline struct weft_group_member *weft_member_from(struct weft_group *group, struct weft_group_member *member)
+/* The first member from @member on that has an endpoint. */
+static inline struct weft_group_member *weft_member_from(struct weft_group *group,
+							 struct weft_group_member *member)
 {
 	for (; member < group->members + group->layout.size; member++) {
 		if (member->kep.endpoint)
@@ -116,9 +117,9 @@ static inline struct weft_group_member *weft_member_from(struct weft_group *grou
 	return NULL;
 }
 
-#define weft_for_each_member(member, group)						\
-	for (struct weft_group_member *(member) = weft_member_from(group, (group)->members); (member);	\
-	     (member) = weft_member_from(group, (member) + 1))
+#define weft_for_each_member(member, group)							\
+	for (struct weft_group_member *(member) = weft_member_from(group, (group)->members);	\
+	     (member); (member) = weft_member_from(group, (member) + 1))
 
 static inline struct weft_group *to_group(struct weft_object *object)
 {
@@ -130,7 +131,7 @@ static inline struct weft_group_member *to_member(struct weft_kernel_ep *kep)
 	return container_of(kep, struct weft_group_member, kep);
 }
 
-/* For why an endpoint or a transfer ended. Otherwise the fault is this rank's. */
+/* Whether an endpoint or an xfer failed because of the peer, and not because of this rank. */
 static inline bool weft_blames_peer(const struct weft_status *status)
 {
 	return status->reason >= WEFT_R_PEER_CLOSED;
@@ -138,7 +139,7 @@ static inline bool weft_blames_peer(const struct weft_status *status)
 
 static inline bool weft_xfer_req_in_flight(const struct weft_xfer_req *xreq)
 {
-	/* Pairs with the release in weft_xfer_req_done(), which publishes its results. */
+	/* Pairs with the release in weft_xfer_req_done(), which publishes the results. */
 	return smp_load_acquire(&xreq->in_flight);
 }
 
@@ -151,7 +152,7 @@ void weft_group_kick(struct weft_group *group);
 void weft_group_serve(struct weft_mm_work *mm_work);
 void weft_group_submit(struct weft_group *group, struct weft_collective *coll);
 
-/* roll.c */
+/* progress.c */
 void weft_progress_query(struct weft_group *group, u64 number, struct weft_status *status);
 u64 weft_progress_answer(struct weft_kernel_ep *kep);
 void weft_progress_heard(struct weft_kernel_ep *kep, u64 submitted);
@@ -163,7 +164,7 @@ enum weft_engine_state weft_engine_run(struct weft_group *group, struct weft_sta
 bool weft_engine_quiet(const struct weft_engine *engine);
 void weft_engine_free(struct weft_engine *engine);
 
-/* vote.c */
+/* agree.c */
 int weft_agree_begin(struct weft_engine *engine, struct weft_status *status);
 int weft_agree_merge(struct weft_engine *engine, struct weft_status *status);
 enum weft_engine_state weft_agree_end(struct weft_engine *engine, struct weft_status *status);

@@ -6,13 +6,13 @@
 #include "group.h"
 #include "mem/buffer.h"
 
-/* The context keeps room for an operation. */
+/* The context allocates each request as a struct weft_op. */
 static_assert(sizeof(struct weft_collective) <= sizeof(struct weft_op));
 
 enum {
-	WEFT_IN_BLOCKS = BIT(0),	/* one for each rank */
+	WEFT_IN_BLOCKS = BIT(0),	/* the buffer has a block for each rank */
 	WEFT_OUT_BLOCKS = BIT(1),
-	WEFT_IN_AT_ROOT = BIT(2),	/* only */
+	WEFT_IN_AT_ROOT = BIT(2),	/* only the root has the buffer */
 	WEFT_OUT_AT_ROOT = BIT(3),
 	WEFT_REDUCES = BIT(4),
 };
@@ -37,7 +37,7 @@ static const u8 weft_widths[WEFT_NR_TYPES] = {
 /* One of the two buffers, as the entry names it. */
 struct weft_tensor {
 	struct weft_buf buf;
-	u32 blocks;			/* zero if this rank has none */
+	u32 blocks;			/* zero if this rank has no such buffer */
 };
 
 static int weft_collective_check_choices(struct weft_request *req, u8 shape, u32 size)
@@ -73,7 +73,7 @@ static int weft_tensor_fits(struct weft_collective *coll, const struct weft_tens
 	return 0;
 }
 
-/* What overflows fits no buffer. */
+/* Saturates, so that an overflow matches no buffer's length. */
 static u64 weft_times(u64 a, u64 b)
 {
 	return check_mul_overflow(a, b, &a) ? U64_MAX : a;
@@ -92,7 +92,7 @@ static int weft_collective_count(struct weft_collective *coll, const struct weft
 	       weft_tensor_fits(coll, out, weft_times(plan->count, out->blocks * plan->width));
 }
 
-/* Turn the counts at @pointer into where each block starts. */
+/* Turn the element counts at @pointer into the byte offset of each block. */
 static int weft_collective_starts(struct weft_collective *coll, u64 pointer, u64 *starts,
 				  const struct weft_tensor *tensor)
 {

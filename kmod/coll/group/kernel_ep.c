@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Kernel endpoints: attaching and leaving them, their messages, and progress frames. */
 #include "kernel_ep.h"
 #include "ops/connect/connect.h"
 #include "ops/msg/msg.h"
@@ -37,7 +38,7 @@ int weft_kernel_ep_attach(struct weft_kernel_ep *kep, struct weft_context *ctx, 
 	return weft_fail(status, WEFT_R_NOT_PRIVATE, handle);
 }
 
-/* The endpoint is the process's again. */
+/* Give the endpoint back to the process. */
 void weft_kernel_ep_detach(struct weft_kernel_ep *kep)
 {
 	weft_kernel_ep_lock(kep)->kep = NULL;
@@ -45,7 +46,7 @@ void weft_kernel_ep_detach(struct weft_kernel_ep *kep)
 	weft_link_unlock(kep->link);
 }
 
-/* Close the endpoint, and tell the peer's tenant how far this one came. */
+/* Close the endpoint, and tell the peer how many collectives this rank has finished. */
 void weft_kernel_ep_leave(struct weft_kernel_ep *kep, u64 finished, const struct weft_status *cause,
 			  bool exiting)
 {
@@ -80,7 +81,7 @@ int weft_on_leave(struct weft_endpoint *ep, const void *body, u32 len)
 	return 0;
 }
 
-/* Returns whether an answer can come. The peer's module gives it, whatever its process does. */
+/* Returns whether a reply can come. The peer's module replies, whatever its process is doing. */
 bool weft_kernel_ep_query(struct weft_kernel_ep *kep)
 {
 	struct weft_endpoint *ep = weft_kernel_ep_lock(kep);
@@ -109,7 +110,7 @@ int weft_on_progress(struct weft_endpoint *ep, const void *body, u32 len)
 	return 0;
 }
 
-/* Start a SEND or a RECV whose request is filled in. Only the endpoint's end cancels it. */
+/* Start a SEND or a RECV whose request is filled in. Only the end of the endpoint cancels it. */
 void weft_kernel_ep_post(struct weft_kernel_ep *kep, struct weft_op *op)
 {
 	const struct weft_op_type *type = &weft_recv_type;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Tenants: how the layer above uses an endpoint, in place of the process. */
+/* Kernel endpoints: endpoints that a group uses in place of the process. */
 #ifndef WEFT_KERNEL_EP_H
 #define WEFT_KERNEL_EP_H
 

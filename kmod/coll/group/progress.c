@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding out who is late. A rank waits for its neighbours in a plan, who mostly
- * wait for somebody else; so at a deadline it asks every rank how far it is.
+ * The progress query, which finds the late ranks. A rank waits for its neighbours in a plan,
+ * but those are mostly waiting for other ranks. So at a deadline it asks every rank how many
+ * collectives that rank has submitted.
  */
 #include "group.h"
 
@@ -67,9 +68,10 @@ static bool weft_member_awaited(struct weft_group_member *member, u64 number)
 	return false;
 }
 
-/* Returns whether there are any. */
+/* Record in @detail the ranks for which @late is true. Returns whether there are any. */
 static bool weft_progress_name_late(struct weft_group *group, u64 number,
-				    bool (*late)(struct weft_group_member *member, u64 number), u64 *detail)
+				    bool (*late)(struct weft_group_member *member, u64 number),
+				    u64 *detail)
 {
 	weft_for_each_member(member, group) {
 		u64 i = detail[0], rank = member - group->members;
@@ -80,7 +82,7 @@ static bool weft_progress_name_late(struct weft_group *group, u64 number,
 	return detail[0];
 }
 
-/* The context's lock keeps two of these apart. */
+/* The context's lock serializes queries. */
 void weft_progress_query(struct weft_group *group, u64 number, struct weft_status *status)
 {
 	weft_for_each_member(member, group)

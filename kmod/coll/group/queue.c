@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A group's collectives: queueing, running in turn, cancelling and completing them. */
+/* A group's collectives: queueing them, running them in order, cancelling and completing them. */
 #include "group.h"
 #include "ring/ring.h"
 
-/* Have the chore look again. The caller holds the group. */
+/* Queue the group's mm work, unless it is queued already. The caller holds the group. */
 void weft_group_kick(struct weft_group *group)
 {
 	bool kicked;
@@ -51,7 +51,7 @@ void weft_group_submit(struct weft_group *group, struct weft_collective *coll)
 	}
 }
 
-/* Returns false if there is nothing to do. Otherwise *@coll is the request, if it has one. */
+/* Returns false if no collective is due. Otherwise *@coll is its request, or NULL if withdrawn. */
 static bool weft_group_next(struct weft_group *group, struct weft_collective **coll)
 {
 	bool any;
@@ -67,7 +67,7 @@ static bool weft_group_next(struct weft_group *group, struct weft_collective **c
 	return any;
 }
 
-/* Whether the collective whose turn it is cannot finish, and why. */
+/* Whether the current collective cannot finish, and why. */
 static bool weft_group_broken(struct weft_group *group, struct weft_status *status)
 {
 	spin_lock(&group->lock);
@@ -79,7 +79,7 @@ static bool weft_group_broken(struct weft_group *group, struct weft_status *stat
 	return status->reason;
 }
 
-/* The count goes up first: the process may exit as soon as it sees the completion. */
+/* Advance group->finished first: the process may exit as soon as it sees the completion. */
 static void weft_group_finish(struct weft_group *group, struct weft_collective *coll,
 			      const struct weft_status *status)
 {
@@ -158,7 +158,7 @@ void weft_collective_cancel(struct weft_request *req, u16 reason)
 		if (READ_ONCE(coll->done))
 			return;
 		weft_group_break(group, coll->number, &status);
-		/* The chore would too, but may be held up by a page fault. */
+		/* The group's mm work would leave too, but a page fault may be blocking it. */
 		weft_group_leave(group, false);
 	}
 }

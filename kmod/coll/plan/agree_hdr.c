@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Merging agreement headers, and reporting how the ranks disagree. */
 #include <linux/build_bug.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
@@ -57,7 +58,8 @@ static void weft_candidate_absorb(struct weft_candidate *to, struct weft_candida
 	same->votes = 0;
 }
 
-static struct weft_candidate weft_candidate(const struct weft_signature *signature, u32 rank, u32 votes)
+static struct weft_candidate weft_candidate(const struct weft_signature *signature, u32 rank,
+					    u32 votes)
 {
 	return (struct weft_candidate){
 		.count = cpu_to_le64(signature->count),
@@ -70,7 +72,8 @@ static struct weft_candidate weft_candidate(const struct weft_signature *signatu
 	};
 }
 
-void weft_agree_hdr_init(struct weft_agree_hdr *hdr, const struct weft_signature *signature, u32 rank)
+void weft_agree_hdr_init(struct weft_agree_hdr *hdr, const struct weft_signature *signature,
+			 u32 rank)
 {
 	*hdr = (struct weft_agree_hdr){ .candidates[0] = weft_candidate(signature, rank, 1) };
 }
@@ -90,17 +93,19 @@ static void weft_agree_hdr_offer(struct weft_agree_hdr *hdr, const struct weft_c
 	memset(place->reserved, 0, sizeof(place->reserved));
 }
 
-/* It commutes, so that partners in a vote end with the same ballot. */
+/* Merging commutes, so that both partners of a step end with the same header. */
 void weft_agree_hdr_merge(struct weft_agree_hdr *to, const struct weft_agree_hdr *other)
 {
 	struct weft_candidate all[4] = {
-		to->candidates[0], to->candidates[1], other->candidates[0], other->candidates[1],
+		to->candidates[0], to->candidates[1],
+		other->candidates[0], other->candidates[1],
 	};
 
 	*to = (struct weft_agree_hdr){};
 	for (int i = 0; i < 4; i++) {
 		for (int j = i + 1; j < 4; j++)
-			if (all[i].votes && all[j].votes && !weft_candidate_differs(&all[i], &all[j]))
+			if (all[i].votes && all[j].votes &&
+			    !weft_candidate_differs(&all[i], &all[j]))
 				weft_candidate_absorb(&all[i], &all[j]);
 		weft_agree_hdr_offer(to, &all[i]);
 	}
@@ -114,7 +119,7 @@ bool weft_agree_hdr_unanimous(const struct weft_agree_hdr *hdr, const struct wef
 	       !weft_candidate_differs(&hdr->candidates[0], &candidate);
 }
 
-/* Why a ballot is not unanimous. The ranks in @detail are a peer's word, and may not exist. */
+/* Why a header is not unanimous. The ranks in @detail come from a peer, and may not exist. */
 u16 weft_agree_hdr_verdict(const struct weft_agree_hdr *hdr, u64 detail[3])
 {
 	const struct weft_candidate *most = &hdr->candidates[0], *odd = &hdr->candidates[1];

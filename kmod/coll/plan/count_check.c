@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Filling in and verifying the count check of WEFT_OP_ALL_TO_ALL_V. */
 #include <linux/string.h>
 
 #include "count_check.h"
 
-/* One to one, so a single wrong count always shows; not linear, so several do not cancel. */
+/* A bijection, so one wrong count always shows. Not linear, so several do not cancel out. */
 static u64 weft_count_check_mix(u64 x)
 {
 	for (int i = 0; i < 3; i++)
@@ -13,7 +14,8 @@ static u64 weft_count_check_mix(u64 x)
 
 static u64 weft_count_check_hash(u32 sender, u32 receiver, const u64 *start)
 {
-	return weft_count_check_mix(weft_count_check_mix((u64)sender << 32 | receiver) + start[1] - start[0]);
+	return weft_count_check_mix(weft_count_check_mix((u64)sender << 32 | receiver) +
+				    start[1] - start[0]);
 }
 
 /* Writes all of @sums. */
@@ -51,9 +53,9 @@ static u32 weft_count_check_find(const u64 *slots, u32 ranks, u64 value)
 }
 
 /*
- * Returns whether the counts pair up. If not, it names a sender and a receiver
- * that each have a wrong one. That is the same count, unless there are several
- * that share ranks. Both are below @ranks, whatever a peer sent.
+ * Returns whether the counts pair up. If not, *@sender and *@receiver each have a wrong count.
+ * That is the same count, unless several wrong counts share ranks. Both results are below
+ * @ranks, whatever a peer sent.
  */
 bool weft_count_check_verify(const u64 *sums, u32 ranks, u32 *sender, u32 *receiver)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Tallies: whether the counts of WEFT_OP_ALL_TO_ALL_V pair up. A tally has a
- * slot for each sender, and then one for each receiver. The vote sums it as
- * WEFT_U64, and what one rank sends cancels what the other expects.
+ * The count check: whether the counts of WEFT_OP_ALL_TO_ALL_V pair up. Its payload has a slot
+ * for each sender, and then a slot for each receiver. The agreement sums the payloads as
+ * WEFT_U64, and the hash of what one rank sends cancels the hash of what the other expects.
  */
 #ifndef WEFT_COUNT_CHECK_H
 #define WEFT_COUNT_CHECK_H

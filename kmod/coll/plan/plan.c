@@ -19,9 +19,9 @@ static struct weft_run weft_run_part(struct weft_run run, u64 parts, u64 i)
 	return (struct weft_run){ run.first + i * each + min(i, rest), each + (i < rest) };
 }
 
-/* A run of block number @from in "in", which is bound for block number @to in "out". */
-static struct weft_data_desc weft_data_desc(const struct weft_plan *plan, struct weft_run run, u32 from,
-					    u32 to)
+/* Describe @run, read from block @from of "in" and written to block @to of "out". */
+static struct weft_data_desc weft_data_desc(const struct weft_plan *plan, struct weft_run run,
+					    u32 from, u32 to)
 {
 	return (struct weft_data_desc){
 		{ WEFT_IN, (from * plan->count + run.first) * plan->width },
@@ -44,7 +44,7 @@ static bool weft_reduces_by_node(const struct weft_plan *plan)
 	return plan->layout->nodes > 1 && !plan->widen;
 }
 
-/* Those who reduce across nodes, each for its own; or else everybody. */
+/* The team that reduces: the nodes' leaders, each with its node as @tree, or else all ranks. */
 static struct weft_team weft_reducers(const struct weft_plan *plan, u32 turn,
 				      struct weft_tree *tree)
 {
@@ -57,7 +57,7 @@ static struct weft_team weft_reducers(const struct weft_plan *plan, u32 turn,
 	return weft_team(plan, WEFT_TEAM_LEADERS, turn);
 }
 
-/* Its moves depend on nothing that the ranks could disagree about, but for @len. */
+/* Apart from @len, the agreement's xfers depend on nothing that the ranks could disagree about. */
 bool weft_plan_agree(const struct weft_plan *plan, u32 len, u32 at, struct weft_step *step)
 {
 	const struct weft_plan common = { .layout = plan->layout, .rank = plan->rank };
@@ -98,7 +98,7 @@ static void weft_all_reduce_ring(const struct weft_plan *plan, const struct weft
 		weft_ring_pass(ring, data[0], data[1], step);
 }
 
-/* Each block up the node's tree, all of them twice round the ring, and each down again. */
+/* Reduce each block up the node's tree, pass all twice round the ring, and send each down again. */
 static bool weft_all_reduce(const struct weft_plan *plan, u32 turn, struct weft_run run, u32 at,
 			    struct weft_step *step)
 {
@@ -196,7 +196,10 @@ static struct weft_xfer weft_pair_xfer(const struct weft_plan *plan, u32 peer, b
 	};
 }
 
-/* In each turn the ranks pair off. A pair's chunks go round the tracks, from one that varies. */
+/*
+ * In each turn the ranks pair off. A pair's xfers cycle through the channels, starting at a
+ * channel that varies with the turn.
+ */
 static bool weft_pairwise(const struct weft_plan *plan, u32 segment, u32 at, struct weft_step *step)
 {
 	u32 size = plan->layout->size, turn = segment / WEFT_CHANNELS;
@@ -262,7 +265,8 @@ static bool weft_pattern(const struct weft_plan *plan, u64 segment, u32 at, stru
 static u8 weft_buf_widen(const struct weft_plan *plan, const struct weft_reduce *reduce,
 			 struct weft_buf_ref buf)
 {
-	u32 received = reduce->left.id == WEFT_RECVBUF ? reduce->weights.left : reduce->weights.right;
+	u32 received = reduce->left.id == WEFT_RECVBUF ? reduce->weights.left :
+							 reduce->weights.right;
 
 	if (buf.id == WEFT_ACCUM || (buf.id == WEFT_RECVBUF && received > 1))
 		return plan->widen;
@@ -290,7 +294,7 @@ bool weft_plan_step(const struct weft_plan *plan, u64 segment, u32 at, struct we
 	return true;
 }
 
-/* In how many blocks the ranks' inputs lie side by side. */
+/* How many blocks the payload needs to hold the ranks' inputs side by side. */
 static u32 weft_piggyback_blocks(const struct weft_plan *plan)
 {
 	u32 size = plan->layout->size;
@@ -313,12 +317,12 @@ static bool weft_piggyback_pays(const struct weft_plan *plan, u64 len)
 
 	if (len <= WEFT_SMALL_PIGGYBACK)
 		return true;
-	/* Between two ranks it moves no more than the ring does. */
+	/* Between two ranks, a piggybacked all-reduce moves no more bytes than the ring does. */
 	return len <= WEFT_LARGE_PIGGYBACK &&
 	       (len <= size * WEFT_LEAST_BLOCK || (size == 2 && plan->kind == WEFT_OP_ALL_REDUCE));
 }
 
-/* Returns whether the vote is all that it takes. */
+/* Returns whether the collective is piggybacked, so that the agreement is its only stage. */
 bool weft_plan_piggyback(const struct weft_plan *plan, struct weft_piggyback *piggyback)
 {
 	u32 size = plan->layout->size, rank = plan->rank;
@@ -330,7 +334,9 @@ bool weft_plan_piggyback(const struct weft_plan *plan, struct weft_piggyback *pi
 	if (plan->kind == WEFT_OP_ALL_TO_ALL_V || block > WEFT_LARGE_PIGGYBACK ||
 	    !weft_piggyback_pays(plan, len))
 		return false;
-	*piggyback = (struct weft_piggyback){ .len = len, .load_len = len, .store_len = len, .parts = 1 };
+	*piggyback = (struct weft_piggyback){
+		.len = len, .load_len = len, .store_len = len, .parts = 1
+	};
 
 	switch (plan->kind) {
 	case WEFT_OP_ALL_GATHER:

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Plans: what each rank sends, receives and combines. They are pure functions,
- * and compile on the host as well.
+ * Plans: what each rank sends, receives and reduces. They are pure functions, and also compile
+ * in user space.
  *
- * A plan cuts the work into slices that do not depend on each other. Slice S
- * runs on track S % WEFT_CHANNELS, and a track does one round of one slice at a
- * time. So the tracks overlap, and each needs only its own two scratch buffers.
+ * A plan cuts the work into independent segments. Segment S runs on channel S % WEFT_CHANNELS,
+ * and a channel does one step of one segment at a time. So the channels overlap, and each needs
+ * only its own accumulator and receive buffer.
  */
 #ifndef WEFT_PLAN_H
 #define WEFT_PLAN_H
@@ -16,10 +16,10 @@
 
 /* A host test sets all of these smaller. */
 #ifndef WEFT_MAX_XFER
-#define WEFT_MAX_XFER		(512U << 10)	/* the most that a round moves or folds */
-#define WEFT_MIN_XFER		(64U << 10)	/* none is cut smaller to keep the tracks busy */
-#define WEFT_LEAST_BLOCK	2048U		/* that is worth a round of a ring */
-#define WEFT_SMALL_PIGGYBACK	7680U		/* with its ballot, still an eager message */
+#define WEFT_MAX_XFER		(512U << 10)	/* the most that a step moves or reduces */
+#define WEFT_MIN_XFER		(64U << 10)	/* the least that is cut to fill the channels */
+#define WEFT_LEAST_BLOCK	2048U		/* the least block that is worth a ring step */
+#define WEFT_SMALL_PIGGYBACK	7680U		/* with its header, still an eager message */
 #define WEFT_LARGE_PIGGYBACK	(128U << 10)
 #endif
 
@@ -28,9 +28,9 @@ struct weft_layout {
 	u32 size;
 	u32 nodes;
 	u16 *order;		/* the ranks, node by node */
-	u16 *place;		/* of each rank in that */
-	u16 *node;		/* of each rank */
-	u16 *start;		/* of each node in the order, and then the end */
+	u16 *place;		/* each rank's index in @order */
+	u16 *node;		/* each rank's node */
+	u16 *start;		/* each node's first index in @order, and then the end */
 };
 
 #define WEFT_LAYOUT_WORDS(size)	(4 * (size) + 1)
@@ -54,7 +54,7 @@ enum weft_buf_id {
 	WEFT_NOWHERE,
 	WEFT_IN,
 	WEFT_OUT,
-	WEFT_ACCUM,		/* these two are the track's scratch */
+	WEFT_ACCUM,		/* these two are the channel's scratch */
 	WEFT_RECVBUF,
 };
 
@@ -63,7 +63,7 @@ struct weft_buf_ref {
 	u64 offset;
 };
 
-/* Whatever has no length does not happen. */
+/* A send or a receive. An xfer or a reduce of length zero is skipped. */
 struct weft_xfer {
 	struct weft_buf_ref buf;
 	u32 len;
@@ -77,16 +77,16 @@ struct weft_reduce {
 	struct weft_weights weights;
 };
 
-/* The two moves run together, and then the fold. */
+/* The send and the receive run together, and then the reduce. */
 struct weft_step {
 	struct weft_xfer send, receive;
 	struct weft_reduce reduce;
 };
 
 /*
- * A small collective rides with the vote, which reduces a payload over all ranks.
- * Each loads "in" into zeros, and stores parts of the result in "out", end to end.
- * Offsets and lengths are the payload's, all of which is wide if the plan widens.
+ * A small collective is piggybacked on the agreement, which reduces a payload over all ranks.
+ * Each rank loads "in" into a zeroed payload, and stores parts of the result in "out", end to
+ * end. Offsets and lengths refer to the payload, all of which is wide if the plan widens.
  */
 struct weft_piggyback {
 	u32 len;
@@ -98,7 +98,7 @@ struct weft_piggyback {
 	u32 parts;
 };
 
-/* The weights with which a ride widens one rank's input, and divides the sum of all. */
+/* The weights with which a piggyback widens one rank's input, and divides the sum of all. */
 static inline struct weft_weights weft_piggyback_load(const struct weft_plan *plan)
 {
 	return (struct weft_weights){ .left = 1, .widen[0] = plan->widen };
@@ -116,8 +116,9 @@ bool weft_plan_piggyback(const struct weft_plan *plan, struct weft_piggyback *pi
 u64 weft_plan_segments(const struct weft_plan *plan);
 
 /*
- * These return false past the last round. Many rounds are empty. A vote's @len
- * counts its ballot, and so is never zero. It is wide already, also in the fold.
+ * Fill in step number @at, or return false past the last step. Many steps are empty. An
+ * agreement's @len includes the header, and so is never zero. @len is already widened, and so
+ * is the length of the agreement's reduce.
  */
 bool weft_plan_agree(const struct weft_plan *plan, u32 len, u32 at, struct weft_step *step);
 bool weft_plan_step(const struct weft_plan *plan, u64 segment, u32 at, struct weft_step *step);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The layout of ranks on nodes, and the steps of trees, recursive doubling and rings. */
 #include <linux/log2.h>
 #include <linux/minmax.h>
 
@@ -86,7 +87,7 @@ u32 weft_team_rank(const struct weft_team *team, u32 i)
 			     (i + weft_node_lead(team, node)) % weft_node_size(layout, node)];
 }
 
-/* For how many ranks @count members stand, from @first on. They wrap around. */
+/* How many ranks the @count members from @first on stand for. Member numbers wrap around. */
 static u32 weft_team_weight(const struct weft_team *team, u32 first, u32 count)
 {
 	const struct weft_layout *layout = team->plan->layout;
@@ -101,7 +102,7 @@ static u32 weft_team_weight(const struct weft_team *team, u32 first, u32 count)
 	return layout->start[end] - layout->start[node];
 }
 
-/* Likewise, but the members end with the team. */
+/* As weft_team_weight(), but stops at the end of the team. */
 static u32 weft_span_weight(const struct weft_team *team, u32 first, u32 count)
 {
 	if (first >= team->size)
@@ -118,7 +119,7 @@ static u32 weft_subtree_weight(const struct weft_team *team, u32 top)
 	return weight;
 }
 
-/* Add a level above what the tree has. It starts as all zeros. */
+/* Add @team's binary tree above the levels that @tree has. @tree starts as all zeros. */
 void weft_tree_grow(struct weft_tree *tree, const struct weft_team *team)
 {
 	if (team->me >= team->size)
@@ -132,7 +133,7 @@ void weft_tree_grow(struct weft_tree *tree, const struct weft_team *team)
 		tree->parent = weft_team_rank(team, (team->me - 1) / 2);
 }
 
-/* A top with no children leaves its cargo where it is. */
+/* A top with no children leaves its data in place. */
 void weft_tree_up(const struct weft_tree *tree, struct weft_data_desc data, u32 at,
 		  struct weft_step *step)
 {
@@ -152,7 +153,7 @@ void weft_tree_up(const struct weft_tree *tree, struct weft_data_desc data, u32 
 	}
 }
 
-/* Other nodes come first, since they have further to go. */
+/* Children on other nodes come first, since their data has further to go. */
 void weft_tree_down(const struct weft_tree *tree, struct weft_data_desc data, u32 at,
 		    struct weft_step *step)
 {
@@ -170,7 +171,7 @@ u32 weft_doubling_steps(const struct weft_team *team)
 	return ilog2(team->size) + 2;
 }
 
-/* How many ranks are in the WORK of @member when round @at of recursive doubling begins. */
+/* How many ranks' inputs @member's accumulator holds when step @at of recursive doubling begins. */
 static u32 weft_doubling_weight(const struct weft_team *team, u32 member, u32 at)
 {
 	u32 core = 1U << ilog2(team->size), count, first;
@@ -183,9 +184,9 @@ static u32 weft_doubling_weight(const struct weft_team *team, u32 member, u32 at
 }
 
 /*
- * Reduce WORK on all ranks by recursive doubling. Those beyond a power of two
- * hand theirs in first, and get the result last. Partners fold in the same
- * order, and so get the same bits.
+ * Reduce the accumulators of all members by recursive doubling. Members beyond the largest
+ * power of two send their data in the first step, and receive the result in the last. Partners
+ * reduce in the same order, and so get the same bits.
  */
 void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_step *step)
 {
@@ -205,15 +206,16 @@ void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_st
 		return;
 	step->receive = (struct weft_xfer){ weft_recvbuf, len, xfer.peer };
 	step->reduce = (struct weft_reduce){
-		weft_accum, lower ? weft_accum : weft_recvbuf, lower ? weft_recvbuf : weft_accum, len,
+		weft_accum, lower ? weft_accum : weft_recvbuf,
+		lower ? weft_recvbuf : weft_accum, len,
 		{ weft_doubling_weight(team, min(team->me, other), at),
 		  weft_doubling_weight(team, max(team->me, other), at) },
 	};
 }
 
-/* After size - 1 rounds each rank has reduced the block of its own number. */
-void weft_ring_reduce(const struct weft_team *team, struct weft_data_desc out, struct weft_data_desc in,
-		      u32 at, struct weft_step *step)
+/* After size - 1 steps each member has reduced the block of its own number. */
+void weft_ring_reduce(const struct weft_team *team, struct weft_data_desc out,
+		      struct weft_data_desc in, u32 at, struct weft_step *step)
 {
 	bool last = at == team->size - 2;
 
@@ -227,8 +229,8 @@ void weft_ring_reduce(const struct weft_team *team, struct weft_data_desc out, s
 	};
 }
 
-void weft_ring_pass(const struct weft_team *team, struct weft_data_desc out, struct weft_data_desc in,
-		    struct weft_step *step)
+void weft_ring_pass(const struct weft_team *team, struct weft_data_desc out,
+		    struct weft_data_desc in, struct weft_step *step)
 {
 	step->send = (struct weft_xfer){ out.from, out.len, weft_team_rank(team, team->me + 1) };
 	step->receive = (struct weft_xfer){

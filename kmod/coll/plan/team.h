@@ -7,8 +7,8 @@
 
 enum weft_team_kind {
 	WEFT_TEAM_ALL,		/* node by node */
-	WEFT_TEAM_NODE,		/* this rank's, from its leader on */
-	WEFT_TEAM_LEADERS,	/* one of each node, from the root's on */
+	WEFT_TEAM_NODE,		/* this rank's node, starting at its leader */
+	WEFT_TEAM_LEADERS,	/* each node's leader, starting at the root's node */
 };
 
 struct weft_team {
@@ -16,7 +16,7 @@ struct weft_team {
 	enum weft_team_kind kind;
 	u32 turn;		/* ranks take turns to lead their node, unless the root is there */
 	u32 size;
-	u32 me;			/* from @size on, this rank is not in it */
+	u32 me;			/* this rank's index; @size or more if it is not a member */
 };
 
 /* One rank's part in binary trees: within its node, and among the leaders. */
@@ -46,15 +46,15 @@ void weft_tree_down(const struct weft_tree *tree, struct weft_data_desc data, u3
 u32 weft_doubling_steps(const struct weft_team *team);
 void weft_doubling(const struct weft_team *team, u32 len, u32 at, struct weft_step *step);
 
-/* The block that a rank passes on in round @at of a ring. It receives that of @at + 1. */
+/* The block that a rank sends in step @at of a ring. It receives the block of step @at + 1. */
 static inline u32 weft_ring_block(const struct weft_team *team, u32 at)
 {
 	return (team->me + 2 * team->size - 1 - at) % team->size;
 }
 
-void weft_ring_reduce(const struct weft_team *team, struct weft_data_desc out, struct weft_data_desc in,
-		      u32 at, struct weft_step *step);
-void weft_ring_pass(const struct weft_team *team, struct weft_data_desc out, struct weft_data_desc in,
-		    struct weft_step *step);
+void weft_ring_reduce(const struct weft_team *team, struct weft_data_desc out,
+		      struct weft_data_desc in, u32 at, struct weft_step *step);
+void weft_ring_pass(const struct weft_team *team, struct weft_data_desc out,
+		    struct weft_data_desc in, struct weft_step *step);
 
 #endif

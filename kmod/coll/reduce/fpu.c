@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Built without the vector unit, so that the compiler cannot use it outside a section. */
+/*
+ * Beginning and ending FPU sections, for each architecture. This file is built without the
+ * vector unit, so that the compiler cannot use vectors outside a section.
+ */
 #include <linux/kernel.h>
 
 #include "base/compat.h"
@@ -10,7 +13,7 @@
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>
 
-/* A sticky flag that nobody reads. While it is clear, an emulator does every float in software. */
+/* A sticky flag that weft never reads. While it is clear, emulators compute floats in software. */
 #define WEFT_MXCSR_INEXACT	BIT(5)
 
 const struct weft_kernels *weft_widest_kernels(void)
@@ -46,10 +49,13 @@ const struct weft_kernels *weft_widest_kernels(void)
 
 void weft_fpu_begin(void)
 {
-	/* As on x86-64, and so the registers need no place to be saved in. */
+	/* Disable preemption as x86-64 does, so that the registers need no save area. */
 	preempt_disable();
 	kernel_neon_begin(WEFT_NO_NEON_STATE);
-	/* The process's FPCR is still in force. It was saved, and returns with the registers. */
+	/*
+	 * The process's FPCR is still in force. It was saved, and is restored with the
+	 * registers.
+	 */
 	write_sysreg(0, fpcr);
 }
 

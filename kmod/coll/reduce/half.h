@@ -18,7 +18,7 @@ struct wide {
 
 #define vu32_pair	pair_of(u32)
 
-/* A vector of 16-bit lanes, once each has 32 bits */
+/* A vector of 16-bit lanes, each extended to 32 bits */
 union words {
 	vu32_pair both;
 	vu32 half[2];
@@ -114,7 +114,7 @@ static __always_inline vu32 f16_narrow(vf32 first, vf32 second)
 #define F16_SHIFT	13
 #define F16_REBIAS	((127 - 15) << 23)
 
-/* Of the low half of each lane */
+/* Converts the low half of each lane. */
 static __always_inline vf32 f16_to_f32(vu32 v)
 {
 	vs32 size = (vs32)(v & 0x7fff);

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The reduction loops. They use the vector unit, so callers bracket them, and
- * their operands must not fault. They compile on the host as well.
+ * The reduction kernels. They use the vector unit, so they run within an FPU section, and their
+ * operands must not fault. They also compile in user space.
  *
- * Operands are aligned to their own elements and no further. A result may be an
- * operand of the same width, but overlaps them in no other way.
+ * Operands are aligned only to their element size. The result may be the same memory as an
+ * operand of the same width, but must not overlap an operand in any other way.
  */
 #ifndef WEFT_KERNELS_H
 #define WEFT_KERNELS_H
@@ -19,17 +19,20 @@ typedef void (*weft_average_fn)(void *to, const void *left, const void *right, s
 				struct weft_weights weights);
 typedef void (*weft_finish_fn)(void *data, size_t count);
 
-/* For one instruction set. Apart from which NaN they give, all sets give the same bits. */
+/*
+ * The kernels of one instruction set. Apart from which NaN they give, all sets give the same
+ * bits.
+ */
 struct weft_kernels {
-	/* NULL where a pair makes no sense. Averages have loops of their own. */
+	/* NULL where the reduction is undefined for the type. Averages have their own kernels. */
 	weft_combine_fn combine[WEFT_NR_TYPES][WEFT_NR_REDUCTIONS];
 	/*
-	 * float32 and float64 give the weighted mean of two operands. The other types give the sum
-	 * of one or two. Unless the result is wide, it is divided by the sum of the weights, and
-	 * needs no finish.
+	 * float32 and float64 give the weighted mean of two operands. The other types give the
+	 * sum of one or two operands. Unless the result is wide, the sum is divided by the sum
+	 * of the weights, and needs no finish kernel.
 	 */
 	weft_average_fn average[WEFT_NR_TYPES];
-	/* Make every NaN the same. NULL for integers. */
+	/* Make every NaN canonical. NULL for integers. */
 	weft_finish_fn finish[WEFT_NR_TYPES];
 };
 

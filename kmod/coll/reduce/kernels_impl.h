@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The reduction loops, for whichever instruction set the including file is built with.
+ * The reduction kernels, for whichever instruction set the including file is built with.
  * WEFT_KERNELS is their table.
  */
 #ifndef WEFT_KERNELS_IMPL_H
@@ -12,7 +12,7 @@
 #include "simd.h"
 #include "sum.h"
 
-/* Makes a loop of name_step(). */
+/* Defines a kernel that applies name_step() to whole arrays. */
 #define DEFINE_KERNEL(name, bits)							\
 static void name(void *to, const void *left, const void *right, size_t count)		\
 {											\
@@ -28,7 +28,7 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 }											\
 DEFINE_KERNEL(name, bits)
 
-/* Integers. Sums and products wrap, so the unsigned loops serve both kinds. */
+/* Integers. Sums and products wrap, so the unsigned kernels serve signed types too. */
 
 DEFINE_OPERATOR(sum_8, 8, vu8, +)
 DEFINE_OPERATOR(sum_32, 32, vu32, +)
@@ -55,7 +55,7 @@ static __always_inline s64 divide_32(wide_32 sum, s32 ranks)
 	return (s64)sum / ranks;
 }
 
-/* The kernel has no 128-bit division, so this is long division in two steps. */
+/* Linux has no 128-bit division, so this is long division in two steps. */
 static __always_inline u64 divide_64(wide_64 sum, u32 ranks)
 {
 	bool negative = sum >> 127;
@@ -113,7 +113,7 @@ DEFINE_INTEGER_AVERAGE(u32, 32)
 DEFINE_INTEGER_AVERAGE(s64, 64)
 DEFINE_INTEGER_AVERAGE(u64, 64)
 
-/* Makes an average of read_type() and write_type(). */
+/* Defines an average kernel from read_type() and write_type(). */
 #define DEFINE_FLOAT32_SUM(type, bits)							\
 static void average_##type(void *to, const void *left, const void *right, size_t count,	\
 			   struct weft_weights weights)					\
@@ -168,8 +168,9 @@ DEFINE_HALF_OPERATOR(product_f16, f16_widen, f16_narrow, *)
 DEFINE_HALF_OPERATOR(product_bf16, bf16_split, bf16_join, *)
 
 /*
- * The rest works on the bits, in the same way for every format. As signed integers floats are in
- * order, with -0 below +0, except that two negative ones are reversed. A lane of ones is a NaN.
+ * Minimum and maximum work on the bits, in the same way for every format. Compared as signed
+ * integers, floats are in order, with -0 below +0, except that two negative floats are
+ * reversed. A lane of all ones is a NaN.
  */
 #define DEFINE_FLOAT_EXTREME(name, type, bits, op)					\
 static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
@@ -181,7 +182,7 @@ static __always_inline vu32 name##_step(vu32 a, vu32 b)					\
 }											\
 DEFINE_KERNEL(name, bits)
 
-/* The one NaN is positive and quiet, and has no payload. */
+/* The canonical NaN is positive and quiet, and has no payload. */
 #define DEFINE_FLOAT(type, bits, infinity)						\
 static __always_inline vu32 is_nan_##type(vu32 v)					\
 {											\

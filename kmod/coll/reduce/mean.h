@@ -42,7 +42,7 @@ static __always_inline vu32 f32_mean(vu32 a, vu32 b, const struct factors *by)
 	return (vu32)convert(vf32, x.both);
 }
 
-/* So few of the leading digits that a product with a weight is exact */
+/* Keep so few leading digits of @v that a product with a weight is exact. */
 static __always_inline vf64 f64_head(vf64 v)
 {
 	return (vf64)((vu64)v & (~0ULL << WEFT_WEIGHT_BITS));

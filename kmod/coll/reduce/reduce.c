@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Running the reduction loops over regions and plain pointers, a page at a time. */
+/* Running the reduction kernels over regions and plain pointers, a page at a time. */
 #include <linux/highmem.h>
 
 #include "fpu.h"
@@ -11,7 +11,7 @@ static bool weft_reducer_copies(const struct weft_reducer *reducer)
 	return !reducer->combine && !reducer->average && !reducer->finish;
 }
 
-/* No fault may come within a loop. The pin is too brief, and too small, to be charged. */
+/* A reduction kernel must not fault. The pin is too brief and too small to be charged. */
 static int weft_operand_pin(struct weft_context *ctx, const struct weft_iov *iov,
 			    bool written, struct weft_range *range, struct weft_status *status)
 {
@@ -93,7 +93,10 @@ static int weft_reduce_pinned(const struct weft_reducer *reducer, const struct w
 	return pinned == count ? 0 : status->error;
 }
 
-/* For a chore. The operands are the result, the left one and, given a weight, the right one. */
+/*
+ * Called from mm work. @operands are the result, the left operand and, if weights.right is set,
+ * the right operand.
+ */
 int weft_reduce(const struct weft_reducer *reducer, const struct weft_iov *operands,
 		struct weft_status *status)
 {
@@ -103,7 +106,7 @@ int weft_reduce(const struct weft_reducer *reducer, const struct weft_iov *opera
 
 	if (!operands->len)
 		return 0;
-	/* A mere copy between a region and a pointer may fault, and so needs no pin. */
+	/* A plain copy between a region and a pointer is allowed to fault, and so needs no pin. */
 	if (!weft_reducer_copies(reducer) || !held->region || plain->region)
 		return weft_reduce_pinned(reducer, operands, status);
 	return weft_range_copy_user(reducer->ctx, &range, plain->addr, into_user, status);

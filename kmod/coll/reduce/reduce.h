@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Reducers: applying a reduction kernel, or a copy, to regions and plain pointers. */
 #ifndef WEFT_REDUCE_H
 #define WEFT_REDUCE_H
 
 #include "kernels.h"
 #include "mem/region.h"
 
-/* What to do to the elements: one of the functions at most. With none, they are copied. */
+/* What to do to the elements. At most one kernel is set. With none, the elements are copied. */
 struct weft_reducer {
 	struct weft_context *ctx;
 	weft_combine_fn combine;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which loops to run. Wider vectors are not always faster: an emulator can take
- * twice as long over AVX2's floats. So, as for RAID's XOR, they are timed at load.
+ * Choosing the reduction kernels. Wider vectors are not always faster: an emulator can take
+ * twice as long over AVX2's floats. So the kernels are timed at load, as RAID's XOR is.
  */
 #include <linux/cache.h>
 #include <linux/init.h>
@@ -32,7 +32,7 @@ static u64 __init weft_kernel_time(weft_combine_fn kernel)
 	return best;
 }
 
-/* The wide one, unless it loses by more than noise. */
+/* Prefer @wide, unless it is slower by more than noise. */
 static weft_combine_fn __init weft_kernel_choose(weft_combine_fn wide, weft_combine_fn base)
 {
 	if (wide != base && 2 * weft_kernel_time(wide) > 3 * weft_kernel_time(base))

@@ -51,7 +51,7 @@ static __always_inline void sum_step(void *to, const void *left, const void *rig
 	}
 }
 
-/* An average's loop, for elements of @width bytes */
+/* The body of an average kernel, for elements of @width bytes */
 static __always_inline void sum_up(void *to, const void *left, const void *right, size_t count,
 				   struct weft_weights weights, size_t width, sum_read_fn read,
 				   sum_write_fn write)
