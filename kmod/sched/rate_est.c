@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Estimating bandwidth, delay and utilization from when pieces begin and end. */
+/* Estimating bandwidth, delay and utilization from when chunks begin and end. */
 #include <linux/ktime.h>
 #include <linux/math64.h>
 #include <linux/minmax.h>
@@ -7,18 +7,18 @@
 
 #include "rate_est.h"
 
-/* Completions come in bursts, so a sample needs both its time and its bytes, or a long time. */
+/* Completions come in bursts, so a sample needs both enough time and bytes, or a long time. */
 #define WEFT_SAMPLE_TIME	(2 * NSEC_PER_MSEC)
 #define WEFT_SAMPLE_BYTES	SZ_1M
 #define WEFT_LONG_SAMPLE	(100 * NSEC_PER_MSEC)
 #define WEFT_DELAY_LASTS	NSEC_PER_SEC
-/* A first piece may wait for anything, and too long a delay would undo the tight window. */
+/* A first chunk may wait for anything, and too long a delay would defeat low-latency mode. */
 #define WEFT_FIRST_DELAY	NSEC_PER_MSEC
 #define WEFT_FIRST_GUESS	SZ_16M
-/* Near enough to one. */
+/* 2^30 ns is near enough to one second. */
 #define WEFT_SECOND_SHIFT	30
 
-/* Add the time since it was last counted, if there were bytes on the wire. */
+/* Add the time since the last call to the busy time, if there were bytes in flight. */
 static void weft_rate_est_advance(struct weft_rate_est *est, u64 now)
 {
 	u64 time = est->bytes && now > est->counted ? now - est->counted : 0;
@@ -79,8 +79,9 @@ u64 weft_rate_est_duration(const struct weft_rate_est *est, u64 bytes)
 }
 
 /*
- * A piece with nothing ahead of it has ended. Those behind it can slow it too, on a
- * software device. So unless it stayed alone, it only shows that the delay is no longer.
+ * Sample the delay from a chunk that had nothing ahead of it. On a software device, chunks
+ * behind it can slow it too. So unless the chunk stayed alone, the sample is only an upper
+ * bound.
  */
 void weft_rate_est_time(struct weft_rate_est *est, u32 len, u64 began, u64 now)
 {
@@ -103,7 +104,7 @@ bool weft_rate_est_stale(const struct weft_rate_est *est)
 	return est->untimed > WEFT_DELAY_LASTS + 32 * est->delay;
 }
 
-/* About how long until a further piece would have ended. */
+/* About how long until a further chunk would have completed. */
 u64 weft_rate_est_wait(const struct weft_rate_est *est)
 {
 	return est->delay + weft_rate_est_duration(est, est->bytes + SZ_64K);

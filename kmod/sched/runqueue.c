@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The scheduler's order. Finding a turn looks at each share that waits, but at no more. */
+/* The run queue. A pick looks at each waiting entity, but not at each node. */
 #include <linux/minmax.h>
 
 #include "runqueue.h"
 
-/* In a turn's bits, beside the line's floors: that within the share. */
+/* A further bit in a pick's @owes and @repays: the minimum share within an entity. */
 #define WEFT_MIN_SHARE_OWN	WEFT_NR_MIN_SHARES
 
 void weft_rq_init(struct weft_runqueue *rq)
@@ -38,8 +38,8 @@ static bool weft_rq_node_less(struct rb_node *a, const struct rb_node *b)
 }
 
 /*
- * A clock stands still while shares that start at it take turns, so an endless
- * supply of new ones would starve the rest. They start a little ahead.
+ * Virtual time stands still while entities that start at it are served, so an endless supply
+ * of new entities would starve the rest. New entities therefore start a little ahead.
  */
 static void weft_entity_enter(struct weft_runqueue *rq, struct weft_sched_entity *entity)
 {
@@ -50,7 +50,8 @@ static void weft_entity_enter(struct weft_runqueue *rq, struct weft_sched_entity
 	list_add_tail(&entity->node, &rq->entities);
 }
 
-void weft_rq_enqueue(struct weft_runqueue *rq, struct weft_sched_entity *entity, struct weft_rq_node *node)
+void weft_rq_enqueue(struct weft_runqueue *rq, struct weft_sched_entity *entity,
+		     struct weft_rq_node *node)
 {
 	if (list_empty(&entity->by_age))
 		weft_entity_enter(rq, entity);
@@ -82,8 +83,9 @@ static u8 weft_rq_node_vtime(const struct weft_rq_node *node)
 	return WEFT_NR_MIN_SHARES + node->attr.priority - WEFT_PRIORITY_LOW;
 }
 
-/* Time that a share did not use is not saved up. */
-static u64 weft_entity_vruntime(const struct weft_runqueue *rq, const struct weft_sched_entity *entity, u8 vtime)
+/* An entity cannot save up virtual time that it did not use. */
+static u64 weft_entity_vruntime(const struct weft_runqueue *rq,
+				const struct weft_sched_entity *entity, u8 vtime)
 {
 	return max(entity->vruntime[vtime], rq->vtimes[vtime]);
 }
@@ -91,7 +93,8 @@ static u64 weft_entity_vruntime(const struct weft_runqueue *rq, const struct wef
 static bool weft_had_less(const struct weft_runqueue *rq, const struct weft_rq_node *a,
 			  const struct weft_rq_node *b, u8 vtime)
 {
-	return weft_entity_vruntime(rq, a->entity, vtime) < weft_entity_vruntime(rq, b->entity, vtime);
+	return weft_entity_vruntime(rq, a->entity, vtime) <
+	       weft_entity_vruntime(rq, b->entity, vtime);
 }
 
 static bool weft_goes_before(const struct weft_runqueue *rq, const struct weft_rq_node *a,
@@ -126,11 +129,12 @@ static bool weft_min_share_covers(enum weft_min_share min_share, const struct we
 }
 
 /*
- * Of those that @best passes over, the one that has had least of the floor. A
- * share that was passed over earlier keeps its claim, or it could starve by
- * being the best just whenever the floor is due.
+ * Of the entities that @best passes over, find the one that has had least of @min_share, and
+ * return its first node. An entity that was passed over earlier stays eligible, or it could
+ * starve by being the best just whenever the minimum share is due.
  */
-static struct weft_rq_node *weft_min_share_first(const struct weft_runqueue *rq, enum weft_min_share min_share,
+static struct weft_rq_node *weft_min_share_first(const struct weft_runqueue *rq,
+						 enum weft_min_share min_share,
 						 const struct weft_rq_node *best)
 {
 	bool waiters = min_share == WEFT_MIN_SHARE_ALL && rq->owed[min_share] >= WEFT_BURST;
@@ -147,7 +151,7 @@ static struct weft_rq_node *weft_min_share_first(const struct weft_runqueue *rq,
 	return least;
 }
 
-/* @other, if there is one, either has the turn or is owed for it. */
+/* @other, if there is one, is picked if enough is owed. Otherwise the pick adds to the debt. */
 static void weft_pick_weigh(struct weft_rq_choice *pick, unsigned int min_share, s32 owed,
 			    struct weft_rq_node *other)
 {
@@ -193,8 +197,8 @@ bool weft_rq_pick(const struct weft_runqueue *rq, struct weft_rq_choice *pick)
 	return true;
 }
 
-static void weft_min_share_charge(s32 *owed, const struct weft_rq_choice *pick, unsigned int min_share, u32 cost,
-				  u32 rate)
+static void weft_min_share_charge(s32 *owed, const struct weft_rq_choice *pick,
+				  unsigned int min_share, u32 cost, u32 rate)
 {
 	if (pick->owes & 1U << min_share)
 		*owed += cost;
@@ -218,7 +222,8 @@ void weft_rq_charge(struct weft_runqueue *rq, const struct weft_rq_choice *pick,
 	rq->vtimes[pick->vtime] = began;
 	rq->starts[pick->vtime] = began + (cost + 1) / 2;
 	entity->vruntime[pick->vtime] = began + cost;
-	weft_min_share_charge(&rq->owed[WEFT_MIN_SHARE_ALL], pick, WEFT_MIN_SHARE_ALL, cost, WEFT_MIN_SHARE);
+	weft_min_share_charge(&rq->owed[WEFT_MIN_SHARE_ALL], pick, WEFT_MIN_SHARE_ALL, cost,
+			      WEFT_MIN_SHARE);
 	weft_min_share_charge(&rq->owed[WEFT_MIN_SHARE_USERS], pick, WEFT_MIN_SHARE_USERS, cost, 1);
 	weft_min_share_charge(&entity->owed, pick, WEFT_MIN_SHARE_OWN, cost, WEFT_MIN_SHARE);
 

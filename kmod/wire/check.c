@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The form of what comes from other nodes, or is said to: greetings, packets,
- * frames, tokens and blobs. This keeps no state, and also compiles on the host.
+ * Checking the format of what comes, or claims to come, from other nodes: CM private data,
+ * packets, frames, tokens and blobs. This code keeps no state, and also compiles on the host.
  */
 #include <linux/crc32.h>
 #include <linux/ctype.h>
@@ -11,7 +11,7 @@
 
 #include "wire.h"
 
-/* Names reach logs and terminals, so they are plain. */
+/* Names reach logs and terminals, so only plain characters are allowed. */
 bool weft_name_valid(const char *name)
 {
 	size_t len = strnlen(name, WEFT_NAME_SIZE);
@@ -23,7 +23,7 @@ bool weft_name_valid(const char *name)
 	return len && len < WEFT_NAME_SIZE;
 }
 
-/* Of a token or a blob, whose last word holds it. It tells damage from revocation. */
+/* The checksum in the last word of a token or a blob. It tells damage from revocation. */
 __le32 weft_checksum(const void *data, size_t size)
 {
 	return cpu_to_le32(~crc32_le(~0, data, size - sizeof(__le32)));
@@ -55,7 +55,7 @@ int weft_blob_check(const struct weft_wire_blob *blob, struct weft_status *statu
 	return 0;
 }
 
-/* From a connect request's private data. Returns why it will not do, or zero. */
+/* Parse a connect request's private data. Returns the reason to refuse it, or zero. */
 enum weft_refusal weft_cm_data_parse(struct weft_cm_data *cm_data, const void *data, size_t len)
 {
 	if (len < sizeof(*cm_data))
@@ -79,7 +79,7 @@ bool weft_packet_valid(const struct weft_packet_header *header, size_t len)
 	       le16_to_cpu(header->version) == WEFT_WIRE_VERSION;
 }
 
-/* A HAIL and a PROOF start with a CONNECT. */
+/* The bodies of AUTH_INIT and PROOF also start with a struct weft_wire_connect. */
 static bool weft_connect_valid(const void *body)
 {
 	const struct weft_wire_connect *connect = body;
@@ -123,8 +123,8 @@ static bool weft_alloc_valid(const void *body)
 static const struct weft_frame_form {
 	u16 least;		/* bytes of body */
 	u16 most;
-	u16 unit;		/* by which they may differ */
-	bool for_link;		/* it names no endpoint */
+	u16 unit;		/* the step between valid lengths */
+	bool for_link;		/* the frame names no endpoint */
 	bool (*valid)(const void *body);
 } weft_frame_forms[WEFT_NR_FRAME_TYPES] = {
 	[WEFT_FRAME_CONNECT]	= { FIXED(weft_wire_connect), .for_link = true,
@@ -158,9 +158,9 @@ static const struct weft_frame_form {
 	[WEFT_FRAME_RENEW]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_RETURN]	= { FIXED(weft_wire_note) },
 	[WEFT_FRAME_STREAM]	= { LIST(0, u8, 1, WEFT_MAX_EAGER) },
-	[WEFT_FRAME_STREAM_CREDIT]	= { FIXED(weft_wire_pair) },
+	[WEFT_FRAME_STREAM_CREDIT] = { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_SHUTDOWN]	= {},
-	[WEFT_FRAME_PROGRESS_QUERY]	= {},
+	[WEFT_FRAME_PROGRESS_QUERY] = {},
 	[WEFT_FRAME_PROGRESS]	= { FIXED(weft_wire_note) },
 	[WEFT_FRAME_LEAVE]	= { FIXED(weft_wire_leave) },
 	[WEFT_FRAME_ADDRESSES]	= { LIST(0, struct weft_wire_address, 0, WEFT_MAX_ADVERTISED),
@@ -171,13 +171,14 @@ static const struct weft_frame_form {
 	[WEFT_FRAME_PROOF]	= { FIXED(weft_wire_proof), .for_link = true,
 				    .valid = weft_connect_valid },
 	[WEFT_FRAME_ADMIT]	= { FIXED(weft_wire_admit), .valid = weft_admit_valid },
-	[WEFT_FRAME_FIRST_BURST]	= { LIST(sizeof(struct weft_wire_first_burst), u8, 1, WEFT_MAX_EAGER) },
+	[WEFT_FRAME_FIRST_BURST] = { LIST(sizeof(struct weft_wire_first_burst), u8, 1,
+					  WEFT_MAX_EAGER) },
 	[WEFT_FRAME_DEFER]	= { FIXED(weft_wire_rts), .valid = weft_defer_valid },
 	[WEFT_FRAME_FETCH]	= { FIXED(weft_wire_pair) },
 	[WEFT_FRAME_DATA]	= { LIST(sizeof(struct weft_wire_data), u8, 0, WEFT_MAX_EAGER) },
 };
 
-/* It starts @room bytes before the end of a valid packet. */
+/* @frame starts @room bytes before the end of a valid packet. */
 bool weft_frame_valid(const struct weft_frame *frame, size_t room)
 {
 	u32 len = le16_to_cpu(frame->len);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What travels between nodes. docs/internals/protocol.md draws the exchanges. */
+/* The wire format. docs/internals/protocol.md draws the exchanges. */
 #ifndef WEFT_WIRE_H
 #define WEFT_WIRE_H
 
@@ -33,7 +33,7 @@
 #define WEFT_MAX_EAGER		8000
 #define WEFT_MAX_FIRST_BURST	64000
 #define WEFT_MESSAGE_CREDITS	SZ_256K
-#define WEFT_MESSAGE_COST	64	/* besides its data */
+#define WEFT_MESSAGE_COST	64	/* credits that a message takes besides its data */
 #define WEFT_IMMEDIATE_CREDITS	1024
 #define WEFT_RTS_CREDITS	1024
 #define WEFT_MAX_UNMATCHED_RTS	131072	/* more than a context can have in flight */
@@ -55,13 +55,13 @@ enum weft_refusal {
 	WEFT_REFUSE_BUSY,
 	WEFT_REFUSE_UNKNOWN,
 	WEFT_REFUSE_UNPRIVILEGED,
-	WEFT_REFUSE_CONFIRMED,		/* the good answer to a call-back */
+	WEFT_REFUSE_CONFIRMED,		/* the positive reply to a call-back */
 };
 
-/* In a greeting's "resume": the call only asks whether we are founding the link. */
+/* In weft_cm_data.resume: the request only asks whether we are initiating the link. */
 #define WEFT_CALL_BACK		2
 
-/* What a node can do beyond the least. A link uses those that both of its ends have. */
+/* Optional features. A link uses those that both of its ends have. */
 #define WEFT_WIRE_FIRST_BURSTS	0x1U
 #define WEFT_WIRE_FEATURES	WEFT_WIRE_FIRST_BURSTS
 
@@ -147,7 +147,7 @@ struct weft_frame {
 	u8 body[];
 };
 
-/* The body of the frames that have no structure of their own, but for those of a stream. */
+/* The body of the frames that have no structure of their own, except STREAM and empty frames. */
 struct weft_wire_pair {
 	__le32 first;
 	__le32 second;
@@ -201,7 +201,7 @@ struct weft_wire_admit {
 	u8 mac[WEFT_MAC_SIZE];
 };
 
-/* What the MAC of a PROOF or an ADMIT is taken over. It does not travel. */
+/* What the MAC of a PROOF or an ADMIT is computed over. It is never sent. */
 struct weft_wire_transcript {
 	__le32 magic;
 	u8 type;
@@ -236,7 +236,7 @@ struct weft_wire_blob {
 	__le32 crc;
 };
 
-/* The body of PUSHED, TRIM, DENY, RETURN and PRESENT. */
+/* The body of FIN, TRUNCATE, DENY, RETURN and PROGRESS. */
 struct weft_wire_note {
 	__le32 id;
 	__le32 reason;
@@ -265,7 +265,7 @@ struct weft_wire_immediate {
 	__le64 len;
 };
 
-/* The body of ANNOUNCE and DEFER. */
+/* The body of RTS and DEFER. */
 struct weft_wire_rts {
 	__le32 id;
 	__le32 priority;

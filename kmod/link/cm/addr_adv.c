@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding further ways: nodes with several ports tell each other their addresses.
+ * Finding further rails: nodes with several ports advertise their addresses to each other.
  *
- * Whether an address has an RDMA port behind it changes some time after any
- * event that we could follow. So the node looks now and then, while it has links.
+ * An address gains or loses its RDMA port some time after any event that we could follow. So
+ * the node scans its addresses periodically, while it has links.
  */
 #include <net/ipv6.h>
 
@@ -55,7 +55,7 @@ static void weft_addr_adv_scan(struct work_struct *work)
 
 static DECLARE_WORK(weft_addr_adv_work, weft_addr_adv_scan);
 
-/* The entries, as bits, on the port that has @ip. */
+/* A mask of the entries of @adv that are on the same port as @ip. */
 static u32 weft_addr_adv_port(const struct weft_addr_adv *adv, const struct in6_addr *ip)
 {
 	const struct weft_wire_address *all = adv->addresses;
@@ -68,7 +68,7 @@ static u32 weft_addr_adv_port(const struct weft_addr_adv *adv, const struct in6_
 	return entries;
 }
 
-/* The family that the link was made with is known to work. */
+/* Prefer the address family that the link was made with, which is known to work. */
 static int weft_pair_merit(const struct weft_link *link, const struct in6_addr *own,
 			   const struct in6_addr *far)
 {
@@ -77,7 +77,7 @@ static int weft_pair_merit(const struct weft_link *link, const struct in6_addr *
 	return nearness + (nearness && weft_address_nearness(&link->address.ip, far) ? 256 : 0);
 }
 
-/* Add a way between the nearest two ports that have none. Returns whether there were any. */
+/* Add a rail between the nearest two ports that have none. Returns whether it added a rail. */
 static bool weft_addr_adv_pair(struct weft_link *link)
 {
 	const struct weft_addr_adv *far = link->peer_adv;
@@ -109,14 +109,14 @@ static bool weft_addr_adv_pair(struct weft_link *link)
 	return best && weft_rail_add(link, &source, &peer);
 }
 
-/* Nothing tells which ports a link-local address has taken. */
+/* Whether this side adds rails. Not with a link-local address, whose ports are unknown. */
 static bool weft_link_spreads(const struct weft_link *link)
 {
 	return link->initiator && !link->bound_dev[0] && !link->address.scope_id &&
 	       link->peer_incarnation != weft_incarnation;
 }
 
-/* Not so often that a peer could have us dial, or hold the list's lock, without a pause. */
+/* Rate-limited, so that a peer cannot keep us connecting, or holding weft_links_lock. */
 static void weft_addr_adv_apply(struct weft_link *link)
 {
 	if (!link->peer_adv || !link->unpaired ||
@@ -173,7 +173,7 @@ int weft_on_addresses(struct weft_link *link, const void *body, u32 len)
 	for (const struct weft_wire_address *entry = body; (void *)entry < body + len; entry++) {
 		struct weft_node_address address = { entry->ip };
 
-		/* The peer is not to have us dial ourselves, or everybody. */
+		/* The peer must not make us connect to ourselves, or to a multicast address. */
 		if (weft_address_is_unicast(&address) && !weft_address_is_local(&address))
 			far->addresses[far->count++] = *entry;
 	}

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Making sure that a node's module, and not some verbs program there, founds a link.
+ * Verifying that a link's initiator is the peer's weft module, and not a verbs program there.
  *
- * On InfiniBand and RoCE the caller's port is only a field of its request, and with AF_IB
- * addresses rdma_cm lets any user fill that in. But no user can listen on a privileged
- * port. So we call that port back, and its reject says whether the link is the module's.
+ * On InfiniBand and RoCE the source port is only a field of the connect request, and with
+ * AF_IB addresses rdma_cm lets any user fill that field in. But no ordinary user can listen on
+ * a privileged port. So we call back to the peer's weft port, and the reject says whether the
+ * module is initiating this link.
  */
 #include "handshake.h"
 #include "upkeep.h"
 
 struct weft_callback {
 	struct weft_conn *conn;
-	enum rdma_cm_event_type event;	/* the last */
+	enum rdma_cm_event_type event;	/* the latest */
 	bool confirmed;
 };
 
@@ -60,7 +61,7 @@ static bool weft_callback_resolve(struct weft_callback *callback, struct rdma_cm
 				   RDMA_CM_EVENT_ROUTE_RESOLVED);
 }
 
-/* For the worker of a link's first rail, which has been offered lane 0. */
+/* For the setup_work of a link's first connection, before it accepts the control QP. */
 bool weft_initiator_confirmed(struct weft_conn *conn)
 {
 	struct weft_callback callback = { conn, WEFT_NO_EVENT };
@@ -69,7 +70,7 @@ bool weft_initiator_confirmed(struct weft_conn *conn)
 	struct rdma_conn_param param = {
 		.private_data		= &cm_data,
 		.private_data_len	= sizeof(cm_data),
-		/* It has none. A connected one's number would get that disconnected as stale. */
+		/* There is no QP. A connected QP's number would get that QP dropped as stale. */
 		.qp_num			= 1,
 	};
 	struct rdma_cm_id *id;

@@ -7,7 +7,7 @@
 #include "upkeep.h"
 
 #define WEFT_MAX_SGE		32
-/* mlx5 keeps a key's page list in one piece of memory. */
+/* mlx5 keeps an MR's page list in one contiguous allocation. */
 #define WEFT_MAX_MR_PAGES	4096U
 #define WEFT_MAX_READ_DEPTH	128
 
@@ -19,7 +19,7 @@ static void weft_device_set_limits(struct weft_device *device)
 	u32 mr_pages = device->driver->max_mr_pages ?: WEFT_MAX_MR_PAGES;
 
 	device->send_sge = min_t(u32, attr->max_send_sge, WEFT_MAX_SGE);
-	/* Of the caller's memory. A witness takes one more. */
+	/* The SGEs for the caller's memory. A read canary takes one more. */
 	device->read_sge = clamp_t(u32, attr->max_sge_rd, 1, device->send_sge) -
 			   device->driver->needs_read_canary;
 	device->max_inline = device->driver->max_inline;
@@ -34,7 +34,7 @@ static void weft_device_set_limits(struct weft_device *device)
 
 static void weft_conn_lose_port(struct weft_conn *conn)
 {
-	/* An answer to a READ may have been cut off, and must not go on when the port is back. */
+	/* A READ response may have been cut off, and must not resume when the port is back. */
 	if (conn->device->driver->needs_read_canary && weft_conn_is_up(conn))
 		weft_conn_fail(conn, WEFT_R_QP_ERROR);
 	else

@@ -8,8 +8,8 @@
 /* Which link is wanted. */
 struct weft_route {
 	struct weft_node_address address;
-	struct weft_context *ctx;	/* that wants it, perhaps through one device */
-	bool loopback;			/* the context's own instead */
+	struct weft_context *ctx;	/* the requester, which may be bound to a device */
+	bool loopback;			/* the context's loopback link is wanted instead */
 };
 
 extern unsigned short weft_port;

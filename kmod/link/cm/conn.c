@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A rail's life: it is connected, is up, fails, is closed, and is released.
+ * A connection's life: it connects, is up, fails, is closed, and is released.
  *
- * Closed, it can reach none of our memory. But a write that it had posted may
- * still reach the peer's, until the peer has closed its end too. Each side says
- * when it has, with DROPPED, and only then are those writes given back as lost.
+ * A closed connection can reach none of our memory. But a write that it had posted may still
+ * reach the peer's memory, until the peer has closed its end too. Each side sends DROPPED when
+ * it has closed, and those writes are reported as lost only when the peer's DROPPED has come.
  */
 #include "handshake.h"
 #include "link/data/queues.h"
 #include "link/qos/qos.h"
 #include "upkeep.h"
 
-/* What they leave in the queue is as good as lost with the rail. */
+/* Completions that these polls leave in the CQ are lost with the connection. */
 #define WEFT_LAST_POLLS	4
 
 static void weft_conn_release(struct weft_conn *conn)
@@ -53,13 +53,13 @@ int weft_on_dropped(struct weft_link *link, const struct weft_wire_pair *dropped
 	return 0;
 }
 
-/* Nobody posts on it or polls it after this. */
+/* Nobody posts on the connection or polls it after this. */
 static void weft_conn_stop(struct weft_conn *conn)
 {
 	struct weft_link *link = conn->link;
 
 	weft_conn_trace(conn, "down");
-	/* What came before the fault counts: it may be the peer's last packet. */
+	/* Completions from before the fault count: one may be the peer's last packet. */
 	for (int i = 0; conn->was_up && i < WEFT_LAST_POLLS && weft_link_usable(link); i++)
 		weft_conn_poll(conn);
 	weft_conn_set_state(conn, WEFT_CONN_STOPPED);
@@ -73,7 +73,7 @@ static void weft_conn_stop(struct weft_conn *conn)
 	weft_handlers->conn(conn);
 }
 
-/* Its queue pairs are gone. Finish what was in flight, and let go of the device. */
+/* The QPs are gone. Finish what was in flight, and release the device. */
 static void weft_conn_close(struct weft_conn *conn)
 {
 	struct weft_device *device = conn->device;
@@ -114,7 +114,7 @@ static void weft_conn_teardown(struct work_struct *work)
 	struct weft_link *link = weft_link_get(conn->link);
 	struct rdma_cm_id *req_id;
 
-	/* Whoever created it has finished by now, and no lane is offered to a failed rail. */
+	/* Under this lock the creator has finished, and no request goes to a failed connection. */
 	mutex_lock(&weft_links_lock);
 	req_id = conn->conn_req.id;
 	conn->conn_req.id = NULL;
@@ -160,13 +160,16 @@ struct weft_conn *weft_conn_alloc(struct weft_link *link)
 	return conn;
 }
 
-/* Founding calls to dead addresses, or from stalled nodes, must not hold up a resume. */
+/* First connections to dead addresses, or from stalled nodes, must not hold up a reconnect. */
 static const u8 weft_setup_queues[2][2] = {
 	{ WEFT_WQ_CONNECT, WEFT_WQ_ACCEPT },
 	{ WEFT_WQ_RECONNECT, WEFT_WQ_REACCEPT },
 };
 
-/* One that dials @rail, or without that answers. It lasts at least while the list is locked. */
+/*
+ * Create a connection that connects on @rail, or that accepts if @rail is NULL. The connection
+ * lasts at least while weft_links_lock is held.
+ */
 struct weft_conn *weft_conn_create(struct weft_link *link, const struct weft_cm_data *cm_data,
 				   struct weft_rail *rail)
 {
@@ -190,7 +193,7 @@ struct weft_conn *weft_conn_create(struct weft_link *link, const struct weft_cm_
 	conn->nr_qps = cm_data->qps;
 
 	weft_conn_trace(conn, rail ? "dialling" : "answering");
-	/* For those who hold only the link's lock. */
+	/* For readers that hold only the link's lock. */
 	smp_store_release(&link->conns[slot], conn);
 	queue_work(weft_wqs[weft_setup_queues[cm_data->resume][!rail]], &conn->setup_work);
 	return conn;
@@ -212,14 +215,14 @@ static void weft_conn_bring_up(struct weft_conn *conn)
 	weft_conn_set_state(conn, WEFT_CONN_UP);
 	conn->since = jiffies;
 	conn->last_rx = jiffies;
-	/* The other side waits for the dialler's first packet. */
+	/* The passive side waits for the active side's first packet. */
 	conn->must_request_ack = conn->active;
 	weft_conn_trace(conn, "up");
 	weft_handlers->conn(conn);
 	weft_link_tick_now(link);
 }
 
-/* The handshake is over: hand the queues to whoever holds the lock. Returns false if too late. */
+/* The handshake is over: put the queues under the link's lock. Returns false if too late. */
 bool weft_conn_start(struct weft_conn *conn)
 {
 	struct weft_link *link = conn->link;
@@ -236,7 +239,7 @@ bool weft_conn_start(struct weft_conn *conn)
 	return started;
 }
 
-/* For those on one port, or with zero on any. Takes the list's lock. */
+/* Call @act for each connection on @port, or on any port if that is zero. Takes weft_links_lock. */
 void weft_conns_on_device(const struct weft_device *device, u32 port,
 			  void (*act)(struct weft_conn *conn))
 {
@@ -263,7 +266,7 @@ static bool weft_conns_gone(const struct weft_link *link)
 	return true;
 }
 
-/* The link is down, so no DROPPED will come. Takes the lock. */
+/* End every connection. The link is down, so no DROPPED will come. Takes the link's lock. */
 void weft_conns_end(struct weft_link *link)
 {
 	struct weft_conn *conn;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Connecting a rail's lanes, as the dialler or as the one who answers.
+ * Connecting a connection's QPs, as the active or the passive side.
  *
- * The rdma_cm handler only takes notes. The rail's worker does the rest, one
- * lane after another. It makes one attempt; whether there is another is way.c's.
+ * The rdma_cm handler only records events. The connection's setup_work does the rest, one QP
+ * after another. It makes one attempt; rail.c decides whether there is another.
  */
 #include <linux/moduleparam.h>
 #include <rdma/ib_cm.h>
@@ -14,7 +14,7 @@
 
 static unsigned int bulk_lanes = 4;
 module_param(bulk_lanes, uint, 0644);
-MODULE_PARM_DESC(bulk_lanes, "Queue pairs for bulk in a rail that we dial, 0 to 8 (default 4)");
+MODULE_PARM_DESC(bulk_lanes, "Bulk QPs in each outgoing connection, 0 to 8 (default 4)");
 
 static int weft_set_retry_count(const char *text, const struct kernel_param *param)
 {
@@ -28,7 +28,7 @@ static const struct kernel_param_ops weft_retry_ops = {
 
 static unsigned int retry_count = 7;
 module_param_cb(retry_count, &weft_retry_ops, &retry_count, 0644);
-MODULE_PARM_DESC(retry_count, "Retransmits of a packet on rails that we dial, 0 to 7 (default 7)");
+MODULE_PARM_DESC(retry_count, "Packet retransmits on outgoing connections, 0 to 7 (default 7)");
 
 static int weft_set_max_mtu(const char *text, const struct kernel_param *param)
 {
@@ -46,7 +46,7 @@ static const struct kernel_param_ops weft_mtu_ops = {
 
 static unsigned int max_mtu;
 module_param_cb(max_mtu, &weft_mtu_ops, &max_mtu, 0644);
-MODULE_PARM_DESC(max_mtu, "The greatest path MTU of new rails, 256 to 4096 (default 0: any)");
+MODULE_PARM_DESC(max_mtu, "The greatest path MTU of new connections, 256 to 4096 (default 0: any)");
 
 int weft_mtu_cap(void)
 {
@@ -64,7 +64,7 @@ void weft_cm_data_init(struct weft_cm_data *cm_data, u32 timeout_ms)
 	};
 }
 
-/* For the next rail that the link dials. Under both locks. */
+/* For the link's next outgoing connection. Under the link's lock and weft_links_lock. */
 void weft_cm_data_init_connect(struct weft_cm_data *cm_data, struct weft_link *link)
 {
 	weft_cm_data_init(cm_data, link->timeout_ms);
@@ -74,7 +74,7 @@ void weft_cm_data_init_connect(struct weft_cm_data *cm_data, struct weft_link *l
 	memcpy(cm_data->secret, link->secret, WEFT_SECRET_SIZE);
 }
 
-/* Note what the peer says of itself on the link's first rail. Under the list's lock. */
+/* Record what the peer says of itself on the link's first connection. Under weft_links_lock. */
 void weft_link_note_peer(struct weft_link *link, const struct weft_cm_data *cm_data)
 {
 	link->peer_incarnation = le64_to_cpu(cm_data->incarnation);
@@ -125,7 +125,7 @@ int weft_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-/* Take what has been noted since the last time. */
+/* Take the event that has been recorded since the last call. */
 static struct weft_cm_result weft_cm_result_take(struct weft_conn *conn)
 {
 	struct weft_cm_result result;
@@ -139,10 +139,9 @@ static struct weft_cm_result weft_cm_result_take(struct weft_conn *conn)
 }
 
 /*
- * rdma_cm waits seconds before it repeats a lost request. Starting afresh is
- * quicker, unless that gives up lanes that are connected. A link's first rail
- * leaves it to the link to give up. An answer does so before the connects that
- * wait on its link fail.
+ * rdma_cm waits seconds before it repeats a lost request. Starting afresh is quicker, unless
+ * that gives up QPs that are connected. A link's first connect waits until the link itself
+ * times out. An accept gives up earlier, before the connects that wait on its link fail.
  */
 static long weft_conn_wait_limit(const struct weft_conn *conn)
 {
@@ -193,7 +192,7 @@ static int weft_qp_resolve(struct weft_conn *conn, struct weft_qp *qp,
 		err = weft_port_bind_source(id, from, to.ss_family);
 	else
 		err = from->ss_family ? rdma_bind_addr(id, (struct sockaddr *)from) : 0;
-	/* Briefly: if it misses the neighbour's answer, it looks again only when the time is up. */
+	/* Keep the timeout short: if rdma_cm misses the ARP reply, it looks again only then. */
 	err = err ?: rdma_resolve_addr(id, NULL, (struct sockaddr *)&to,
 				       jiffies_to_msecs(weft_link_reply_timeout(link))) ?:
 	      weft_conn_wait_event(conn, RDMA_CM_EVENT_ADDR_RESOLVED);
@@ -219,7 +218,7 @@ static struct rdma_conn_param weft_conn_param(const struct weft_cm_data *cm_data
 	};
 }
 
-/* If the peer has taken a founding call, it is too late to take the peer's instead. */
+/* Once the peer has accepted a QP of our first connection, the link can no longer yield. */
 static int weft_qp_connected(struct weft_conn *conn)
 {
 	struct weft_cm_data reply = weft_cm_result_take(conn).reply;
@@ -271,7 +270,7 @@ static int weft_qp_connect(struct weft_conn *conn, u8 number, struct sockaddr_st
 	       weft_conn_wait_event(conn, RDMA_CM_EVENT_ESTABLISHED) ?: weft_qp_connected(conn);
 }
 
-/* A way's addresses do not change while it has a rail. */
+/* A rail's addresses do not change while it has a connection. */
 static int weft_conn_connect(struct weft_conn *conn)
 {
 	struct sockaddr_storage from = {};
@@ -302,7 +301,7 @@ static int weft_qp_accept(struct weft_conn *conn, u8 number)
 	conn_req = conn->conn_req;
 	conn->conn_req.id = NULL;
 	mutex_unlock(&weft_links_lock);
-	/* The rail's teardown has it. */
+	/* The connection's teardown has taken the request. */
 	if (!conn_req.id)
 		return -ECONNABORTED;
 
@@ -340,7 +339,7 @@ static int weft_conn_accept(struct weft_conn *conn)
 	conn->peer_timeout_ms = le32_to_cpu(conn->cm_data.timeout_ms);
 	for (u8 number = 0; !err && number < conn->nr_qps; number++)
 		err = weft_qp_accept(conn, number);
-	/* On iWARP the dialler must be the first to send. */
+	/* On iWARP the active side must be the first to send. */
 	return err ?: weft_conn_wait(conn, READ_ONCE(conn->notified));
 }
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Making a rail's queue pairs, and connecting them through rdma_cm. */
+/* Creating a connection's QPs, and connecting them through rdma_cm. */
 #ifndef WEFT_CM_HANDSHAKE_H
 #define WEFT_CM_HANDSHAKE_H
 
 #include "cm.h"
 
-/* No id of a rail ever gets this one. */
+/* Stands for "no event yet": only a listener's handler ever gets this event. */
 #define WEFT_NO_EVENT		RDMA_CM_EVENT_CONNECT_REQUEST
 
 /* handshake.c */

@@ -1,27 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Telling which rails still work.
+ * Keepalives: telling which connections still work.
  *
- * One that does not answer is only silent, and is kept until another answers in
- * its place. It may well come back by retransmitting, and on a lossy network a
- * new one is harder to make than an old one is to keep.
+ * A connection that does not ack is only marked silent, and is kept until another connection
+ * is responsive. It may well recover by retransmitting, and on a lossy network a new
+ * connection is harder to make than an old one is to keep.
  */
 #include "upkeep.h"
 
 #define WEFT_BUSY_QUIET	(HZ / 4)
 
-/* How long it may be quiet before it is asked. The next tick must still be in time. */
+/* How long the peer may be quiet before we request an ack. The next tick must still be in time. */
 static unsigned long weft_conn_keepalive_interval(const struct weft_conn *conn)
 {
 	const struct weft_link *link = conn->link;
 	unsigned long idle = msecs_to_jiffies(link->timeout_ms / 4) - weft_link_period(link);
 
-	if (list_empty(&link->watchdogs) && link->frames_acked == link->frames_queued && !conn->rndv_bytes)
+	if (list_empty(&link->watchdogs) && link->frames_acked == link->frames_queued &&
+	    !conn->rndv_bytes)
 		return idle;
 	return min_t(unsigned long, idle, WEFT_BUSY_QUIET);
 }
 
-/* The peer's end of one queue pair can fail, on rxe, without either side being told. */
+/* On rxe the peer's end of one QP can fail without either side being told. */
 static bool weft_conn_stuck(const struct weft_conn *conn)
 {
 	unsigned long limit = jiffies - msecs_to_jiffies(conn->link->timeout_ms / 2);
@@ -33,7 +34,7 @@ static bool weft_conn_stuck(const struct weft_conn *conn)
 	return false;
 }
 
-/* With another rail at hand there must be time left to move to it, however short the timeout. */
+/* If another connection is up, leave time to move to it, however short the link's timeout. */
 static unsigned long weft_conn_keepalive_timeout(const struct weft_conn *conn)
 {
 	const struct weft_link *link = conn->link;
@@ -46,7 +47,8 @@ static unsigned long weft_conn_keepalive_timeout(const struct weft_conn *conn)
 static void weft_conn_keepalive(struct weft_conn *conn)
 {
 	bool suspect = READ_ONCE(conn->suspect);
-	bool late = conn->ack_requested && time_after(jiffies, conn->ack_requested_at + weft_conn_keepalive_timeout(conn));
+	bool late = conn->ack_requested &&
+		    time_after(jiffies, conn->ack_requested_at + weft_conn_keepalive_timeout(conn));
 
 	WRITE_ONCE(conn->suspect, false);
 	if (!conn->silent && (late || suspect)) {
@@ -54,7 +56,8 @@ static void weft_conn_keepalive(struct weft_conn *conn)
 		weft_rail_conn_lost(conn);
 	}
 	if (!conn->ack_requested &&
-	    (suspect || time_after_eq(jiffies, conn->last_rx + weft_conn_keepalive_interval(conn)))) {
+	    (suspect ||
+	     time_after_eq(jiffies, conn->last_rx + weft_conn_keepalive_interval(conn)))) {
 		conn->ack_requested = true;
 		conn->must_request_ack = true;
 		conn->ack_requested_at = jiffies;
@@ -63,7 +66,7 @@ static void weft_conn_keepalive(struct weft_conn *conn)
 		weft_conn_fail(conn, WEFT_R_PEER_TIMEOUT);
 }
 
-/* Both sides have dialled, or the peer has given the older one up. */
+/* Whether the rail has a newer connection: both sides connected, or the peer gave this one up. */
 static bool weft_conn_superseded(const struct weft_conn *conn, unsigned long responsive)
 {
 	const struct weft_conn *other;
@@ -90,7 +93,7 @@ void weft_link_keepalive(struct weft_link *link)
 	}
 }
 
-/* Its port has gone down, so it need not be waited for. Under the list's lock. */
+/* The connection's port is down, so do not wait for an ack to be late. Under weft_links_lock. */
 void weft_conn_suspect(struct weft_conn *conn)
 {
 	WRITE_ONCE(conn->suspect, true);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A link's life: it waits for its first rail, is up, fails, and is torn down.
- * Every end is a failure, that of an idle link too, so there is one way out.
+ * A link's life: it waits for its first connection, is up, fails, and is torn down. Even an
+ * idle link ends by failing, so there is only one way out.
  */
 #include <linux/moduleparam.h>
 
@@ -56,7 +56,7 @@ static bool weft_link_rx_within(const struct weft_link *link, u32 ms)
 	return time_before(jiffies, link->last_rx + msecs_to_jiffies(ms));
 }
 
-/* Returns whether the peer has been told not to resume, and is likely to hear it. */
+/* Returns whether the peer has been told not to reconnect, and is likely to get that packet. */
 static bool weft_link_send_last(struct weft_link *link)
 {
 	unsigned long slots = link->loopback || link->peer_left ? 0 : weft_conns_usable(link);
@@ -67,7 +67,7 @@ static bool weft_link_send_last(struct weft_link *link)
 	return slots && weft_link_rx_within(link, link->timeout_ms / 2);
 }
 
-/* Calls to dead addresses take workers for long, so each user has only so many at once. */
+/* Connects to dead addresses tie up workers for long, so each user has only so many at once. */
 bool weft_link_may_connect(struct weft_link *link, kuid_t uid)
 {
 	struct weft_status status;
@@ -87,7 +87,7 @@ static void weft_link_end_connect(struct weft_link *link)
 	link->connect_uid = INVALID_UID;
 }
 
-/* For a rail's worker. The peer calls back, and later resumes, through the port. */
+/* For a connection's setup_work. The peer calls back, and later reconnects, through the port. */
 void weft_link_hold_port(struct weft_link *link)
 {
 	struct weft_status status;
@@ -98,7 +98,7 @@ void weft_link_hold_port(struct weft_link *link)
 		weft_port_put();
 }
 
-/* Let go of all that it took of others, and of the first reference. */
+/* Release the link's ucounts, context and port, and drop its first reference. */
 void weft_link_release(struct weft_link *link)
 {
 	weft_link_end_connect(link);
@@ -112,9 +112,9 @@ void weft_link_release(struct weft_link *link)
 }
 
 /*
- * The order matters. Off the list, nobody finds the link or offers it a rail.
- * Marked down, it dials none and brings none up. Once its rails have gone the
- * devices have let go of every buffer, and every piece and key has ended.
+ * The order matters. Once the link is off the list, no lookup or connect request finds it.
+ * Once it is down, it starts no connection and brings none up. Once its connections have gone,
+ * the devices use none of its buffers, and every chunk and MR has ended.
  */
 static void weft_link_teardown(struct work_struct *work)
 {
@@ -139,7 +139,7 @@ static void weft_link_teardown(struct work_struct *work)
 	cancel_delayed_work_sync(&link->tick);
 	cancel_delayed_work_sync(&link->poll_timeout);
 	cancel_work_sync(&link->poll_work);
-	/* The peer answers by disconnecting. Were we first, our last packet might not leave. */
+	/* Let the peer disconnect first. If we did, our last packet might not leave. */
 	if (told)
 		wait_event_idle_timeout(link->event_wait, READ_ONCE(link->conns_up) != conns_up,
 					WEFT_LAST_PACKET_WAIT);
@@ -159,15 +159,15 @@ void weft_link_drop_endpoint(struct weft_link *link)
 	link->idle_since = jiffies;
 	if (--link->nr_endpoints)
 		return;
-	/* It cannot end before the peer is known to have all our frames. */
+	/* The link cannot end before the peer has acked all our frames. */
 	if (link->primary)
 		link->primary->must_request_ack = true;
-	/* Nobody wants our call any more, and the next should start afresh. */
+	/* Nobody wants this connect any more, and the next user should start afresh. */
 	if (!weft_link_is_up(link) && READ_ONCE(link->initiator))
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
 }
 
-/* When the peer's time is up: for its silence, or for its oldest promise. */
+/* When the peer times out: for its silence, or for the oldest armed watchdog. */
 static unsigned long weft_link_due(struct weft_link *link)
 {
 	unsigned long since = link->last_rx;
@@ -179,7 +179,7 @@ static unsigned long weft_link_due(struct weft_link *link)
 	return since + msecs_to_jiffies(link->timeout_ms);
 }
 
-/* A link without users is not worth a new rail either. Its last frames get one more timeout. */
+/* A link without endpoints is not worth reconnecting. Unacked frames get one more timeout. */
 static bool weft_link_idle_expired(const struct weft_link *link)
 {
 	unsigned long end = link->idle_since + msecs_to_jiffies(READ_ONCE(linger_ms));
@@ -205,7 +205,7 @@ static void weft_link_tick(struct work_struct *work)
 	struct weft_link *link = container_of(work, struct weft_link, tick.work);
 	long left, delay;
 
-	/* Hear the peer out before judging it: the delay may have been ours. */
+	/* Poll before checking the timeouts: the delay may have been ours. */
 	weft_link_poll_work(&link->poll_work);
 
 	weft_link_lock(link);
@@ -226,7 +226,7 @@ static void weft_link_tick(struct work_struct *work)
 	weft_link_unlock(link);
 }
 
-/* Its first rail is connected. */
+/* The link's first connection is ready. */
 void weft_link_start(struct weft_link *link)
 {
 	mutex_lock(&weft_links_lock);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The node's one rdma_cm port: vetting connect requests, and finding each its rail.
+ * The node's one rdma_cm port: checking connect requests, and finding each its connection.
  *
- * A peer believes what we say about our users. So we listen on a privileged port, and
- * found links from one, which an ordinary user's verbs program cannot do. Where a caller
- * can forge its port, callback.c asks it again. All later connections of a link show
- * its secret.
+ * A peer believes what we say about our users. So we listen on a privileged port, and initiate
+ * links from a privileged port, which an ordinary user's verbs program cannot do. Where the
+ * source port can be forged, callback.c verifies the initiator. All later connect requests of
+ * a link present the link's secret.
  */
 #include <crypto/algapi.h>
 #include <linux/cred.h>
@@ -18,9 +18,9 @@
 #include "upkeep.h"
 
 #define WEFT_MAX_HALF_OPEN	256
-/* So that one node cannot take them all. */
+/* So that one node cannot take all the half-open links. */
 #define WEFT_MAX_FROM_ADDRESS	32
-#define WEFT_SOURCE_PORTS	256	/* the last of the privileged ones */
+#define WEFT_SOURCE_PORTS	256	/* the highest of the privileged ports */
 
 unsigned short weft_port = 293;
 module_param_named(port, weft_port, ushort, 0444);
@@ -37,8 +37,9 @@ static __be16 *weft_sockaddr_port(struct sockaddr_storage *address)
 }
 
 /*
- * For a worker, which has the privilege. Links can share a port, but on iWARP not two
- * to one address, so each takes the next. @from may be empty.
+ * Bind to a privileged source port. Only a worker has the privilege. Links can share a port,
+ * but on iWARP not two links to one address, so each link takes the next port. @from may be
+ * empty.
  */
 int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *from,
 			  sa_family_t family)
@@ -63,7 +64,7 @@ int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *
 	return err;
 }
 
-/* On RoCE the path has the dialler's MTU, whether or not our port can carry that. */
+/* On RoCE the path has the active side's MTU, whether or not our port can carry that. */
 static enum weft_refusal weft_mtu_check(struct rdma_cm_id *id, const struct weft_cm_data *cm_data,
 					struct weft_cm_data *reply)
 {
@@ -79,7 +80,7 @@ static enum weft_refusal weft_mtu_check(struct rdma_cm_id *id, const struct weft
 	return le16_to_cpu(cm_data->mtu) > mtu ? WEFT_REFUSE_MTU : 0;
 }
 
-/* The caller's call wins over the link's own. */
+/* Both nodes are connecting at once, and the peer wins: it becomes the initiator. */
 static void weft_link_yield(struct weft_link *link)
 {
 	link->connecting = false;
@@ -87,7 +88,7 @@ static void weft_link_yield(struct weft_link *link)
 	for (int i = 0; i < WEFT_MAX_CONNS; i++) {
 		if (!link->conns[i])
 			continue;
-		/* The even numbers are the caller's now. */
+		/* Even ids belong to the initiator, which is now the peer. */
 		link->conns[i]->id |= 1;
 		weft_conn_fail(link->conns[i], WEFT_R_DISCONNECTED);
 	}
@@ -108,9 +109,13 @@ static enum weft_refusal weft_link_to_create(const struct weft_conn_req *conn_re
 	list_for_each_entry(link, &weft_links, node) {
 		half_open += !link->initiator && !link->established;
 		same += !link->initiator && weft_link_leads_to(link, &address);
-		/* A node that dials itself needs both ends. Their call may use another device. */
-		if (!link->connecting || link->bound_dev[0] || !weft_link_leads_to(link, &address) ||
-		    incarnation == weft_incarnation)
+		/*
+		 * Look for a connect of ours that crosses this request. A node that connects
+		 * to itself needs both links. A bound link stays apart, since the request may
+		 * use another device.
+		 */
+		if (!link->connecting || link->bound_dev[0] ||
+		    !weft_link_leads_to(link, &address) || incarnation == weft_incarnation)
 			continue;
 		if (incarnation < weft_incarnation && link->connects)
 			return WEFT_REFUSE_CROSSED;
@@ -129,7 +134,7 @@ adopt:
 	return 0;
 }
 
-/* A node that has dialled itself has both ends, which the rail's number tells apart. */
+/* A node that connects to itself has both links. The parity of the connection id tells which. */
 static bool weft_link_knows(const struct weft_link *link, const struct weft_cm_data *cm_data)
 {
 	return !link->loopback && !weft_link_failed(link) &&
@@ -230,7 +235,8 @@ static enum weft_refusal weft_conn_req_take(const struct weft_conn_req *conn_req
 {
 	if (conn_req->cm_data.resume == WEFT_CALL_BACK)
 		return weft_call_back_answer(&conn_req->cm_data);
-	return weft_mtu_check(conn_req->id, &conn_req->cm_data, reply) ?: weft_conn_req_hand_over(conn_req);
+	return weft_mtu_check(conn_req->id, &conn_req->cm_data, reply) ?:
+	       weft_conn_req_hand_over(conn_req);
 }
 
 static int weft_port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
@@ -290,7 +296,7 @@ static int weft_port_open(void)
 	return err;
 }
 
-/* The process that happens to need the port first may have no privilege. */
+/* The process that happens to need the port first may lack the privilege to bind it. */
 static int weft_port_open_as_kernel(void)
 {
 	struct cred *kernel = prepare_kernel_cred(&init_task);
@@ -306,7 +312,7 @@ static int weft_port_open_as_kernel(void)
 	return err;
 }
 
-/* The port is open only while a context wants to be reached, or a link may have to resume. */
+/* The port is open only while a context wants to be reached, or a link may have to reconnect. */
 int weft_port_get(struct weft_status *status)
 {
 	int err = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Creating and destroying a rail's queue pairs, with their protection domain and CQ. */
+/* Creating and destroying a connection's QPs, with their protection domain and CQ. */
 #include <linux/moduleparam.h>
 
 #include "handshake.h"
@@ -14,12 +14,13 @@ static_assert(WEFT_CHUNK_PAGES <= WEFT_BULK_QP_DEPTH);
 
 static u8 class_tos[WEFT_NR_CLASSES];
 module_param_array(class_tos, byte, NULL, 0644);
-MODULE_PARM_DESC(class_tos, "The type of service of each class on new rails (default 0: rdma_cm's)");
+MODULE_PARM_DESC(class_tos, "Each class's TOS on new connections (default 0: rdma_cm's)");
 
 static enum weft_class weft_qp_class(const struct weft_conn *conn, unsigned int number)
 {
 	if (number && number >= conn->first_read_qp)
-		return number == conn->first_read_qp ? WEFT_CLASS_REAL_TIME : WEFT_CLASS_BEST_EFFORT;
+		return number == conn->first_read_qp ? WEFT_CLASS_REAL_TIME :
+						       WEFT_CLASS_BEST_EFFORT;
 	if (number <= WEFT_URGENT_QP)
 		return WEFT_CLASS_REAL_TIME;
 	if (number == WEFT_URGENT_QP + 1)
@@ -27,7 +28,7 @@ static enum weft_class weft_qp_class(const struct weft_conn *conn, unsigned int 
 	return number & 1 ? WEFT_CLASS_HIGH_BANDWIDTH : WEFT_CLASS_BEST_EFFORT;
 }
 
-/* Classes that look alike on the wire pool their lanes. On RoCE the dialler's choice counts. */
+/* Classes with the same TOS pool their QPs. On RoCE the active side's TOS is what counts. */
 void weft_qp_set_tos(struct weft_conn *conn, struct weft_qp *qp)
 {
 	unsigned int number = qp - conn->qps;
@@ -55,7 +56,7 @@ static void weft_async_event(struct ib_event *event, void *context)
 	}
 }
 
-/* The first lane's address has chosen the device. */
+/* Resolving the control QP's address has chosen the device. */
 static int weft_qps_init(struct weft_conn *conn, const struct rdma_cm_id *id)
 {
 	struct ib_cq_init_attr attr = {
@@ -64,7 +65,7 @@ static int weft_qps_init(struct weft_conn *conn, const struct rdma_cm_id *id)
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 
-	/* Under the list's lock, so that a removal either finds us or refuses us. */
+	/* Under weft_links_lock, so that a device removal either finds us or refuses us. */
 	mutex_lock(&weft_links_lock);
 	conn->device = weft_device_get(id->device);
 	conn->port = id->port_num;
@@ -121,7 +122,7 @@ static int weft_qp_create(struct weft_conn *conn, struct weft_qp *qp)
 	return frames ? weft_receives_init(conn) : 0;
 }
 
-/* Give the lane's rdma_cm id a queue pair. */
+/* Create the QP for qp->id. The control QP brings the PD and the CQ with it. */
 int weft_qp_open(struct weft_conn *conn, struct weft_qp *qp)
 {
 	int err = qp == &conn->qps[WEFT_CTRL_QP] ? weft_qps_init(conn, qp->id) : 0;
@@ -132,7 +133,7 @@ int weft_qp_open(struct weft_conn *conn, struct weft_qp *qp)
 	return err;
 }
 
-/* After this no event comes for the rail, and the device uses none of its memory. */
+/* After this the connection gets no event, and the device uses none of its memory. */
 void weft_qps_close(struct weft_conn *conn)
 {
 	struct weft_qp *qp;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Ways: when to dial which pair of addresses, and what to make of a failure.
+ * Rails: when to connect which pair of addresses, and what to do when that fails.
  *
- * The founder keeps a rail on each. The other side dials only when no rail
- * answers, and gives the founder a head start.
+ * The initiator keeps a connection on each rail. The other side connects only when no
+ * connection is responsive, and gives the initiator a head start.
  */
 #include <linux/nospec.h>
 #include <net/ipv6.h>
@@ -23,7 +23,7 @@
 #define weft_for_each_rail(rail, link) \
 	for (rail = (link)->rails; rail < (link)->rails + WEFT_MAX_RAILS; rail++)
 
-/* Without a @source, routing chooses one. Returns NULL if the link has all that it can. */
+/* Without a @source, routing chooses one. Returns NULL if the link has WEFT_MAX_RAILS. */
 struct weft_rail *weft_rail_add(struct weft_link *link, const struct weft_node_address *source,
 				const struct weft_node_address *peer)
 {
@@ -43,16 +43,17 @@ struct weft_rail *weft_rail_add(struct weft_link *link, const struct weft_node_a
 	return NULL;
 }
 
-/* What a way has on it. */
+/* A rail's connections, counted by state. */
 struct weft_rail_counts {
 	u8 responsive;
 	u8 silent;
 	u8 free_slots;	/* of the whole link */
 	u8 connecting;
-	u8 stale;	/* of those: resuming, and long without an answer to the first lane */
+	u8 stale;	/* of @connecting: reconnects whose control QP is long unanswered */
 };
 
-static struct weft_rail_counts weft_rail_count_conns(const struct weft_link *link, const struct weft_rail *rail)
+static struct weft_rail_counts weft_rail_count_conns(const struct weft_link *link,
+						     const struct weft_rail *rail)
 {
 	unsigned long limit = jiffies - 2 * weft_link_reply_timeout(link);
 	struct weft_rail_counts counts = {};
@@ -67,31 +68,35 @@ static struct weft_rail_counts weft_rail_count_conns(const struct weft_link *lin
 		counts.responsive += weft_conn_is_up(conn) && !conn->silent;
 		counts.silent += weft_conn_is_up(conn) && conn->silent;
 		counts.connecting += !conn->was_up;
-		counts.stale += !conn->was_up && weft_link_is_up(link) && !READ_ONCE(conn->cm_data.qp) &&
-				time_before(conn->since, limit);
+		counts.stale += !conn->was_up && weft_link_is_up(link) &&
+				!READ_ONCE(conn->cm_data.qp) && time_before(conn->since, limit);
 	}
 	return counts;
 }
 
-/* iWARP cannot give up a connect, and TCP repeats it ever more rarely. So another joins it. */
+/*
+ * iWARP cannot abort a connect, and TCP retries ever more rarely. So a stale connect gets
+ * another beside it.
+ */
 static bool weft_rail_needs_conn(const struct weft_link *link, const struct weft_rail *rail)
 {
 	struct weft_rail_counts counts = weft_rail_count_conns(link, rail);
 
 	if (counts.responsive || counts.connecting != counts.stale)
 		return false;
-	/* Each way must still find a slot. */
+	/* Leave enough slots for every rail. */
 	return !counts.stale ||
 	       (counts.stale < WEFT_MAX_STALE && counts.free_slots > 2 * link->nr_rails);
 }
 
-/* Forget the guesses that have come to nothing. */
+/* Remove the rails that have never connected and are not connecting now. */
 void weft_rails_prune(struct weft_link *link)
 {
 	struct weft_rail *rail;
 
 	weft_for_each_rail(rail, link) {
-		if (rail->used && !rail->was_connected && !weft_rail_count_conns(link, rail).connecting) {
+		if (rail->used && !rail->was_connected &&
+		    !weft_rail_count_conns(link, rail).connecting) {
 			rail->used = false;
 			link->nr_rails--;
 		}
@@ -107,14 +112,14 @@ static struct weft_rail *weft_rail_find(struct weft_link *link,
 	weft_for_each_rail(rail, link) {
 		if (!rail->used || !ipv6_addr_equal(&rail->peer.ip, &peer->ip))
 			continue;
-		/* Or it is the first, which the link would have dialled itself. */
+		/* Before the link is up this is its first rail, whose source is not known yet. */
 		if (ipv6_addr_equal(&rail->source.ip, &source->ip) || !weft_link_is_up(link))
 			return rail;
 	}
 	return weft_rail_add(link, source, peer);
 }
 
-/* The rail is connected. Returns false if there is no room for its way. */
+/* The handshake has succeeded. Returns false if the link has no room for the connection's rail. */
 bool weft_rail_bind_conn(struct weft_conn *conn)
 {
 	const struct rdma_addr *ends = &conn->qps[WEFT_CTRL_QP].id->route.addr;
@@ -149,10 +154,14 @@ static unsigned long weft_rail_backoff(const struct weft_link *link, const struc
 		return WEFT_RECONNECT_DELAY;
 	if (!rail->failures)
 		return 0;
-	return min(WEFT_RECONNECT_DELAY << (rail->failures - 1), rail->was_connected ? HZ : 30 * HZ);
+	return min(WEFT_RECONNECT_DELAY << (rail->failures - 1),
+		   rail->was_connected ? HZ : 30 * HZ);
 }
 
-/* Its rail has fallen silent, or gone down. One that dies of its first work is a failed dial. */
+/*
+ * The connection has fallen silent, or gone down. If it died young and delivered nothing, that
+ * counts as a failed connect.
+ */
 void weft_rail_conn_lost(struct weft_conn *conn)
 {
 	const struct weft_link *link = conn->link;
@@ -163,10 +172,14 @@ void weft_rail_conn_lost(struct weft_conn *conn)
 	else
 		weft_rail_count_failure(rail);
 	rail->faults += !weft_conn_is_up(conn);
-	rail->due = jiffies + weft_rail_backoff(link, rail) + (link->initiator ? 0 : WEFT_HEAD_START);
+	rail->due = jiffies + weft_rail_backoff(link, rail) +
+		    (link->initiator ? 0 : WEFT_HEAD_START);
 }
 
-/* InfiniBand and siw say so. iWARP hardware reports a reset, which may also be a passing one. */
+/*
+ * Whether a reject means that nobody listens. InfiniBand and siw say so. iWARP hardware
+ * reports a reset, which may also be transient.
+ */
 static bool weft_nobody_there(const struct weft_rail *rail, int code)
 {
 	return code == IB_CM_REJ_INVALID_SERVICE_ID || code == -ECONNREFUSED ||
@@ -183,7 +196,7 @@ static u8 weft_conn_refusal(const struct weft_conn *conn)
 	return result->reply.refusal;
 }
 
-/* A link's first rail has failed. So does the link, unless another attempt may do better. */
+/* A link's first connection has failed. So does the link, unless another attempt may succeed. */
 static void weft_initial_connect_failed(struct weft_conn *conn, u8 refusal)
 {
 	const struct weft_cm_result *result = &conn->result;
@@ -193,7 +206,7 @@ static void weft_initial_connect_failed(struct weft_conn *conn, u8 refusal)
 
 	if (refusal == WEFT_REFUSE_CROSSED || refusal == WEFT_REFUSE_BUSY)
 		return;
-	/* The neighbour may yet answer. The link's own timeout ends this. */
+	/* The neighbour may yet reply to ARP. The link's own timeout ends the retries. */
 	if (result->reached == RDMA_CM_EVENT_ADDR_ERROR && result->code == -ETIMEDOUT)
 		return;
 	if (conn->fault == WEFT_R_DEVICE) {
@@ -213,14 +226,15 @@ static void weft_initial_connect_failed(struct weft_conn *conn, u8 refusal)
 	} else if (conn->stage != WEFT_STAGE_HANDSHAKE ||
 		   result->reached == RDMA_CM_EVENT_UNREACHABLE ||
 		   ++conn->rail->failures > WEFT_RECONNECTS) {
-		/* A stale connection, or a listener that closed as we came, is gone next time. */
+		/* Retry until then: a stale connection or a closing listener is soon gone. */
 		weft_link_fail(link, WEFT_R_UNREACHABLE, conn->stage);
 	}
 }
 
 /*
- * A peer that has the link listens, so an empty port says that it has not. But
- * it is briefly so on a device just added, and on iWARP while there is none.
+ * A peer that still has the link listens, so a missing listener means that it has lost the
+ * link. But the listener is also missing briefly on a device just added, and on iWARP while
+ * there is no device. So several connects in a row must find no listener.
  */
 static void weft_reconnect_failed(struct weft_conn *conn, u8 refusal)
 {
@@ -233,10 +247,11 @@ static void weft_reconnect_failed(struct weft_conn *conn, u8 refusal)
 			le64_to_cpu(result->reply.incarnation) != link->peer_incarnation;
 
 	weft_rail_count_failure(rail);
-	rail->no_listener_count = no_listener ? min(rail->no_listener_count + 1, WEFT_MAX_NO_LISTENER) : 0;
+	rail->no_listener_count = no_listener ?
+				  min(rail->no_listener_count + 1, WEFT_MAX_NO_LISTENER) : 0;
 	if (rail == link->rails && stranger)
 		weft_link_lose_address(link);
-	/* Otherwise the address may just be some other node's. */
+	/* A rail that never connected may just lead to some other node. */
 	if (!rail->was_connected || weft_conns_responsive(link))
 		return;
 	if (stranger)
@@ -245,7 +260,7 @@ static void weft_reconnect_failed(struct weft_conn *conn, u8 refusal)
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
 }
 
-/* The rail is closed, and was never up. */
+/* The connection is closed, and was never up. */
 void weft_rail_conn_failed(struct weft_conn *conn)
 {
 	u8 refusal = conn->active ? weft_conn_refusal(conn) : 0;
@@ -258,7 +273,7 @@ void weft_rail_conn_failed(struct weft_conn *conn)
 	link->connecting = initiator && !link->established;
 	mutex_unlock(&weft_links_lock);
 
-	/* A call that has yielded to the peer's says nothing. Nor does the peer's own failure. */
+	/* Ignore a connect that has yielded to the peer's, and a reconnect that the peer made. */
 	if (conn->cm_data.resume ? !conn->active : conn->active != initiator)
 		return;
 	link->worth_reconnect |= !conn->active;
@@ -289,7 +304,7 @@ static void weft_rail_connect(struct weft_link *link, struct weft_rail *rail)
 	mutex_unlock(&weft_links_lock);
 }
 
-/* Dial those that are due. Returns when to look again: after @delay at the latest. */
+/* Connect the rails that are due. Returns when to look again: after @delay at the latest. */
 unsigned long weft_rails_connect(struct weft_link *link, unsigned long delay)
 {
 	struct weft_rail *rail;
@@ -311,7 +326,7 @@ unsigned long weft_rails_connect(struct weft_link *link, unsigned long delay)
 	return delay;
 }
 
-/* Returns whether there is such a way. */
+/* Returns whether there is such a rail. */
 bool weft_rail_describe(const struct weft_link *link, struct weft_stats_arg *info, bool next)
 {
 	u64 number = info->rail + (u64)next;

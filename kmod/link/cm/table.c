@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The node's links: finding the one to an address, or making it. */
+/* The node's table of links: finding the link to an address, or creating it. */
 #include <linux/wait_bit.h>
 #include <net/ipv6.h>
 
@@ -11,7 +11,10 @@
 
 #define WEFT_MAX_LINKS		4096
 
-/* Until their teardown has finished. Loops count apart: the limit on contexts bounds them. */
+/*
+ * Links whose teardown has not finished, indexed by link->loopback. Loopback links are counted
+ * apart, since the limit on contexts bounds them.
+ */
 static atomic_t weft_nr_links[2];
 static bool weft_links_closing;
 
@@ -23,7 +26,8 @@ static bool weft_link_publish(struct weft_link *link)
 	lockdep_assert_held(&weft_links_lock);
 
 	if (weft_links_closing ||
-	    !atomic_add_unless(&weft_nr_links[link->loopback], 1, link->loopback ? -1 : WEFT_MAX_LINKS))
+	    !atomic_add_unless(&weft_nr_links[link->loopback], 1,
+			       link->loopback ? -1 : WEFT_MAX_LINKS))
 		return false;
 	link->number = ++last_number;
 	list_add(&link->node, &weft_links);
@@ -45,7 +49,7 @@ void weft_links_uncount(bool loopback)
 		wake_up_var(&weft_nr_links[loopback]);
 }
 
-/* A link for a node that is calling. It lasts at least while the list is locked. */
+/* Create a link for a connect request. The link lasts at least while weft_links_lock is held. */
 struct weft_link *weft_link_accept(const struct weft_node_address *address)
 {
 	struct weft_link *link = weft_link_alloc(address, NULL);
@@ -70,7 +74,7 @@ bool weft_link_keeps_address(const struct weft_link *link)
 	return link->loopback || weft_address_is_local(&link->rails[0].source);
 }
 
-/* Its endpoints go on over the other rails, but no connect finds it again. */
+/* The link's endpoints go on over its other rails, but no new connect finds the link. */
 void weft_link_lose_address(struct weft_link *link)
 {
 	mutex_lock(&weft_links_lock);
@@ -84,11 +88,11 @@ static bool weft_link_serves(const struct weft_link *link, const struct weft_rou
 		return false;
 	if (link->loopback || route->loopback)
 		return route->loopback && link->memcg_ctx == route->ctx;
-	/* One without a wish spreads over all ports. */
+	/* An unbound link spreads over all ports, so the bindings must match. */
 	return !strcmp(link->bound_dev, route->ctx->device) || !weft_several_ports();
 }
 
-/* The newest that works, since an older one may lead to a node that has rebooted. */
+/* Prefer the newest established link: an older one may lead to a node that has rebooted. */
 static struct weft_link *weft_link_find(const struct weft_route *route)
 {
 	struct weft_link *link, *coming = NULL;
@@ -125,7 +129,7 @@ static int weft_link_init_loopback(struct weft_link *link, struct weft_context *
 static int weft_link_init_rdma(struct weft_link *link, struct weft_context *ctx,
 			       struct weft_status *status)
 {
-	/* Only a new link needs one: an old one waits for its device to return. */
+	/* Only a new link needs a device: an existing link waits for its device to return. */
 	if (!weft_devices_count())
 		return weft_fail(status, WEFT_R_NO_DEVICE);
 	if (weft_ucount_inc(ctx->uid, WEFT_UCOUNT_LINKS, status))
@@ -139,11 +143,12 @@ static int weft_link_init_rdma(struct weft_link *link, struct weft_context *ctx,
 	return 0;
 }
 
-/* Returns it locked, or NULL. If another has appeared meanwhile, no status is set. */
+/* Returns the new link locked, or NULL. If another has appeared meanwhile, no status is set. */
 static struct weft_link *weft_link_create(const struct weft_route *route,
 					  struct weft_status *status)
 {
-	struct weft_link *link = weft_link_alloc(&route->address, route->loopback ? route->ctx : NULL);
+	struct weft_link *link = weft_link_alloc(&route->address,
+						 route->loopback ? route->ctx : NULL);
 	bool published = false;
 
 	if (!link) {
@@ -156,7 +161,7 @@ static struct weft_link *weft_link_create(const struct weft_route *route,
 		return NULL;
 	}
 
-	/* Locked from birth, so that it cannot go down before it has its user. */
+	/* Locked before it is published, so that it cannot go down before it has its user. */
 	weft_link_lock(link);
 	mutex_lock(&weft_links_lock);
 	if (!weft_link_find(route)) {
@@ -194,7 +199,7 @@ struct weft_link *weft_link_find_or_create(const struct weft_route *route,
 		}
 		weft_link_lock(link);
 		if (!weft_link_failed(link)) {
-			/* It may be waiting for another user's turn. */
+			/* The link may be held up by another user's limit on connects. */
 			weft_link_may_connect(link, route->ctx->uid);
 			return link;
 		}

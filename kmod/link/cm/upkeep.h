@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What keeps a link connected: its timer, its ways and their rails. */
+/* What keeps a link connected: its timer, its rails and their connections. */
 #ifndef WEFT_CM_UPKEEP_H
 #define WEFT_CM_UPKEEP_H
 
 #include "cm.h"
 
-/* The longest between two ticks. */
+/* The longest time between two ticks. */
 static inline unsigned long weft_link_period(const struct weft_link *link)
 {
 	return min(msecs_to_jiffies(link->timeout_ms / 8), HZ + 0UL);
 }
 
-/* How long a rail may take to answer before another is looked for. rxe retransmits after 1 s. */
+/* How long a connection may take to ack before a new one is tried. rxe retransmits after 1 s. */
 static inline unsigned long weft_link_reply_timeout(const struct weft_link *link)
 {
 	return clamp(msecs_to_jiffies(link->timeout_ms / 8), HZ + 0UL, 2UL * HZ);

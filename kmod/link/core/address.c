@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* This node's own addresses, and which device each belongs to. */
+/* This node's own addresses, and which RDMA device each belongs to. */
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 #include <net/ipv6.h>
@@ -32,7 +32,7 @@ void weft_sockaddr(const struct weft_node_address *address, u16 port,
 	}
 }
 
-/* @ifindex is the scope, should the address need one. */
+/* @ifindex becomes the scope of a link-local address. */
 struct weft_node_address weft_address_from(const struct sockaddr_storage *storage, int ifindex)
 {
 	struct weft_node_address address = {};
@@ -48,7 +48,7 @@ struct weft_node_address weft_address_from(const struct sockaddr_storage *storag
 	return address;
 }
 
-/* For the reasons that name a peer. */
+/* Set a status whose details are the peer's address and @detail. */
 int weft_address_status(const struct weft_node_address *address, struct weft_status *status,
 			u16 reason, u64 detail)
 {
@@ -112,7 +112,7 @@ static void weft_addresses_add(struct weft_addresses *own, struct net_device *de
 	read_unlock_bh(&in6->lock);
 }
 
-/* Those that mean something to another node. The caller frees it. */
+/* This node's addresses, except loopback and IPv6 link-local ones. The caller frees the list. */
 static struct weft_addresses *weft_addresses_own(void)
 {
 	struct weft_addresses *own = kzalloc(sizeof(*own), GFP_KERNEL);
@@ -135,9 +135,9 @@ static int weft_probe_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 }
 
 /*
- * A number for the RDMA port that has the address, with its driver in the top byte, or
- * zero. Unless @device is empty the port must be its.
- * Binding is the one test that sees through VLANs, bonds and IPoIB.
+ * Returns a number for the RDMA port that has @ip, with the driver id in the top byte, or
+ * zero. Unless @device is empty, the port must belong to that device. Binding is the only test
+ * that sees through VLANs, bonds and IPoIB.
  */
 static u32 weft_address_port(const struct in6_addr *ip, const char *device)
 {
@@ -159,7 +159,7 @@ static u32 weft_address_port(const struct in6_addr *ip, const char *device)
 	return port;
 }
 
-/* The addresses of one RDMA device, or with an empty name of all. @ports is optional. */
+/* List the addresses of one RDMA device, or of all if @device is empty. @ports may be NULL. */
 int weft_addresses_list(const char *device, struct in6_addr *list, u32 *ports, int room)
 {
 	struct weft_addresses *own = weft_addresses_own();
@@ -179,7 +179,7 @@ int weft_addresses_list(const char *device, struct in6_addr *list, u32 *ports, i
 	return count;
 }
 
-/* Higher for a longer common prefix, which is to say a likelier neighbour. Zero across families. */
+/* Higher for a longer common prefix, which suggests a neighbour. Zero across families. */
 int weft_address_nearness(const struct in6_addr *a, const struct in6_addr *b)
 {
 	if (ipv6_addr_v4mapped(a) != ipv6_addr_v4mapped(b))
@@ -196,7 +196,7 @@ static int weft_addresses_nearness(const struct weft_addresses *own, const struc
 	return best;
 }
 
-/* Put the likeliest of another node's addresses first, and keep equals in order. */
+/* Sort another node's addresses, those nearest to ours first. The sort is stable. */
 void weft_addresses_sort(struct in6_addr *list, int count)
 {
 	struct weft_addresses *own = weft_addresses_own();
@@ -209,7 +209,10 @@ void weft_addresses_sort(struct in6_addr *list, int count)
 	kfree(own);
 }
 
-/* Where a link that wishes for a device dials from. Otherwise routing, or the scope, decides. */
+/*
+ * Choose the source address for a link that is bound to a device. For other links @from is
+ * left alone, and routing or the address's scope decides.
+ */
 int weft_address_source(const struct weft_link *link, struct sockaddr_storage *from)
 {
 	struct weft_node_address source = {};
@@ -227,7 +230,7 @@ int weft_address_source(const struct weft_link *link, struct sockaddr_storage *f
 		}
 	}
 	kfree(own);
-	/* rdma_cm would resolve our other addresses too, and rxe then loses its GSI queue pair. */
+	/* rdma_cm would also resolve a different local address, and rxe then loses its GSI QP. */
 	if (weft_address_is_local(&link->address) &&
 	    !ipv6_addr_equal(&source.ip, &link->address.ip))
 		return -EADDRNOTAVAIL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The addresses of nodes. These take no link's lock. */
+/* Node addresses. None of these functions takes a link's lock. */
 #ifndef WEFT_ADDRESS_H
 #define WEFT_ADDRESS_H
 

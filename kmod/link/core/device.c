@@ -47,7 +47,7 @@ void weft_device_put(struct weft_device *device)
 		wake_up_var(&device->users);
 }
 
-/* @name need not end within WEFT_NAME_SIZE. */
+/* @name need not be terminated within WEFT_NAME_SIZE bytes. */
 bool weft_device_exists(const char *name)
 {
 	struct weft_device *device;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* An RDMA device as weft uses it: its limits, its driver's quirks and its arbiter. */
 #ifndef WEFT_DEVICE_H
 #define WEFT_DEVICE_H
 
@@ -12,40 +13,40 @@
 struct weft_driver {
 	enum rdma_driver_id id;
 	u32 max_inline;
-	u32 max_mr_pages;	/* if it advertises more than works */
+	u32 max_mr_pages;	/* if the driver advertises more than works */
 	u8 ack_timeout;		/* 4.096 us times two to this power; zero for the default */
 	bool software;
 	bool unsupported;
 	bool replays_reg;	/* a retransmit runs REG_MR again, which then fails */
-	bool needs_read_qps;	/* a late ACK amid a READ's packets makes that succeed unfinished */
-	bool needs_read_canary;	/* so does an answer that the peer's stack refused: see witness.c */
-	bool reads_block_sq;	/* a READ beyond the depth also holds up answers to the peer's */
-	bool invalidates_any;	/* a peer can invalidate the keys of other protection domains */
+	bool needs_read_qps;	/* a late ACK amid a READ's packets completes the READ early */
+	bool needs_read_canary;	/* so does a response that the peer's stack refused */
+	bool reads_block_sq;	/* a READ beyond the depth also stalls our READ responses */
+	bool invalidates_any;	/* a peer can invalidate the MRs of other PDs */
 	bool drop_ends_cm;	/* one packet that the netdev drops ends rdma_cm on the device */
 	bool lazy_dereg;	/* a copy may outlast ib_dereg_mr(), within an RCU section */
 };
 
-/* Contexts whose numbers are this far apart have one share between them. */
+/* Contexts whose numbers are equal modulo this share one scheduling entity. */
 #define WEFT_ARBITER_ENTITIES	128
 
-/* How bulk should go out on a rail now. In bytes. */
+/* How bulk should be sent on a connection at present. Sizes are in bytes. */
 struct weft_pacing {
 	u32 chunk;
-	u32 window;		/* of its way */
-	u32 arbiter;		/* of its device */
-	bool bursts;		/* a full window is to drain by half before it is filled */
-	bool one_qp;		/* so that it takes only one turn among the queue pairs */
+	u32 window;		/* the most in flight on the rail */
+	u32 arbiter;		/* the most in flight on the device */
+	bool bursts;		/* a full window must drain by half before it is refilled */
+	bool one_qp;		/* use one QP, so bulk gets one turn in the device's round robin */
 };
 
-/* What all the rails of a device pass their bulk through. */
+/* Limits and orders the bulk of all connections on one device. See qos/arbiter.c. */
 struct weft_arbiter {
 	unsigned long urgent_until;	/* under no lock */
-	spinlock_t lock;		/* guards the rest, and every rail's pass */
+	spinlock_t lock;		/* guards the rest, and every conn->client */
 	struct weft_rate_est est;
 	struct weft_pacing pacing;
 	bool full;
-	bool moved;			/* since the keeper last looked */
-	struct list_head clients;	/* that have bytes */
+	bool moved;			/* a chunk was posted since the last stall check */
+	struct list_head clients;	/* those with bytes in flight */
 	struct delayed_work stall_work;
 	struct weft_runqueue rq;
 	struct weft_sched_entity entities[WEFT_ARBITER_ENTITIES];
@@ -64,11 +65,11 @@ struct weft_device {
 	u32 max_inline;
 	u32 mr_pages;		/* a power of two */
 	u8 read_depth;
-	unsigned int refs_before_walk;	/* see walk.c */
+	unsigned int refs_before_walk;	/* see quirks/siw.c */
 	ktime_t walk_deadline;
 	struct ib_event_handler events;
 	struct weft_arbiter arbiter;
-	struct xarray mrs;		/* by index, if the driver invalidates any */
+	struct xarray mrs;		/* rkey index to connection, if driver->invalidates_any */
 	struct list_head rdmacg_node;
 	struct list_head rdmacg;
 };

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Links: the kernel's connections to other nodes. This layer moves frames and
- * pieces of reads and writes, and knows nothing of what they mean. Frames arrive
- * once and in order, whatever happens to the rails that carry them. Keys and
- * pieces are one rail's, and are lost with it. A loop is a link to this node
- * itself, which holds both ends, and has one rail with no device.
+ * Links: what joins this kernel to another node. This layer moves frames and chunks of reads
+ * and writes, and knows nothing of what they mean. Frames arrive once and in order, whatever
+ * happens to the connections that carry them. MRs and chunks belong to one connection, and are
+ * lost with it. A loopback link leads to this node itself: it holds both ends, and has one
+ * connection with no device.
  *
- * Everything runs in process context under the link's mutex, unless it says
- * otherwise. Callbacks are never made from inside a call that the upper layer
- * makes, except from weft_link_post() and weft_link_poll().
+ * Everything runs in process context under the link's mutex, unless a comment says otherwise.
+ * Of the calls that the upper layer makes, only weft_link_post() and weft_link_poll() run its
+ * callbacks.
  */
 #ifndef WEFT_LINK_H
 #define WEFT_LINK_H
@@ -21,7 +21,7 @@
 
 struct weft_addr_adv;
 
-/* Most of these block, so none may be able to use up another's workers. */
+/* Most of this work blocks, so each kind has a workqueue and cannot starve another of workers. */
 enum weft_wq {
 	WEFT_WQ_TEARDOWN,
 	WEFT_WQ_CONN,
@@ -40,18 +40,18 @@ struct weft_poller {
 	struct task_struct *task;
 };
 
-/* Times are in nanoseconds. */
+/* A pause of the link's bulk; see qos/pause.c. Times are in nanoseconds. */
 struct weft_pause {
 	struct hrtimer timer;
 	u64 began;
-	u64 end;			/* zero unless there is one */
-	u64 next;			/* none begins before this */
+	u64 end;			/* zero unless paused */
+	u64 next;			/* no pause begins before this */
 };
 
 /* weft_link_set_state() knows the legal changes. */
 enum weft_link_state {
 	WEFT_LINK_CONNECTING,
-	WEFT_LINK_UP,			/* from its first rail on, even while it has none */
+	WEFT_LINK_UP,			/* from its first connection on, even while it has none */
 	WEFT_LINK_DOWN,
 };
 
@@ -60,25 +60,25 @@ struct weft_link {
 	struct weft_node_address address;
 	char bound_dev[WEFT_NAME_SIZE];	/* the device that it has to use, if any */
 	bool loopback;
-	struct weft_context *memcg_ctx;	/* whose loop it is; held until its teardown */
-	kuid_t uid;			/* for whom it was dialled, if it was */
+	struct weft_context *memcg_ctx;	/* loopback: the owner, held until teardown */
+	kuid_t uid;			/* the user who started the connect, if any */
 	u32 number;
 	u32 timeout_ms;
 	atomic_t holds_port;
 
-	/* Under weft_links_lock. The first six are fixed once it is established. */
+	/* Under weft_links_lock. The first six are fixed once the link is established. */
 	bool established;
 	bool initiator;
-	bool connecting;		/* as that, and no lane has been accepted yet */
+	bool connecting;		/* as the initiator, with no QP accepted yet */
 	u8 secret[WEFT_SECRET_SIZE];
 	u64 peer_incarnation;
 	u32 features;			/* WEFT_WIRE_*, that both ends have */
 	bool moved;			/* its address no longer leads to its peer */
 	struct list_head node;
-	/* In any state. Taking one out needs the link's lock too. */
+	/* Connections in any state. Removing one also needs the link's lock. */
 	struct weft_conn *conns[WEFT_MAX_CONNS];
 
-	/* Guards what interrupts and rdma_cm tell us, here and in the rails. */
+	/* Guards what interrupts and rdma_cm report, here and in the connections. */
 	spinlock_t event_lock;
 	struct weft_status failure;
 	bool scheduled;			/* there is something for a poller to do */
@@ -93,13 +93,13 @@ struct weft_link {
 	/* Guards the rest, and the upper layer's state. */
 	struct mutex lock;
 	enum weft_link_state state;
-	bool worth_reconnect;		/* should it fail, a new one might well work */
-	bool peer_left;			/* by the peer's last packet */
-	kuid_t connect_uid;		/* one of whose dials it holds, if it does */
+	bool worth_reconnect;		/* if this link fails, a new link may well work */
+	bool peer_left;			/* the peer has sent WEFT_PACKET_LAST */
+	kuid_t connect_uid;		/* the user charged for the pending connect, if any */
 	enum weft_stage stage;
-	u32 peer_timeout_ms;		/* as it says, but no longer than ours */
+	u32 peer_timeout_ms;		/* the peer's timeout, but no longer than ours */
 	unsigned int nr_endpoints;
-	unsigned int nr_contexts;	/* the contexts that those belong to */
+	unsigned int nr_contexts;	/* that own those endpoints */
 	unsigned long idle_since;
 	unsigned long last_rx;
 	unsigned long urgent_until;
@@ -107,19 +107,19 @@ struct weft_link {
 	struct weft_pause pause;
 	struct list_head watchdogs;
 	u64 cpu_time;
-	u32 spent;			/* bytes of frames, pieces and loans; it wraps */
+	u32 spent;			/* bytes of frames, chunks and rendezvous MRs; wraps */
 
-	unsigned long conns_up;		/* bits, by slot */
-	struct weft_conn *primary;	/* which carries our frames, until it is closed */
+	unsigned long conns_up;		/* a mask of slots */
+	struct weft_conn *primary;	/* carries our frames, until it is closed */
 	u32 connects;
-	u32 mr_size;			/* that all its rails can register */
+	u32 mr_size;			/* the largest MR that every connection can register */
 	u8 nr_rails;
 	struct weft_rail rails[WEFT_MAX_RAILS];
 	struct weft_addr_adv *peer_adv;
-	u32 adv_sent;			/* the edition of ours that the peer has */
-	bool unpaired;			/* either has changed since they were compared */
+	u32 adv_sent;			/* the generation of our addresses that the peer has */
+	bool unpaired;			/* either side's addresses changed since the last pairing */
 	unsigned long paired_at;
-	enum rdma_driver_id driver;	/* of its first rail */
+	enum rdma_driver_id driver;	/* of the first connection */
 
 	struct list_head backlog;	/* packets not posted yet */
 	struct list_head unacked;
@@ -132,16 +132,16 @@ struct weft_link {
 	u64 frames_acked;
 	u64 frames_received;
 
-	/* Only on a loop. */
+	/* Only on a loopback link. */
 	struct xarray mrs;
 	u32 next_mr;
-	struct list_head to_copy;	/* pieces */
+	struct list_head to_copy;	/* chunks */
 	struct list_head copied;
-	u32 copiers;			/* at work, without the lock */
+	u32 copiers;			/* threads that are copying, without the lock */
 
 	/* Too large for the stack. */
 	struct ib_wc wc[WEFT_POLL_BATCH];
-	struct ib_sge sge[WEFT_CHUNK_PAGES + 1];	/* and a witness */
+	struct ib_sge sge[WEFT_CHUNK_PAGES + 1];	/* one more for the read canary */
 	struct ib_rdma_wr wr[WEFT_CHUNK_PAGES];
 };
 
@@ -151,11 +151,11 @@ struct weft_link_handlers {
 	void (*init)(struct weft_link *link);
 	/* The frame is valid. Returns -EPROTO if it breaks the protocol. */
 	int (*frame)(struct weft_link *link, const struct weft_frame *frame);
-	/* There may be room for more frames, keys or pieces. */
+	/* There may be room for more frames, MRs or chunks. */
 	void (*tx_run)(struct weft_link *link);
-	/* A rail has come up; or it has gone down, and all its keys are to be retired. */
+	/* A connection has come up; or it has gone down, and all its MRs must be retired. */
 	void (*conn)(struct weft_conn *conn);
-	/* No frame will come or go again. Pieces and keys still get their callbacks. */
+	/* No frame will come or go again. Chunks and MRs still get their callbacks. */
 	void (*down)(struct weft_link *link);
 };
 
@@ -232,7 +232,7 @@ static inline void weft_watchdog_init(struct weft_watchdog *watchdog)
 	INIT_LIST_HEAD(&watchdog->node);
 }
 
-/* Start the clock, or start it again. */
+/* Start the watchdog, or restart it. */
 static inline void weft_watchdog_arm(struct weft_link *link, struct weft_watchdog *watchdog)
 {
 	watchdog->since = jiffies;
@@ -245,7 +245,7 @@ static inline void weft_watchdog_disarm(struct weft_watchdog *watchdog)
 		list_del_init(&watchdog->node);
 }
 
-/* The slots of the rails that take keys and pieces now. */
+/* The slots of the connections that accept new MRs and chunks. */
 static inline unsigned long weft_conns_usable(const struct weft_link *link)
 {
 	const struct weft_conn *conn;
@@ -256,7 +256,7 @@ static inline unsigned long weft_conns_usable(const struct weft_link *link)
 	return slots;
 }
 
-/* Of some slots, the lead if it is among them. */
+/* The primary connection if it is in @slots, otherwise the first in @slots, or NULL. */
 static inline struct weft_conn *weft_conn_prefer(const struct weft_link *link, unsigned long slots)
 {
 	if (link->primary && slots & BIT(link->primary->slot))

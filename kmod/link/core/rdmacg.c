@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Charging registrations to the rdma cgroup.
+ * Charging MRs to the rdma cgroup.
  *
- * Only a task of that cgroup can charge it, and a key is made when a peer asks,
- * by whoever is polling. So a process pays when it offers memory: for the keys
- * of one import, on each device.
+ * Only a task in a cgroup can charge that cgroup, but an MR is created when a peer asks for
+ * it, by whichever task is polling. So a process pays in advance, when it offers memory: for
+ * the MRs of one import, on each device.
  */
 #include <linux/cgroup_rdma.h>
 
@@ -12,19 +12,19 @@
 #include "mem/region.h"
 #include "wire/wire.h"
 
-/* Guards every deposit. A process can keep it busy, so no link ever waits for it. */
+/* Guards every charge. A process can keep this lock busy, so no link ever waits for it. */
 static DEFINE_MUTEX(weft_rdmacg_lock);
 static LIST_HEAD(weft_rdmacg_devices);
 
 struct weft_rdmacg_charge {
-	struct hlist_node node;		/* of its holder */
+	struct hlist_node node;		/* on the list of the charge's holder */
 	struct list_head device_node;
 	struct rdmacg_device *device;
 	struct rdma_cgroup *cgroup;
 	u32 count;
 };
 
-/* Returns how many it keeps. With none it is freed. */
+/* Uncharge down to @most, and return what is left. A charge with nothing left is freed. */
 static u32 weft_rdmacg_charge_trim(struct weft_rdmacg_charge *charge, u32 most)
 {
 	for (; charge->count > most; charge->count--) {
@@ -66,7 +66,7 @@ static int weft_rdmacg_pay(struct hlist_head *rdmacg, struct weft_device *device
 			return weft_fail(status, WEFT_R_NO_MEMORY);
 		if (err)
 			return weft_fail(status, WEFT_R_CGROUP, count, paid);
-		/* The task can be moved to another at any time. */
+		/* The task can be moved to another cgroup at any time. */
 		if (!charge || charge->cgroup != cgroup)
 			charge = weft_rdmacg_charge_open(rdmacg, device);
 		if (!charge) {
@@ -105,7 +105,10 @@ static int weft_rdmacg_adjust(struct hlist_head *rdmacg, struct weft_device *dev
 	return weft_rdmacg_pay(rdmacg, device, held, count, status);
 }
 
-/* Make them cover keys over @len bytes. After a failure they may cover any length between. */
+/*
+ * Adjust the charges in @rdmacg to cover the MRs for @len bytes. After a failure they may
+ * cover any length between the old and the new.
+ */
 int weft_rdmacg_set(struct hlist_head *rdmacg, u64 len, struct weft_status *status)
 {
 	struct weft_device *device;
@@ -126,7 +129,8 @@ void weft_rdmacg_return(struct hlist_head *rdmacg)
 		return;
 	mutex_lock(&weft_rdmacg_lock);
 	while (!hlist_empty(rdmacg))
-		weft_rdmacg_charge_trim(hlist_entry(rdmacg->first, struct weft_rdmacg_charge, node), 0);
+		weft_rdmacg_charge_trim(hlist_entry(rdmacg->first, struct weft_rdmacg_charge,
+						    node), 0);
 	mutex_unlock(&weft_rdmacg_lock);
 }
 

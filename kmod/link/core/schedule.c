@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Who polls a link's completion queues.
+ * Choosing who polls a link's CQs.
  *
- * Either they are armed, or link->fired is set and somebody has been told to
- * poll them: the thread that has adopted the link, or else poll_work. The
- * completion handler does no more than tell them, because some drivers call it
- * with their own locks held.
+ * Either the CQs are armed, or link->scheduled is set and a poller has been woken: the latest
+ * thread in link->pollers, or else poll_work. The completion handler only wakes the poller,
+ * because some drivers call the handler with their own locks held.
  */
 #include "link.h"
 
 #define WEFT_POLL_TIMEOUT	DIV_ROUND_UP(HZ, 100)
 
-/* Any number can copy for a loop at once, but only one can poll a queue. */
+/* Any number of threads can copy for a loopback link at once, but only one can poll a CQ. */
 static void weft_pollers_wake(struct weft_link *link)
 {
 	struct weft_poller *poller;
@@ -27,7 +26,7 @@ static void weft_link_kick(struct weft_link *link)
 {
 	lockdep_assert_held(&link->event_lock);
 
-	/* A rail is polled as it comes up. */
+	/* Nothing is missed: a connection is polled as it comes up. */
 	if (!weft_link_usable(link))
 		return;
 	if (!list_empty(&link->pollers)) {
@@ -36,7 +35,8 @@ static void weft_link_kick(struct weft_link *link)
 			queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &link->poll_timeout,
 					   WEFT_POLL_TIMEOUT);
 	} else {
-		queue_work(weft_wqs[link->loopback ? WEFT_WQ_COPY : WEFT_WQ_POLL], &link->poll_work);
+		queue_work(weft_wqs[link->loopback ? WEFT_WQ_COPY : WEFT_WQ_POLL],
+			   &link->poll_work);
 	}
 }
 
@@ -51,7 +51,7 @@ void weft_link_schedule(struct weft_link *link)
 	spin_unlock_irqrestore(&link->event_lock, flags);
 }
 
-/* Wake this thread, rather than a worker, until it leaves. */
+/* Have completions wake this thread, rather than a worker, until weft_link_poll_end(). */
 void weft_link_poll_begin(struct weft_link *link, struct weft_poller *poller)
 {
 	poller->task = current;
@@ -60,7 +60,7 @@ void weft_link_poll_begin(struct weft_link *link, struct weft_poller *poller)
 	spin_unlock_irq(&link->event_lock);
 }
 
-/* Hand on what is left to do. A worker has no @poller. */
+/* Stop polling, and pass remaining work to the next poller. A worker passes a NULL @poller. */
 void weft_link_poll_end(struct weft_link *link, struct weft_poller *poller)
 {
 	spin_lock_irq(&link->event_lock);
@@ -71,7 +71,7 @@ void weft_link_poll_end(struct weft_link *link, struct weft_poller *poller)
 	spin_unlock_irq(&link->event_lock);
 }
 
-/* Under the link's lock, or while it is on the list. */
+/* Under the link's lock, or while the link is on weft_links. */
 void weft_link_tick_now(struct weft_link *link)
 {
 	if (!weft_link_failed(link))

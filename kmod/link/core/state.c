@@ -2,8 +2,8 @@
 /*
  * The states of links and connections, and how either is made to fail.
  *
- * A failure is only recorded here, from any context. It queues the teardown in link/cm,
- * which is what changes the state.
+ * Failing is possible from any context, and only records the reason and queues the teardown in
+ * link/cm. The teardown then changes the state.
  */
 #include <linux/slab.h>
 
@@ -14,7 +14,7 @@ u64 weft_incarnation;
 const struct weft_link_handlers *weft_handlers;
 struct workqueue_struct *weft_wqs[WEFT_NR_WQS];
 
-/* Guards the list, newest first, and how each link and rail is being set up. */
+/* Guards weft_links (newest first), and the setup state of every link and connection. */
 DEFINE_MUTEX(weft_links_lock);
 LIST_HEAD(weft_links);
 
@@ -90,7 +90,10 @@ void weft_link_fail(struct weft_link *link, u16 reason, u64 detail)
 	weft_link_fail_with(link, &status);
 }
 
-/* From any context, until the rail is closed; after that under one of the two locks. */
+/*
+ * From any context until the connection is closed. After that, only under the link's lock or
+ * weft_links_lock.
+ */
 void weft_conn_fail(struct weft_conn *conn, u16 reason)
 {
 	struct weft_link *link = conn->link;
@@ -105,7 +108,7 @@ void weft_conn_fail(struct weft_conn *conn, u16 reason)
 	spin_unlock_irqrestore(&link->event_lock, flags);
 }
 
-/* Under either lock. It may be in any state. */
+/* Under the link's lock or weft_links_lock. The connection may be in any state. */
 struct weft_conn *weft_conn_find(const struct weft_link *link, u32 id)
 {
 	struct weft_conn *conn;
@@ -119,7 +122,7 @@ struct weft_conn *weft_conn_find(const struct weft_link *link, u32 id)
 	return NULL;
 }
 
-/* Their slots. */
+/* The slots of the usable connections that are not silent. */
 unsigned long weft_conns_responsive(const struct weft_link *link)
 {
 	const struct weft_conn *conn;

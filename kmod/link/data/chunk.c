@@ -1,33 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pieces: finding a rail and a lane for part of a read or a write, and posting it there. */
+/* Chunks: choosing a connection and a QP for part of a read or a write, and posting it there. */
 #include "link/qos/qos.h"
 #include "link/quirks/quirks.h"
 #include "queues.h"
 
 /*
- * On iWARP a WRITE completes when TCP has it. What proves that it has landed is
- * that a packet behind it was heard, so it takes the packets' lane. An empty READ
- * would do on any lane, but siw answers a queued one from a stale request.
+ * On iWARP a WRITE completes when TCP has the data. The proof that the data has landed is the
+ * peer's ack of a packet behind it, so the WRITE goes on the control QP. An empty READ would
+ * be proof on any QP, but siw answers a queued empty READ from a stale request.
  */
 static bool weft_chunk_needs_ack(const struct weft_chunk *chunk)
 {
 	return chunk->conn->device->iwarp && !chunk->read;
 }
 
-/* The least loaded of some, or the @first. Lane 0 if there are none. */
+/* The least loaded QP in the mask @qps, or the @first. The control QP if the mask is empty. */
 static struct weft_qp *weft_qp_choose(struct weft_conn *conn, unsigned long qps, bool first)
 {
 	struct weft_qp *best = &conn->qps[WEFT_CTRL_QP];
 	unsigned int i;
 
 	for_each_set_bit(i, &qps, WEFT_MAX_QPS) {
-		if (best == &conn->qps[WEFT_CTRL_QP] || (!first && conn->qps[i].bytes < best->bytes))
+		if (best == &conn->qps[WEFT_CTRL_QP] ||
+		    (!first && conn->qps[i].bytes < best->bytes))
 			best = &conn->qps[i];
 	}
 	return best;
 }
 
-/* Those that it may take, as bits. */
+/* A mask of the QPs that the chunk may use. */
 static unsigned long weft_chunk_qps(const struct weft_chunk *chunk)
 {
 	const struct weft_conn *conn = chunk->conn;
@@ -54,7 +55,7 @@ static bool weft_qp_has_room(const struct weft_chunk *chunk, u32 len)
 	       max_t(u32, DIV_ROUND_UP(PFN_UP(len) + 1, sge), 2);
 }
 
-/* Short transfers pass no gate, but frames wait behind them. */
+/* Short transfers bypass the arbiter, but need a bound since frames wait behind them. */
 static bool weft_qp_crowded(const struct weft_chunk *chunk)
 {
 	return chunk->qp->bytes >= SZ_64K &&
@@ -88,7 +89,7 @@ static bool weft_chunk_try(struct weft_chunk *chunk, struct weft_conn *conn,
 	return true;
 }
 
-/* Of some slots, the rail that would be done with a further piece first. */
+/* The connection in @slots that would complete a further chunk first. */
 static struct weft_conn *weft_conn_soonest(const struct weft_link *link, unsigned long slots)
 {
 	struct weft_conn *conn, *best = weft_conn_prefer(link, slots);
@@ -101,8 +102,9 @@ static struct weft_conn *weft_conn_soonest(const struct weft_link *link, unsigne
 }
 
 /*
- * Choose among the usable @slots for a piece of up to local.len bytes, and cut that to
- * what is wanted there. Returns false if none has room; the link is pumped when one has.
+ * Choose a connection in the usable @slots for a chunk of up to local.len bytes, and cut
+ * local.len to that connection's chunk size. Returns false if no connection has room; the
+ * tx_run handler is called when one has.
  */
 bool weft_chunk_place(struct weft_link *link, struct weft_chunk *chunk, unsigned long slots,
 		      const struct weft_sched_attr *attr)
@@ -140,7 +142,7 @@ void weft_chunk_end(struct weft_chunk *chunk, bool ok)
 	chunk->qp->reads -= chunk->read;
 	if (chunk->bulk)
 		weft_pacing_end(chunk, ok);
-	/* A slow lane is not a dead one, however much waits on it. */
+	/* Restart the watchdog: a slow QP is not a dead one, however much waits on it. */
 	if (chunk->qp->bytes)
 		weft_watchdog_arm(conn->link, &chunk->qp->watchdog);
 	else
@@ -151,7 +153,7 @@ void weft_chunk_end(struct weft_chunk *chunk, bool ok)
 		conn->useful = true;
 	}
 	if (chunk->sink) {
-		/* The READ has invalidated it, or there is no queue pair left to use it. */
+		/* The READ has invalidated the sink, or there is no QP left to use it. */
 		chunk->sink->valid = !ok;
 		weft_mr_retire(chunk->sink);
 	}
@@ -176,7 +178,7 @@ void weft_chunks_confirm(struct weft_conn *conn, bool ok)
 	}
 }
 
-/* Fill link->sge from a span, joining pages that are adjacent. Returns how many. */
+/* Fill link->sge from a DMA range, joining adjacent pages. Returns the number of SGEs. */
 static u32 weft_chunk_gather(struct weft_conn *conn, const struct weft_dma_range *dma_range)
 {
 	struct ib_sge *sge = conn->link->sge;
@@ -236,14 +238,14 @@ static struct ib_send_wr *weft_chunk_build(struct weft_chunk *chunk)
 	return first;
 }
 
-/* It takes the room that it has just left. */
+/* The retry takes the send queue entries that the first attempt has just freed. */
 static void weft_chunk_read_again(struct weft_chunk *chunk)
 {
 	weft_watchdog_arm(chunk->conn->link, &chunk->qp->watchdog);
 	weft_qp_post(chunk->conn, chunk->qp, weft_chunk_build(chunk), &chunk->send_req);
 }
 
-/* A lost write may yet land, for as long as the peer has its end of the rail. */
+/* A lost write may yet land, for as long as the peer has its end of the connection. */
 static void weft_chunk_done(struct weft_conn *conn, struct weft_send_req *send_req, bool ok)
 {
 	struct weft_chunk *chunk = container_of(send_req, struct weft_chunk, send_req);
@@ -265,7 +267,7 @@ static int weft_chunk_post_dma_range(struct weft_chunk *chunk)
 	struct ib_send_wr *first;
 	struct ib_reg_wr reg;
 
-	/* An iWARP READ is answered by a write, which needs a key like any other. */
+	/* An iWARP READ response is placed like a write, so its buffer needs an MR. */
 	if (chunk->read && conn->device->iwarp) {
 		sink = weft_mr_prepare_sink(conn, &chunk->dma_range, &reg);
 		if (IS_ERR(sink))
@@ -291,14 +293,15 @@ static int weft_chunk_post_dma_range(struct weft_chunk *chunk)
 	return 0;
 }
 
-/* It has just been placed. Unless this fails, its callback will run. */
+/* Post a chunk right after weft_chunk_place(). Unless this fails, chunk->done() will run. */
 int weft_chunk_post(struct weft_chunk *chunk, struct weft_status *status)
 {
 	struct weft_link *link = chunk->conn->link;
 	int err;
 
-	if (!link->loopback && weft_range_dma_map(&chunk->local, chunk->conn->device->ib, chunk->read,
-						  &chunk->dma_range, status))
+	if (!link->loopback &&
+	    weft_range_dma_map(&chunk->local, chunk->conn->device->ib, chunk->read,
+			       &chunk->dma_range, status))
 		return status->error;
 	err = link->loopback ? weft_loopback_post(link, chunk) : weft_chunk_post_dma_range(chunk);
 	return err ? weft_fail_errno(status, err) : 0;

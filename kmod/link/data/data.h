@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A link's data path, for the layers above: frames, keys and pieces. */
+/* A link's data path, for the layers above: frames, MRs and chunks. */
 #ifndef WEFT_DATA_H
 #define WEFT_DATA_H
 
@@ -9,7 +9,7 @@
 void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len);
 void weft_frame_will_invalidate(struct weft_link *link, u32 conn, u32 rkey, size_t len);
 
-/* Frames that can wait do so while this is false. Answers never wait. */
+/* Frames that can wait do so while this is false. Replies never wait. */
 static inline bool weft_frame_room(const struct weft_link *link)
 {
 	return link->nr_backlog <= 1;
@@ -31,7 +31,7 @@ bool weft_chunk_place(struct weft_link *link, struct weft_chunk *chunk, unsigned
 		      const struct weft_sched_attr *attr);
 int weft_chunk_post(struct weft_chunk *chunk, struct weft_status *status);
 
-/* poll.c; weft_link_poll() takes the lock. */
+/* poll.c; weft_link_poll() takes the link's lock itself. */
 void weft_link_post(struct weft_link *link);
 void weft_link_poll(struct weft_link *link);
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Loops: links within this node. Frames come straight back, a key is an entry
- * in a table, and the CPU copies a piece from page to page. Each context that
- * connects has its own, so unrelated processes share no lock.
+ * Loopback links: links within this node. Frames come straight back, an MR is an entry in a
+ * table, and the CPU copies a chunk from page to page. Each context that connects has its own
+ * loopback link, so unrelated processes share no lock.
  *
- * Bulk is copied without the lock, by all who wait on the loop at once, or by a
- * worker. The keys stay meanwhile, for the same reason as under a NIC: none is
- * retired before its pieces have ended, or the link has been torn down.
+ * Bulk is copied without the lock, by all threads that wait on the link at once, or by a
+ * worker. The MRs stay meanwhile, for the same reason as with a NIC: no MR is retired before
+ * its chunks have ended, or the link has been torn down.
  */
 #include <linux/sched/clock.h>
 
@@ -37,7 +37,8 @@ static void weft_chunk_copy(struct weft_chunk *chunk)
 
 static struct weft_chunk *weft_chunk_pop(struct list_head *chunks)
 {
-	struct weft_chunk *chunk = list_first_entry_or_null(chunks, struct weft_chunk, send_req.node);
+	struct weft_chunk *chunk = list_first_entry_or_null(chunks, struct weft_chunk,
+							    send_req.node);
 
 	if (chunk)
 		list_del(&chunk->send_req.node);
@@ -55,7 +56,7 @@ int weft_loopback_post(struct weft_link *link, struct weft_chunk *chunk)
 	};
 	weft_chunk_begin(chunk);
 
-	/* At once, so that it has landed before the frames behind it. */
+	/* Copy a short chunk at once, so that it has landed before the frames behind it. */
 	if (!chunk->bulk)
 		weft_chunk_copy(chunk);
 	list_add_tail(&chunk->send_req.node, chunk->bulk ? &link->to_copy : &link->copied);
@@ -74,7 +75,7 @@ static bool weft_loopback_deliver(struct weft_link *link)
 	return weft_packet_loopback(link) || any;
 }
 
-/* Both ends take turns. A stream can go on for very long, so the pollers do the rest. */
+/* Send and deliver in turn. A stream can go on for very long, so the pollers do the rest. */
 void weft_loopback_run(struct weft_link *link)
 {
 	int turns = WEFT_LOOPBACK_TURNS;
@@ -86,12 +87,12 @@ void weft_loopback_run(struct weft_link *link)
 
 	if ((!turns || !list_empty(&link->to_copy)) && !link->scheduled)
 		weft_link_schedule(link);
-	/* A new one costs next to nothing, so it does not linger. */
+	/* A new loopback link costs next to nothing, so an unused one does not linger. */
 	if (!link->nr_endpoints)
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);
 }
 
-/* Copy one piece, if there is one, and take the next turns. */
+/* Copy one chunk, if any is queued, and then send and deliver. */
 void weft_loopback_poll(struct weft_link *link)
 {
 	struct weft_chunk *chunk;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keys: fast registrations in a rail's protection domain.
+ * MRs: fast registrations in a connection's protection domain.
  *
- * A retired key is destroyed, unless it was a loan that the
- * device has already invalidated. Those are kept, since making one takes a
- * firmware command on most hardware. Drivers read the ib_mr when REG_MR
- * executes, so no key goes before that has completed; its owner is then told.
+ * A retired MR is destroyed, unless it is a rendezvous MR or READ sink that the device has
+ * already invalidated. Those are kept for reuse, since creating an MR takes a firmware command
+ * on most hardware. Drivers read the ib_mr when REG_MR executes, so no MR is freed before its
+ * REG_MR has completed. mr->gone() then tells the owner.
  */
 #include "link/quirks/quirks.h"
 #include "queues.h"
@@ -72,14 +72,17 @@ static int weft_mr_map(struct weft_mr *mr, const struct weft_dma_range *dma_rang
 	if (mapped != pages || ib_mr->length != dma_range->len)
 		return mapped < 0 ? mapped : -EINVAL;
 
-	/* By default it is a DMA address, which on rxe and siw is a kernel address. */
+	/* The default iova is a DMA address, which on rxe and siw is a kernel address. */
 	ib_mr->iova = (get_random_u64() & GENMASK_ULL(61, PAGE_SHIFT)) | dma_range->head;
 	mr->old_rkey = ib_mr->rkey;
 	ib_update_fast_reg_key(ib_mr, ib_inc_rkey(ib_mr->rkey));
 	return 0;
 }
 
-/* Returns @mr, which @wr makes valid once it is posted, or an error having freed it. */
+/*
+ * Returns @mr, which becomes valid once @wr is posted. On failure, frees @mr and returns an
+ * error.
+ */
 static struct weft_mr *weft_mr_prepare(struct weft_mr *mr, const struct weft_dma_range *dma_range,
 				       int access, struct ib_reg_wr *wr)
 {
@@ -112,7 +115,7 @@ static u32 weft_rndv_mr_pages(u32 mr_pages)
 	return min_t(u32, mr_pages, PFN_UP(WEFT_MAX_CTS_LEN) + 1);
 }
 
-/* The most that a loan covers, at any alignment. Any device can register a piece. */
+/* The most that a rendezvous MR covers, at any alignment. Any device can register one chunk. */
 u32 weft_rndv_mr_size(const struct weft_link *link)
 {
 	if (link->nr_rails > 1)
@@ -120,7 +123,7 @@ u32 weft_rndv_mr_size(const struct weft_link *link)
 	return (weft_rndv_mr_pages(link->mr_size >> PAGE_SHIFT) - 1) << PAGE_SHIFT;
 }
 
-/* A key through which the peer fills one piece or loan. The caller posts @wr. */
+/* An MR through which the peer fills one READ chunk or rendezvous buffer. The caller posts @wr. */
 struct weft_mr *weft_mr_prepare_sink(struct weft_conn *conn, const struct weft_dma_range *dma_range,
 				     struct ib_reg_wr *wr)
 {
@@ -143,7 +146,11 @@ static void weft_mr_registered(struct weft_conn *conn, struct weft_send_req *sen
 	weft_packet_unblock(mr->blocked_packet);
 }
 
-/* It must be valid before the frame that carries it arrives. On the lead, lane 0 sees to that. */
+/*
+ * The MR must be valid before the frame with its rkey arrives. On the primary connection the
+ * control QP's ordering ensures that. On any other, the packet is blocked until REG_MR
+ * completes.
+ */
 static void weft_mr_post_reg(struct weft_mr *mr, struct ib_reg_wr *wr)
 {
 	struct weft_conn *conn = mr->conn;
@@ -158,7 +165,7 @@ static void weft_mr_post_reg(struct weft_mr *mr, struct ib_reg_wr *wr)
 	weft_qp_post(conn, &conn->qps[WEFT_CTRL_QP], first, &mr->registration);
 }
 
-/* How many keys can be granted or lent now. */
+/* How many MRs can be registered now. */
 u32 weft_mr_room(const struct weft_conn *conn)
 {
 	return conn->link->loopback ? U32_MAX : weft_qp_room(conn, &conn->qps[WEFT_CTRL_QP]) / 2;
@@ -169,7 +176,10 @@ static bool weft_conn_speed_known(const struct weft_conn *conn)
 	return conn->peer_speed && time_before(jiffies, conn->peer_speed_at + WEFT_SPEED_LASTS);
 }
 
-/* The most that one endpoint should have. A loan stays on its rail, so a guess must stay small. */
+/*
+ * The most rendezvous MRs that one endpoint should have. An MR stays on its connection, so few
+ * are registered while any connection's speed is unknown.
+ */
 u32 weft_rndv_mr_limit(const struct weft_link *link)
 {
 	u32 conns = hweight_long(link->conns_up);
@@ -182,7 +192,10 @@ u32 weft_rndv_mr_limit(const struct weft_link *link)
 	return WEFT_MAX_CTS;
 }
 
-/* When a further loan would be filled. A rail of unknown speed is tried with one at a time. */
+/*
+ * How soon a further rendezvous MR would be filled. A connection of unknown speed is tried
+ * with one MR at a time.
+ */
 static u64 weft_rndv_wait(const struct weft_conn *conn)
 {
 	u64 bytes = (u64)conn->rndv_bytes + WEFT_MAX_CHUNK;
@@ -192,7 +205,7 @@ static u64 weft_rndv_wait(const struct weft_conn *conn)
 	return conn->rndv_bytes ? BIT_ULL(62) + bytes : 0;
 }
 
-/* NULL if none has room. */
+/* The best connection for the next rendezvous MR, or NULL if that connection has no room. */
 struct weft_conn *weft_rndv_conn(const struct weft_link *link)
 {
 	struct weft_conn *conn, *best = weft_conn_prefer(link, weft_conns_usable(link));
@@ -204,7 +217,8 @@ struct weft_conn *weft_rndv_conn(const struct weft_link *link)
 	return best && weft_mr_room(best) ? best : NULL;
 }
 
-static struct weft_mr *weft_mr_prepare_grant(struct weft_conn *conn, const struct weft_dma_range *dma_range,
+static struct weft_mr *weft_mr_prepare_grant(struct weft_conn *conn,
+					     const struct weft_dma_range *dma_range,
 					     struct weft_context *owner, u32 rights,
 					     struct ib_reg_wr *wr)
 {
@@ -233,7 +247,8 @@ static struct weft_mr *weft_mr_reg(struct weft_conn *conn, const struct weft_ran
 	if (conn->link->loopback) {
 		mr = weft_loopback_mr(conn->link, owner);
 	} else {
-		if (weft_range_dma_map(range, conn->device->ib, rights & WEFT_WRITE, &dma_range, status))
+		if (weft_range_dma_map(range, conn->device->ib, rights & WEFT_WRITE, &dma_range,
+				       status))
 			return NULL;
 		mr = rndv ? weft_mr_prepare_sink(conn, &dma_range, &wr) :
 			    weft_mr_prepare_grant(conn, &dma_range, owner, rights, &wr);
@@ -248,14 +263,14 @@ static struct weft_mr *weft_mr_reg(struct weft_conn *conn, const struct weft_ran
 	return mr;
 }
 
-/* The caller may keep the key on a list by its node. */
+/* The caller may keep the MR on a list by mr->node. */
 struct weft_mr *weft_mr_reg_grant(struct weft_conn *conn, const struct weft_range *range,
 				  u32 rights, struct weft_status *status)
 {
 	return weft_mr_reg(conn, range, rights, false, status);
 }
 
-/* Let the peer fill an extent, once. The key is on rail->loans until it is retired. */
+/* Let the peer fill a range, once. The MR is on conn->rndv_mrs until it is retired. */
 struct weft_mr *weft_mr_reg_rndv(struct weft_conn *conn, const struct weft_range *range,
 				 struct weft_status *status)
 {
@@ -270,7 +285,7 @@ struct weft_mr *weft_mr_reg_rndv(struct weft_conn *conn, const struct weft_range
 	return mr;
 }
 
-/* The peer has invalidated a key. Returns whether it was free to. */
+/* The peer has invalidated @rkey. Returns whether that is a rendezvous MR, as it must be. */
 bool weft_mr_invalidated(struct weft_conn *conn, u32 rkey)
 {
 	struct weft_mr *mr;
@@ -291,7 +306,7 @@ void weft_mr_retire(struct weft_mr *mr)
 	list_move_tail(&mr->node, &mr->conn->retired_mrs);
 }
 
-/* One that the driver cannot destroy is harmless only once the queue pairs are gone. */
+/* An MR that the driver cannot destroy is harmless only once the QPs are gone. */
 static bool weft_mr_kill(struct weft_mr *mr)
 {
 	if (!weft_mr_deregister(mr) && weft_conn_is_up(mr->conn)) {
@@ -336,7 +351,7 @@ void weft_mrs_reap(struct weft_conn *conn)
 	}
 }
 
-/* The queue pairs are gone, and the upper layer has retired all its keys. */
+/* The QPs are gone, and the upper layer has retired all its MRs. */
 void weft_mrs_free(struct weft_conn *conn)
 {
 	struct weft_mr *mr, *next;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Polling a link's completion queues, and posting what that has made possible. */
+/* Polling a link's CQs, and posting what the completions have made possible. */
 #include <linux/sched/clock.h>
 
 #include "link/qos/qos.h"
 #include "link/quirks/quirks.h"
 #include "queues.h"
 
-/* Batches under one hold of the lock. */
+/* Batches polled from one CQ while the link's lock is held once. */
 #define WEFT_POLL_ROUNDS	4
 
 void weft_cq_event(struct ib_cq *cq, void *context)
@@ -23,7 +23,7 @@ void weft_cq_event(struct ib_cq *cq, void *context)
 
 /*
  * Post whatever has become possible. Whoever has queued something, or made room, calls this
- * before unlocking. Only a submitter waits until the end of its batch.
+ * before unlocking the link. Only a submitter delays the call, until the end of its batch.
  */
 void weft_link_post(struct weft_link *link)
 {
@@ -50,7 +50,7 @@ void weft_link_post(struct weft_link *link)
 
 static void weft_conn_take(struct weft_conn *conn, const struct ib_wc *wc)
 {
-	/* That is done, whatever becomes of the packet. */
+	/* The invalidation has happened, whatever becomes of the packet. */
 	if (wc->status == IB_WC_SUCCESS && wc->wr_id == WEFT_WR_RECEIVE &&
 	    wc->wc_flags & IB_WC_WITH_INVALIDATE &&
 	    weft_rxe_foreign_invalidate(conn, wc->ex.invalidate_rkey))
@@ -71,7 +71,7 @@ static void weft_conn_take(struct weft_conn *conn, const struct ib_wc *wc)
 	}
 }
 
-/* Returns whether the queue was found empty. */
+/* Returns whether the CQ was found empty. */
 bool weft_conn_poll(struct weft_conn *conn)
 {
 	struct weft_link *link = conn->link;
@@ -87,7 +87,7 @@ bool weft_conn_poll(struct weft_conn *conn)
 	return count < WEFT_POLL_BATCH;
 }
 
-/* Returns whether the queue is known to be empty. */
+/* Returns whether the CQ is known to be empty. */
 static bool weft_conn_arm(struct weft_conn *conn)
 {
 	if (!READ_ONCE(conn->notified))
@@ -97,15 +97,18 @@ static bool weft_conn_arm(struct weft_conn *conn)
 	WRITE_ONCE(conn->cq_unarmed, false);
 	if (!ib_req_notify_cq(conn->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS))
 		return true;
-	/* Then bnxt_re has not armed it. */
+	/*
+	 * When bnxt_re reports missed events, it has not armed the CQ. Strict mode does the
+	 * same.
+	 */
 	WRITE_ONCE(conn->cq_unarmed, conn->device->strict);
 	WRITE_ONCE(conn->notified, true);
 	return false;
 }
 
 /*
- * Do a bounded amount of work. If there is more the link is left fired, and
- * the caller either comes back or hands it on with weft_link_poll_end().
+ * Do a bounded amount of work. If there is more, the link stays scheduled, and the caller
+ * either polls again or passes the work on with weft_link_poll_end().
  */
 void weft_link_poll(struct weft_link *link)
 {
@@ -121,7 +124,7 @@ void weft_link_poll(struct weft_link *link)
 	if (!weft_link_usable(link))
 		goto unlock;
 	began = local_clock();
-	/* Before we look, so that whatever we miss fires it again. */
+	/* Clear before polling, so that a completion that we miss schedules the link again. */
 	smp_store_mb(link->scheduled, false);
 	weft_for_each_conn(conn, link, link->conns_up)
 		empty |= weft_conn_poll(conn) ? BIT(conn->slot) : 0;
@@ -144,14 +147,14 @@ void weft_link_poll_work(struct work_struct *work)
 	weft_link_poll_end(link, NULL);
 }
 
-/* A thread that is throttled or outranked must not stall the link's other users. */
+/* A polling thread that is throttled or preempted must not stall the link's other users. */
 void weft_link_poll_timeout(struct work_struct *work)
 {
 	struct weft_link *link = container_of(work, struct weft_link, poll_timeout.work);
 
 	if (!weft_link_scheduled(link))
 		return;
-	/* Completions still wake them, and their next wait adopts the link again. */
+	/* Completions still wake these threads, and their next wait makes them pollers again. */
 	spin_lock_irq(&link->event_lock);
 	while (!list_empty(&link->pollers))
 		list_del_init(link->pollers.next);

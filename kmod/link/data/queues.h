@@ -7,7 +7,7 @@
 
 #define WEFT_SIGNAL_EVERY	16	/* packets */
 
-/* A wr_id is a lane and its count of work requests, or this. It is never a pointer. */
+/* A send's wr_id is its QP's index and qp->posted; a receive's is this. Never a pointer. */
 #define WEFT_WR_RECEIVE		U64_MAX
 
 /* sq.c */
@@ -28,7 +28,7 @@ void weft_packets_requeue(struct weft_conn *conn);
 bool weft_packet_loopback(struct weft_link *link);
 void weft_packets_free(struct weft_link *link);
 
-/* Send what no packet of frames has carried. */
+/* Send the ack request, ack or credits that no packet with frames has carried. */
 static inline void weft_packet_catch_up(struct weft_conn *conn)
 {
 	if (conn->must_request_ack || conn->must_ack || conn->credits_owed >= WEFT_LINK_CREDITS / 2)
@@ -59,6 +59,7 @@ bool weft_conn_poll(struct weft_conn *conn);
 void weft_link_poll_work(struct work_struct *send_req);
 void weft_link_poll_timeout(struct work_struct *send_req);
 
+/* loopback.c */
 struct weft_mr *weft_loopback_mr(struct weft_link *link, struct weft_context *owner);
 int weft_loopback_post(struct weft_link *link, struct weft_chunk *chunk);
 void weft_loopback_run(struct weft_link *link);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Receiving packets: a rail's buffers and credits, and passing each frame on exactly once. */
+/* Receiving packets: a connection's buffers and credits, and passing on each frame once. */
 #include "link/qos/qos.h"
 #include "link/quirks/quirks.h"
 #include "queues.h"
@@ -65,7 +65,10 @@ void weft_receives_free(struct weft_conn *conn)
 	}
 }
 
-/* The first has this @number. Some may have come before, over a rail that has failed since. */
+/*
+ * Deliver a packet's frames, the first of which has @number. Frames that came before, over a
+ * connection that has failed since, are skipped.
+ */
 void weft_frames_take(struct weft_conn *conn, u64 number, const void *at, const void *end)
 {
 	struct weft_link *link = conn->link;
@@ -77,7 +80,8 @@ void weft_frames_take(struct weft_conn *conn, u64 number, const void *at, const 
 		fresh = number++ == link->frames_received;
 		link->frames_received += fresh;
 		conn->next_frame = number;
-		if (!weft_frame_valid(frame, end - at) || (fresh && weft_handlers->frame(link, frame)))
+		if (!weft_frame_valid(frame, end - at) ||
+		    (fresh && weft_handlers->frame(link, frame)))
 			weft_link_fail(link, WEFT_R_PROTOCOL, frame->type);
 		else if (weft_conn_should_fail(conn))
 			conn->cq_error = true;
@@ -133,7 +137,7 @@ static bool weft_packet_check(struct weft_conn *conn, const struct ib_wc *wc,
 		return false;
 	if (wc->byte_len > sizeof(*header) && !weft_packet_in_turn(conn, le64_to_cpu(header->seq)))
 		return false;
-	/* A copy that came by another rail may have ended the loan already. */
+	/* A duplicate that came over another connection may have retired the MR already. */
 	return !(wc->wc_flags & IB_WC_WITH_INVALIDATE) ||
 	       weft_mr_invalidated(conn, wc->ex.invalidate_rkey) ||
 	       (wc->byte_len > sizeof(*header) &&

@@ -3,18 +3,18 @@
 #include "link/quirks/quirks.h"
 #include "queues.h"
 
-/* Kept for packets: all that the credits allow, and those not signalled yet. */
+/* Control QP entries kept for packets: all that the credits allow, plus unsignalled ones. */
 #define WEFT_PACKET_RESERVE	(WEFT_LINK_CREDITS + WEFT_SIGNAL_EVERY)
 
-static void weft_send_req_finish(struct weft_conn *conn, struct weft_qp *qp, struct weft_send_req *send_req,
-				 bool ok)
+static void weft_send_req_finish(struct weft_conn *conn, struct weft_qp *qp,
+				 struct weft_send_req *send_req, bool ok)
 {
 	qp->completed += send_req->count;
 	list_del(&send_req->node);
 	send_req->done(conn, send_req, ok);
 }
 
-/* What the closed lanes had in flight ends here. A drain could wait for ever on a broken device. */
+/* Fail what the closed QPs had in flight. A drain could wait for ever on a broken device. */
 void weft_qps_flush(struct weft_conn *conn)
 {
 	struct weft_send_req *send_req, *next;
@@ -25,7 +25,7 @@ void weft_qps_flush(struct weft_conn *conn)
 	}
 }
 
-/* For work requests other than packets. */
+/* The room for work requests other than packets. */
 u32 weft_qp_room(const struct weft_conn *conn, const struct weft_qp *qp)
 {
 	u32 taken = qp->posted - qp->completed;
@@ -35,7 +35,10 @@ u32 weft_qp_room(const struct weft_conn *conn, const struct weft_qp *qp)
 	return taken < qp->depth ? qp->depth - taken : 0;
 }
 
-/* Post a chain, which the caller has room for. If that fails, so does the rail. */
+/*
+ * Post a chain, for which the caller has checked the room. If that fails, so does the
+ * connection.
+ */
 void weft_qp_post(struct weft_conn *conn, struct weft_qp *qp, struct ib_send_wr *first,
 		  struct weft_send_req *send_req)
 {
@@ -58,15 +61,15 @@ void weft_qp_post(struct weft_conn *conn, struct weft_qp *qp, struct ib_send_wr 
 	send_req->signalled = qp->signalled == qp->posted;
 	list_add_tail(&send_req->node, &qp->sq);
 
-	/* Nothing may follow a chain that was left out: its completion would stand for both. */
+	/* Post nothing after a skipped chain: a later completion would cover that chain too. */
 	if (err || weft_conn_failed(conn) || weft_conn_should_fail(conn) ||
 	    ib_post_send(qp->ib, first, &bad))
 		weft_conn_fail(conn, WEFT_R_QP_ERROR);
 }
 
 /*
- * A completion also stands for the unsignalled work before it, but for no other:
- * siw completes a SEND ahead of an earlier READ that still awaits its data.
+ * A completion also covers the unsignalled requests before it, but not the signalled ones: siw
+ * completes a SEND ahead of an earlier READ that still awaits its data.
  */
 void weft_qp_complete(struct weft_conn *conn, u64 wr_id)
 {
@@ -74,7 +77,7 @@ void weft_qp_complete(struct weft_conn *conn, u64 wr_id)
 	u32 end = lower_32_bits(wr_id);
 	struct weft_send_req *send_req, *next;
 
-	/* Callbacks can post more, but that comes after @end. */
+	/* Callbacks can post more requests, but those come after @end. */
 	list_for_each_entry_safe(send_req, next, &qp->sq, node) {
 		if ((s32)(send_req->end - end) > 0)
 			break;
@@ -83,7 +86,7 @@ void weft_qp_complete(struct weft_conn *conn, u64 wr_id)
 	}
 }
 
-/* Mark the work that has failed, if it would fail on any rail. */
+/* Mark the send request that has failed, if it would fail on any connection. */
 void weft_qp_record_error(struct weft_conn *conn, const struct ib_wc *wc)
 {
 	struct weft_send_req *send_req;

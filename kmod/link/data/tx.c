@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sending packets: packing frames into them, and keeping them until they are acknowledged.
+ * Sending packets: packing frames into them, and keeping them until they are acked.
  *
- * Frames gather in the last packet of the backlog until the lock is released.
- * So those that are ready together share a packet, and none waits for company.
+ * Frames gather in the last packet of the backlog until weft_link_post(). So frames that are
+ * ready together share a packet, and no frame waits for later ones.
  */
 #include "queues.h"
 
-/* Only a peer that asks without reading the answers gets us this far. */
+/* Only a peer that sends requests without reading the replies makes the backlog this long. */
 #define WEFT_BACKLOG_BASE	1024
 /* For each further context: enough to close, revoke and release all that it may have. */
 #define WEFT_BACKLOG_EACH	384
@@ -17,13 +17,13 @@
 struct weft_packet {
 	struct list_head node;		/* in the backlog, unacknowledged, or spare */
 	struct weft_send_req send_req;
-	struct weft_conn *conn;		/* that it is mapped for */
+	struct weft_conn *conn;		/* whose device it is mapped for */
 	void *data;
 	u64 dma;
 	u64 seq;
 	u32 len;
 	u32 frames;
-	u32 blockers;			/* keys that must be valid before it leaves */
+	u32 blockers;			/* MRs that must be valid before it is sent */
 	u32 mr_conn;
 	u32 rkey;
 	bool invalidates;
@@ -42,7 +42,7 @@ static void weft_packet_unmap(struct weft_packet *packet)
 	packet->conn = NULL;
 }
 
-/* Hand its contents to the rail's device. */
+/* Give the packet's buffer to the connection's device. */
 static bool weft_packet_map(struct weft_packet *packet, struct weft_conn *conn)
 {
 	struct ib_device *ib = conn->device->ib;
@@ -85,7 +85,7 @@ static void weft_packet_sent(struct weft_conn *conn, struct weft_send_req *send_
 	weft_packet_put(conn->link, packet);
 }
 
-/* It may be for a message that the sender has been told is on its way, so this cannot fail. */
+/* This must not fail: the packet may carry a message whose send has already completed. */
 static struct weft_packet *weft_packet_alloc(const struct weft_link *link)
 {
 	struct weft_packet *packet = kzalloc(sizeof(*packet), GFP_KERNEL | __GFP_NOFAIL);
@@ -99,7 +99,7 @@ static struct weft_packet *weft_packet_alloc(const struct weft_link *link)
 	return packet;
 }
 
-/* An empty one, on no list. */
+/* Returns an empty packet that is on no list. */
 static struct weft_packet *weft_packet_get(struct weft_link *link)
 {
 	struct weft_packet *packet;
@@ -150,7 +150,7 @@ static struct weft_packet *weft_packet_with_room(struct weft_link *link, size_t 
 	return weft_packet_open(link);
 }
 
-/* Returns the body, all of which the caller fills before it adds another. It cannot fail. */
+/* Returns the body, which the caller must fill wholly before it adds another frame. Never fails. */
 void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len)
 {
 	struct weft_packet *packet = weft_packet_with_room(link, len);
@@ -166,7 +166,7 @@ void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len)
 	link->frames_queued++;
 	link->spent += weft_frame_size(len);
 
-	/* The padding, which would otherwise show what the buffer held before. */
+	/* Clear the padding, which would otherwise leak what the buffer held before. */
 	*(u64 *)(packet->data + packet->len - sizeof(u64)) = 0;
 	frame->type = type;
 	frame->reserved = 0;
@@ -175,7 +175,7 @@ void *weft_frame_add(struct weft_link *link, u8 type, u32 endpoint, size_t len)
 	return frame->body;
 }
 
-/* Have the packet of the next frame, whose body has @len bytes, invalidate a key if it can. */
+/* Have the packet of the next frame, whose body has @len bytes, invalidate @rkey if it can. */
 void weft_frame_will_invalidate(struct weft_link *link, u32 conn, u32 rkey, size_t len)
 {
 	struct weft_packet *packet;
@@ -192,7 +192,7 @@ void weft_frame_will_invalidate(struct weft_link *link, u32 conn, u32 rkey, size
 	}
 }
 
-/* No frame that is added from now on leaves until the result is let go. */
+/* No frame that is added from now on is sent until the returned packet is unblocked. */
 struct weft_packet *weft_packet_block(struct weft_link *link)
 {
 	struct weft_packet *packet = weft_packet_with_room(link, 0);
@@ -269,7 +269,7 @@ static bool weft_packet_may_go(const struct weft_conn *conn)
 	       qp->posted - qp->completed < qp->depth;
 }
 
-/* Post the backlog as far as credits allow. Unless @all, keep the last for more frames. */
+/* Post the backlog as far as credits allow. Unless @all, keep the last packet for more frames. */
 void weft_packets_send(struct weft_link *link, bool all)
 {
 	struct weft_packet *packet;
@@ -287,14 +287,14 @@ void weft_packets_send(struct weft_link *link, bool all)
 	}
 }
 
-/* Send one that has only its header, if the rail can. */
+/* Send a packet that has only a header, if the connection has a credit and room. */
 void weft_packet_send_empty(struct weft_conn *conn, u16 flags)
 {
 	if (weft_packet_may_go(conn))
 		weft_packet_post(conn, weft_packet_get(conn->link), flags);
 }
 
-/* Those that are back in the backlog go again all the same, so as to leave no gap. */
+/* Acked packets that are back in the backlog are resent all the same, so as to leave no gap. */
 void weft_packets_acked(struct weft_link *link, u64 ack)
 {
 	struct weft_packet *packet, *next;
@@ -321,7 +321,10 @@ static void weft_packets_unmap(struct list_head *packets, const struct weft_conn
 	}
 }
 
-/* The rail's lanes are flushed. If it was the lead, the next starts with what may be lost. */
+/*
+ * The connection's QPs are flushed. If it was the primary connection, the next primary starts
+ * by resending the unacked packets.
+ */
 void weft_packets_requeue(struct weft_conn *conn)
 {
 	struct weft_link *link = conn->link;
@@ -331,13 +334,17 @@ void weft_packets_requeue(struct weft_conn *conn)
 		link->nr_backlog += link->nr_unacked;
 		link->nr_unacked = 0;
 		link->primary = NULL;
-		link->primary = weft_conn_prefer(link, weft_conns_responsive(link) ?: link->conns_up);
+		link->primary = weft_conn_prefer(link,
+						 weft_conns_responsive(link) ?: link->conns_up);
 	}
 	weft_packets_unmap(&link->backlog, conn);
 	weft_packets_unmap(&link->spare_packets, conn);
 }
 
-/* A loop has no credits, so its packets stay in the backlog for this. False if there is none. */
+/*
+ * Deliver the first packet of the backlog, or return false if there is none. A loopback link
+ * has no credits, so weft_packets_send() leaves its packets there.
+ */
 bool weft_packet_loopback(struct weft_link *link)
 {
 	struct weft_packet *packet;
@@ -347,14 +354,15 @@ bool weft_packet_loopback(struct weft_link *link)
 		return false;
 	list_del(&packet->node);
 	link->nr_backlog--;
-	weft_frames_take(link->primary, packet->seq, packet->data + sizeof(struct weft_packet_header),
+	weft_frames_take(link->primary, packet->seq,
+			 packet->data + sizeof(struct weft_packet_header),
 			 packet->data + packet->len);
 	packet->needed = false;
 	weft_packet_put(link, packet);
 	return true;
 }
 
-/* The link is down and has no rails, so nothing else touches them. */
+/* The link is down and has no connections, so nothing else touches the packets. */
 void weft_packets_free(struct weft_link *link)
 {
 	struct weft_packet *packet, *next;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The gate: a bound on the bulk that all links together have on one device, and
- * the order in which they get its room.
+ * The arbiter: a bound on the bulk that all links together have in flight on one device, and
+ * the order in which the links may post.
  *
- * Each rail waits with one ticket, for the job that is first on its link. No
- * link can post for another, so the one whose turn has come is fired, and asks
- * again. The keeper sees to it that a link that is stuck holds up no other.
+ * Each connection waits in the run queue with one node, for the tx item that is first on its
+ * link. No link can post for another, so the link that is picked is scheduled, and requests
+ * again. The stall check keeps a stuck link from holding up the others.
  */
 #include "qos.h"
 
@@ -17,14 +17,15 @@ static struct weft_conn *weft_pick_conn(const struct weft_rq_choice *pick)
 	return container_of(pick->node, struct weft_conn, client.rq_node);
 }
 
-/* The rail whose turn it is, if there is room for it. */
-static struct weft_conn *weft_arbiter_next(struct weft_arbiter *arbiter, struct weft_rq_choice *pick)
+/* The connection that the run queue picks, if the device has room for it. */
+static struct weft_conn *weft_arbiter_next(struct weft_arbiter *arbiter,
+					   struct weft_rq_choice *pick)
 {
 	lockdep_assert_held(&arbiter->lock);
 
 	if (!weft_rq_pick(&arbiter->rq, pick) ||
-	    !weft_window_open(&arbiter->full, arbiter->est.bytes, arbiter->pacing.arbiter, &arbiter->pacing,
-			      pick->node->attr.priority >= WEFT_PRIORITY_HIGH))
+	    !weft_window_open(&arbiter->full, arbiter->est.bytes, arbiter->pacing.arbiter,
+			      &arbiter->pacing, pick->node->attr.priority >= WEFT_PRIORITY_HIGH))
 		return NULL;
 	return weft_pick_conn(pick);
 }
@@ -55,7 +56,7 @@ static void weft_arbiter_check_stalls(struct work_struct *work)
 	struct weft_rq_choice pick;
 
 	spin_lock(&arbiter->lock);
-	/* It has been called, and can ask again when it comes. */
+	/* The picked connection has not posted for a whole period. It can request again later. */
 	absent = arbiter->moved ? NULL : weft_arbiter_next(arbiter, &pick);
 	if (absent) {
 		weft_rq_dequeue(&absent->client.rq_node);
@@ -89,7 +90,7 @@ void weft_arbiter_exit(struct weft_arbiter *arbiter)
 	cancel_delayed_work_sync(&arbiter->stall_work);
 }
 
-/* Returns whether the rail may post a piece now. If not, it has a place in line. */
+/* Returns whether the connection may post a chunk now. If not, it waits in the run queue. */
 bool weft_arbiter_request(struct weft_conn *conn, const struct weft_pacing *pacing,
 			  const struct weft_sched_attr *attr, u32 context)
 {
@@ -110,7 +111,7 @@ bool weft_arbiter_request(struct weft_conn *conn, const struct weft_pacing *paci
 	}
 	arbiter->pacing = *pacing;
 	open = weft_arbiter_next(arbiter, &client->pick) == conn;
-	/* A rail that waits only for its own pieces needs no keeper. */
+	/* A connection that waits only for its own chunks needs no stall check. */
 	if (!open && (arbiter->est.bytes != client->bytes || client->pick.node != rq_node))
 		queue_delayed_work(weft_wqs[WEFT_WQ_POLL], &arbiter->stall_work, WEFT_STALL_PERIOD);
 	client->asked = true;
@@ -120,7 +121,7 @@ unlock:
 	return open;
 }
 
-/* It has posted the piece that it asked for. */
+/* The connection has posted the chunk that it requested. */
 void weft_arbiter_posted(struct weft_conn *conn, u32 len, u64 now)
 {
 	struct weft_arbiter *arbiter = &conn->device->arbiter;
@@ -139,7 +140,7 @@ void weft_arbiter_posted(struct weft_conn *conn, u32 len, u64 now)
 	spin_unlock(&arbiter->lock);
 }
 
-/* A piece has arrived. The gate may have written it off. */
+/* A chunk has completed. The stall check may have written its bytes off already. */
 void weft_arbiter_completed(struct weft_conn *conn, u32 len, u64 now)
 {
 	struct weft_arbiter *arbiter = &conn->device->arbiter;
@@ -158,7 +159,7 @@ void weft_arbiter_completed(struct weft_conn *conn, u32 len, u64 now)
 	spin_unlock(&arbiter->lock);
 }
 
-/* The link has been pumped. Unless it was refused in that, it wants nothing more. */
+/* The link has run tx_run. Unless the connection was refused in that run, it wants no more. */
 void weft_arbiter_yield(struct weft_conn *conn)
 {
 	struct weft_arbiter *arbiter = &conn->device->arbiter;
@@ -175,7 +176,7 @@ void weft_arbiter_yield(struct weft_conn *conn)
 	client->refused = false;
 }
 
-/* The rail is down. */
+/* The connection is down. */
 void weft_arbiter_leave(struct weft_conn *conn)
 {
 	struct weft_arbiter *arbiter = &conn->device->arbiter;

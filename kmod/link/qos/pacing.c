@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Strategies: how large pieces are, and how many bytes of them are on the wire.
+ * Pacing strategies: how large chunks are, and how many bytes of them are in flight.
  *
- * Whatever is on the wire, urgent work must wait behind. But a short window
- * costs throughput, so the adaptive strategy keeps one only while it is needed.
+ * Urgent work must wait behind whatever is in flight. But a short window costs throughput, so
+ * the adaptive strategy keeps the window short only in low-latency mode, while there is urgent
+ * work.
  */
 #include <linux/moduleparam.h>
 
 #include "qos.h"
 
 #define WEFT_MIN_CHUNK		SZ_32K
-/* With smaller ones, their completions cost more than a fifth of the throughput. */
+/* With smaller chunks, completions cost more than a fifth of the throughput. */
 #define WEFT_LOW_LATENCY_CHUNK	(160 * SZ_1K)
-/* Far below the time after which any device retransmits in vain. */
+/* Extra time in the window: far below the time after which any device retransmits in vain. */
 #define WEFT_SLACK		(100 * NSEC_PER_MSEC)
 #define WEFT_URGENT_PERIOD	HZ
 
@@ -59,11 +60,11 @@ static const struct kernel_param_ops weft_strategy_ops = {
 };
 
 module_param_cb(strategy, &weft_strategy_ops, NULL, 0644);
-MODULE_PARM_DESC(strategy, "For bulk: adaptive (the default), latency, balanced or throughput");
+MODULE_PARM_DESC(strategy, "Bulk pacing: adaptive (the default), latency, balanced or throughput");
 
 static unsigned int window_kib = 4096;
 module_param(window_kib, uint, 0644);
-MODULE_PARM_DESC(window_kib, "The most bulk that a device keeps on the wire (default 4096)");
+MODULE_PARM_DESC(window_kib, "The most bulk in flight on a device, in KiB (default 4096)");
 
 static u32 weft_bytes_in(const struct weft_rate_est *est, u64 time)
 {
@@ -72,9 +73,9 @@ static u32 weft_bytes_in(const struct weft_rate_est *est, u64 time)
 }
 
 /*
- * A window that is too short measures too little bandwidth, but two round trips of
- * that make the next one longer. A way may have more than its part of the device's,
- * so that it is the gate that decides between links.
+ * A window that is too short measures too little bandwidth, but two round trips of that
+ * bandwidth make the next window longer. A rail's window may exceed its part of the device's
+ * window, so that the arbiter is what decides between links.
  */
 static struct weft_pacing weft_pacing_adapt(const struct weft_conn *conn)
 {
@@ -114,7 +115,10 @@ struct weft_pacing weft_pacing(const struct weft_conn *conn)
 	return pacing;
 }
 
-/* Whether the rail's way has room. Now and then it runs dry, and one piece has it to itself. */
+/*
+ * Whether the connection's rail has room. Now and then the rail is drained, so that one chunk
+ * can measure the delay alone.
+ */
 bool weft_pacing_allows(struct weft_conn *conn, const struct weft_pacing *pacing, bool urgent)
 {
 	struct weft_rail *rail = conn->rail;
@@ -132,7 +136,7 @@ void weft_pacing_begin(struct weft_chunk *chunk)
 	u64 now = ktime_get_ns();
 
 	chunk->began = est->bytes ? 0 : now;
-	/* It does not wait for the way to run dry, so the others would wait in vain. */
+	/* An urgent chunk does not let the rail drain, so other chunks would wait in vain. */
 	if (chunk->urgent && est->bytes && weft_rate_est_stale(est))
 		est->untimed = 0;
 	weft_rate_est_begin(est, chunk->local.len, now);
@@ -153,7 +157,7 @@ void weft_pacing_end(const struct weft_chunk *chunk, bool ok)
 	weft_arbiter_completed(conn, chunk->local.len, now);
 }
 
-/* Somebody is in a hurry, here or at the peer. That concerns every link on the same devices. */
+/* There is urgent work, here or at the peer. That concerns every link on the same devices. */
 void weft_pacing_low_latency(struct weft_link *link)
 {
 	unsigned long until = jiffies + WEFT_URGENT_PERIOD;
@@ -165,7 +169,7 @@ void weft_pacing_low_latency(struct weft_link *link)
 	}
 }
 
-/* A request of high priority has come. The peer hears of it even if that sends no frame. */
+/* A request of high priority has come. The peer is told even if the request sends no frame. */
 void weft_link_note_urgent(struct weft_link *link)
 {
 	if (link->loopback)

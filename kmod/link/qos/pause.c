@@ -2,16 +2,16 @@
 /*
  * Pausing a link's bulk for an urgent request.
  *
- * The request must wait for what is on the wire. Were the window refilled, its
- * answer would wait as long again, wherever bulk and answers share a queue or a
- * CPU. So bulk stops until the answer has come or is overdue. It then runs for
- * twice as long as the pause kept the wire idle.
+ * The request must wait for the bulk in flight. If the window were refilled, the reply would
+ * wait as long again, wherever bulk and replies share a queue or a CPU. So bulk stops until
+ * the reply has come or is overdue. Bulk then runs for twice as long as the pause kept the
+ * wire idle.
  */
 #include "base/compat.h"
 #include "qos.h"
 
 #define WEFT_RUN_PER_IDLE	2
-/* How long a wake-up may take, in bytes of bulk: slow where the CPU moves those itself. */
+/* How long a wake-up may take, in bytes of bulk: longer where the CPU itself moves the bytes. */
 #define WEFT_WAKE_BYTES		SZ_32K
 #define WEFT_MAX_PAUSE		(50 * NSEC_PER_MSEC)
 
@@ -32,7 +32,7 @@ static void weft_pause_until(struct weft_pause *pause, u64 end)
 	hrtimer_start(&pause->timer, end, HRTIMER_MODE_ABS);
 }
 
-/* The one that an answer comes by, if it has bulk to pause. */
+/* The estimate of the primary connection's rail, which replies come by, or NULL. */
 static const struct weft_rate_est *weft_pause_rate_est(const struct weft_link *link)
 {
 	return link->primary && weft_link_usable(link) ? &link->primary->rail->est : NULL;
@@ -54,7 +54,7 @@ void weft_link_pause(struct weft_link *link)
 	weft_pause_until(pause, now + min_t(u64, 2 * weft_rate_est_wait(est), WEFT_MAX_PAUSE));
 }
 
-/* One has had its answer. A moment more lets the thread that waits for it go first. */
+/* An urgent request has its reply. A moment's more pause lets the waiting thread run first. */
 void weft_link_unpause(struct weft_link *link)
 {
 	const struct weft_rate_est *est = weft_link_paused(link) ? weft_pause_rate_est(link) : NULL;
@@ -64,7 +64,7 @@ void weft_link_unpause(struct weft_link *link)
 						   weft_rate_est_duration(est, WEFT_WAKE_BYTES)));
 }
 
-/* The longest that it has left any rail with nothing to do. */
+/* The longest time for which the pause has left any rail idle. */
 static u64 weft_pause_idle(const struct weft_link *link)
 {
 	const struct weft_pause *pause = &link->pause;

@@ -5,9 +5,9 @@
 
 #include "link/core/link.h"
 
-/* Returns whether a window has room, and keeps track of whether it is draining. */
-static inline bool weft_window_open(bool *full, u32 bytes, u32 window, const struct weft_pacing *pacing,
-				    bool urgent)
+/* Returns whether @window has room. *@full tracks whether the window is draining. */
+static inline bool weft_window_open(bool *full, u32 bytes, u32 window,
+				    const struct weft_pacing *pacing, bool urgent)
 {
 	if (urgent)
 		return bytes < window + pacing->chunk;

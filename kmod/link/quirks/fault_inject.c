@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Hooks for tests, in debugfs: they fail rails and spoil READs. */
+/* Hooks for tests, in debugfs: they fail connections and spoil READs. */
 #include <linux/debugfs.h>
 
 #include "quirks.h"
@@ -9,10 +9,11 @@ static atomic_t weft_break_again;
 atomic_t weft_hollow_reads;
 static struct dentry *weft_debugfs;
 
-/* Fail a rail so many steps from now, and then once more. */
+/* Fail a connection after break_after steps, and another break_again steps later. */
 bool weft_conn_inject_fault(struct weft_conn *conn)
 {
-	if (conn->link->loopback || weft_conn_failed(conn) || atomic_dec_if_positive(&weft_break_after))
+	if (conn->link->loopback || weft_conn_failed(conn) ||
+	    atomic_dec_if_positive(&weft_break_after))
 		return false;
 	atomic_add(atomic_xchg(&weft_break_again, 0), &weft_break_after);
 	weft_conn_fail(conn, WEFT_R_QP_ERROR);

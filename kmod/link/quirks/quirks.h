@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What exists only for one driver, or for tests. */
+/* Code that exists only for one driver, or for tests. */
 #ifndef WEFT_QUIRKS_H
 #define WEFT_QUIRKS_H
 
@@ -25,7 +25,7 @@ static inline bool weft_chunk_needs_canary(const struct weft_chunk *chunk)
 	return chunk->read && chunk->conn->device->driver->needs_read_canary;
 }
 
-/* Whether it is a READ that the driver must not mix with other work. One packet is safe. */
+/* Whether the chunk is a READ that must not share a QP with other work. One MTU is safe. */
 static inline bool weft_chunk_needs_read_qp(const struct weft_chunk *chunk)
 {
 	const struct weft_conn *conn = chunk->conn;
@@ -53,7 +53,7 @@ void weft_inject_empty_reads(struct ib_send_wr *first);
 void weft_fault_inject_init(void);
 void weft_fault_inject_exit(void);
 
-/* One step of a rail, which a test may have asked to break. */
+/* Count one step of a connection. Returns true if a test has made the connection fail here. */
 static inline bool weft_conn_should_fail(struct weft_conn *conn)
 {
 	return unlikely(atomic_read(&weft_break_after) > 0) && weft_conn_inject_fault(conn);

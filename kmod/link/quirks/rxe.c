@@ -7,17 +7,16 @@
 #include "quirks.h"
 
 #define WEFT_READ_QPS		2
-/* With so many in all, READs get a third: one lane of rxe cannot keep the wire full. */
+/* With this many QPs in all, READs get a third QP: one rxe QP cannot keep the wire full. */
 #define WEFT_AMPLE_QPS		8
 
 /*
- * Proof that a READ has landed, for a driver whose completion is none.
+ * rxe can complete a READ that placed no data. If the responder's network stack refuses the
+ * first packet of the response, rxe later sends that packet as a middle one, and the reader's
+ * rxe reports success. Data lands in order, so the READ's last byte is steered into
+ * chunk->canary, where it must overwrite a random byte.
  *
- * If the stack refuses the first packet of its answer, rxe later sends that as a middle
- * one, and the reader's rxe reports success with nothing placed. Data lands in order, so
- * the last byte is steered into the piece, where it must displace a random one.
- *
- * @last ends the piece's chain, and its list has room for one more.
+ * @last ends the chunk's chain, and its sg_list has room for one more entry.
  */
 void weft_rxe_canary_add(struct weft_chunk *chunk, struct ib_send_wr *last)
 {
@@ -35,7 +34,10 @@ void weft_rxe_canary_add(struct weft_chunk *chunk, struct ib_send_wr *last)
 	*tail = (struct ib_sge){ (uintptr_t)&canary->byte, 1, lkey };
 }
 
-/* Put the last byte in its place, if it has come. One time in 256 there is no telling. */
+/*
+ * Copy the last byte to its place, or return false if the canary is unchanged. One time in 256
+ * that is because the data equals the canary.
+ */
 bool weft_rxe_canary_check(const struct weft_chunk *chunk)
 {
 	const struct weft_canary *canary = &chunk->canary;
@@ -51,7 +53,7 @@ static unsigned int weft_read_qps(unsigned int all)
 	return WEFT_READ_QPS + (all >= WEFT_AMPLE_QPS);
 }
 
-/* A dialler adds the lanes for READs. An answer makes do with what it gets. */
+/* The active side adds QPs for READs. The passive side makes do with the QPs that it gets. */
 void weft_rxe_plan_read_qps(struct weft_conn *conn)
 {
 	if (conn->active) {
@@ -64,7 +66,7 @@ void weft_rxe_plan_read_qps(struct weft_conn *conn)
 		conn->first_read_qp -= weft_read_qps(conn->nr_qps);
 }
 
-/* Those that a READ may take, as bits. The first is for the urgent. */
+/* A mask of the QPs that a READ may use. The first READ QP is for urgent and short READs. */
 unsigned long weft_rxe_read_qps(const struct weft_chunk *chunk)
 {
 	const struct weft_conn *conn = chunk->conn;
@@ -74,7 +76,10 @@ unsigned long weft_rxe_read_qps(const struct weft_chunk *chunk)
 	return BIT(conn->first_read_qp);
 }
 
-/* It changes nothing, but waits until all before it is safe from a retransmit. */
+/*
+ * Put a LOCAL_INV before a REG_MR. It changes nothing, but waits until all earlier requests
+ * are safe from a retransmit, which would run the REG_MR again.
+ */
 struct ib_send_wr *weft_rxe_guard_reg(const struct weft_mr *mr, struct ib_send_wr *barrier,
 				      struct ib_reg_wr *wr)
 {
@@ -86,13 +91,13 @@ struct ib_send_wr *weft_rxe_guard_reg(const struct weft_mr *mr, struct ib_send_w
 	return barrier;
 }
 
-/* The rest is the key byte, which changes with each use. */
+/* The low byte is the key, which changes with each registration. */
 static u32 weft_rkey_index(u32 rkey)
 {
 	return rkey >> 8;
 }
 
-/* Note which rail the key belongs to, in case another link's peer invalidates it. */
+/* Record the MR's connection, in case another link's peer invalidates the MR. */
 int weft_rxe_track_mr(struct weft_mr *mr)
 {
 	return xa_insert(&mr->conn->device->mrs, weft_rkey_index(mr->ib->rkey), mr->conn,
@@ -104,7 +109,7 @@ void weft_rxe_untrack_mr(struct weft_mr *mr)
 	xa_erase(&mr->conn->device->mrs, weft_rkey_index(mr->ib->rkey));
 }
 
-/* Returns whether the peer has invalidated another link's key. That link gets a new rail. */
+/* Returns whether the peer has invalidated another link's MR. That link then reconnects. */
 bool weft_rxe_foreign_invalidate(struct weft_conn *conn, u32 rkey)
 {
 	struct xarray *mrs = &conn->device->mrs;
@@ -121,9 +126,9 @@ bool weft_rxe_foreign_invalidate(struct weft_conn *conn, u32 rkey)
 }
 
 /*
- * A netdev that has lost its carrier drops packets until its neighbours are flushed;
- * from then on they wait for ARP. If such a drop failed the rail, the disconnect
- * would be dropped too. Both steps are taken under one hold of the RTNL.
+ * A netdev that has lost its carrier drops packets until its neighbours are flushed; from then
+ * on packets wait for ARP. If such a drop failed the connection, the disconnect would be
+ * dropped too. Linkwatch takes both steps under one hold of the RTNL, so wait for the RTNL.
  */
 void weft_rxe_await_linkwatch(void)
 {

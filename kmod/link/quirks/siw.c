@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * As its netdev goes down, the siw of Linux 6.1 fails each queue pair from a worker
- * that walks their list with no lock. The first one fails a rail, and closing that
- * would free the next under the walk. So queue pairs stay until it is over.
+ * A workaround for siw. As its netdev goes down, the siw of Linux 6.1 fails each QP from a
+ * worker that walks the list of QPs with no lock. The first QP fails a connection, and closing
+ * that connection would free the next QP under the walk. So QPs are kept until the walk is
+ * over.
  *
- * All that shows of the walk is its reference to the device, one among many. We
- * count those just before it starts, and wait for the count to come back. If another
- * holder lets go meanwhile, the wait ends early: docs/internals/drivers.md says when.
+ * The only sign of the walk is its reference to the device, one among many. We count the
+ * references just before the walk starts, and wait for the count to come back. If another
+ * holder drops a reference meanwhile, the wait ends early: docs/internals/drivers.md says
+ * when.
  */
 #include <linux/delay.h>
 #include <linux/netdevice.h>

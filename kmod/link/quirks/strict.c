@@ -2,7 +2,7 @@
 /* The "strict" parameter, for tests: it holds a software device to what all hardware can do. */
 #include "quirks.h"
 
-/* No more than the least that any driver offers to a kernel queue pair. */
+/* No more than the least that any driver offers to a kernel QP. */
 #define WEFT_STRICT_SGE		2U
 #define WEFT_STRICT_MR_PAGES	128U
 #define WEFT_STRICT_READ_DEPTH	4
@@ -16,7 +16,7 @@ void weft_strict_set_limits(struct weft_device *device)
 	device->read_depth = min_t(u8, device->read_depth, WEFT_STRICT_READ_DEPTH);
 }
 
-/* Whether the least capable driver would take this. */
+/* Whether the least capable driver would accept @wr. */
 static bool weft_wr_is_portable(const struct weft_device *device, const struct ib_send_wr *wr)
 {
 	if (wr->send_flags & ~IB_SEND_SIGNALED)
@@ -28,7 +28,7 @@ static bool weft_wr_is_portable(const struct weft_device *device, const struct i
 	case IB_WR_RDMA_WRITE:
 		return wr->num_sge >= 1 && wr->num_sge <= device->send_sge;
 	case IB_WR_RDMA_READ:
-		/* iWARP places data only through a registration of its own. */
+		/* iWARP places READ data only through an MR. */
 		return wr->num_sge >= 1 && wr->num_sge <= 1 + device->driver->needs_read_canary &&
 		       !device->iwarp;
 	case IB_WR_RDMA_READ_WITH_INV:
