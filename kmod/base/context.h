@@ -44,7 +44,7 @@ struct weft_pin_budget;
 struct weft_sqpoll;
 
 /* The last handle of one kind that was looked up. */
-struct weft_recent {
+struct weft_handle_cache {
 	u32 handle;
 	struct weft_object *object;
 };
@@ -92,7 +92,7 @@ struct weft_context {
 	u32 sq_head;
 	u64 submitted;			/* sq_head, but without wrapping */
 	u64 batch_end;			/* @submitted, once all published entries are taken */
-	struct weft_recent recent[WEFT_KIND_GROUP + 1];	/* by kind */
+	struct weft_handle_cache recent[WEFT_KIND_GROUP + 1];	/* by kind */
 	struct weft_link *link;		/* used last, and polled by waiters */
 	bool link_dirty;		/* @link has work that is not posted yet */
 	u64 next_expiry;

@@ -10,7 +10,7 @@
 
 void weft_counters_init(struct weft_counters *counters)
 {
-	counters->born = ktime_get_ns();
+	counters->created = ktime_get_ns();
 }
 
 static u32 weft_latency_bin(u64 ns)
@@ -121,7 +121,7 @@ void weft_counters_read(const struct weft_counters *counters, struct weft_stats 
 		.bandwidth	= weft_bytes_a_second(min(weft_counters_recent(counters, now),
 							  counters->peak_bytes)),
 		.peak_bandwidth	= weft_bytes_a_second(counters->peak_bytes),
-		.uptime		= now - counters->born,
+		.uptime		= now - counters->created,
 	};
 	memcpy(stats->ops, counters->ops, sizeof(counters->ops));
 	memcpy(stats->bytes, counters->bytes, sizeof(counters->bytes));

@@ -12,7 +12,7 @@ struct weft_request;
 
 /* What a context, an endpoint or a link has done. The containing structure does the locking. */
 struct weft_counters {
-	u64 born;
+	u64 created;
 	u64 ops[WEFT_NR_STAT_TYPES];
 	u64 bytes[WEFT_NR_STAT_TYPES];
 	u64 errors;

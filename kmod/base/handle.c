@@ -110,13 +110,13 @@ struct weft_object *weft_handle_get(struct weft_context *ctx, u32 handle, enum w
 struct weft_object *weft_handle_get_locked(struct weft_context *ctx, u32 handle,
 					   enum weft_kind kind, struct weft_status *status)
 {
-	struct weft_recent *recent = &ctx->recent[kind];
+	struct weft_handle_cache *recent = &ctx->recent[kind];
 
 	lockdep_assert_held(&ctx->lock);
 
 	if (recent->object && recent->handle == handle)
 		return weft_object_get(recent->object);
-	*recent = (struct weft_recent){ handle, weft_handle_get(ctx, handle, kind, status) };
+	*recent = (struct weft_handle_cache){ handle, weft_handle_get(ctx, handle, kind, status) };
 	return recent->object;
 }
 

@@ -16,8 +16,8 @@ enum weft_ucount_type {
 	WEFT_NR_UCOUNTS,
 };
 
-int weft_ucount_add(kuid_t uid, enum weft_ucount_type type, u32 many, struct weft_status *status);
-void weft_ucount_sub(kuid_t uid, enum weft_ucount_type type, u32 many);
+int weft_ucount_add(kuid_t uid, enum weft_ucount_type type, u32 delta, struct weft_status *status);
+void weft_ucount_sub(kuid_t uid, enum weft_ucount_type type, u32 delta);
 
 static inline int weft_ucount_inc(kuid_t uid, enum weft_ucount_type type,
 				  struct weft_status *status)

@@ -45,7 +45,7 @@ static void weft_context_end(struct weft_context *ctx)
 	weft_handles_close(ctx);
 	weft_requests_cancel_all(ctx);
 	weft_context_use_link(ctx, NULL);
-	weft_rdmacg_return(&to_ep_context(ctx)->rdmacg);
+	weft_rdmacg_release(&to_ep_context(ctx)->rdmacg);
 	mutex_unlock(&ctx->lock);
 	cancel_delayed_work_sync(&ctx->expiry);
 }

@@ -16,19 +16,19 @@
 
 static const struct weft_frame_def {
 	int (*handler)(struct weft_endpoint *ep, const void *body, u32 len);
-	bool late;	/* handled even after this side has sent CLOSE */
-	bool answer;	/* a reply to a connect: the only kind valid before the accept */
+	bool after_close;	/* handled even after this side has sent CLOSE */
+	bool reply;	/* a reply to a connect: the only kind valid before the accept */
 } weft_frames[WEFT_NR_FRAME_TYPES] = {
-	[WEFT_FRAME_ACCEPT]		= { weft_on_accept, .answer = true },
-	[WEFT_FRAME_REFUSE]		= { weft_on_refuse, .answer = true },
-	[WEFT_FRAME_CLOSE]		= { weft_on_close, .late = true },
+	[WEFT_FRAME_ACCEPT]		= { weft_on_accept, .reply = true },
+	[WEFT_FRAME_REFUSE]		= { weft_on_refuse, .reply = true },
+	[WEFT_FRAME_CLOSE]		= { weft_on_close, .after_close = true },
 	[WEFT_FRAME_CREDIT]		= { weft_on_credit },
 	[WEFT_FRAME_MESSAGE]		= { weft_on_message },
 	[WEFT_FRAME_IMMEDIATE]		= { weft_on_immediate },
 	[WEFT_FRAME_RTS]		= { weft_on_rts },
-	[WEFT_FRAME_CTS]		= { weft_on_cts, .late = true },
+	[WEFT_FRAME_CTS]		= { weft_on_cts, .after_close = true },
 	[WEFT_FRAME_FIN]		= { weft_on_fin },
-	[WEFT_FRAME_STOP]		= { weft_on_stop, .late = true },
+	[WEFT_FRAME_STOP]		= { weft_on_stop, .after_close = true },
 	[WEFT_FRAME_ABORT]		= { weft_on_abort },
 	[WEFT_FRAME_ABORTED]		= { weft_on_aborted },
 	[WEFT_FRAME_IMPORT]		= { weft_on_import },
@@ -37,7 +37,7 @@ static const struct weft_frame_def {
 	[WEFT_FRAME_RELEASE]		= { weft_on_release },
 	[WEFT_FRAME_ATOMIC]		= { weft_on_atomic },
 	[WEFT_FRAME_RPC_REPLY]		= { weft_on_rpc_reply },
-	[WEFT_FRAME_TRUNCATE]		= { weft_on_truncate, .late = true },
+	[WEFT_FRAME_TRUNCATE]		= { weft_on_truncate, .after_close = true },
 	[WEFT_FRAME_LOOKUP]		= { weft_on_lookup },
 	[WEFT_FRAME_ALLOC]		= { weft_on_alloc },
 	[WEFT_FRAME_DENY]		= { weft_on_deny },
@@ -49,8 +49,8 @@ static const struct weft_frame_def {
 	[WEFT_FRAME_PROGRESS_QUERY]	= { weft_on_progress_query },
 	[WEFT_FRAME_PROGRESS]		= { weft_on_progress },
 	[WEFT_FRAME_LEAVE]		= { weft_on_leave },
-	[WEFT_FRAME_CHALLENGE]		= { weft_on_challenge, .answer = true },
-	[WEFT_FRAME_ADMIT]		= { weft_on_admit, .answer = true },
+	[WEFT_FRAME_CHALLENGE]		= { weft_on_challenge, .reply = true },
+	[WEFT_FRAME_ADMIT]		= { weft_on_admit, .reply = true },
 	[WEFT_FRAME_FIRST_BURST]	= { weft_on_first_burst },
 	[WEFT_FRAME_DEFER]		= { weft_on_defer },
 	[WEFT_FRAME_FETCH]		= { weft_on_fetch },
@@ -72,10 +72,10 @@ static int weft_endpoint_dispatch(struct weft_endpoint *ep, const struct weft_fr
 	if (!ep || ep->peer_gone)
 		return -EPROTO;
 	def = &weft_frames[array_index_nospec(frame->type, WEFT_NR_FRAME_TYPES)];
-	if (ep->peer_id ? def->answer : !ep->asked || !def->answer)
+	if (ep->peer_id ? def->reply : !ep->sent_connect || !def->reply)
 		return -EPROTO;
 	/* Drop frames that crossed our CLOSE. The peer's CLOSE will finish what they concern. */
-	if (ep->ended.reason && !def->late && !def->answer)
+	if (ep->ended.reason && !def->after_close && !def->reply)
 		return 0;
 
 	err = def->handler(ep, frame->body, le16_to_cpu(frame->len));

@@ -17,7 +17,7 @@ static int __init weft_init(void)
 	weft_wq = alloc_workqueue("weft", WQ_UNBOUND, 0);
 	if (!weft_wq)
 		return err;
-	weft_mm_work_wq = alloc_workqueue("weft_chore", WQ_UNBOUND, 0);
+	weft_mm_work_wq = alloc_workqueue("weft_mm_work", WQ_UNBOUND, 0);
 	if (!weft_mm_work_wq)
 		goto destroy_wq;
 

@@ -46,14 +46,14 @@ static int weft_waiter_wake(struct wait_queue_entry *entry, unsigned int mode, i
 
 static void weft_waiter_spin(const struct weft_waiter *waiter)
 {
-	static const u8 eagerness[] = {
+	static const u8 factor[] = {
 		[WEFT_CLASS_BEST_EFFORT]	= 1,
 		[WEFT_CLASS_LOW_LATENCY]	= 10,
 		[WEFT_CLASS_HIGH_BANDWIDTH]	= 0,
 		[WEFT_CLASS_REAL_TIME]		= 10,
 	};
 	u64 end = local_clock() + (u64)READ_ONCE(busy_poll_us) * NSEC_PER_USEC *
-				  eagerness[waiter->ctx->service_class];
+				  factor[waiter->ctx->service_class];
 
 	while (!weft_waiter_done(waiter) && !weft_cpu_wanted() && !signal_pending(current) &&
 	       local_clock() < end) {

@@ -23,7 +23,7 @@ static const u32 weft_credit_limit[WEFT_NR_CREDITS] = {
  * saved up until the longest eager message fits. Otherwise short messages would take each
  * credit as it came and starve a longer one, whatever its priority.
  */
-static u32 weft_credit_least(const struct weft_endpoint *ep, enum weft_credit kind)
+static u32 weft_credit_min(const struct weft_endpoint *ep, enum weft_credit kind)
 {
 	int waiting = 0;
 
@@ -38,7 +38,7 @@ enum weft_xmit weft_credit_spend(struct weft_endpoint *ep, enum weft_credit kind
 {
 	u32 left = ep->credits[kind].left;
 
-	if (left < WEFT_MAX_EAGER_COST && left < max(cost, weft_credit_least(ep, kind)))
+	if (left < WEFT_MAX_EAGER_COST && left < max(cost, weft_credit_min(ep, kind)))
 		return WEFT_XMIT_WAIT;
 	if (!weft_frame_room(ep->link))
 		return WEFT_XMIT_BUSY;

@@ -74,7 +74,7 @@ void weft_endpoint_advance(struct weft_endpoint *ep)
 			       ep->exiting ? WEFT_R_PEER_EXITED : WEFT_R_PEER_CLOSED, 0);
 		weft_watchdog_arm(ep->link, &ep->watchdog);
 	}
-	if (ep->peer_gone || !(ep->peer_id || ep->asked))
+	if (ep->peer_gone || !(ep->peer_id || ep->sent_connect))
 		weft_endpoint_detach(ep);
 }
 

@@ -53,7 +53,7 @@ struct weft_kernel_ep_type {
 	void (*ended)(struct weft_kernel_ep *kep, u64 finished, const struct weft_status *cause);
 	/* progress() gives our answer to a PROGRESS_QUERY; heard() receives the peer's answer. */
 	u64 (*progress)(struct weft_kernel_ep *kep);
-	void (*heard)(struct weft_kernel_ep *kep, u64 progress);
+	void (*on_progress)(struct weft_kernel_ep *kep, u64 progress);
 };
 
 struct weft_kernel_ep {
@@ -92,12 +92,12 @@ struct weft_endpoint {
 	struct weft_op *connect;
 	struct weft_auth *auth;		/* set during a connect with a pre-shared key */
 	u8 reconnects;
-	bool asked;			/* CONNECT, JOIN or AUTH_INIT has been sent */
+	bool sent_connect;		/* CONNECT, JOIN or AUTH_INIT has been sent */
 	bool matching;			/* receives may match what arrives */
 	bool exiting;
 	bool sent_close;
 	bool peer_gone;			/* the peer sends no more and accesses no memory */
-	bool spent;			/* the peer is gone and left nothing to receive */
+	bool drained;			/* the peer is gone and left nothing to receive */
 	struct weft_status ended;
 	struct weft_watchdog watchdog;
 

@@ -93,7 +93,7 @@ struct weft_op {
 	bool started;
 	bool took_effect;
 	bool burst_sent;
-	bool notified;			/* its ABORT frame has been queued */
+	bool sent_abort;		/* its ABORT frame has been queued */
 	bool done;
 };
 

@@ -113,7 +113,7 @@ void weft_sched_wake_transfers(struct weft_endpoint *ep)
 		weft_sched_wake_item(item);
 }
 
-static void weft_item_rank(struct weft_tx_item *item, struct weft_endpoint *ep, u8 priority,
+static void weft_item_init(struct weft_tx_item *item, struct weft_endpoint *ep, u8 priority,
 			   u64 deadline)
 {
 	item->ep = ep;
@@ -140,14 +140,14 @@ static void weft_item_enter(struct weft_tx_item *item, enum weft_queue queue,
 void weft_sched_add(struct weft_endpoint *ep, enum weft_queue queue, struct weft_tx_item *item,
 		    enum weft_xmit (*xmit)(struct weft_tx_item *item))
 {
-	weft_item_rank(item, ep, WEFT_PRIORITY_NORMAL, 0);
+	weft_item_init(item, ep, WEFT_PRIORITY_NORMAL, 0);
 	weft_item_enter(item, queue, &ep->flows[queue][WEFT_PRIORITY_NORMAL - 1], xmit);
 }
 
 /* Queue @op for the xmit function of its type, outside any flow. */
 void weft_op_queue_unordered(struct weft_op *op, enum weft_queue queue)
 {
-	weft_item_rank(&op->item, op->ep, op->req.sqe.priority, op->req.sqe.deadline);
+	weft_item_init(&op->item, op->ep, op->req.sqe.priority, op->req.sqe.deadline);
 	weft_item_enter(&op->item, queue, &op->ep->unordered, op->type->xmit);
 }
 
@@ -166,7 +166,7 @@ void weft_op_queue(struct weft_op *op, enum weft_queue queue,
 		weft_op_queue_unordered(op, queue);
 		return;
 	}
-	weft_item_rank(&op->item, op->ep, sqe->priority, sqe->deadline);
+	weft_item_init(&op->item, op->ep, sqe->priority, sqe->deadline);
 	weft_item_enter(&op->item, queue, &op->ep->flows[queue][flow], xmit);
 }
 

@@ -15,7 +15,7 @@
 #include "base/compat.h"
 #include "region.h"
 
-#define WEFT_FENCE_TIMEOUT	(10 * HZ)
+#define WEFT_RESV_TIMEOUT	(10 * HZ)
 
 WEFT_IMPORT_DMA_BUF;
 
@@ -76,7 +76,7 @@ static int weft_attachment_list(const struct weft_region *region, struct sg_tabl
 
 	/* The exporter may still be moving the buffer to its pinned location. */
 	if (dma_resv_wait_timeout(region->dmabuf->resv, DMA_RESV_USAGE_KERNEL, false,
-				  WEFT_FENCE_TIMEOUT) <= 0)
+				  WEFT_RESV_TIMEOUT) <= 0)
 		return -ETIMEDOUT;
 	/* Not with the page iterator, which miscounts entries that start within a huge page. */
 	for_each_sgtable_dma_sg(table, sg, i) {

@@ -11,7 +11,7 @@
 #define WEFT_SAMPLE_TIME	(2 * NSEC_PER_MSEC)
 #define WEFT_SAMPLE_BYTES	SZ_1M
 #define WEFT_LONG_SAMPLE	(100 * NSEC_PER_MSEC)
-#define WEFT_DELAY_LASTS	NSEC_PER_SEC
+#define WEFT_DELAY_TTL		NSEC_PER_SEC
 /* A first chunk may wait for anything, and too long a delay would defeat low-latency mode. */
 #define WEFT_FIRST_DELAY	NSEC_PER_MSEC
 #define WEFT_FIRST_GUESS	SZ_16M
@@ -37,7 +37,7 @@ static void weft_rate_est_advance(struct weft_rate_est *est, u64 now)
 	est->counted = max(est->counted, now);
 }
 
-static u64 weft_blend(u64 estimate, u64 sample)
+static u64 weft_ewma(u64 estimate, u64 sample)
 {
 	return estimate ? (3 * estimate + sample) / 4 : sample;
 }
@@ -93,7 +93,7 @@ void weft_rate_est_time(struct weft_rate_est *est, u32 len, u64 began, u64 now)
 	else if (sample < est->delay)
 		est->delay = (est->delay + 3 * sample) / 4;
 	else if (est->alone)
-		est->delay = weft_blend(est->delay, min(sample, 13 * est->delay));
+		est->delay = weft_ewma(est->delay, min(sample, 13 * est->delay));
 	if (est->alone)
 		est->untimed = 0;
 }
@@ -101,7 +101,7 @@ void weft_rate_est_time(struct weft_rate_est *est, u32 len, u64 began, u64 now)
 /* Whether it is time to measure the delay again. That costs two round trips. */
 bool weft_rate_est_stale(const struct weft_rate_est *est)
 {
-	return est->untimed > WEFT_DELAY_LASTS + 32 * est->delay;
+	return est->untimed > WEFT_DELAY_TTL + 32 * est->delay;
 }
 
 /* About how long until a further chunk would have completed. */

@@ -152,7 +152,7 @@ static struct weft_rq_node *weft_min_share_first(const struct weft_runqueue *rq,
 }
 
 /* @other, if there is one, is picked if enough is owed. Otherwise the pick adds to the debt. */
-static void weft_pick_weigh(struct weft_rq_choice *pick, unsigned int min_share, s32 owed,
+static void weft_pick_apply(struct weft_rq_choice *pick, unsigned int min_share, s32 owed,
 			    struct weft_rq_node *other)
 {
 	if (other && owed >= WEFT_BURST) {
@@ -167,7 +167,7 @@ static void weft_pick_min_shares(struct weft_rq_choice *pick, const struct weft_
 				 const struct weft_rq_node *best)
 {
 	for (int i = 0; i < WEFT_NR_MIN_SHARES; i++) {
-		weft_pick_weigh(pick, i, rq->owed[i], weft_min_share_first(rq, i, best));
+		weft_pick_apply(pick, i, rq->owed[i], weft_min_share_first(rq, i, best));
 		if (pick->repays) {
 			pick->owes = 0;
 			pick->vtime = i;
@@ -192,7 +192,7 @@ bool weft_rq_pick(const struct weft_runqueue *rq, struct weft_rq_choice *pick)
 
 	pick->entity = pick->node->entity;
 	oldest = list_first_entry(&pick->entity->by_age, struct weft_rq_node, by_age);
-	weft_pick_weigh(pick, WEFT_MIN_SHARE_OWN, pick->entity->owed,
+	weft_pick_apply(pick, WEFT_MIN_SHARE_OWN, pick->entity->owed,
 			weft_outranks(pick->node, oldest) ? oldest : NULL);
 	return true;
 }

@@ -23,8 +23,8 @@ static void weft_payload_clear(struct weft_region *scratch, u32 len)
 		memzero_page(scratch->pages[PFN_DOWN(at)], 0, min_t(u32, end - at, PAGE_SIZE));
 }
 
-/* Fill in the count check if @cast, or else verify it. Both need a contiguous copy. */
-static int weft_agree_counts(struct weft_engine *engine, bool cast, struct weft_status *status)
+/* Fill in the count check if @fill, or else verify it. Both need a contiguous copy. */
+static int weft_agree_counts(struct weft_engine *engine, bool fill, struct weft_status *status)
 {
 	u32 len = engine->piggyback.len, sender, receiver;
 	struct weft_region *accum = engine->channels->accum;
@@ -32,10 +32,10 @@ static int weft_agree_counts(struct weft_engine *engine, bool cast, struct weft_
 
 	if (!sums)
 		return weft_fail(status, WEFT_R_NO_MEMORY);
-	if (cast)
+	if (fill)
 		weft_count_check_fill(sums, &engine->plan);
-	weft_region_copy(accum, WEFT_AGREE_HDR_SIZE, sums, len, cast);
-	if (!cast && !weft_count_check_verify(sums, engine->plan.layout->size, &sender, &receiver))
+	weft_region_copy(accum, WEFT_AGREE_HDR_SIZE, sums, len, fill);
+	if (!fill && !weft_count_check_verify(sums, engine->plan.layout->size, &sender, &receiver))
 		weft_fail(status, WEFT_R_COUNTS, sender, receiver);
 	kvfree(sums);
 	return status->error;

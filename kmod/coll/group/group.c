@@ -75,7 +75,7 @@ static void weft_member_ended(struct weft_kernel_ep *kep, u64 finished,
 static const struct weft_kernel_ep_type weft_member_type = {
 	.ended		= weft_member_ended,
 	.progress	= weft_progress_answer,
-	.heard		= weft_progress_heard,
+	.on_progress	= weft_progress_heard,
 };
 
 static bool weft_group_close(struct weft_object *object, struct weft_request *req)

@@ -10,11 +10,11 @@
 #ifndef WEFT_GROUP_H
 #define WEFT_GROUP_H
 
-#include "coll/plan/agree_hdr.h"
 #include "coll.h"
+#include "coll/plan/agree_hdr.h"
+#include "coll/plan/plan.h"
 #include "coll/reduce/reduce.h"
 #include "kernel_ep.h"
-#include "coll/plan/plan.h"
 
 struct weft_group;
 

@@ -40,7 +40,7 @@ struct weft_tensor {
 	u32 blocks;			/* zero if this rank has no such buffer */
 };
 
-static int weft_collective_check_choices(struct weft_request *req, u8 shape, u32 size)
+static int weft_collective_check_args(struct weft_request *req, u8 shape, u32 size)
 {
 	const struct weft_sqe *sqe = &req->sqe;
 
@@ -74,7 +74,7 @@ static int weft_tensor_fits(struct weft_collective *coll, const struct weft_tens
 }
 
 /* Saturates, so that an overflow matches no buffer's length. */
-static u64 weft_times(u64 a, u64 b)
+static u64 weft_mul_sat(u64 a, u64 b)
 {
 	return check_mul_overflow(a, b, &a) ? U64_MAX : a;
 }
@@ -88,8 +88,8 @@ static int weft_collective_count(struct weft_collective *coll, const struct weft
 	struct weft_plan *plan = &coll->plan;
 
 	plan->count = div_u64(by->buf.len, by->blocks * plan->width);
-	return weft_tensor_fits(coll, in, weft_times(plan->count, in->blocks * plan->width)) ?:
-	       weft_tensor_fits(coll, out, weft_times(plan->count, out->blocks * plan->width));
+	return weft_tensor_fits(coll, in, weft_mul_sat(plan->count, in->blocks * plan->width)) ?:
+	       weft_tensor_fits(coll, out, weft_mul_sat(plan->count, out->blocks * plan->width));
 }
 
 /* Turn the element counts at @pointer into the byte offset of each block. */
@@ -102,7 +102,7 @@ static int weft_collective_starts(struct weft_collective *coll, u64 pointer, u64
 		return weft_fail(&coll->req.status, WEFT_R_FAULT, pointer, len);
 	starts[0] = 0;
 	for (u32 i = 1; i <= tensor->blocks; i++) {
-		if (check_add_overflow(starts[i - 1], weft_times(starts[i], coll->plan.width),
+		if (check_add_overflow(starts[i - 1], weft_mul_sat(starts[i], coll->plan.width),
 				       &starts[i]))
 			starts[i] = U64_MAX;
 	}
@@ -171,7 +171,7 @@ static int weft_collective_prepare(struct weft_collective *coll)
 	struct weft_tensor in, out;
 	bool unchanged;
 
-	if (weft_collective_check_choices(&coll->req, shape, plan->layout->size))
+	if (weft_collective_check_args(&coll->req, shape, plan->layout->size))
 		return coll->req.status.error;
 	plan->width = weft_widths[sqe->type];
 	plan->widen = weft_widening(sqe->type, sqe->reduction);

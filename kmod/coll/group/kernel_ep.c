@@ -106,7 +106,7 @@ int weft_on_progress(struct weft_endpoint *ep, const void *body, u32 len)
 	const struct weft_wire_note *note = body;
 
 	if (ep->kep)
-		ep->kep->type->heard(ep->kep, le64_to_cpu(note->value));
+		ep->kep->type->on_progress(ep->kep, le64_to_cpu(note->value));
 	return 0;
 }
 

@@ -66,5 +66,5 @@ void weft_fpu_end(void)
 }
 
 #else
-#error "weft's reduction loops need x86-64 or little-endian arm64"
+#error "weft's reduction kernels need x86-64 or little-endian arm64"
 #endif

@@ -69,7 +69,7 @@ static u32 weft_addr_adv_port(const struct weft_addr_adv *adv, const struct in6_
 }
 
 /* Prefer the address family that the link was made with, which is known to work. */
-static int weft_pair_merit(const struct weft_link *link, const struct in6_addr *own,
+static int weft_pair_score(const struct weft_link *link, const struct in6_addr *own,
 			   const struct in6_addr *far)
 {
 	int nearness = weft_address_nearness(own, far);
@@ -83,7 +83,7 @@ static bool weft_addr_adv_pair(struct weft_link *link)
 	const struct weft_addr_adv *far = link->peer_adv;
 	struct weft_node_address source = {}, peer = {};
 	u32 own_taken = 0, far_taken = 0;
-	int best = 0, merit;
+	int best = 0, score;
 
 	for (int i = 0; i < WEFT_MAX_RAILS; i++) {
 		if (!link->rails[i].used)
@@ -97,11 +97,11 @@ static bool weft_addr_adv_pair(struct weft_link *link)
 		    le32_to_cpu(weft_own_adv.addresses[i].port) >> 24 != link->driver)
 			continue;
 		for (u32 j = 0; j < far->count; j++) {
-			merit = weft_pair_merit(link, &weft_own_adv.addresses[i].ip,
+			score = weft_pair_score(link, &weft_own_adv.addresses[i].ip,
 						&far->addresses[j].ip);
-			if (merit <= best || far_taken & BIT(j))
+			if (score <= best || far_taken & BIT(j))
 				continue;
-			best = merit;
+			best = score;
 			source.ip = weft_own_adv.addresses[i].ip;
 			peer.ip = far->addresses[j].ip;
 		}
@@ -110,7 +110,7 @@ static bool weft_addr_adv_pair(struct weft_link *link)
 }
 
 /* Whether this side adds rails. Not with a link-local address, whose ports are unknown. */
-static bool weft_link_spreads(const struct weft_link *link)
+static bool weft_link_adds_rails(const struct weft_link *link)
 {
 	return link->initiator && !link->bound_dev[0] && !link->address.scope_id &&
 	       link->peer_incarnation != weft_incarnation;
@@ -163,7 +163,7 @@ int weft_on_addresses(struct weft_link *link, const void *body, u32 len)
 
 	if (link->loopback)
 		return -EPROTO;
-	if (!weft_link_spreads(link))
+	if (!weft_link_adds_rails(link))
 		return 0;
 	/* Without the memory, the link makes do with the rails that it has. */
 	far = far ?: kmalloc(sizeof(*far), GFP_KERNEL);

@@ -28,11 +28,11 @@ static void weft_conn_release(struct weft_conn *conn)
 	wake_up(&link->event_wait);
 }
 
-static void weft_send_dropped(struct weft_link *link, u32 id, bool ask)
+static void weft_send_dropped(struct weft_link *link, u32 id, bool want_reply)
 {
 	struct weft_wire_pair *pair = weft_frame_add(link, WEFT_FRAME_DROPPED, 0, sizeof(*pair));
 
-	*pair = (struct weft_wire_pair){ cpu_to_le32(id), cpu_to_le32(ask) };
+	*pair = (struct weft_wire_pair){ cpu_to_le32(id), cpu_to_le32(want_reply) };
 }
 
 int weft_on_dropped(struct weft_link *link, const struct weft_wire_pair *dropped)

@@ -135,7 +135,7 @@ adopt:
 }
 
 /* A node that connects to itself has both links. The parity of the connection id tells which. */
-static bool weft_link_knows(const struct weft_link *link, const struct weft_cm_data *cm_data)
+static bool weft_link_matches(const struct weft_link *link, const struct weft_cm_data *cm_data)
 {
 	return !link->loopback && !weft_link_failed(link) &&
 	       link->peer_incarnation == le64_to_cpu(cm_data->incarnation) &&
@@ -149,7 +149,7 @@ static enum weft_refusal weft_link_to_resume(const struct weft_cm_data *cm_data,
 	struct weft_link *link;
 
 	list_for_each_entry(link, &weft_links, node) {
-		if (!weft_link_knows(link, cm_data))
+		if (!weft_link_matches(link, cm_data))
 			continue;
 		if (weft_conn_find(link, le32_to_cpu(cm_data->conn)))
 			return WEFT_REFUSE_MALFORMED;
@@ -182,7 +182,7 @@ static enum weft_refusal weft_conn_for_next_qp(const struct weft_cm_data *cm_dat
 	struct weft_conn *conn;
 
 	list_for_each_entry(link, &weft_links, node) {
-		if (!weft_link_knows(link, cm_data))
+		if (!weft_link_matches(link, cm_data))
 			continue;
 		conn = weft_conn_find(link, le32_to_cpu(cm_data->conn));
 		if (conn && !weft_conn_failed(conn) && !conn->conn_req.id &&
@@ -215,7 +215,7 @@ static enum weft_refusal weft_conn_req_hand_over(const struct weft_conn_req *con
 	return refusal;
 }
 
-static enum weft_refusal weft_call_back_answer(const struct weft_cm_data *cm_data)
+static enum weft_refusal weft_callback_reply(const struct weft_cm_data *cm_data)
 {
 	enum weft_refusal answer = WEFT_REFUSE_UNKNOWN;
 	struct weft_link *link;
@@ -234,7 +234,7 @@ static enum weft_refusal weft_conn_req_take(const struct weft_conn_req *conn_req
 					    struct weft_cm_data *reply)
 {
 	if (conn_req->cm_data.resume == WEFT_CALL_BACK)
-		return weft_call_back_answer(&conn_req->cm_data);
+		return weft_callback_reply(&conn_req->cm_data);
 	return weft_mtu_check(conn_req->id, &conn_req->cm_data, reply) ?:
 	       weft_conn_req_hand_over(conn_req);
 }

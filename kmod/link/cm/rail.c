@@ -180,7 +180,7 @@ void weft_rail_conn_lost(struct weft_conn *conn)
  * Whether a reject means that nobody listens. InfiniBand and siw say so. iWARP hardware
  * reports a reset, which may also be transient.
  */
-static bool weft_nobody_there(const struct weft_rail *rail, int code)
+static bool weft_no_listener(const struct weft_rail *rail, int code)
 {
 	return code == IB_CM_REJ_INVALID_SERVICE_ID || code == -ECONNREFUSED ||
 	       (code == -ECONNRESET && rail->failures == WEFT_RECONNECTS);
@@ -221,7 +221,7 @@ static void weft_initial_connect_failed(struct weft_conn *conn, u8 refusal)
 	} else if (refusal == WEFT_REFUSE_VERSION) {
 		weft_link_fail(link, WEFT_R_PEER_VERSION, le16_to_cpu(result->reply.version));
 	} else if (conn->error == -ECONNREFUSED ||
-		   (rejected && !refusal && weft_nobody_there(conn->rail, result->code))) {
+		   (rejected && !refusal && weft_no_listener(conn->rail, result->code))) {
 		weft_link_fail(link, WEFT_R_NO_LISTENER, weft_port);
 	} else if (conn->stage != WEFT_STAGE_HANDSHAKE ||
 		   result->reached == RDMA_CM_EVENT_UNREACHABLE ||
@@ -243,18 +243,18 @@ static void weft_reconnect_failed(struct weft_conn *conn, u8 refusal)
 	struct weft_rail *rail = conn->rail;
 	bool no_listener = result->reached == RDMA_CM_EVENT_REJECTED &&
 			   result->code == IB_CM_REJ_INVALID_SERVICE_ID;
-	bool stranger = (refusal == WEFT_REFUSE_UNKNOWN || refusal == WEFT_REFUSE_VERSION) &&
-			le64_to_cpu(result->reply.incarnation) != link->peer_incarnation;
+	bool other_node = (refusal == WEFT_REFUSE_UNKNOWN || refusal == WEFT_REFUSE_VERSION) &&
+			  le64_to_cpu(result->reply.incarnation) != link->peer_incarnation;
 
 	weft_rail_count_failure(rail);
 	rail->no_listener_count = no_listener ?
 				  min(rail->no_listener_count + 1, WEFT_MAX_NO_LISTENER) : 0;
-	if (rail == link->rails && stranger)
+	if (rail == link->rails && other_node)
 		weft_link_lose_address(link);
 	/* A rail that never connected may just lead to some other node. */
 	if (!rail->was_connected || weft_conns_responsive(link))
 		return;
-	if (stranger)
+	if (other_node)
 		weft_link_fail(link, WEFT_R_PEER_RESTARTED, 0);
 	else if (refusal == WEFT_REFUSE_UNKNOWN || rail->no_listener_count == WEFT_MAX_NO_LISTENER)
 		weft_link_fail(link, WEFT_R_DISCONNECTED, 0);

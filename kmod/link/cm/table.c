@@ -95,16 +95,16 @@ static bool weft_link_serves(const struct weft_link *link, const struct weft_rou
 /* Prefer the newest established link: an older one may lead to a node that has rebooted. */
 static struct weft_link *weft_link_find(const struct weft_route *route)
 {
-	struct weft_link *link, *coming = NULL;
+	struct weft_link *link, *pending = NULL;
 
 	list_for_each_entry(link, &weft_links, node) {
 		if (!weft_link_serves(link, route))
 			continue;
 		if (link->established)
 			return link;
-		coming = link;
+		pending = link;
 	}
-	return coming;
+	return pending;
 }
 
 static int weft_link_init_loopback(struct weft_link *link, struct weft_context *ctx,
@@ -173,7 +173,6 @@ static struct weft_link *weft_link_create(const struct weft_route *route,
 	if (published)
 		return weft_link_get(link);
 
-	weft_link_post(link);
 	weft_link_unlock(link);
 	kvfree(link->conns[0]);
 	weft_link_release(link);
@@ -203,7 +202,6 @@ struct weft_link *weft_link_find_or_create(const struct weft_route *route,
 			weft_link_may_connect(link, route->ctx->uid);
 			return link;
 		}
-		weft_link_post(link);
 		weft_link_unlock(link);
 		weft_link_put(link);
 	}
@@ -233,7 +231,7 @@ static void weft_links_destroy_queues(void)
 int weft_links_init(const struct weft_link_handlers *handlers)
 {
 	static const char *const names[WEFT_NR_WQS] = {
-		"teardown", "rail", "dial", "answer", "redial", "reanswer", "copy", "poll",
+		"teardown", "conn", "connect", "accept", "reconnect", "reaccept", "copy", "poll",
 	};
 	int err = 0;
 

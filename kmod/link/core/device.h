@@ -90,7 +90,7 @@ int weft_devices_describe(struct weft_device_arg *info);
 
 #ifdef CONFIG_CGROUP_RDMA
 int weft_rdmacg_set(struct hlist_head *rdmacg, u64 len, struct weft_status *status);
-void weft_rdmacg_return(struct hlist_head *rdmacg);
+void weft_rdmacg_release(struct hlist_head *rdmacg);
 void weft_rdmacg_add_device(struct weft_device *device);
 void weft_rdmacg_drop_device(struct weft_device *device);
 #else
@@ -100,7 +100,7 @@ static inline int weft_rdmacg_set(struct hlist_head *rdmacg, u64 len,
 	return 0;
 }
 
-static inline void weft_rdmacg_return(struct hlist_head *rdmacg) {}
+static inline void weft_rdmacg_release(struct hlist_head *rdmacg) {}
 static inline void weft_rdmacg_add_device(struct weft_device *device) {}
 static inline void weft_rdmacg_drop_device(struct weft_device *device) {}
 #endif

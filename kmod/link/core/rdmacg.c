@@ -123,7 +123,7 @@ int weft_rdmacg_set(struct hlist_head *rdmacg, u64 len, struct weft_status *stat
 	return err;
 }
 
-void weft_rdmacg_return(struct hlist_head *rdmacg)
+void weft_rdmacg_release(struct hlist_head *rdmacg)
 {
 	if (hlist_empty(rdmacg))
 		return;

@@ -11,7 +11,7 @@
 #include "queues.h"
 
 #define WEFT_SPARE_MRS		(2 * WEFT_MAX_CTS)
-#define WEFT_SPEED_LASTS	(4 * HZ)
+#define WEFT_SPEED_TTL		(4 * HZ)
 
 /* Returns whether the driver has destroyed the registration. */
 static bool weft_mr_deregister(struct weft_mr *mr)
@@ -173,7 +173,7 @@ u32 weft_mr_room(const struct weft_conn *conn)
 
 static bool weft_conn_speed_known(const struct weft_conn *conn)
 {
-	return conn->peer_speed && time_before(jiffies, conn->peer_speed_at + WEFT_SPEED_LASTS);
+	return conn->peer_speed && time_before(jiffies, conn->peer_speed_at + WEFT_SPEED_TTL);
 }
 
 /*

@@ -43,12 +43,12 @@ void weft_link_post(struct weft_link *link)
 	weft_handlers->tx_run(link);
 	weft_packets_send(link, true);
 	weft_for_each_conn(conn, link, link->conns_up) {
-		weft_packet_catch_up(conn);
+		weft_packet_send_owed(conn);
 		weft_arbiter_yield(conn);
 	}
 }
 
-static void weft_conn_take(struct weft_conn *conn, const struct ib_wc *wc)
+static void weft_conn_handle_wc(struct weft_conn *conn, const struct ib_wc *wc)
 {
 	/* The invalidation has happened, whatever becomes of the packet. */
 	if (wc->status == IB_WC_SUCCESS && wc->wr_id == WEFT_WR_RECEIVE &&
@@ -80,7 +80,7 @@ bool weft_conn_poll(struct weft_conn *conn)
 	for (int round = 0; round < WEFT_POLL_ROUNDS && count == WEFT_POLL_BATCH; round++) {
 		count = ib_poll_cq(conn->cq, WEFT_POLL_BATCH, link->wc);
 		for (int i = 0; i < count; i++)
-			weft_conn_take(conn, &link->wc[i]);
+			weft_conn_handle_wc(conn, &link->wc[i]);
 	}
 	if (count < 0)
 		weft_conn_fail(conn, WEFT_R_QP_ERROR);

@@ -29,7 +29,7 @@ bool weft_packet_loopback(struct weft_link *link);
 void weft_packets_free(struct weft_link *link);
 
 /* Send the ack request, ack or credits that no packet with frames has carried. */
-static inline void weft_packet_catch_up(struct weft_conn *conn)
+static inline void weft_packet_send_owed(struct weft_conn *conn)
 {
 	if (conn->must_request_ack || conn->must_ack || conn->credits_owed >= WEFT_LINK_CREDITS / 2)
 		weft_packet_send_empty(conn, 0);
@@ -56,8 +56,8 @@ void weft_chunks_confirm(struct weft_conn *conn, bool ok);
 /* poll.c */
 void weft_cq_event(struct ib_cq *cq, void *context);
 bool weft_conn_poll(struct weft_conn *conn);
-void weft_link_poll_work(struct work_struct *send_req);
-void weft_link_poll_timeout(struct work_struct *send_req);
+void weft_link_poll_work(struct work_struct *work);
+void weft_link_poll_timeout(struct work_struct *work);
 
 /* loopback.c */
 struct weft_mr *weft_loopback_mr(struct weft_link *link, struct weft_context *owner);

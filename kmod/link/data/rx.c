@@ -89,7 +89,7 @@ void weft_frames_take(struct weft_conn *conn, u64 number, const void *at, const 
 	}
 }
 
-static bool weft_packet_in_turn(const struct weft_conn *conn, u64 seq)
+static bool weft_packet_in_order(const struct weft_conn *conn, u64 seq)
 {
 	return conn->next_frame ? seq == conn->next_frame : seq <= conn->link->frames_received;
 }
@@ -135,7 +135,7 @@ static bool weft_packet_check(struct weft_conn *conn, const struct ib_wc *wc,
 	/* A WRITE with immediate data also uses up a receive, and leaves it unwritten. */
 	if (wc->opcode != IB_WC_RECV || !weft_packet_valid(header, wc->byte_len))
 		return false;
-	if (wc->byte_len > sizeof(*header) && !weft_packet_in_turn(conn, le64_to_cpu(header->seq)))
+	if (wc->byte_len > sizeof(*header) && !weft_packet_in_order(conn, le64_to_cpu(header->seq)))
 		return false;
 	/* A duplicate that came over another connection may have retired the MR already. */
 	return !(wc->wc_flags & IB_WC_WITH_INVALIDATE) ||

@@ -80,18 +80,18 @@ static u32 weft_bytes_in(const struct weft_rate_est *est, u64 time)
 static struct weft_pacing weft_pacing_adapt(const struct weft_conn *conn)
 {
 	const struct weft_arbiter *arbiter = &conn->device->arbiter;
-	const struct weft_rate_est *rail = &conn->rail->est;
+	const struct weft_rate_est *est = &conn->rail->est;
 	bool low_latency = time_before(jiffies, READ_ONCE(arbiter->urgent_until));
-	u64 time = 2 * rail->delay + (low_latency ? 0 : WEFT_SLACK);
-	u32 chunk = weft_bytes_in(rail, WEFT_SLACK / 4);
+	u64 time = 2 * est->delay + (low_latency ? 0 : WEFT_SLACK);
+	u32 chunk = weft_bytes_in(est, WEFT_SLACK / 4);
 
 	chunk = rounddown_pow_of_two(clamp_t(u32, chunk, WEFT_MIN_CHUNK, WEFT_MAX_CHUNK));
 	if (low_latency)
-		chunk = min_t(u32, chunk, max_t(u32, PAGE_ALIGN(weft_bytes_in(rail, time / 4)),
+		chunk = min_t(u32, chunk, max_t(u32, PAGE_ALIGN(weft_bytes_in(est, time / 4)),
 						WEFT_LOW_LATENCY_CHUNK));
 	return (struct weft_pacing){
 		.chunk		= chunk,
-		.window		= max(weft_bytes_in(rail, time + time / 2), 2 * chunk),
+		.window		= max(weft_bytes_in(est, time + time / 2), 2 * chunk),
 		.arbiter	= max(weft_bytes_in(&arbiter->est, time), 2 * chunk),
 		.bursts		= !low_latency,
 		.one_qp		= low_latency,

@@ -121,8 +121,8 @@ void weft_auth_begin(struct weft_auth *auth, struct weft_wire_auth_init *auth_in
 }
 
 /* Answer a CHALLENGE with the PROOF. */
-int weft_auth_answer(struct weft_auth *auth, struct weft_link *link,
-		     const struct weft_wire_challenge *challenge, struct weft_status *status)
+int weft_auth_prove(struct weft_auth *auth, struct weft_link *link,
+		    const struct weft_wire_challenge *challenge, struct weft_status *status)
 {
 	struct weft_wire_transcript *transcript = &auth->transcript;
 	struct weft_wire_proof proof = { transcript->auth_init, link->address.ip };
@@ -190,10 +190,10 @@ static bool weft_proof_is_for_us(const struct weft_link *link, const struct in6_
 
 /*
  * Check the PROOF that is being received. Returns the reason for refusing it, or zero with the
- * MAC for the ADMIT in @counterproof.
+ * MAC for the ADMIT in @admit_mac.
  */
 u16 weft_proof_check(const struct weft_psk *key, struct weft_link *link,
-		     const struct weft_wire_proof *proof, u8 counterproof[WEFT_MAC_SIZE])
+		     const struct weft_wire_proof *proof, u8 admit_mac[WEFT_MAC_SIZE])
 {
 	struct weft_wire_transcript transcript = {
 		.address = proof->address, .auth_init = proof->auth_init
@@ -205,7 +205,7 @@ u16 weft_proof_check(const struct weft_psk *key, struct weft_link *link,
 	weft_challenge_make(&transcript.challenge, link, &transcript.auth_init);
 	weft_transcript_bind(&transcript, link, false);
 	if (weft_transcript_sign(&transcript, WEFT_FRAME_PROOF, key, mac) ||
-	    weft_transcript_sign(&transcript, WEFT_FRAME_ADMIT, key, counterproof))
+	    weft_transcript_sign(&transcript, WEFT_FRAME_ADMIT, key, admit_mac))
 		return WEFT_R_PEER_RESOURCES;
 	return crypto_memneq(mac, proof->mac, WEFT_MAC_SIZE) ? WEFT_R_WRONG_KEY : 0;
 }

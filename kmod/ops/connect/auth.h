@@ -23,11 +23,11 @@ void weft_psk_wipe(struct weft_psk *key);
 struct weft_auth *weft_auth_create(u64 addr, u64 len, struct weft_status *status);
 void weft_auth_free(struct weft_auth *auth);
 void weft_auth_begin(struct weft_auth *auth, struct weft_wire_auth_init *auth_init);
-int weft_auth_answer(struct weft_auth *auth, struct weft_link *link,
-		     const struct weft_wire_challenge *challenge, struct weft_status *status);
+int weft_auth_prove(struct weft_auth *auth, struct weft_link *link,
+		    const struct weft_wire_challenge *challenge, struct weft_status *status);
 bool weft_auth_verify_admit(struct weft_auth *auth, const struct weft_wire_admit *admit);
 void weft_challenge_send(struct weft_link *link, const struct weft_wire_auth_init *auth_init);
 u16 weft_proof_check(const struct weft_psk *key, struct weft_link *link,
-		     const struct weft_wire_proof *proof, u8 counterproof[WEFT_MAC_SIZE]);
+		     const struct weft_wire_proof *proof, u8 admit_mac[WEFT_MAC_SIZE]);
 
 #endif

@@ -97,7 +97,7 @@ static enum weft_xmit weft_connect_xmit(struct weft_tx_item *item)
 		weft_connect_fill(ep, connect);
 	}
 
-	ep->asked = true;
+	ep->sent_connect = true;
 	weft_watchdog_arm(ep->link, &ep->watchdog);
 	weft_sched_remove(item);
 	return WEFT_XMIT_OK;
@@ -115,7 +115,7 @@ static void weft_connect_forget(struct weft_endpoint *ep)
 static void weft_connect_abort(struct weft_op *op)
 {
 	weft_connect_forget(op->ep);
-	op->took_effect = op->ep->asked && !op->ep->peer_gone;
+	op->took_effect = op->ep->sent_connect && !op->ep->peer_gone;
 	if (!op->ep->ended.reason)
 		weft_endpoint_end(op->ep, op->req.status);
 }
@@ -137,7 +137,7 @@ static void weft_connect_start_over(struct weft_endpoint *ep, unsigned long dela
 {
 	ep->counters.retries++;
 	weft_context_count_retry(ep->object.ctx);
-	ep->asked = false;
+	ep->sent_connect = false;
 	weft_sched_remove(&ep->connect->item);
 	weft_endpoint_detach(ep);
 	weft_endpoint_queue_work(ep, &ep->reconnect_work, delay);
@@ -397,7 +397,7 @@ int weft_on_challenge(struct weft_endpoint *ep, const void *body, u32 len)
 	if (ep->connect && (!ep->auth || ep->auth->challenged))
 		return -EPROTO;
 	/* The peer keeps no state until it gets a PROOF, so there is nothing to close. */
-	if (!ep->connect || weft_auth_answer(ep->auth, ep->link, body, &status))
+	if (!ep->connect || weft_auth_prove(ep->auth, ep->link, body, &status))
 		weft_endpoint_lose_peer(ep, status);
 	else
 		weft_watchdog_arm(ep->link, &ep->watchdog);
@@ -419,7 +419,7 @@ int weft_on_admit(struct weft_endpoint *ep, const void *body, u32 len)
  * Retry a JOIN that was refused because the contexts are already paired. Either the peer's own
  * JOIN is in flight, or the peer has yet to notice that the old endpoint has ended.
  */
-static void weft_connect_put_off(struct weft_endpoint *ep)
+static void weft_join_retry(struct weft_endpoint *ep)
 {
 	struct weft_addr_list *addr_list = weft_addr_list(ep);
 	unsigned long timeout = msecs_to_jiffies(ep->link->peer_timeout_ms);
@@ -486,7 +486,7 @@ int weft_on_refuse(struct weft_endpoint *ep, const void *body, u32 len)
 	u32 retry = ep->connect ? le32_to_cpu(refuse->retry) : 0;
 
 	if (retry == WEFT_RETRY_PAIRED && ep->paired)
-		weft_connect_put_off(ep);
+		weft_join_retry(ep);
 	else if (retry == WEFT_RETRY_MOVED)
 		weft_connect_follow(ep);
 	else

@@ -97,7 +97,7 @@ void weft_endpoint_lose_peer(struct weft_endpoint *ep, struct weft_status status
 		weft_op_try_complete(op);
 	}
 	weft_exports_drop(ep);
-	WRITE_ONCE(ep->spent, weft_unexpected_empty(ep) && !ep->stream.fill);
+	WRITE_ONCE(ep->drained, weft_unexpected_empty(ep) && !ep->stream.fill);
 	weft_endpoint_advance(ep);
 }
 

@@ -99,7 +99,7 @@ void weft_accept_cancel(struct weft_request *req, u16 reason)
 }
 
 /* Whether the two contexts already have their endpoints, or our own JOIN is to create them. */
-static bool weft_service_req_needless(const struct weft_service_req *req, struct weft_context *ctx)
+static bool weft_join_is_redundant(const struct weft_service_req *req, struct weft_context *ctx)
 {
 	struct weft_endpoint *ep = weft_ep_cache_pair(ctx, req->pair, NULL);
 
@@ -115,7 +115,7 @@ static bool weft_listener_make_room(struct weft_listener *listener)
 	struct weft_endpoint *ep;
 
 	list_for_each_entry(ep, &listener->backlog, backlog_node) {
-		if (READ_ONCE(ep->spent)) {
+		if (READ_ONCE(ep->drained)) {
 			weft_backlog_remove(ep);
 			return true;
 		}
@@ -134,11 +134,11 @@ static void weft_service_req_accept(const struct weft_service_req *req, struct w
 	}
 	admit = weft_endpoint_frame(ep, WEFT_FRAME_ADMIT, sizeof(*admit));
 	*admit = (struct weft_wire_admit){ cpu_to_le32(ep->id), cpu_to_le32(uid) };
-	memcpy(admit->mac, req->counterproof, WEFT_MAC_SIZE);
+	memcpy(admit->mac, req->admit_mac, WEFT_MAC_SIZE);
 }
 
 /* Both endpoints of a loopback link are local, so each can record the other's process. */
-static void weft_endpoints_introduce(struct weft_endpoint *ep)
+static void weft_endpoint_link_pids(struct weft_endpoint *ep)
 {
 	struct weft_endpoint *caller = xa_load(&to_ep_link(ep->link)->endpoints, ep->peer_id);
 
@@ -155,7 +155,7 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_servi
 
 	if (listener->private)
 		req->pair = 0;
-	if (req->pair && weft_service_req_needless(req, listener->object.ctx)) {
+	if (req->pair && weft_join_is_redundant(req, listener->object.ctx)) {
 		req->retry = WEFT_RETRY_PAIRED;
 		return WEFT_R_NO_SERVICE;
 	}
@@ -172,7 +172,7 @@ static u16 weft_listener_admit(struct weft_listener *listener, struct weft_servi
 	ep->peer_id = req->source;
 	ep->peer_uid = req->uid;
 	if (link->loopback)
-		weft_endpoints_introduce(ep);
+		weft_endpoint_link_pids(ep);
 	memcpy(ep->address.ip, &link->address.ip, sizeof(ep->address.ip));
 	ep->address.scope_id = link->address.scope_id;
 	ep->private = listener->private;

@@ -91,10 +91,10 @@ static bool weft_service_req_has_key(const struct weft_service_req *req)
  * caller gets a CHALLENGE.
  */
 static u16 weft_listener_check(const struct weft_listener *listener,
-			       const struct weft_service_req *req, u8 counterproof[WEFT_MAC_SIZE])
+			       const struct weft_service_req *req, u8 admit_mac[WEFT_MAC_SIZE])
 {
 	if (listener->key.len && req->proof)
-		return weft_proof_check(&listener->key, req->link, req->proof, counterproof);
+		return weft_proof_check(&listener->key, req->link, req->proof, admit_mac);
 	if (listener->key.len)
 		return req->auth_init ? 0 : WEFT_R_KEY_NEEDED;
 	if (weft_service_req_has_key(req))
@@ -126,7 +126,7 @@ static int weft_listener_rank(const struct weft_listener *listener,
 struct weft_listener *weft_service_find(struct weft_service_req *req)
 {
 	struct weft_listener *listener, *best = NULL;
-	u8 counterproof[WEFT_MAC_SIZE] = {};
+	u8 admit_mac[WEFT_MAC_SIZE] = {};
 	int rank, best_rank = 0;
 	u16 reason;
 
@@ -137,7 +137,7 @@ struct weft_listener *weft_service_find(struct weft_service_req *req)
 	hash_for_each_possible(weft_services, listener, node, weft_service_hash(req->service)) {
 		if (!weft_listener_is_named(listener, req->service))
 			continue;
-		reason = weft_listener_check(listener, req, counterproof);
+		reason = weft_listener_check(listener, req, admit_mac);
 		rank = weft_listener_rank(listener, req, !reason);
 		/* On a tie the oldest wins, so that a new listener takes no other's callers. */
 		if (rank < best_rank)
@@ -146,7 +146,7 @@ struct weft_listener *weft_service_find(struct weft_service_req *req)
 		best_rank = rank;
 		req->refusal = reason;
 		req->owner = weft_listener_owner(listener, req->uid);
-		memcpy(req->counterproof, counterproof, WEFT_MAC_SIZE);
+		memcpy(req->admit_mac, admit_mac, WEFT_MAC_SIZE);
 	}
 	return req->refusal ? NULL : best;
 }

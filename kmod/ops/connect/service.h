@@ -51,7 +51,7 @@ struct weft_service_req {
 	u16 refusal;
 	enum weft_retry retry;
 	u64 owner;
-	u8 counterproof[WEFT_MAC_SIZE];
+	u8 admit_mac[WEFT_MAC_SIZE];
 };
 
 /* On the wire, uids are those of the user namespace that owns the initial network namespace. */

@@ -11,7 +11,7 @@
 
 #include "match.h"
 
-#define WEFT_LEAST_BUCKETS	256U
+#define WEFT_MIN_BUCKETS	256U
 
 /* The envelope sizes that are kept for reuse, and how many of each. Bursts of both are common. */
 static const struct weft_spare_size {
@@ -115,7 +115,7 @@ void weft_envelope_put(struct weft_envelope *envelope)
 int weft_matcher_setup(struct weft_context *ctx, u32 entries)
 {
 	struct weft_matcher *matcher = &to_ep_context(ctx)->matcher;
-	u32 count = max(entries / 2, WEFT_LEAST_BUCKETS);
+	u32 count = max(entries / 2, WEFT_MIN_BUCKETS);
 
 	kvfree(matcher->buckets);
 	matcher->buckets = kvmalloc_array(count, sizeof(*matcher->buckets),

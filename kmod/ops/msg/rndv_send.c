@@ -106,7 +106,7 @@ static void weft_rndv_send_abort(struct weft_op *op)
 		weft_cts_free(op->ep, cts);
 	if (!op->awaiting || op->ep->ended.reason)
 		return;
-	op->notified = true;
+	op->sent_abort = true;
 	weft_send_pair(op->ep, WEFT_FRAME_ABORT, op->id, 0);
 	weft_watchdog_arm(op->ep->link, &op->watchdog);
 }
@@ -267,7 +267,7 @@ int weft_on_aborted(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	struct weft_op *op = weft_send_find(ep, weft_pair_first(body), &weft_rndv_send_type);
 
-	if (!op || !op->notified)
+	if (!op || !op->sent_abort)
 		return -EPROTO;
 	op->took_effect |= !!weft_pair_second(body);
 	weft_rndv_send_end(op);

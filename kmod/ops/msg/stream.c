@@ -155,15 +155,15 @@ void weft_stream_advance(struct weft_endpoint *ep)
 {
 	struct weft_stream *stream = &ep->stream;
 	struct weft_op *op;
-	bool full, content;
+	bool full, has_enough;
 
 	while (!stream->copying && (op = weft_first_op(&stream->receives))) {
 		full = op->req.len == op->req.buffer.len;
-		content = op->req.len && !(op->req.sqe.flags & WEFT_SQE_WAITALL);
+		has_enough = op->req.len && !(op->req.sqe.flags & WEFT_SQE_WAITALL);
 		if (stream->fill && !full) {
 			weft_stream_read(op);
-		} else if (full || content || stream->complete) {
-			op->req.flags = full || content ? 0 : WEFT_CQE_END;
+		} else if (full || has_enough || stream->complete) {
+			op->req.flags = full || has_enough ? 0 : WEFT_CQE_END;
 			weft_op_finish(op);
 		} else if (ep->ended.reason) {
 			weft_op_abort(op, ep->ended);
@@ -214,11 +214,11 @@ int weft_on_shutdown(struct weft_endpoint *ep, const void *body, u32 len)
 static void weft_stream_recv_start(struct weft_op *op)
 {
 	struct weft_stream *stream = &op->ep->stream;
-	bool news = stream->fill || stream->complete || op->ep->ended.reason;
+	bool readable = stream->fill || stream->complete || op->ep->ended.reason;
 
 	/* The endpoint's end must not abort this receive while buffered data remains. */
 	list_del_init(&op->ep_node);
-	if ((op->req.sqe.flags & WEFT_SQE_NOWAIT) && (!news || stream->copying)) {
+	if ((op->req.sqe.flags & WEFT_SQE_NOWAIT) && (!readable || stream->copying)) {
 		weft_op_abort(op, weft_local_status(WEFT_R_WOULD_WAIT));
 		return;
 	}

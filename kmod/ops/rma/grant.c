@@ -214,7 +214,7 @@ static bool weft_user_grant_close(struct weft_object *object, struct weft_reques
 
 	cancel_delayed_work_sync(&user_grant->grant.expiry);
 	weft_user_grant_revoke(user_grant, WEFT_R_REVOKED);
-	weft_rdmacg_return(&user_grant->rdmacg);
+	weft_rdmacg_release(&user_grant->rdmacg);
 	user_grant->revoke = req;
 	weft_grant_drop_user(&user_grant->grant);
 	return true;
@@ -293,7 +293,7 @@ static int weft_user_grant_create(struct weft_region *region, struct weft_grant_
 	err = weft_rdmacg_set(&user_grant->rdmacg, grant->head + grant->len, &in->arg.status) ?:
 	      weft_user_grant_publish(user_grant, in);
 	if (err)
-		weft_rdmacg_return(&user_grant->rdmacg);
+		weft_rdmacg_release(&user_grant->rdmacg);
 	weft_object_put(&grant->object);
 	return err;
 }

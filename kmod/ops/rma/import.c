@@ -197,7 +197,7 @@ static void weft_import_wake(struct weft_import *import)
 }
 
 /* The first RKEYS frame sets the length, rights and head. Returns whether this frame agrees. */
-static bool weft_import_shape(struct weft_import *import, const struct weft_wire_rkeys *rkeys)
+static bool weft_rkeys_match(struct weft_import *import, const struct weft_wire_rkeys *rkeys)
 {
 	u32 rights = le32_to_cpu(rkeys->rights) & WEFT_RIGHTS;
 	u32 mr_size = le32_to_cpu(rkeys->mr_size);
@@ -264,7 +264,7 @@ int weft_on_rkeys(struct weft_endpoint *ep, const void *body, u32 len)
 
 	if (!import || import->ended.reason)
 		return 0;
-	if (!weft_import_shape(import, rkeys))
+	if (!weft_rkeys_match(import, rkeys))
 		return -EPROTO;
 	if (!conn || weft_conn_is_down(conn))
 		return 0;

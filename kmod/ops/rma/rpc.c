@@ -28,10 +28,10 @@ void weft_rpc_forget(struct weft_op *op)
 
 void weft_send_rpc_reply(struct weft_endpoint *ep, u16 reason, u64 value)
 {
-	struct weft_wire_rpc_reply *result;
+	struct weft_wire_rpc_reply *reply;
 
-	result = weft_endpoint_frame(ep, WEFT_FRAME_RPC_REPLY, sizeof(*result));
-	*result = (struct weft_wire_rpc_reply){
+	reply = weft_endpoint_frame(ep, WEFT_FRAME_RPC_REPLY, sizeof(*reply));
+	*reply = (struct weft_wire_rpc_reply){
 		.reason	= cpu_to_le32(reason),
 		.value	= cpu_to_le64(value),
 	};
@@ -50,15 +50,15 @@ static void weft_rpc_refused(struct weft_op *op, u32 reason, u64 value)
 int weft_on_rpc_reply(struct weft_endpoint *ep, const void *body, u32 len)
 {
 	struct weft_op *op = list_first_entry_or_null(&ep->rpcs, struct weft_op, queue);
-	const struct weft_wire_rpc_reply *result = body;
+	const struct weft_wire_rpc_reply *reply = body;
 
 	if (!op)
 		return -EPROTO;
-	op->req.value = le64_to_cpu(result->value);
-	op->finished = !result->reason;
+	op->req.value = le64_to_cpu(reply->value);
+	op->finished = !reply->reason;
 	op->took_effect = op->finished;
 	if (!op->finished && !op->req.status.reason)
-		weft_rpc_refused(op, le32_to_cpu(result->reason), op->req.value);
+		weft_rpc_refused(op, le32_to_cpu(reply->reason), op->req.value);
 	/* A REVOKE follows, but the lease must be gone by the time this completion is seen. */
 	if (op->finished && op->req.sqe.opcode == WEFT_OP_HAND_BACK)
 		weft_import_end(op->import, weft_peer_status(ep, WEFT_R_HANDED_BACK));
