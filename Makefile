@@ -21,8 +21,8 @@ endif
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all user module lib man python install install-module install-user uninstall \
-	uninstall-module uninstall-user package compat selftests selftests32 demo test soak \
-	coverage fuzz bench lint clean
+	uninstall-module uninstall-user package compat selftests selftests32 demo \
+	check test soak coverage fuzz bench lint clean
 
 all: module user
 
@@ -113,10 +113,10 @@ selftests32:
 demo:
 	@scripts/demo "$$FILE"
 
-test soak fuzz:
+check test soak fuzz:
 	@scripts/deps base $(if $(filter soak,$@),bench)
-	@$(MAKE) -s -j$$(nproc) selftests selftests32
-	@selftests/run $@ $(ONLY)
+	@$(MAKE) -s -j$$(nproc) selftests $(if $(filter check,$@),,selftests32)
+	@selftests/run $@ $(ONLY) $(if $(JOBS),--jobs $(JOBS))
 
 coverage:
 	@scripts/deps base
