@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What both models share: rails, DROPPED, the keys of one grant, one WRITE, and the peer timeout.
+ * What both models share: connections, DROPPED, the rkeys of one grant, one WRITE, and the peer
+ * timeout.
  *
- * A fault destroys one side's queue pairs of a rail. What is on its way to the other side arrives
- * at any later time, or is lost because that side drops the rail first. Each fault costs one rail
- * at most, so the last one lasts.
+ * A fault destroys one side's queue pairs of a connection. What is on its way to the other side
+ * arrives at any later time, or is lost because that side drops the connection first. Each fault
+ * costs one connection at most, so the last one lasts.
  *
- * FAULTS (1 or 2) is how many there may be, and PATHS (1 or 2) how many rails may work at once.
- * A model supplies on_frame(), on_landing(), on_drop() and on_end().
+ * FAULTS (1 or 2) is how many there may be, and PATHS (1 or 2) how many connections may work at
+ * once. A model supplies on_frame(), on_landing(), on_drop() and on_end().
  */
-#define RAILS	3
+#define CONNS	3
 #define FRAMES	10
 
 #define WRITER	0
@@ -17,37 +18,37 @@
 #define peer(s)	(1 - (s))
 
 mtype = {
-	/* A rail at one side. MADE has had no packet yet; DROPPING awaits the other's DROPPED. */
+	/* One end of a connection. MADE has had no packet; DROPPING awaits the other's DROPPED. */
 	MADE, UP, DROPPING, GONE,
 	/* The WRITE. LOST awaits DROPPED too. */
 	WANTED, POSTED, LOST, DONE, FAILED,
 	/* Frames */
-	DROPPED_ASK, DROPPED, KEYS, IMMEDIATE, IMPORT, REVOKE, RELEASE, CLOSE
+	DROPPED_ASK, DROPPED, RKEYS, IMMEDIATE, IMPORT, REVOKE, RELEASE, CLOSE
 };
 
-mtype rails[2 * RAILS];
-byte dialled = 1;
+mtype conns[2 * CONNS];
+byte nr_conns = 1;
 byte faults = FAULTS;
 bool ended[2];
 
 /* Each side's frames, by number */
 mtype frame_types[2 * FRAMES];
-byte frame_rails[2 * FRAMES];
+byte frame_conns[2 * FRAMES];
 byte queued[2], received[2];
 
-bool key_valid[RAILS], key_held[RAILS];
+bool rkey_valid[CONNS], rkey_held[CONNS];
 
 mtype request = WANTED;
-byte request_rail;
-bool data_flies[RAILS], completion_flies[RAILS];
+byte request_conn;
+bool data_flies[CONNS], completion_flies[CONNS];
 
-#define rail(s, r)	rails[(s) * RAILS + (r)]
-#define alive(s, r)	(rail(s, r) == MADE || rail(s, r) == UP)
+#define conn(s, r)	conns[(s) * CONNS + (r)]
+#define alive(s, r)	(conn(s, r) == MADE || conn(s, r) == UP)
 #define whole(r)	(alive(WRITER, r) && alive(OWNER, r))
 #define in_flight	(request == POSTED || request == LOST)
 
-#define EACH_RAIL(step, s)	step(s, 0) step(s, 1) step(s, 2)
-#define EACH_END(step)		EACH_RAIL(step, WRITER) EACH_RAIL(step, OWNER)
+#define EACH_CONN(step, s)	step(s, 0) step(s, 1) step(s, 2)
+#define EACH_END(step)		EACH_CONN(step, WRITER) EACH_CONN(step, OWNER)
 #define STEP(guard, action)	:: d_step { (guard) -> action }
 
 hidden byte each, kind, about;
@@ -55,38 +56,38 @@ bool finished;
 
 inline start()
 {
-	rail(WRITER, 0) = UP;
-	rail(OWNER, 0) = UP
+	conn(WRITER, 0) = UP;
+	conn(OWNER, 0) = UP
 }
 
 inline queue(s, type, r)
 {
 	frame_types[s * FRAMES + queued[s]] = type;
-	frame_rails[s * FRAMES + queued[s]] = r;
+	frame_conns[s * FRAMES + queued[s]] = r;
 	queued[s]++;
 	assert(queued[s] < FRAMES)
 }
 
-inline settle(outcome)
+inline set_outcome(outcome)
 {
 	request = outcome;
-	request_rail = 0
+	request_conn = 0
 }
 
 inline destroy(s, r)
 {
-	rail(s, r) = GONE;
+	conn(s, r) = GONE;
 	if
 	:: s == OWNER ->
-		key_valid[r] = false;
+		rkey_valid[r] = false;
 		data_flies[r] = false
 	:: else ->
-		key_held[r] = false;
+		rkey_held[r] = false;
 		completion_flies[r] = false;
 		if
-		:: request == POSTED && request_rail == r ->
+		:: request == POSTED && request_conn == r ->
 #ifdef NO_WAIT_FOR_DROPPED
-			settle(WANTED)
+			set_outcome(WANTED)
 #else
 			request = LOST
 #endif
@@ -99,11 +100,11 @@ inline destroy(s, r)
 inline drop(s, r)
 {
 	if
-	:: rail(s, r) == UP -> queue(s, DROPPED_ASK, r); kind = DROPPING
+	:: conn(s, r) == UP -> queue(s, DROPPED_ASK, r); kind = DROPPING
 	:: else -> kind = GONE
 	fi;
 	destroy(s, r);
-	rail(s, r) = kind
+	conn(s, r) = kind
 }
 
 inline take_dropped(s, r, asked)
@@ -114,25 +115,25 @@ inline take_dropped(s, r, asked)
 		destroy(s, r);
 #endif
 		queue(s, DROPPED, r)
-	:: rail(s, r) == DROPPING -> rail(s, r) = GONE
-#ifndef NO_ANSWER_FOR_UNKNOWN_RAIL
-	:: rail(s, r) == GONE && asked -> queue(s, DROPPED, r)
+	:: conn(s, r) == DROPPING -> conn(s, r) = GONE
+#ifndef NO_ANSWER_FOR_UNKNOWN_CONN
+	:: conn(s, r) == GONE && asked -> queue(s, DROPPED, r)
 #endif
 	:: else
 	fi;
 	if
-	:: s == WRITER && request == LOST && request_rail == r -> settle(WANTED)
+	:: s == WRITER && request == LOST && request_conn == r -> set_outcome(WANTED)
 	:: else
 	fi
 }
 
-/* A rail is known from its handshake on, since KEYS can overtake its first packet. */
-inline take_key(r)
+/* A connection is known from its handshake on, since RKEYS can overtake its first packet. */
+inline take_rkey(r)
 {
-#ifdef NO_KEYS_BEFORE_FIRST_PACKET
-	key_held[r] = rail(WRITER, r) == UP
+#ifdef NO_RKEYS_BEFORE_FIRST_PACKET
+	rkey_held[r] = conn(WRITER, r) == UP
 #else
-	key_held[r] = alive(WRITER, r)
+	rkey_held[r] = alive(WRITER, r)
 #endif
 }
 
@@ -141,9 +142,9 @@ inline take_frame(s)
 {
 	each = peer(s) * FRAMES + received[s];
 	kind = frame_types[each];
-	about = frame_rails[each];
+	about = frame_conns[each];
 	frame_types[each] = 0;
-	frame_rails[each] = 0;
+	frame_conns[each] = 0;
 	received[s]++;
 	if
 	:: kind == DROPPED_ASK || kind == DROPPED -> take_dropped(s, about, kind == DROPPED_ASK)
@@ -151,23 +152,23 @@ inline take_frame(s)
 	fi
 }
 
-inline dial(s)
+inline connect(s)
 {
-	rail(s, dialled) = UP;
-	rail(peer(s), dialled) = MADE;
-	dialled++
+	conn(s, nr_conns) = UP;
+	conn(peer(s), nr_conns) = MADE;
+	nr_conns++
 }
 
-inline offer_key(r)
+inline send_rkey(r)
 {
-	key_valid[r] = true;
-	queue(OWNER, KEYS, r)
+	rkey_valid[r] = true;
+	queue(OWNER, RKEYS, r)
 }
 
 inline post(r)
 {
 	request = POSTED;
-	request_rail = r;
+	request_conn = r;
 	data_flies[r] = alive(OWNER, r)
 }
 
@@ -175,46 +176,46 @@ inline land(r)
 {
 	data_flies[r] = false;
 	on_landing(r);
-	completion_flies[r] = request == POSTED && request_rail == r
+	completion_flies[r] = request == POSTED && request_conn == r
 }
 
 /* The peer timeout: the queue pairs go, and then everything fails. */
 inline end_link(s)
 {
-	for (each : 0 .. RAILS - 1) {
+	for (each : 0 .. CONNS - 1) {
 		destroy(s, each)
 	}
 	ended[s] = true;
 	if
-	:: s == WRITER && request != DONE -> settle(FAILED)
+	:: s == WRITER && request != DONE -> set_outcome(FAILED)
 	:: else
 	fi;
 	on_end(s)
 }
 
 #define working		(!ended[WRITER] && !ended[OWNER])
-#define may_dial	(working && dialled <= FAULTS && whole(0) + whole(1) < PATHS)
-#define may_post(r)	(request == WANTED && rail(WRITER, r) == UP && key_held[r])
-#define lacks_key(r)	(rail(OWNER, r) == UP && !key_valid[r])
+#define may_connect	(working && nr_conns <= FAULTS && whole(0) + whole(1) < PATHS)
+#define may_post(r)	(request == WANTED && conn(WRITER, r) == UP && rkey_held[r])
+#define lacks_rkey(r)	(conn(OWNER, r) == UP && !rkey_valid[r])
 
-/* Only a side's first packet on a rail makes it UP at the other; heartbeats find a dead one. */
-#define RAIL_STEPS(s, r)							\
-	STEP(rail(s, r) == MADE, rail(s, r) = UP)				\
+/* A side's first packet makes a connection UP at the other, and keepalives find a dead one. */
+#define CONN_STEPS(s, r)							\
+	STEP(conn(s, r) == MADE, conn(s, r) = UP)				\
 	STEP(working && alive(s, r) && !alive(peer(s), r), drop(s, r))
 
 #define SIDE_STEPS(s)								\
-	STEP(may_dial, dial(s))							\
+	STEP(may_connect, connect(s))						\
 	STEP(!ended[s] && ended[peer(s)], end_link(s))
 
-#define LINK_STEPS	EACH_END(RAIL_STEPS) SIDE_STEPS(WRITER) SIDE_STEPS(OWNER)
+#define LINK_STEPS	EACH_END(CONN_STEPS) SIDE_STEPS(WRITER) SIDE_STEPS(OWNER)
 
-#define RAIL_FAULT(s, r)	STEP(faults && whole(r), faults--; drop(s, r))
+#define CONN_FAULT(s, r)	STEP(faults && whole(r), faults--; drop(s, r))
 #define TIMEOUT_FAULT(s)	STEP(faults && working, faults = 0; end_link(s))
-#define LINK_FAULTS		EACH_END(RAIL_FAULT) TIMEOUT_FAULT(WRITER) TIMEOUT_FAULT(OWNER)
+#define LINK_FAULTS		EACH_END(CONN_FAULT) TIMEOUT_FAULT(WRITER) TIMEOUT_FAULT(OWNER)
 
-#define rail_settled(r)	(whole(r) || r >= dialled || \
-			 rail(WRITER, r) == GONE && rail(OWNER, r) == GONE)
-#define link_settled	(rail_settled(0) && rail_settled(1) && rail_settled(2) && \
+#define conn_settled(r)	(whole(r) || r >= nr_conns || \
+			 conn(WRITER, r) == GONE && conn(OWNER, r) == GONE)
+#define link_settled	(conn_settled(0) && conn_settled(1) && conn_settled(2) && \
 			 received[WRITER] == queued[OWNER] && received[OWNER] == queued[WRITER])
 
 /* An "else" sees only its own process, so this is reached wherever faults may stop for good. */

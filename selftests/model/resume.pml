@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Resuming, as in docs/internals/protocol.md: a WRITE and then its IMMEDIATE, while rails fail. Every frame,
- * DROPPED and KEYS too, travels in packets on a rail.
+ * Resuming, as in docs/internals/protocol.md: a WRITE and then its IMMEDIATE, while connections
+ * fail. Every frame, DROPPED and RKEYS too, travels in packets on a connection.
  */
 #include "link.pml"
 
@@ -9,27 +9,27 @@
 #define NONE	255
 
 /* Packets on their way to a side: the number of their one frame or NONE, and the ack */
-chan wires[2 * RAILS] = [CREDITS] of { byte, byte };
-byte lead[2], next[2], acked[2];
+chan wires[2 * CONNS] = [CREDITS] of { byte, byte };
+byte primary[2], next[2], acked[2];
 bool owes_ack[2];
-bool announced;
+bool notified;
 
-#define wire(s, r)	wires[(s) * RAILS + (r)]
+#define wire(s, r)	wires[(s) * CONNS + (r)]
 
 hidden byte seq, ack;
 
 inline on_frame(s, type, r)
 {
 	if
-	:: type == KEYS -> take_key(r)
-	:: type == IMMEDIATE -> announced = true
+	:: type == RKEYS -> take_rkey(r)
+	:: type == IMMEDIATE -> notified = true
 	fi
 }
 
 /* One that the peer timeout has failed may still land: nobody could confirm that it will not. */
 inline on_landing(r)
 {
-	assert(request != DONE && !announced)
+	assert(request != DONE && !notified)
 }
 
 inline on_drop(s, r)
@@ -39,7 +39,7 @@ inline on_drop(s, r)
 	:: else -> break
 	od;
 	if
-	:: lead[s] == r -> lead[s] = NONE
+	:: primary[s] == r -> primary[s] = NONE
 	:: else
 	fi
 }
@@ -51,9 +51,9 @@ inline on_end(s)
 	owes_ack[s] = false
 }
 
-inline take_lead(s, r)
+inline take_primary(s, r)
 {
-	lead[s] = r;
+	primary[s] = r;
 #ifndef NO_RESENDING
 	next[s] = acked[s]
 #endif
@@ -66,7 +66,7 @@ inline transmit(s)
 	:: else -> seq = NONE
 	fi;
 	if
-	:: alive(peer(s), lead[s]) -> wire(peer(s), lead[s]) ! seq, received[s]
+	:: alive(peer(s), primary[s]) -> wire(peer(s), primary[s]) ! seq, received[s]
 	:: else
 	fi;
 	owes_ack[s] = false
@@ -101,25 +101,25 @@ inline receive(s, r)
 inline complete(r)
 {
 	completion_flies[r] = false;
-	settle(DONE);
+	set_outcome(DONE);
 	queue(WRITER, IMMEDIATE, 0)
 }
 
-#ifdef NO_NEW_KEYS
-#define may_offer(r)	(lacks_key(r) && r == 0)
+#ifdef NO_NEW_RKEYS
+#define may_send_rkey(r)	(lacks_rkey(r) && r == 0)
 #else
-#define may_offer(r)	lacks_key(r)
+#define may_send_rkey(r)	lacks_rkey(r)
 #endif
 
-#define may_transmit(s)	(working && lead[s] != NONE && (next[s] < queued[s] || owes_ack[s]) && \
-			 len(wire(peer(s), lead[s])) < CREDITS)
+#define may_transmit(s)	(working && primary[s] != NONE && (next[s] < queued[s] || owes_ack[s]) && \
+			 len(wire(peer(s), primary[s])) < CREDITS)
 
 #define PACKET_STEPS(s, r)							\
-	STEP(working && lead[s] == NONE && rail(s, r) == UP, take_lead(s, r))	\
-	STEP(rail(s, r) == UP && len(wire(s, r)) > 0, receive(s, r))
+	STEP(working && primary[s] == NONE && conn(s, r) == UP, take_primary(s, r))	\
+	STEP(conn(s, r) == UP && len(wire(s, r)) > 0, receive(s, r))
 
 #define WRITE_STEPS(s, r)							\
-	STEP(may_offer(r), offer_key(r))					\
+	STEP(may_send_rkey(r), send_rkey(r))					\
 	STEP(may_post(r), post(r))						\
 	STEP(data_flies[r], land(r))						\
 	STEP(completion_flies[r], complete(r))
@@ -137,9 +137,9 @@ init
 	do
 	LINK_STEPS
 	EACH_END(PACKET_STEPS)
-	EACH_RAIL(WRITE_STEPS, WRITER)
+	EACH_CONN(WRITE_STEPS, WRITER)
 	STEP(may_transmit(WRITER), transmit(WRITER))
 	STEP(may_transmit(OWNER), transmit(OWNER))
-	AT_REST((working -> request == DONE && announced && link_settled : !in_flight))
+	AT_REST((working -> request == DONE && notified && link_settled : !in_flight))
 	od
 }

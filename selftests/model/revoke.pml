@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Revoking, as in docs/internals/protocol.md: one import and its WRITE, while the owner revokes, either side
- * closes, and rails fail. Frames arrive once and in order, which resume.pml shows, but at any time.
+ * Revoking, as in docs/internals/protocol.md: one import and its WRITE, while the owner revokes,
+ * either side closes, and connections fail. Frames arrive once and in order, which resume.pml
+ * shows, but at any time.
  *
  * Only with CLOSES do the applications close the import or the endpoint of their own accord.
  */
@@ -12,7 +13,7 @@ mtype = {
 	GRANTED, REVOKING, REVOKED,
 	/*
 	 * The import, the export, and each side of the endpoint. One that is OVER has sent RELEASE,
-	 * destroyed its keys, or sent CLOSE; one that is STOPPING is about to.
+	 * destroyed its rkeys, or sent CLOSE; one that is STOPPING is about to.
 	 */
 	OPEN, STOPPING, OVER
 };
@@ -20,9 +21,9 @@ mtype = {
 mtype grant = GRANTED, import = OPEN, export;
 mtype endpoint[2] = OPEN;
 bool overdue;		/* the owner's timeout has passed, but its queue pairs are still there */
-bool strayed;		/* the importer has used a key after giving it up */
+bool strayed;		/* the importer has used an rkey after giving it up */
 
-#define keys_left	(key_valid[0] || key_valid[1] || key_valid[2])
+#define rkeys_left	(rkey_valid[0] || rkey_valid[1] || rkey_valid[2])
 #define stop(state)	state = (state == OPEN -> STOPPING : state)
 
 inline take_import()
@@ -36,7 +37,7 @@ inline take_import()
 inline take_close(s)
 {
 	stop(endpoint[s]);
-#ifndef CLOSE_KEEPS_KEYS
+#ifndef CLOSE_KEEPS_RKEYS
 	if
 	:: s == OWNER -> stop(export)
 	:: else
@@ -51,7 +52,7 @@ inline on_frame(s, type, r)
 	:: type != CLOSE && endpoint[s] != OVER ->
 		if
 		:: type == IMPORT -> take_import()
-		:: type == KEYS -> take_key(r)
+		:: type == RKEYS -> take_rkey(r)
 		:: type == REVOKE -> stop(import)
 		:: type == RELEASE -> stop(export)
 		fi
@@ -78,7 +79,7 @@ inline on_end(s)
 	fi
 }
 
-/* An access error costs the rail, which others share. Keeping the rules must never cause one. */
+/* An access error costs the connection, which others share. Only a broken rule may cause one. */
 inline refuse(r)
 {
 	assert(strayed);
@@ -94,10 +95,10 @@ inline revoke()
 	fi
 }
 
-inline destroy_keys()
+inline destroy_rkeys()
 {
-	for (each : 0 .. RAILS - 1) {
-		key_valid[each] = false
+	for (each : 0 .. CONNS - 1) {
+		rkey_valid[each] = false
 	}
 	export = OVER
 }
@@ -110,7 +111,7 @@ inline finish(s, state, type)
 
 #if defined(DONE_WITHOUT_ANSWER)
 #define revoke_done	true
-#elif defined(DONE_BEFORE_KEYS_GO)
+#elif defined(DONE_BEFORE_RKEYS_GO)
 #define revoke_done	(export != OPEN)
 #elif defined(DONE_BEFORE_QUEUE_PAIRS_GO)
 #define revoke_done	(!export || export == OVER || overdue)
@@ -134,11 +135,11 @@ inline finish(s, state, type)
 #define exporting	(export == OPEN && grant == GRANTED && endpoint[OWNER] == OPEN)
 
 #define WRITE_STEPS(s, r)							\
-	STEP(exporting && lacks_key(r), offer_key(r))				\
+	STEP(exporting && lacks_rkey(r), send_rkey(r))				\
 	STEP(importing && may_post(r), post(r))					\
-	STEP(data_flies[r] && key_valid[r], land(r))				\
-	STEP(data_flies[r] && !key_valid[r], refuse(r))				\
-	STEP(completion_flies[r], completion_flies[r] = false; settle(DONE))
+	STEP(data_flies[r] && rkey_valid[r], land(r))				\
+	STEP(data_flies[r] && !rkey_valid[r], refuse(r))			\
+	STEP(completion_flies[r], completion_flies[r] = false; set_outcome(DONE))
 
 #define ENDPOINT_STEPS(s)							\
 	STEP(!ended[s] && received[s] < queued[peer(s)], take_frame(s))		\
@@ -152,7 +153,7 @@ proctype fate()
 {
 end:	do
 	LINK_FAULTS
-	EACH_RAIL(STRAY_FAULT, WRITER)
+	EACH_CONN(STRAY_FAULT, WRITER)
 	STEP(faults && grant == REVOKING && export == OPEN, faults = 0; overdue = true)
 #ifdef CLOSES
 	STEP(import == OPEN, import = STOPPING)
@@ -167,15 +168,15 @@ init
 	atomic { start(); queue(WRITER, IMPORT, 0); run fate() }
 	do
 	LINK_STEPS
-	EACH_RAIL(WRITE_STEPS, WRITER)
+	EACH_CONN(WRITE_STEPS, WRITER)
 	ENDPOINT_STEPS(WRITER)
 	ENDPOINT_STEPS(OWNER)
 	STEP(grant == GRANTED, revoke())
 	STEP(import == STOPPING && endpoint[WRITER] != OVER && may_release,
 	     finish(WRITER, import, RELEASE))
-	STEP(export == STOPPING, destroy_keys())
+	STEP(export == STOPPING, destroy_rkeys())
 	STEP(overdue && !ended[OWNER], end_link(OWNER))
 	STEP(grant == REVOKING && revoke_done, grant = REVOKED)
-	AT_REST(grant == REVOKED && !keys_left && !in_flight && (!working || link_settled))
+	AT_REST(grant == REVOKED && !rkeys_left && !in_flight && (!working || link_settled))
 	od
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ATOMIC and RESULT. */
+/* ATOMIC and RPC_REPLY. */
 #include "lib/fixture.h"
 #include "support/sides.h"
 
@@ -38,16 +38,16 @@ MODULE_SIDE(peer_sends_atomics)
 
 PEER_SIDE(peer_sends_atomics)
 {
-	struct keyring ring;
+	struct rkey_table table;
 
-	peer_dials(1);
-	peer_imports(ATOMIC_IMPORT, &ring);
+	peer_connects(1);
+	peer_imports(ATOMIC_IMPORT, &table);
 	for (const struct step *step = steps; step < steps + ARRAY_SIZE(steps); step++)
 		PUT(far, ATOMIC,
 		    .atomic = { ATOMIC_IMPORT, step->operation, step->width, 0, step->offset,
 				step->value, step->compare });
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
-		ASSERT_EQ(steps[i].old, peer_takes_result(WEFT_OK));
+		ASSERT_EQ(steps[i].old, peer_takes_rpc_reply(WEFT_OK));
 	peer_barrier();
 }
 
@@ -90,14 +90,14 @@ PEER_SIDE(module_sends_atomics)
 {
 	uint32_t id;
 
-	peer_dials(1);
+	peer_connects(1);
 	id = peer_grants(map_memory(2 * PAGE) + 24, PAGE, WEFT_ATOMIC);
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
 		peer_takes_atomic(id, &steps[i]);
-		PUT(far, RESULT, .result = { .value = steps[i].old });
+		PUT(far, RPC_REPLY, .rpc_reply = { .value = steps[i].old });
 	}
 	peer_takes_atomic(id, &steps[0]);
-	PUT(far, RESULT, .result = { .reason = WEFT_R_REVOKED });
+	PUT(far, RPC_REPLY, .rpc_reply = { .reason = WEFT_R_REVOKED });
 }
 
 TEST_HARNESS_MAIN

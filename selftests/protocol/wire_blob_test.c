@@ -40,7 +40,7 @@ PEER_SIDE(peer_joins_by_blob)
 	/* The 16-byte test vector of SipHash-2-4 */
 	ASSERT_EQ(0x3f2acc7f57c29bdb, siphash_of(some_secret, some_secret));
 	peer_takes_blob();
-	link_dial(peer, MODULE_IP);
+	link_connect(peer, MODULE_IP);
 	peer_start(peer);
 	ASSERT_EQ(peer->theirs.incarnation, module_blob.incarnation);
 
@@ -68,7 +68,7 @@ static void peer_makes_the_module_try_again(void)
 {
 	struct blob ours = peer_gives_blob(some_secret);
 
-	link_answer(peer);
+	link_accept(peer);
 	peer_says_again(blob_await(peer, &ours, &module_blob));
 	peer_pings(endpoint_welcome(blob_await(peer, &ours, &module_blob)));
 	peer_is_told_again(&ours);

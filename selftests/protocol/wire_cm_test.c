@@ -7,18 +7,18 @@
 /* The RoCE path MTU that fits an Ethernet MTU of 1500 */
 #define SMALL_MTU 1024
 
-MODULE_SIDE(peer_dials_all_lanes)
+MODULE_SIDE(peer_connects_all_qps)
 {
 	module_accepts();
 	module_pongs(ep);
 }
 
-PEER_SIDE(peer_dials_all_lanes)
+PEER_SIDE(peer_connects_all_qps)
 {
-	peer->ours.lanes = MAX_LANES;
+	peer->ours.qps = MAX_QPS;
 	peer->ours.timeout_ms = MIN_TIMEOUT_MS;
 	pair_barrier();
-	link_dial(peer, MODULE_IP);
+	link_connect(peer, MODULE_IP);
 	ASSERT_EQ(LONG_TIMEOUT_MS, peer->theirs.timeout_ms);
 	ASSERT_EQ(peer->ours.mtu, peer->theirs.mtu);
 	/* The module must wait for our first packet. */
@@ -29,37 +29,37 @@ PEER_SIDE(peer_dials_all_lanes)
 	peer_pings(far);
 }
 
-MODULE_SIDE(module_dials_several_lanes)
+MODULE_SIDE(module_connects_several_qps)
 {
-	module_dials();
+	module_connects();
 	module_pongs(ep);
 }
 
-PEER_SIDE(module_dials_several_lanes)
+PEER_SIDE(module_connects_several_qps)
 {
-	peer_answers();
-	ASSERT_GT(peer->theirs.lanes, 1);
+	peer_accepts();
+	ASSERT_GT(peer->theirs.qps, 1);
 	ASSERT_EQ(LONG_TIMEOUT_MS, peer->theirs.timeout_ms);
 	ASSERT_EQ(peer->ours.mtu, peer->theirs.mtu);
 	peer_pings(far);
 }
 
-MODULE_SIDE(malformed_greetings_are_refused)
+MODULE_SIDE(malformed_cm_data_is_refused)
 {
 	module_accepts();
 	module_pongs(ep);
 }
 
-PEER_SIDE(malformed_greetings_are_refused)
+PEER_SIDE(malformed_cm_data_is_refused)
 {
 	pair_barrier();
 	expect_refusal(SPOILT(magic++), REFUSAL_MALFORMED, 0);
-	expect_refusal(SPOILT(lanes = 0), REFUSAL_MALFORMED, 0);
-	expect_refusal(SPOILT(lanes = MAX_LANES + 1), REFUSAL_MALFORMED, 0);
+	expect_refusal(SPOILT(qps = 0), REFUSAL_MALFORMED, 0);
+	expect_refusal(SPOILT(qps = MAX_QPS + 1), REFUSAL_MALFORMED, 0);
 	expect_refusal(SPOILT(timeout_ms = MIN_TIMEOUT_MS - 1), REFUSAL_MALFORMED, 0);
-	expect_refusal(SPOILT(rail++), REFUSAL_MALFORMED, 0);
-	expect_refusal(SPOILT(lanes = 2), REFUSAL_MALFORMED, 1);
-	peer_dials_properly();
+	expect_refusal(SPOILT(conn++), REFUSAL_MALFORMED, 0);
+	expect_refusal(SPOILT(qps = 2), REFUSAL_MALFORMED, 1);
+	peer_connects_properly();
 }
 
 MODULE_SIDE(another_version_is_refused)
@@ -72,7 +72,7 @@ PEER_SIDE(another_version_is_refused)
 {
 	pair_barrier();
 	expect_refusal(SPOILT(version++), REFUSAL_VERSION, 0);
-	peer_dials_properly();
+	peer_connects_properly();
 }
 
 MODULE_SIDE(module_names_the_peers_version)
@@ -105,28 +105,28 @@ PEER_SIDE(mtu_above_the_ports)
 {
 	pair_barrier();
 	/* iWARP leaves the matter to TCP, so it has nothing to refuse. */
-	ASSERT_EQ(peer->iwarp ? REFUSAL_NONE : REFUSAL_MTU, link_dial_lane(peer, MODULE_IP, 0));
+	ASSERT_EQ(peer->iwarp ? REFUSAL_NONE : REFUSAL_MTU, link_connect_qp(peer, MODULE_IP, 0));
 	ASSERT_EQ(peer->iwarp ? 0 : SMALL_MTU, peer->theirs.mtu);
 }
 
-MODULE_SIDE(module_dials_again)
+MODULE_SIDE(module_connects_again)
 {
-	module_dials();
+	module_connects();
 	module_sends(ep, MAX_EAGER, 3);
 	module_receives(ep, MAX_EAGER, 4);
 }
 
-static unsigned int path_mtu(unsigned int lane)
+static unsigned int path_mtu(unsigned int qp)
 {
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
 
-	ASSERT_EQ(0, ibv_query_qp(peer->rail->lanes[lane].id->qp, &attr, IBV_QP_PATH_MTU, &init));
+	ASSERT_EQ(0, ibv_query_qp(peer->conn->qps[qp].id->qp, &attr, IBV_QP_PATH_MTU, &init));
 	return 128 << attr.path_mtu;
 }
 
 /* Of the two refusals that call for another try, iWARP has only the crossed call. */
-PEER_SIDE(module_dials_again)
+PEER_SIDE(module_connects_again)
 {
 	peer->ours.incarnation = UINT64_MAX;
 	pair_barrier();
@@ -135,10 +135,10 @@ PEER_SIDE(module_dials_again)
 		peer->ours.mtu = SMALL_MTU;
 		link_refuse(peer, REFUSAL_MTU);
 	}
-	link_answer(peer);
+	link_accept(peer);
 	ASSERT_EQ(peer->ours.mtu, peer->theirs.mtu);
-	for (unsigned int lane = 0; !peer->iwarp && lane < peer->ours.lanes; lane++) {
-		ASSERT_EQ(SMALL_MTU, path_mtu(lane));
+	for (unsigned int qp = 0; !peer->iwarp && qp < peer->ours.qps; qp++) {
+		ASSERT_EQ(SMALL_MTU, path_mtu(qp));
 	}
 	far = endpoint_accept(peer, SERVICE);
 	peer_receives(far, MAX_EAGER, 3);

@@ -16,7 +16,7 @@ PEER_SIDE(module_refuses_endpoints)
 	unsigned int accepted = 0;
 	const struct frame *frame;
 
-	peer_dials(1);
+	peer_connects(1);
 	frame = endpoint_expect(endpoint_request(peer, "nobody"), FRAME_REFUSE);
 	ASSERT_EQ(WEFT_R_NO_SERVICE, frame->refuse.reason);
 	ASSERT_FALSE(frame->refuse.retry);
@@ -45,7 +45,7 @@ MODULE_SIDE(peer_refuses_endpoints)
 {
 	weft_handle refused;
 
-	module_dials();
+	module_connects();
 	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++)
 		FAILS(weft_connect(ctx, PEER_IP ":other", &refused), refusals[i].read);
 	module_pongs(ep);
@@ -53,7 +53,7 @@ MODULE_SIDE(peer_refuses_endpoints)
 
 PEER_SIDE(peer_refuses_endpoints)
 {
-	peer_answers();
+	peer_accepts();
 	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++) {
 		struct endpoint *refused = endpoint_await(peer, "other");
 
@@ -74,7 +74,7 @@ MODULE_SIDE(peer_closes_endpoints)
 {
 	weft_handle other;
 
-	module_dials();
+	module_connects();
 	for (size_t i = 0; i < ARRAY_SIZE(closes); i++) {
 		OK(weft_connect(ctx, PEER_IP ":other", &other));
 		module_sends(other, 0, i);
@@ -86,7 +86,7 @@ MODULE_SIDE(peer_closes_endpoints)
 
 PEER_SIDE(peer_closes_endpoints)
 {
-	peer_answers();
+	peer_accepts();
 	for (size_t i = 0; i < ARRAY_SIZE(closes); i++) {
 		struct endpoint *other = endpoint_accept(peer, "other");
 
@@ -113,7 +113,7 @@ PEER_SIDE(module_closes_endpoints)
 {
 	struct endpoint *other;
 
-	peer_dials(1);
+	peer_connects(1);
 	other = endpoint_connect(peer, SERVICE);
 	ASSERT_NE(far->remote, other->remote);
 	ASSERT_EQ(WEFT_R_PEER_CLOSED, endpoint_expect(other, FRAME_CLOSE)->close.reason);

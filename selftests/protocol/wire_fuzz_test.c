@@ -131,18 +131,18 @@ MODULE_SIDE(mutated_frames_cost_at_most_the_link)
 	}
 }
 
-/* The frames of module_starts_everything(), and the PULL for our message, in any order */
+/* The frames of module_starts_everything(), and the CTS for our message, in any order */
 static void peer_learns_the_ids(struct scene *scene)
 {
-	uint64_t awaited = FRAME_BIT(ANNOUNCE) | FRAME_BIT(STREAM) | FRAME_BIT(ATOMIC) |
-			   FRAME_BIT(LOOKUP) | FRAME_BIT(ALLOC) | FRAME_BIT(PULL);
+	uint64_t awaited = FRAME_BIT(RTS) | FRAME_BIT(STREAM) | FRAME_BIT(ATOMIC) |
+			   FRAME_BIT(LOOKUP) | FRAME_BIT(ALLOC) | FRAME_BIT(CTS);
 
 	while (awaited) {
 		const struct frame *frame = peer_next(peer);
 
 		awaited &= ~(1ULL << frame->type);
-		if (frame->type == FRAME_ANNOUNCE)
-			scene->their_message = frame->announce.id;
+		if (frame->type == FRAME_RTS)
+			scene->their_message = frame->rts.id;
 		else if (frame->type == FRAME_LOOKUP)
 			scene->their_lookup = frame->lookup.id;
 		else if (frame->type == FRAME_ALLOC)
@@ -153,13 +153,13 @@ static void peer_learns_the_ids(struct scene *scene)
 /* @memory has a page to grant, and then room for the module's message. */
 static void peer_sets_the_scene(struct scene *scene, uint8_t *memory)
 {
-	struct keyring ring;
+	struct rkey_table table;
 
 	peer = impostor_create();
-	far = dial_and_connect(peer, 1);
+	far = connect_link_and_endpoint(peer, 1);
 	*scene = (struct scene){
 		.endpoint = far->remote,
-		.rail = peer->rail->number,
+		.conn = peer->conn->number,
 		.service = SPARE_SERVICE,
 		.keyed_service = KEYED_SERVICE,
 		.import = IMPORT_ID,
@@ -169,12 +169,12 @@ static void peer_sets_the_scene(struct scene *scene, uint8_t *memory)
 		.token = peer_takes_token(),
 	};
 	map_address(scene->their_address, MODULE_IP);
-	grant_import(far, IMPORT_ID, &scene->token, &ring);
+	grant_import(far, IMPORT_ID, &scene->token, &table);
 	peer_leases();
-	scene->grant_key = memory_expose(peer, memory, PAGE);
-	scene->pull_key = memory_expose_once(peer, memory + PAGE, SHORT_LENGTH);
+	scene->grant_rkey = memory_expose(peer, memory, PAGE);
+	scene->cts_rkey = memory_expose_once(peer, memory + PAGE, SHORT_LENGTH);
 	scene->their_import = peer_grants(memory, PAGE, ALL_RIGHTS);
-	endpoint_announce(far, MESSAGE_ID, 0, SHORT_LENGTH);
+	endpoint_send_rts(far, MESSAGE_ID, 0, SHORT_LENGTH);
 	peer_learns_the_ids(scene);
 }
 
@@ -188,12 +188,12 @@ static unsigned int peer_fuzzes_a_link(uint8_t *memory)
 	peer_sets_the_scene(&scene, memory);
 	peer->ignore_frames = true;
 	peer->expects_loss = true;
-	for (; sent < FRAMES_PER_LINK && !peer->rail->lost; sent++) {
+	for (; sent < FRAMES_PER_LINK && !peer->conn->lost; sent++) {
 		mutate_draw(&frame, &scene);
 		peer_put(peer, &frame);
-		peer_ask(peer);
+		peer_request_ack(peer);
 	}
-	if (!peer->heard_last)
+	if (!peer->got_last)
 		peer_abandons_its_link();
 	peer_destroy(peer);
 	return sent;
@@ -209,7 +209,7 @@ PEER_SIDE(mutated_frames_cost_at_most_the_link)
 	bool more = true;
 
 	dprintf(STDERR_FILENO, "# WEFT_SEED=%u\n", seed);
-	peer_dials(1);
+	peer_connects(1);
 	peer_stands_by();
 	while (more) {
 		/* A round's frames do not depend on when an earlier one lost its link. */

@@ -4,7 +4,7 @@
 #include "support/grants.h"
 #include "support/sides.h"
 
-/* How much is read and written at each end of a key */
+/* How much is read and written at each end of an MR */
 #define EDGE 3000UL
 
 MODULE_SIDE(token_layout)
@@ -35,7 +35,7 @@ PEER_SIDE(token_layout)
 
 	/* The check value of zlib's CRC */
 	ASSERT_EQ(0xcbf43926, crc32_of("123456789", 9));
-	peer_dials(1);
+	peer_connects(1);
 	first = peer_checks_token();
 	second = peer_checks_token();
 	ASSERT_EQ(first.context, second.context);
@@ -54,9 +54,9 @@ MODULE_SIDE(module_refuses_imports)
 PEER_SIDE(module_refuses_imports)
 {
 	struct token good, bad;
-	struct keyring ring;
+	struct rkey_table table;
 
-	peer_dials(1);
+	peer_connects(1);
 	good = peer_takes_token();
 	bad = good;
 	bad.secret[15] ^= 1;
@@ -67,8 +67,8 @@ PEER_SIDE(module_refuses_imports)
 	bad.context ^= 1ULL << 40;
 	token_seal(&bad);
 	peer_is_refused(bad, WEFT_R_TOKEN_OWNER);
-	grant_import(far, IMPORT_ID, &good, &ring);
-	ASSERT_EQ(WEFT_READ, ring.rights);
+	grant_import(far, IMPORT_ID, &good, &table);
+	ASSERT_EQ(WEFT_READ, table.rights);
 }
 
 /* Every byte is as it was or inverted. Returns how many are inverted. */
@@ -87,7 +87,7 @@ static size_t count_inverted(const uint8_t *data, size_t length, uint64_t seed)
 	return count;
 }
 
-MODULE_SIDE(peer_reads_and_writes_every_key)
+MODULE_SIDE(peer_reads_and_writes_every_rkey)
 {
 	struct weft_port device = { .size = sizeof(device) };
 	uint64_t length, inverted;
@@ -109,86 +109,86 @@ MODULE_SIDE(peer_reads_and_writes_every_key)
 }
 
 /* Reads bytes that must equal @expected, and writes them back inverted. */
-static size_t peer_inverts(struct key key, unsigned int lane, const uint8_t *expected,
+static size_t peer_inverts(struct rkey rkey, unsigned int qp, const uint8_t *expected,
 			   size_t length)
 {
 	uint8_t data[EDGE];
 
-	memory_read(peer, lane, key, data, length);
+	memory_read(peer, qp, rkey, data, length);
 	ASSERT_EQ(0, memcmp(data, expected, length));
 	for (size_t i = 0; i < length; i++)
 		data[i] = ~data[i];
-	memory_write(peer, lane, key, data, length);
+	memory_write(peer, qp, rkey, data, length);
 	return length;
 }
 
-static size_t peer_inverts_edges(const struct keyring *ring, unsigned int index,
+static size_t peer_inverts_edges(const struct rkey_table *table, unsigned int index,
 				 const uint8_t *grant)
 {
-	uint64_t from = keyring_start(ring, index), to = keyring_start(ring, index + 1);
+	uint64_t from = rkey_table_start(table, index), to = rkey_table_start(table, index + 1);
 	size_t edge = to - from < 2 * EDGE ? (to - from) / 2 : EDGE;
-	unsigned int lane = index % peer->ours.lanes;
-	struct key first = ring->key[index], last = first;
+	unsigned int qp = index % peer->ours.qps;
+	struct rkey first = table->rkey[index], last = first;
 
 	last.iova += to - from - edge;
-	return peer_inverts(first, lane, grant + from, edge) +
-	       peer_inverts(last, lane, grant + to - edge, edge);
+	return peer_inverts(first, qp, grant + from, edge) +
+	       peer_inverts(last, qp, grant + to - edge, edge);
 }
 
-PEER_SIDE(peer_reads_and_writes_every_key)
+PEER_SIDE(peer_reads_and_writes_every_rkey)
 {
 	uint64_t length, inverted = 0;
-	struct keyring ring;
+	struct rkey_table table;
 	uint8_t *expected;
 
-	peer_dials(3);
+	peer_connects(3);
 	pair_recv(&length, sizeof(length));
-	peer_imports(IMPORT_ID, &ring);
-	ASSERT_EQ(length, ring.length);
-	ASSERT_EQ(HEAD, ring.head);
-	ASSERT_EQ(WEFT_READ | WEFT_WRITE, ring.rights);
-	ASSERT_GE(ring.count, 3);
+	peer_imports(IMPORT_ID, &table);
+	ASSERT_EQ(length, table.length);
+	ASSERT_EQ(HEAD, table.head);
+	ASSERT_EQ(WEFT_READ | WEFT_WRITE, table.rights);
+	ASSERT_GE(table.count, 3);
 	expected = map_memory(length);
 	fill(expected, length, 1);
-	for (unsigned int i = 0; i < ring.count; i++)
-		inverted += peer_inverts_edges(&ring, i, expected);
+	for (unsigned int i = 0; i < table.count; i++)
+		inverted += peer_inverts_edges(&table, i, expected);
 	pair_send(&inverted, sizeof(inverted));
 	PUT(far, RELEASE, .release = { .id = IMPORT_ID });
 }
 
-/* More keys than fit in one frame */
-#define MANY_KEYS_LENGTH ((KEYS_PER_FRAME + 8) * MIN_KEY_SIZE)
-/* Starts and ends within a key */
+/* More rkeys than fit in one frame */
+#define MANY_RKEYS_LENGTH ((RKEYS_PER_FRAME + 8) * MIN_MR_SIZE)
+/* Starts and ends within an MR */
 #define PART_OFFSET 5000
-#define PART_LENGTH (MANY_KEYS_LENGTH - 2 * PART_OFFSET)
+#define PART_LENGTH (MANY_RKEYS_LENGTH - 2 * PART_OFFSET)
 
-MODULE_SIDE(module_reads_and_writes_every_key)
+MODULE_SIDE(module_reads_and_writes_every_rkey)
 {
-	struct area area = new_area(MANY_KEYS_LENGTH);
+	struct area area = new_area(MANY_RKEYS_LENGTH);
 	weft_handle remote;
 
-	module_dials();
-	remote = module_imports(MANY_KEYS_LENGTH);
+	module_connects();
+	remote = module_imports(MANY_RKEYS_LENGTH);
 	OK(weft_read(ctx, remote, 0, whole(&area)));
-	ASSERT_TRUE(has_pattern(area.data, MANY_KEYS_LENGTH, 1));
+	ASSERT_TRUE(has_pattern(area.data, MANY_RKEYS_LENGTH, 1));
 	fill(area.data, PART_LENGTH, 2);
 	OK(weft_write(ctx, remote, PART_OFFSET, weft_in(area.region, 0, PART_LENGTH)));
 	OK(weft_close(ctx, remote));
 }
 
-PEER_SIDE(module_reads_and_writes_every_key)
+PEER_SIDE(module_reads_and_writes_every_rkey)
 {
-	uint8_t *start = map_memory(MANY_KEYS_LENGTH + PAGE) + HEAD;
-	uint8_t *expected = map_memory(MANY_KEYS_LENGTH);
+	uint8_t *start = map_memory(MANY_RKEYS_LENGTH + PAGE) + HEAD;
+	uint8_t *expected = map_memory(MANY_RKEYS_LENGTH);
 	uint32_t id;
 
-	fill(start, MANY_KEYS_LENGTH, 1);
-	fill(expected, MANY_KEYS_LENGTH, 1);
+	fill(start, MANY_RKEYS_LENGTH, 1);
+	fill(expected, MANY_RKEYS_LENGTH, 1);
 	fill(expected + PART_OFFSET, PART_LENGTH, 2);
-	peer_answers();
-	id = peer_grants(start, MANY_KEYS_LENGTH, WEFT_READ | WEFT_WRITE);
+	peer_accepts();
+	id = peer_grants(start, MANY_RKEYS_LENGTH, WEFT_READ | WEFT_WRITE);
 	ASSERT_EQ(id, endpoint_expect(far, FRAME_RELEASE)->release.id);
-	ASSERT_EQ(0, memcmp(expected, start, MANY_KEYS_LENGTH));
+	ASSERT_EQ(0, memcmp(expected, start, MANY_RKEYS_LENGTH));
 }
 
 static const uint32_t revoke_reasons[] = {
@@ -225,7 +225,7 @@ PEER_SIDE(peer_refuses_and_revokes)
 {
 	uint32_t id;
 
-	peer_dials(1);
+	peer_connects(1);
 	for (size_t i = 0; i < ARRAY_SIZE(revoke_reasons); i++)
 		peer_revokes(peer_offers_token(), revoke_reasons[i]);
 	peer_revokes(peer_offers_token(), UNKNOWN_REASON);
@@ -245,14 +245,14 @@ static void module_starts_revoking(struct area *area)
 	START(2, close, area->grant);
 }
 
-static struct key peer_is_revoked(void)
+static struct rkey peer_is_revoked(void)
 {
-	struct keyring ring;
+	struct rkey_table table;
 
-	peer_imports(IMPORT_ID, &ring);
+	peer_imports(IMPORT_ID, &table);
 	peer_pings(far);
 	peer_takes_revoke(IMPORT_ID, WEFT_R_REVOKED);
-	return ring.key[0];
+	return table.rkey[0];
 }
 
 MODULE_SIDE(revoke_waits_for_release)
@@ -272,14 +272,14 @@ MODULE_SIDE(revoke_waits_for_release)
 PEER_SIDE(revoke_waits_for_release)
 {
 	uint8_t data[PAGE];
-	struct key key;
+	struct rkey rkey;
 
-	peer_dials(2);
-	key = peer_is_revoked();
+	peer_connects(2);
+	rkey = peer_is_revoked();
 	peer_idle(peer, QUIET_MS);
-	/* As if it had been in flight: the key must live until RELEASE. */
+	/* As if it had been in flight: the rkey must live until RELEASE. */
 	fill(data, PAGE, 1);
-	memory_write(peer, 1, key, data, PAGE);
+	memory_write(peer, 1, rkey, data, PAGE);
 	peer_barrier();
 	peer_barrier();
 	PUT(far, RELEASE, .release = { .id = IMPORT_ID });
@@ -306,9 +306,9 @@ MODULE_SIDE(revoke_outlasts_a_peer_that_never_releases)
 
 PEER_SIDE(revoke_outlasts_a_peer_that_never_releases)
 {
-	peer_dials(2);
+	peer_connects(2);
 	peer_is_revoked();
-	PEER_WAIT(peer, peer->rail->lost);
+	PEER_WAIT(peer, peer->conn->lost);
 }
 
 TEST_HARNESS_MAIN

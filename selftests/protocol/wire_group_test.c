@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ROLL, PRESENT and FAREWELL, in a group where the module is rank 0 and the peer rank 1. */
+/* PROGRESS_QUERY, PROGRESS and LEAVE. In the group, the module is rank 0 and the peer rank 1. */
 #include "lib/fixture.h"
 #include "lib/raw.h"
 #include "support/sides.h"
@@ -19,33 +19,33 @@ static weft_handle module_forms_a_group(void)
 	return group.handle;
 }
 
-static uint64_t peer_calls_the_roll(void)
+static uint64_t peer_queries_progress(void)
 {
-	PUT(far, ROLL, .body = {});
-	return endpoint_expect(far, FRAME_PRESENT)->present.submitted;
+	PUT(far, PROGRESS_QUERY, .body = {});
+	return endpoint_expect(far, FRAME_PROGRESS)->progress.submitted;
 }
 
-static void peer_takes_a_vote_for_a_barrier(void)
+static void peer_agrees_on_a_barrier(void)
 {
-	const struct choice expected[2] = { { .votes = 1, .kind = WEFT_OP_BARRIER } };
-	struct choice ballot[2];
+	const struct candidate expected[2] = { { .votes = 1, .kind = WEFT_OP_BARRIER } };
+	struct candidate header[2];
 
-	ASSERT_EQ(0, endpoint_receive(far, ballot, sizeof(ballot)));
-	ASSERT_EQ(0, memcmp(expected, ballot, sizeof(ballot)));
+	ASSERT_EQ(0, endpoint_receive(far, header, sizeof(header)));
+	ASSERT_EQ(0, memcmp(expected, header, sizeof(header)));
 }
 
-static void peer_takes_farewell(const struct frame *expected)
+static void peer_takes_leave(const struct frame *expected)
 {
-	const struct frame *frame = endpoint_expect(far, FRAME_FAREWELL);
+	const struct frame *frame = endpoint_expect(far, FRAME_LEAVE);
 
-	ASSERT_EQ(expected->farewell.finished, frame->farewell.finished);
-	ASSERT_EQ(expected->farewell.reason, frame->farewell.reason);
-	ASSERT_EQ(0, memcmp(expected->farewell.detail, frame->farewell.detail,
-			    sizeof(frame->farewell.detail)));
+	ASSERT_EQ(expected->leave.finished, frame->leave.finished);
+	ASSERT_EQ(expected->leave.reason, frame->leave.reason);
+	ASSERT_EQ(0,
+		  memcmp(expected->leave.detail, frame->leave.detail, sizeof(frame->leave.detail)));
 	endpoint_expect(far, FRAME_CLOSE);
 }
 
-MODULE_SIDE(module_answers_rolls_and_says_farewell)
+MODULE_SIDE(module_answers_progress_queries_and_sends_leave)
 {
 	weft_handle group = module_forms_a_group();
 
@@ -55,20 +55,20 @@ MODULE_SIDE(module_answers_rolls_and_says_farewell)
 	OK(weft_close(ctx, group));
 }
 
-PEER_SIDE(module_answers_rolls_and_says_farewell)
+PEER_SIDE(module_answers_progress_queries_and_sends_leave)
 {
-	const struct choice ballot[2] = { { .votes = 1, .rank = 1, .kind = WEFT_OP_BARRIER } };
+	const struct candidate header[2] = { { .votes = 1, .rank = 1, .kind = WEFT_OP_BARRIER } };
 
-	peer_dials(1);
-	ASSERT_EQ(0, peer_calls_the_roll());
+	peer_connects(1);
+	ASSERT_EQ(0, peer_queries_progress());
 	pair_barrier();
-	peer_takes_a_vote_for_a_barrier();
-	ASSERT_EQ(1, peer_calls_the_roll());
-	endpoint_send(far, 0, ballot, sizeof(ballot));
-	peer_takes_farewell(FRAME(FAREWELL, 0, .farewell = { .finished = 1 }));
+	peer_agrees_on_a_barrier();
+	ASSERT_EQ(1, peer_queries_progress());
+	endpoint_send(far, 0, header, sizeof(header));
+	peer_takes_leave(FRAME(LEAVE, 0, .leave = { .finished = 1 }));
 }
 
-MODULE_SIDE(module_calls_the_roll_at_a_deadline)
+MODULE_SIDE(module_queries_progress_at_a_deadline)
 {
 	weft_handle group = module_forms_a_group();
 	struct weft_cqe cqe;
@@ -78,17 +78,17 @@ MODULE_SIDE(module_calls_the_roll_at_a_deadline)
 	DETAILS_OF(&cqe.status, 1, 1, 0);
 }
 
-PEER_SIDE(module_calls_the_roll_at_a_deadline)
+PEER_SIDE(module_queries_progress_at_a_deadline)
 {
-	peer_dials(1);
-	peer_takes_a_vote_for_a_barrier();
-	endpoint_expect(far, FRAME_ROLL);
-	PUT(far, PRESENT, .present = { .submitted = 0 });
-	peer_takes_farewell(FRAME(FAREWELL, 0,
-				  .farewell = { .reason = WEFT_R_RANKS_LATE, .detail = { 1, 1 } }));
+	peer_connects(1);
+	peer_agrees_on_a_barrier();
+	endpoint_expect(far, FRAME_PROGRESS_QUERY);
+	PUT(far, PROGRESS, .progress = { .submitted = 0 });
+	peer_takes_leave(
+		FRAME(LEAVE, 0, .leave = { .reason = WEFT_R_RANKS_LATE, .detail = { 1, 1 } }));
 }
 
-MODULE_SIDE(module_reports_the_reason_of_a_farewell)
+MODULE_SIDE(module_reports_the_reason_of_a_leave)
 {
 	weft_handle group = module_forms_a_group();
 	struct weft_cqe cqe;
@@ -98,12 +98,12 @@ MODULE_SIDE(module_reports_the_reason_of_a_farewell)
 	DETAILS_OF(&cqe.status, 1, WEFT_R_NO_MEMORY);
 }
 
-PEER_SIDE(module_reports_the_reason_of_a_farewell)
+PEER_SIDE(module_reports_the_reason_of_a_leave)
 {
-	peer_dials(1);
-	peer_takes_a_vote_for_a_barrier();
-	PUT(far, FAREWELL,
-	    .farewell = { .reason = WEFT_R_RANK_FAILED, .detail = { 1, WEFT_R_NO_MEMORY } });
+	peer_connects(1);
+	peer_agrees_on_a_barrier();
+	PUT(far, LEAVE,
+	    .leave = { .reason = WEFT_R_RANK_FAILED, .detail = { 1, WEFT_R_NO_MEMORY } });
 	PUT(far, CLOSE, .close = { .reason = WEFT_R_PEER_CLOSED });
 	endpoint_expect(far, FRAME_CLOSE);
 }

@@ -1,25 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * HAIL, CHALLENGE, PROOF and ADMIT. A listener hands out its oldest endpoint, so a
+ * AUTH_INIT, CHALLENGE, PROOF and ADMIT. A listener hands out its oldest endpoint, so a
  * round trip on the one that it hands out next shows that no earlier PROOF made any.
  */
 #include "lib/fixture.h"
 #include "support/keys.h"
 #include "support/sides.h"
 
-static int module_hails(weft_handle *endpoint)
+static int module_starts_auth(weft_handle *endpoint)
 {
-	return weft_connect_key(ctx, PEER_IP ":" KEYED_SERVICE, PASSKEY, strlen(PASSKEY), endpoint);
+	return weft_connect_key(ctx, PEER_IP ":" KEYED_SERVICE, PSK, strlen(PSK), endpoint);
 }
 
-static struct handshake peer_hails(void)
+static struct handshake peer_starts_auth(void)
 {
-	return handshake_hail(peer, KEYED_SERVICE, PASSKEY);
+	return handshake_start(peer, KEYED_SERVICE, PSK);
 }
 
-static struct handshake peer_is_hailed(void)
+static struct handshake peer_takes_auth_init(void)
 {
-	return handshake_await(peer, KEYED_SERVICE, PASSKEY);
+	return handshake_await(peer, KEYED_SERVICE, PSK);
 }
 
 static void module_admits(void)
@@ -33,7 +33,7 @@ static void module_admits(void)
 /* Returns the PROOF that it was admitted with. */
 static struct proof peer_proves(void)
 {
-	struct handshake shake = peer_hails();
+	struct handshake shake = peer_starts_auth();
 	struct proof proof = handshake_proof(&shake);
 
 	peer_put(peer, FRAME(PROOF, 0, .proof = proof));
@@ -45,13 +45,13 @@ static void module_proves(void)
 {
 	weft_handle admitted;
 
-	OK(module_hails(&admitted));
+	OK(module_starts_auth(&admitted));
 	module_pongs(admitted);
 }
 
 static void peer_admits(void)
 {
-	struct handshake shake = peer_is_hailed();
+	struct handshake shake = peer_takes_auth_init();
 
 	handshake_challenge(&shake);
 	handshake_admit(&shake, FRAME_ADMIT);
@@ -74,7 +74,7 @@ MODULE_SIDE(keys_are_proven_both_ways_on_the_peers_link)
 PEER_SIDE(keys_are_proven_both_ways_on_the_peers_link)
 {
 	pair_barrier();
-	peer_connects_rail();
+	peer_opens_conn();
 	peer_proves();
 	peer_admits();
 }
@@ -89,25 +89,25 @@ MODULE_SIDE(keys_are_proven_both_ways_on_the_modules_link)
 PEER_SIDE(keys_are_proven_both_ways_on_the_modules_link)
 {
 	pair_barrier();
-	link_answer(peer);
+	link_accept(peer);
 	peer_admits();
 	peer_proves();
 }
 
 /* For the answer to a frame that brings its own source */
-static struct endpoint *peer_poses_as(const struct hail *hail)
+static struct endpoint *peer_poses_as(const struct auth_init *auth_init)
 {
 	struct endpoint *endpoint = endpoint_create(peer);
 
-	endpoint->local = hail->source;
+	endpoint->local = auth_init->source;
 	return endpoint;
 }
 
 /* Returns the CHALLENGE. */
-static const struct frame *peer_repeats_hail(const struct hail *hail)
+static const struct frame *peer_repeats_auth_init(const struct auth_init *auth_init)
 {
-	peer_put(peer, FRAME(HAIL, 0, .hail = *hail));
-	return endpoint_expect(peer_poses_as(hail), FRAME_CHALLENGE);
+	peer_put(peer, FRAME(AUTH_INIT, 0, .auth_init = *auth_init));
+	return endpoint_expect(peer_poses_as(auth_init), FRAME_CHALLENGE);
 }
 
 static void proof_is_refused(const struct proof *proof, uint32_t reason)
@@ -115,7 +115,7 @@ static void proof_is_refused(const struct proof *proof, uint32_t reason)
 	const struct frame *frame;
 
 	peer_put(peer, FRAME(PROOF, 0, .proof = *proof));
-	frame = endpoint_expect(peer_poses_as(&proof->hail), FRAME_REFUSE);
+	frame = endpoint_expect(peer_poses_as(&proof->auth_init), FRAME_REFUSE);
 	ASSERT_EQ(reason, frame->refuse.reason);
 }
 
@@ -128,20 +128,20 @@ MODULE_SIDE(proof_is_good_only_once)
 
 PEER_SIDE(proof_is_good_only_once)
 {
-	struct greeting greeting = peer->ours;
+	struct cm_data cm_data = peer->ours;
 	struct proof proof;
 
 	pair_barrier();
-	peer_connects_rail();
+	peer_opens_conn();
 	proof = peer_proves();
 	proof_is_refused(&proof, WEFT_R_WRONG_KEY);
 	peer_end_link(peer);
 
-	/* The same greeting and the same frames in the same places: only the cookie differs. */
+	/* The same CM private data and frames in the same places: only the cookie differs. */
 	peer = peer_create(PEER_IP);
-	peer->ours = greeting;
-	peer_connects_rail();
-	peer_repeats_hail(&proof.hail);
+	peer->ours = cm_data;
+	peer_opens_conn();
+	peer_repeats_auth_init(&proof.auth_init);
 	proof_is_refused(&proof, WEFT_R_WRONG_KEY);
 	peer_proves();
 }
@@ -158,12 +158,12 @@ PEER_SIDE(proof_is_good_only_between_its_two_ends)
 	struct proof proof;
 
 	pair_barrier();
-	peer_connects_rail();
-	shake = peer_hails();
+	peer_opens_conn();
+	shake = peer_starts_auth();
 
 	/* Made for another node: as it is, and readdressed */
 	other = shake;
-	map_address(other.claim.address, PEER_IP);
+	map_address(other.transcript.address, PEER_IP);
 	proof = handshake_proof(&other);
 	proof_is_refused(&proof, WEFT_R_NO_SERVICE);
 	proof = handshake_proof(&other);
@@ -172,20 +172,20 @@ PEER_SIDE(proof_is_good_only_between_its_two_ends)
 
 	/* Made by another node */
 	other = shake;
-	map_address(other.claim.source, MODULE_IP);
+	map_address(other.transcript.source, MODULE_IP);
 	proof = handshake_proof(&other);
 	proof_is_refused(&proof, WEFT_R_WRONG_KEY);
 
 	/* Made for another endpoint */
 	proof = handshake_proof(&shake);
-	proof.hail.source++;
+	proof.auth_init.source++;
 	proof_is_refused(&proof, WEFT_R_WRONG_KEY);
 	peer_proves();
 }
 
 static void module_is_not_convinced(void)
 {
-	FAILS_WITH(module_hails(NULL), WEFT_R_KEY_UNPROVEN, EITHER_EFFECT);
+	FAILS_WITH(module_starts_auth(NULL), WEFT_R_KEY_UNPROVEN, EITHER_EFFECT);
 	ASSERT_TRUE(names_peer(weft_last_status(ctx)));
 }
 
@@ -208,11 +208,12 @@ PEER_SIDE(modules_own_proof_opens_nothing)
 	struct proof proof;
 
 	pair_barrier();
-	link_answer(peer);
-	shake = peer_is_hailed();
+	link_accept(peer);
+	shake = peer_takes_auth_init();
 	/* The module gets to answer its own CHALLENGE. */
-	memcpy(shake.claim.cookie, peer_repeats_hail(&shake.claim.hail)->challenge.cookie,
-	       sizeof(shake.claim.cookie));
+	memcpy(shake.transcript.cookie,
+	       peer_repeats_auth_init(&shake.transcript.auth_init)->challenge.cookie,
+	       sizeof(shake.transcript.cookie));
 	proof = handshake_challenge(&shake);
 	proof_is_refused(&proof, WEFT_R_NO_SERVICE);
 	map_address(proof.address, MODULE_IP);
@@ -224,7 +225,7 @@ PEER_SIDE(modules_own_proof_opens_nothing)
 	peer_proves();
 }
 
-static void accepts_a_hail(struct handshake *shake)
+static void accepts_an_auth_init(struct handshake *shake)
 {
 	endpoint_welcome(shake->endpoint);
 }
@@ -248,7 +249,7 @@ static void admits_with_another_key(struct handshake *shake)
 }
 
 static void (*const pretences[])(struct handshake *shake) = {
-	accepts_a_hail,
+	accepts_an_auth_init,
 	accepts_a_proof,
 	admits_early,
 	admits_with_another_key,
@@ -256,7 +257,7 @@ static void (*const pretences[])(struct handshake *shake) = {
 
 MODULE_SIDE(listener_must_prove_the_key_too)
 {
-	module_dials();
+	module_connects();
 	for (size_t i = 0; i < ARRAY_SIZE(pretences); i++)
 		module_is_not_convinced();
 	module_pongs(ep);
@@ -264,9 +265,9 @@ MODULE_SIDE(listener_must_prove_the_key_too)
 
 PEER_SIDE(listener_must_prove_the_key_too)
 {
-	peer_answers();
+	peer_accepts();
 	for (size_t i = 0; i < ARRAY_SIZE(pretences); i++) {
-		struct handshake shake = peer_is_hailed();
+		struct handshake shake = peer_takes_auth_init();
 
 		pretences[i](&shake);
 		peer_is_dismissed(shake.endpoint);
@@ -276,8 +277,8 @@ PEER_SIDE(listener_must_prove_the_key_too)
 
 MODULE_SIDE(second_challenge_costs_the_link)
 {
-	module_dials();
-	FAILS_WITH(module_hails(NULL), WEFT_R_PROTOCOL, EITHER_EFFECT);
+	module_connects();
+	FAILS_WITH(module_starts_auth(NULL), WEFT_R_PROTOCOL, EITHER_EFFECT);
 	module_loses_the_link(WEFT_R_PROTOCOL);
 	ASSERT_EQ(FRAME_CHALLENGE, weft_last_status(ctx)->detail[2]);
 }
@@ -286,13 +287,13 @@ PEER_SIDE(second_challenge_costs_the_link)
 {
 	struct handshake shake;
 
-	peer_answers();
-	shake = peer_is_hailed();
+	peer_accepts();
+	shake = peer_takes_auth_init();
 	handshake_challenge(&shake);
 	PUT(shake.endpoint, CHALLENGE, .body = {});
 	peer_flush(peer);
-	PEER_WAIT(peer, peer->rail->lost);
-	ASSERT_TRUE(peer->heard_last);
+	PEER_WAIT(peer, peer->conn->lost);
+	ASSERT_TRUE(peer->got_last);
 }
 
 TEST_HARNESS_MAIN

@@ -49,46 +49,46 @@ static void peer_comes_too_late(uint32_t reason)
 	peer_takes_revoke(LEASE_ID, reason);
 	peer_counts();
 	PUT(far, RENEW, .renew = { LEASE_ID, 0 });
-	peer_takes_result(reason);
-	peer_takes_result(reason);
+	peer_takes_rpc_reply(reason);
+	peer_takes_rpc_reply(reason);
 	PUT(far, RELEASE, .release = { .id = LEASE_ID });
 }
 
-static void peer_fills_and_returns(struct key key)
+static void peer_fills_and_returns(struct rkey rkey)
 {
 	uint8_t data[LEASE_LENGTH] = {};
 
 	fill(data + 8, sizeof(data) - 8, 1);
-	memory_write(peer, 0, key, data, sizeof(data));
+	memory_write(peer, 0, rkey, data, sizeof(data));
 	peer_counts();
 	PUT(far, RENEW, .renew = { LEASE_ID, MOST_MS + 1 });
 	peer_counts();
 	PUT(far, RENEW, .renew = { LEASE_ID, MOST_MS });
 	PUT(far, RETURN, .hand_back = { .id = LEASE_ID, .tag = WIDE });
-	ASSERT_EQ(0, peer_takes_result(WEFT_OK));
-	ASSERT_EQ(MOST_MS, peer_takes_result(WEFT_R_LEASE_TIME));
-	ASSERT_EQ(1, peer_takes_result(WEFT_OK));
-	peer_takes_result(WEFT_OK);
-	peer_takes_result(WEFT_OK);
+	ASSERT_EQ(0, peer_takes_rpc_reply(WEFT_OK));
+	ASSERT_EQ(MOST_MS, peer_takes_rpc_reply(WEFT_R_LEASE_TIME));
+	ASSERT_EQ(1, peer_takes_rpc_reply(WEFT_OK));
+	peer_takes_rpc_reply(WEFT_OK);
+	peer_takes_rpc_reply(WEFT_OK);
 	peer_comes_too_late(WEFT_R_HANDED_BACK);
 }
 
 PEER_SIDE(module_lends_memory)
 {
-	struct key key;
+	struct rkey rkey;
 
-	peer_dials(1);
+	peer_connects(1);
 	peer_is_denied(1, 0, WEFT_R_NO_LEASES);
 	peer_barrier();
 	peer_barrier();
 	ASSERT_EQ(MOST_MS, peer_is_denied(1, MOST_MS + 1, WEFT_R_LEASE_TIME));
-	key = peer_leases();
+	rkey = peer_leases();
 	ASSERT_EQ(LEASE_QUOTA - PAGE, peer_is_denied(MAX_LEASE, 0, WEFT_R_QUOTA));
-	peer_fills_and_returns(key);
+	peer_fills_and_returns(rkey);
 
 	peer_leases();
 	PUT(far, RENEW, .renew = { LEASE_ID, BRIEF_MS });
-	peer_takes_result(WEFT_OK);
+	peer_takes_rpc_reply(WEFT_OK);
 	peer_comes_too_late(WEFT_R_EXPIRED);
 
 	peer_leases();
@@ -191,22 +191,22 @@ PEER_SIDE(module_borrows_memory)
 	uint8_t *data = map_memory(LEASE_LENGTH);
 	uint32_t id;
 
-	peer_dials(2);
+	peer_connects(2);
 	peer_denies();
 	id = peer_exports(peer_takes_alloc(), data, LEASE_LENGTH, ALL_RIGHTS);
 	peer_takes_renew(id, BRIEF_MS);
-	PUT(far, RESULT, .result = { .reason = WEFT_OK });
+	PUT(far, RPC_REPLY, .rpc_reply = { .reason = WEFT_OK });
 	peer_takes_renew(id, MOST_MS);
-	PUT(far, RESULT, .result = { .reason = WEFT_R_LEASE_TIME, .value = BRIEF_MS });
+	PUT(far, RPC_REPLY, .rpc_reply = { .reason = WEFT_R_LEASE_TIME, .value = BRIEF_MS });
 	peer_takes_return(id);
 	ASSERT_TRUE(has_pattern(data, LEASE_LENGTH, 1));
-	PUT(far, RESULT, .result = { .reason = WEFT_OK });
+	PUT(far, RPC_REPLY, .rpc_reply = { .reason = WEFT_OK });
 	peer_revokes(id, WEFT_R_HANDED_BACK);
 	peer_pings(far);
 
 	id = peer_exports(peer_takes_alloc(), data, LEASE_LENGTH, ALL_RIGHTS);
 	peer_takes_return(id);
-	PUT(far, RESULT, .result = { .reason = WEFT_R_EXPIRED });
+	PUT(far, RPC_REPLY, .rpc_reply = { .reason = WEFT_R_EXPIRED });
 	peer_revokes(id, WEFT_R_EXPIRED);
 }
 

@@ -14,17 +14,17 @@
 /* Their answers would fill 12 MiB. */
 #define FLOOD_FRAMES (512 * KIB)
 
-static void asks_without_acknowledging(void)
+static void queries_without_acknowledging(void)
 {
-	const struct frame *roll = FRAME(ROLL, far->remote, .body = {});
+	const struct frame *query = FRAME(PROGRESS_QUERY, far->remote, .body = {});
 
 	peer->lose_frames = true;
 	peer->expects_loss = true;
-	for (size_t i = 0; i < FLOOD_FRAMES && !peer->rail->lost; i++)
-		packet_add(peer, roll);
+	for (size_t i = 0; i < FLOOD_FRAMES && !peer->conn->lost; i++)
+		packet_add(peer, query);
 }
 
-VIOLATIONS(answers_do_not_pile_up, OFFENCE(asks_without_acknowledging, ANY_TYPE))
+VIOLATIONS(answers_do_not_pile_up, OFFENCE(queries_without_acknowledging, ANY_TYPE))
 
 static void falls_silent(void)
 {
@@ -44,7 +44,7 @@ MODULE_SIDE(silence_costs_only_the_silent_link)
 
 PEER_SIDE(silence_costs_only_the_silent_link)
 {
-	peer_dials(1);
+	peer_connects(1);
 	peer_stands_by();
 	pair_barrier();
 	peer_offends(&silence);
@@ -65,18 +65,18 @@ PEER_SIDE(one_address_cannot_take_all_links)
 	enum refusal refusal;
 
 	MUST(!setrlimit(RLIMIT_MEMLOCK, &any));
-	peer_dials(1);
+	peer_connects(1);
 	peer_stands_by();
 	peer = impostor_create();
 	/* siw's provider takes a queue at offset 0x90000 for a failure, so cover that up. */
 	MUST(ibv_create_cq(peer->device->verbs, 16384, NULL, NULL, 0));
 	/* The bystander has one. The others stay half made, until the process ends. */
 	for (unsigned int links = 1; links < LINKS_PER_ADDRESS; links++) {
-		ASSERT_EQ(REFUSAL_NONE, link_dial_lane(peer, MODULE_IP, 0));
-		rail_replace(peer);
+		ASSERT_EQ(REFUSAL_NONE, link_connect_qp(peer, MODULE_IP, 0));
+		conn_replace(peer);
 		draw_random(peer->ours.secret, sizeof(peer->ours.secret));
 	}
-	refusal = link_dial_lane(peer, MODULE_IP, 0);
+	refusal = link_connect_qp(peer, MODULE_IP, 0);
 	ASSERT_TRUE(refusal == REFUSAL_BUSY || (peer->iwarp && refusal == REFUSAL_LOST));
 	peer_checks_the_bystander();
 }
@@ -91,12 +91,12 @@ MODULE_SIDE(unused_link_ends_though_nothing_is_acknowledged)
 
 PEER_SIDE(unused_link_ends_though_nothing_is_acknowledged)
 {
-	peer_dials(1);
+	peer_connects(1);
 	peer->lose_frames = true;
 	PUT(far, CLOSE, .close = { .reason = WEFT_R_PEER_CLOSED });
 	peer_flush(peer);
-	/* It answers every heartbeat meanwhile. */
-	PEER_WAIT(peer, peer->rail->lost);
+	/* It answers every keepalive meanwhile. */
+	PEER_WAIT(peer, peer->conn->lost);
 }
 
 MODULE_SIDE(peers_timeout_does_not_prolong_a_join)
@@ -119,13 +119,13 @@ PEER_SIDE(peers_timeout_does_not_prolong_a_join)
 	peer->ours.timeout_ms = UINT32_MAX;
 	peer_takes_blob();
 	peer_gives_blob(some_secret);
-	link_answer(peer);
+	link_accept(peer);
 	ASSERT_EQ(0, pthread_create(&thread, NULL, pass_barrier, &passed));
 	for (;;) {
 		struct endpoint caller = { .peer = peer };
 
-		PEER_WAIT(peer, peer->inbox || atomic_load(&passed));
-		if (!peer->inbox)
+		PEER_WAIT(peer, peer->rx_queue || atomic_load(&passed));
+		if (!peer->rx_queue)
 			break;
 		caller.remote = peer_next(peer)->join.source;
 		peer_says_again(&caller);
@@ -134,7 +134,7 @@ PEER_SIDE(peers_timeout_does_not_prolong_a_join)
 	pthread_join(thread, NULL);
 }
 
-MODULE_SIDE(useless_keys_do_not_prolong_an_import)
+MODULE_SIDE(useless_rkeys_do_not_prolong_an_import)
 {
 	struct weft_token token;
 
@@ -145,22 +145,22 @@ MODULE_SIDE(useless_keys_do_not_prolong_an_import)
 	ENDS(1, WEFT_R_PEER_TIMEOUT, EITHER_EFFECT);
 }
 
-PEER_SIDE(useless_keys_do_not_prolong_an_import)
+PEER_SIDE(useless_rkeys_do_not_prolong_an_import)
 {
 	uint64_t end = now_ms() + patience_ms();
 	uint32_t id;
 
-	peer_dials(1);
+	peer_connects(1);
 	id = peer_offers_token();
 	peer->expects_loss = true;
-	while (!peer->rail->lost) {
+	while (!peer->conn->lost) {
 		uint64_t next = now_ms() + QUIET_MS;
 
 		ASSERT_LT(next, end);
-		PUT(far, KEYS,
-		    .keys = { id, WEFT_READ, PAGE, 0, MIN_KEY_SIZE, .rail = UNKNOWN_RAIL });
+		PUT(far, RKEYS,
+		    .rkeys = { id, WEFT_READ, PAGE, 0, MIN_MR_SIZE, .conn = UNKNOWN_CONN });
 		peer_flush(peer);
-		PEER_WAIT(peer, peer->rail->lost || now_ms() >= next);
+		PEER_WAIT(peer, peer->conn->lost || now_ms() >= next);
 	}
 }
 

@@ -13,7 +13,7 @@ static const size_t eager_sizes[] = { 0, 1, 7, 8, 9, 4096, MAX_EAGER - 1, MAX_EA
 MODULE_SIDE(eager_messages)
 {
 	ASSERT_EQ(MAX_EAGER, query().max_eager);
-	module_dials();
+	module_connects();
 	for (size_t i = 0; i < ARRAY_SIZE(eager_sizes); i++) {
 		module_sends(ep, eager_sizes[i], WIDE + i);
 		module_receives(ep, eager_sizes[i], WIDE + 100 + i);
@@ -22,7 +22,7 @@ MODULE_SIDE(eager_messages)
 
 PEER_SIDE(eager_messages)
 {
-	peer_answers();
+	peer_accepts();
 	for (size_t i = 0; i < ARRAY_SIZE(eager_sizes); i++) {
 		peer_receives(far, eager_sizes[i], WIDE + i);
 		peer_sends(far, eager_sizes[i], WIDE + 100 + i);
@@ -38,7 +38,7 @@ MODULE_SIDE(module_waits_for_message_credits)
 
 PEER_SIDE(module_waits_for_message_credits)
 {
-	peer_dials(1);
+	peer_connects(1);
 	PEER_WAIT(peer, far->theirs.messages < LARGEST_COST);
 	peer_idle(peer, QUIET_MS);
 	for (int i = 0; i < FLOOD; i++)
@@ -60,7 +60,7 @@ MODULE_SIDE(module_returns_message_credits)
 
 PEER_SIDE(module_returns_message_credits)
 {
-	peer_dials(1);
+	peer_connects(1);
 	for (int i = 0; i < COVERED; i++)
 		peer_sends(far, MAX_EAGER, i);
 	peer_sends(far, REMAINDER, 0);
@@ -103,19 +103,19 @@ MODULE_SIDE(peer_sends_immediates)
 
 PEER_SIDE(peer_sends_immediates)
 {
-	struct keyring ring;
+	struct rkey_table table;
 	uint8_t data[1000];
 
-	peer_dials(2);
-	peer_imports(1, &ring);
+	peer_connects(2);
+	peer_imports(1, &table);
 	fill(data, sizeof(data), 5);
-	memory_write(peer, 1, ring.key[0], data, sizeof(data));
+	memory_write(peer, 1, table.rkey[0], data, sizeof(data));
 	endpoint_immediate(far, WIDE, sizeof(data));
 	for (int i = 0; i < IMMEDIATES; i++)
 		endpoint_immediate(far, WIDE + i, 0);
 }
 
-/* One for lane 0, and one for the bulk lanes */
+/* One for the control QP, and one for the bulk QPs */
 static const size_t written_sizes[] = { 100, 128 * KIB };
 
 MODULE_SIDE(module_sends_immediates)
@@ -123,7 +123,7 @@ MODULE_SIDE(module_sends_immediates)
 	uint8_t *data = map_memory(written_sizes[1]);
 	weft_handle remote;
 
-	module_dials();
+	module_connects();
 	remote = module_imports(written_sizes[1]);
 	for (size_t i = 0; i < ARRAY_SIZE(written_sizes); i++) {
 		fill(data, written_sizes[i], i);
@@ -156,7 +156,7 @@ PEER_SIDE(module_sends_immediates)
 {
 	uint8_t *data = map_memory(written_sizes[1]);
 
-	peer_answers();
+	peer_accepts();
 	peer_grants(data, written_sizes[1], WEFT_WRITE);
 	for (size_t i = 0; i < ARRAY_SIZE(written_sizes); i++) {
 		peer_receives_immediate(WIDE + i, written_sizes[i]);

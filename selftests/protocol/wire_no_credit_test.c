@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Short messages that are announced, for want of credits. */
+/* Short messages that are deferred, for want of credits. */
 #include "lib/fixture.h"
 #include "lib/steps.h"
 #include "support/messages.h"
@@ -10,7 +10,7 @@
 static void peer_defers(uint32_t id, uint64_t seed)
 {
 	endpoint_put_paying(far, FRAME(DEFER, far->remote,
-				       .announce = { id, NORMAL_PRIORITY, seed, DEFERRED_LENGTH }));
+				       .rts = { id, NORMAL_PRIORITY, seed, DEFERRED_LENGTH }));
 }
 
 static void peer_sends_data(uint32_t id, bool paid, uint64_t seed)
@@ -26,9 +26,9 @@ static uint32_t peer_takes_defer(uint64_t seed)
 {
 	const struct frame *frame = endpoint_expect(far, FRAME_DEFER);
 
-	ASSERT_EQ(seed, frame->announce.tag);
-	ASSERT_EQ(MAX_EAGER, frame->announce.length);
-	return frame->announce.id;
+	ASSERT_EQ(seed, frame->rts.tag);
+	ASSERT_EQ(MAX_EAGER, frame->rts.length);
+	return frame->rts.id;
 }
 
 static void peer_takes_data(uint32_t id, bool paid, uint64_t seed)
@@ -58,15 +58,15 @@ PEER_SIDE(module_defers_what_it_has_no_credits_for)
 {
 	uint32_t ids[4];
 
-	peer_dials(1);
+	peer_connects(1);
 	far->sees_deferrals = true;
 	for (int i = 0; i < COVERED; i++)
 		ASSERT_EQ(FRAME_MESSAGE, peer_next(peer)->type);
 	for (int i = 1; i <= 3; i++)
 		ids[i] = peer_takes_defer(i);
 	/* These are for a long message, and so are dropped. */
-	PUT(far, PULL, .pull = { .id = ids[3], .length = 1 });
-	PUT(far, TRIM, .trim = { .id = ids[3] });
+	PUT(far, CTS, .cts = { .id = ids[3], .length = 1 });
+	PUT(far, TRUNCATE, .truncate = { .id = ids[3] });
 
 	PUT(far, FETCH, .fetch = { .id = ids[3] });
 	peer_takes_data(ids[3], false, 3);
@@ -110,7 +110,7 @@ MODULE_SIDE(module_fetches_a_deferred_message_that_matches)
 
 PEER_SIDE(module_fetches_a_deferred_message_that_matches)
 {
-	peer_dials(1);
+	peer_connects(1);
 	for (int i = 10; i <= 15; i++)
 		peer_defers(i, i);
 	/* Neither is answered, and the second keeps its place. */

@@ -17,7 +17,7 @@ MODULE_SIDE(link_credits_wrap)
 
 PEER_SIDE(link_credits_wrap)
 {
-	peer_dials(1);
+	peer_connects(1);
 	for (int i = 0; i < ROUNDS; i++) {
 		uint64_t before = peer->frames_sent;
 
@@ -36,12 +36,12 @@ MODULE_SIDE(idle_module_returns_link_credits)
 
 PEER_SIDE(idle_module_returns_link_credits)
 {
-	peer_dials(1);
+	peer_connects(1);
 	for (int i = 0; i < ROUNDS; i++) {
 		peer_sends(far, 8, i);
 		peer_flush(peer);
 	}
-	ASSERT_GE(peer->rail->empty_packets, 2);
+	ASSERT_GE(peer->conn->empty_packets, 2);
 	pair_barrier();
 }
 
@@ -56,9 +56,9 @@ PEER_SIDE(module_waits_for_link_credits)
 {
 	struct endpoint *late[4];
 
-	peer_dials(1);
+	peer_connects(1);
 	peer->withhold_credits = true;
-	while (peer->rail->their_credits > 2)
+	while (peer->conn->their_credits > 2)
 		endpoint_expect(endpoint_request(peer, "nobody"), FRAME_REFUSE);
 	for (size_t i = 0; i < ARRAY_SIZE(late); i++) {
 		late[i] = endpoint_request(peer, "nobody");
@@ -96,7 +96,7 @@ PEER_SIDE(frames_share_packets)
 {
 	uint64_t first;
 
-	peer_dials(1);
+	peer_connects(1);
 	peer_receives(far, 0, 0);
 	first = peer->current->packet;
 	for (int i = 1; i < BATCH; i++)
@@ -113,25 +113,25 @@ PEER_SIDE(frames_share_packets)
 	ASSERT_EQ(sizeof(peer->draft.frames), peer->draft_size);
 }
 
-MODULE_SIDE(module_answers_asks)
+MODULE_SIDE(module_answers_ack_requests)
 {
 	module_accepts();
 	for (int i = 0; i < ASKS; i++)
 		module_receives(ep, 1, i);
 }
 
-PEER_SIDE(module_answers_asks)
+PEER_SIDE(module_answers_ack_requests)
 {
-	peer_dials(1);
+	peer_connects(1);
 	for (int i = 0; i < ASKS; i++) {
-		uint64_t asks = peer->rail->asks;
+		uint64_t ack_requests = peer->conn->ack_requests;
 
 		peer_sends(far, 1, i);
-		peer_ask(peer);
+		peer_request_ack(peer);
 		ASSERT_EQ(peer->frames_sent, peer->frames_acked);
-		peer_ask(peer);
-		/* Otherwise it might be the module's heartbeats that say what it has heard. */
-		ASSERT_LT(peer->rail->asks - asks, 2);
+		peer_request_ack(peer);
+		/* Otherwise it might be the module's keepalives that say what it has received. */
+		ASSERT_LT(peer->conn->ack_requests - ack_requests, 2);
 	}
 }
 
@@ -143,10 +143,10 @@ MODULE_SIDE(module_ignores_what_it_should_in_a_header)
 
 PEER_SIDE(module_ignores_what_it_should_in_a_header)
 {
-	peer_dials(1);
-	peer->rail->seq_out += WIDE;
+	peer_connects(1);
+	peer->conn->seq_out += WIDE;
 	peer_flush_flagged(peer, PACKET_URGENT | UNKNOWN_FLAG);
-	peer->rail->seq_out -= WIDE;
+	peer->conn->seq_out -= WIDE;
 	peer_pings(far);
 }
 
@@ -160,25 +160,25 @@ MODULE_SIDE(only_answers_keep_a_link)
 
 PEER_SIDE(only_answers_keep_a_link)
 {
-	peer_dials(1);
+	peer_connects(1);
 	ASSERT_EQ(SHORT_TIMEOUT_MS, peer->theirs.timeout_ms);
 	peer_idle(peer, SHORT_TIMEOUT_MS * 3 / 2);
-	ASSERT_GE(peer->rail->asks, 1);
+	ASSERT_GE(peer->conn->ack_requests, 1);
 	peer_pings(far);
 	peer->mute = true;
-	PEER_WAIT(peer, peer->rail->lost);
+	PEER_WAIT(peer, peer->conn->lost);
 }
 
 MODULE_SIDE(last_ends_the_link)
 {
-	module_dials();
+	module_connects();
 	module_pongs(ep);
 	module_loses_the_link(WEFT_R_DISCONNECTED);
 }
 
 PEER_SIDE(last_ends_the_link)
 {
-	peer_answers();
+	peer_accepts();
 	peer_pings(far);
 	peer_end_link(peer);
 }
@@ -192,12 +192,12 @@ MODULE_SIDE(module_ends_an_idle_link_with_last)
 
 PEER_SIDE(module_ends_an_idle_link_with_last)
 {
-	peer_dials(1);
+	peer_connects(1);
 	endpoint_expect(far, FRAME_CLOSE);
 	PUT(far, CLOSE, .close = { .reason = WEFT_R_PEER_CLOSED });
 	peer_flush(peer);
-	PEER_WAIT(peer, peer->rail->lost);
-	ASSERT_TRUE(peer->heard_last);
+	PEER_WAIT(peer, peer->conn->lost);
+	ASSERT_TRUE(peer->got_last);
 }
 
 TEST_HARNESS_MAIN

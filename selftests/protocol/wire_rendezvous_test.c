@@ -15,58 +15,58 @@ static void module_receives_three(void)
 	module_receives_long(SHORT_LENGTH, 3);
 }
 
-MODULE_SIDE(peer_pushes_with_plain_sends)
+MODULE_SIDE(peer_serves_cts_with_plain_sends)
 {
 	module_receives_three();
 }
 
-PEER_SIDE(peer_pushes_with_plain_sends)
+PEER_SIDE(peer_serves_cts_with_plain_sends)
 {
-	peer_dials(3);
+	peer_connects(3);
 	peer_sends_long(LONG_LENGTH, 1, false);
 	peer_sends_long(SHORT_LENGTH, 2, false);
 	peer_sends_long(SHORT_LENGTH, 3, true);
 }
 
-MODULE_SIDE(peer_pushes_and_invalidates)
+MODULE_SIDE(peer_serves_cts_and_invalidates)
 {
 	module_receives_three();
 }
 
-PEER_SIDE(peer_pushes_and_invalidates)
+PEER_SIDE(peer_serves_cts_and_invalidates)
 {
-	peer_dials(3);
+	peer_connects(3);
 	peer_sends_long(LONG_LENGTH, 1, true);
 	peer_sends_long(SHORT_LENGTH, 2, true);
 	peer_sends_long(SHORT_LENGTH, 3, false);
 }
 
-/* Opens all its PULLs at once. Their PUSHEDs may come in any order. */
-static void peer_receives_long(size_t length, uint64_t seed, const uint32_t *pieces, size_t count)
+/* Sends all its CTS frames at once. Their FINs may come in any order. */
+static void peer_receives_long(size_t length, uint64_t seed, const uint32_t *chunks, size_t count)
 {
-	uint32_t id = peer_takes_announce(length, seed);
+	uint32_t id = peer_takes_rts(length, seed);
 	uint8_t *data = map_memory(length);
 	uint64_t open[8];
 
-	for (size_t i = 0, at = 0; i < count; at += pieces[i++]) {
-		peer_pulls(id, data, at, pieces[i]);
+	for (size_t i = 0, at = 0; i < count; at += chunks[i++]) {
+		peer_sends_cts(id, data, at, chunks[i]);
 		open[i] = at;
 	}
 	while (count) {
-		const struct frame *frame = endpoint_expect(far, FRAME_PUSHED);
+		const struct frame *frame = endpoint_expect(far, FRAME_FIN);
 		size_t i = 0;
 
-		ASSERT_EQ(id, frame->pushed.id);
-		while (i < count && open[i] != frame->pushed.offset)
+		ASSERT_EQ(id, frame->fin.id);
+		while (i < count && open[i] != frame->fin.offset)
 			i++;
-		CHECK(i < count, "PUSHED for offset %" PRIu64 ", which is not open",
-		      frame->pushed.offset);
+		CHECK(i < count, "FIN for offset %" PRIu64 ", which is not open",
+		      frame->fin.offset);
 		open[i] = open[--count];
 	}
 	ASSERT_TRUE(has_pattern(data, length, seed));
 }
 
-MODULE_SIDE(module_pushes)
+MODULE_SIDE(module_serves_cts)
 {
 	module_accepts();
 	module_starts_long(LONG_LENGTH, 1);
@@ -75,17 +75,17 @@ MODULE_SIDE(module_pushes)
 	ASSERT_EQ(SHORT_LENGTH, SUCCEEDS(1).len);
 }
 
-PEER_SIDE(module_pushes)
+PEER_SIDE(module_serves_cts)
 {
-	const uint32_t uneven[] = { 1, MAX_PULL, 12345, MAX_PULL - 1 }, single = SHORT_LENGTH;
+	const uint32_t uneven[] = { 1, MAX_CTS_LEN, 12345, MAX_CTS_LEN - 1 }, single = SHORT_LENGTH;
 
 	/* See memory_expose_once(). */
-	peer_dials(peer->iwarp ? 3 : 1);
+	peer_connects(peer->iwarp ? 3 : 1);
 	peer_receives_long(LONG_LENGTH, 1, uneven, ARRAY_SIZE(uneven));
 	peer_receives_long(SHORT_LENGTH, 2, &single, 1);
 }
 
-MODULE_SIDE(announces_carry_a_priority)
+MODULE_SIDE(rts_carries_a_priority)
 {
 	uint8_t *data = map_memory(SHORT_LENGTH);
 
@@ -99,14 +99,14 @@ MODULE_SIDE(announces_carry_a_priority)
 	module_receives_long(SHORT_LENGTH, 3);
 }
 
-PEER_SIDE(announces_carry_a_priority)
+PEER_SIDE(rts_carries_a_priority)
 {
-	peer_dials(1);
+	peer_connects(1);
 	for (uint32_t priority = 1; priority <= 4; priority++) {
-		const struct frame *frame = endpoint_expect(far, FRAME_ANNOUNCE);
+		const struct frame *frame = endpoint_expect(far, FRAME_RTS);
 
-		ASSERT_EQ(priority, frame->announce.priority);
-		peer_pulls_at_once(frame->announce.id, SHORT_LENGTH, 1);
+		ASSERT_EQ(priority, frame->rts.priority);
+		peer_receives_with_one_cts(frame->rts.id, SHORT_LENGTH, 1);
 	}
 	far->priority = 0;
 	peer_sends_long(SHORT_LENGTH, 2, false);
@@ -123,8 +123,8 @@ MODULE_SIDE(peer_aborts_before_a_match)
 
 PEER_SIDE(peer_aborts_before_a_match)
 {
-	peer_dials(1);
-	endpoint_announce(far, MESSAGE_ID, 0, SHORT_LENGTH);
+	peer_connects(1);
+	endpoint_send_rts(far, MESSAGE_ID, 0, SHORT_LENGTH);
 	peer_aborts(false);
 	/* The id is unknown by now, like that of a message that has been received. */
 	peer_aborts(true);
@@ -142,9 +142,9 @@ MODULE_SIDE(peer_aborts_after_a_match)
 
 PEER_SIDE(peer_aborts_after_a_match)
 {
-	peer_dials(1);
-	endpoint_announce(far, MESSAGE_ID, 0, LONG_LENGTH);
-	endpoint_expect(far, FRAME_PULL);
+	peer_connects(1);
+	endpoint_send_rts(far, MESSAGE_ID, 0, LONG_LENGTH);
+	endpoint_expect(far, FRAME_CTS);
 	peer_aborts(true);
 	peer_sends_long(SHORT_LENGTH, 1, true);
 }
@@ -161,11 +161,11 @@ MODULE_SIDE(module_stops_a_message)
 
 PEER_SIDE(module_stops_a_message)
 {
-	peer_dials(1);
-	endpoint_announce(far, MESSAGE_ID, 0, LONG_LENGTH);
-	endpoint_expect(far, FRAME_PULL);
+	peer_connects(1);
+	endpoint_send_rts(far, MESSAGE_ID, 0, LONG_LENGTH);
+	endpoint_expect(far, FRAME_CTS);
 	pair_barrier();
-	ASSERT_EQ(MESSAGE_ID, endpoint_expect_after(far, FRAME_PULL, FRAME_STOP)->stop.id);
+	ASSERT_EQ(MESSAGE_ID, endpoint_expect_after(far, FRAME_CTS, FRAME_STOP)->stop.id);
 	peer_aborts(true);
 	peer_pings(far);
 }
@@ -184,8 +184,8 @@ PEER_SIDE(module_aborts_a_message)
 {
 	uint32_t id;
 
-	peer_dials(1);
-	id = peer_takes_announce(SHORT_LENGTH, 1);
+	peer_connects(1);
+	id = peer_takes_rts(SHORT_LENGTH, 1);
 	pair_barrier();
 	ASSERT_EQ(id, endpoint_expect(far, FRAME_ABORT)->abort.id);
 	PUT(far, ABORTED, .aborted = { id, false });
@@ -205,12 +205,12 @@ PEER_SIDE(peer_stops_a_message)
 	uint8_t *data = map_memory(SHORT_LENGTH);
 	uint32_t id;
 
-	peer_dials(1);
-	id = peer_takes_announce(SHORT_LENGTH, 1);
+	peer_connects(1);
+	id = peer_takes_rts(SHORT_LENGTH, 1);
 	PUT(far, STOP, .stop = { .id = id });
 	ASSERT_EQ(id, endpoint_expect(far, FRAME_ABORT)->abort.id);
-	/* The module must drop a PULL that comes too late, and a STOP. */
-	peer_pulls(id, data, 0, SHORT_LENGTH);
+	/* The module must drop a CTS that comes too late, and a STOP. */
+	peer_sends_cts(id, data, 0, SHORT_LENGTH);
 	PUT(far, ABORTED, .aborted = { id, true });
 	PUT(far, STOP, .stop = { .id = id });
 	peer_pings(far);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A link goes on over a new rail: redialling, frames sent again, DROPPED and ADDRESSES. */
+/* A link goes on over a new connection: reconnecting, resent frames, DROPPED and ADDRESSES. */
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -27,14 +27,14 @@ PEER_SIDE(peer_resumes_its_link)
 {
 	uint32_t old;
 
-	peer_dials(1);
+	peer_connects(1);
 	peer_pings(far);
-	peer->ours.lanes = 2;
+	peer->ours.qps = 2;
 	peer_resumes();
 	peer_pings(far);
 
 	/* The two DROPPEDs cross, so neither is answered. */
-	old = peer_redials();
+	old = peer_reconnects();
 	peer_catches_up(old);
 	drop_tell(peer, old, true);
 	peer_pings(far);
@@ -42,46 +42,46 @@ PEER_SIDE(peer_resumes_its_link)
 
 MODULE_SIDE(peer_resumes_the_modules_link)
 {
-	module_dials();
+	module_connects();
 	module_pongs_times(2);
 }
 
 PEER_SIDE(peer_resumes_the_modules_link)
 {
-	peer_answers();
+	peer_accepts();
 	peer_pings(far);
-	peer->ours.lanes = 1;
+	peer->ours.qps = 1;
 	peer_resumes();
 	peer_pings(far);
 }
 
-/* link_answer() checks the call's secret, and whose number the rail has. */
-static void peer_is_redialled(void)
+/* link_accept() checks the call's secret, and whose number the connection has. */
+static void peer_awaits_reconnect(void)
 {
 	uint64_t incarnation = peer->theirs.incarnation;
-	uint32_t old = peer->rail->number;
+	uint32_t old = peer->conn->number;
 
 	peer_pings(far);
-	rail_drop(peer);
+	conn_drop(peer);
 	peer->resume_refusal = REFUSAL_NONE;
-	link_answer(peer);
+	link_accept(peer);
 	peer->resume_refusal = REFUSAL_BUSY;
 	ASSERT_EQ(incarnation, peer->theirs.incarnation);
-	ASSERT_NE(old, peer->rail->number);
-	peer_settles(old);
+	ASSERT_NE(old, peer->conn->number);
+	peer_completes_resume(old);
 	peer_pings(far);
 }
 
 MODULE_SIDE(module_resumes_its_link)
 {
-	module_dials();
+	module_connects();
 	module_pongs_times(2);
 }
 
 PEER_SIDE(module_resumes_its_link)
 {
-	peer_answers();
-	peer_is_redialled();
+	peer_accepts();
+	peer_awaits_reconnect();
 }
 
 MODULE_SIDE(module_resumes_the_peers_link)
@@ -92,50 +92,50 @@ MODULE_SIDE(module_resumes_the_peers_link)
 
 PEER_SIDE(module_resumes_the_peers_link)
 {
-	peer_dials(1);
-	peer_is_redialled();
+	peer_connects(1);
+	peer_awaits_reconnect();
 }
 
-/* The pauses double from 0.1 s up to 1 s, so a sixth dial takes 2.5 s. */
+/* The pauses double from 0.1 s up to 1 s, so a sixth attempt takes 2.5 s. */
 #define FLAPPING_MS 2400
-#define MOST_DIALS 5
+#define MOST_ATTEMPTS 5
 
-MODULE_SIDE(module_backs_off_from_rails_that_fail_at_once)
+MODULE_SIDE(module_backs_off_from_conns_that_fail_at_once)
 {
-	module_dials();
+	module_connects();
 	module_pongs_times(2);
 }
 
-/* Returns how many rails it has dropped. The last call is left unanswered. */
-static unsigned int peer_flaps(uint32_t dropped[MOST_DIALS + 1])
+/* Returns how many connections it has dropped. The last call is left unanswered. */
+static unsigned int peer_flaps(uint32_t dropped[MOST_ATTEMPTS + 1])
 {
 	uint64_t end = now_ms() + FLAPPING_MS;
 
-	for (unsigned int dials = 0;; dials++) {
-		ASSERT_LE(dials, MOST_DIALS);
-		dropped[dials] = peer->rail->number;
-		rail_drop(peer);
+	for (unsigned int attempts = 0;; attempts++) {
+		ASSERT_LE(attempts, MOST_ATTEMPTS);
+		dropped[attempts] = peer->conn->number;
+		conn_drop(peer);
 		link_await_call(peer);
 		if (now_ms() >= end)
-			return dials + 1;
-		link_answer(peer);
+			return attempts + 1;
+		link_accept(peer);
 	}
 }
 
-PEER_SIDE(module_backs_off_from_rails_that_fail_at_once)
+PEER_SIDE(module_backs_off_from_conns_that_fail_at_once)
 {
-	uint32_t dropped[MOST_DIALS + 1];
+	uint32_t dropped[MOST_ATTEMPTS + 1];
 	unsigned int count;
 
-	peer_answers();
+	peer_accepts();
 	peer_pings(far);
-	peer_ask(peer);
+	peer_request_ack(peer);
 	peer->resume_refusal = REFUSAL_NONE;
-	/* A rail that brings an ack has been of use. */
+	/* A connection that brings an ack has been of use. */
 	peer->mute = true;
 	count = peer_flaps(dropped);
 	peer->mute = false;
-	link_answer(peer);
+	link_accept(peer);
 	peer->resume_refusal = REFUSAL_BUSY;
 
 	history_replay(peer, peer->frames_acked);
@@ -166,17 +166,17 @@ PEER_SIDE(module_repeats_unacknowledged_frames)
 {
 	uint64_t acknowledged;
 
-	peer_dials(1);
+	peer_connects(1);
 	peer_pings(far);
-	peer_ask(peer);
+	peer_request_ack(peer);
 	acknowledged = peer->frames_received;
 	peer->lose_frames = true;
 	pair_barrier();
-	PEER_WAIT(peer, peer->rail->seq_in >= acknowledged + LOST_MESSAGES);
+	PEER_WAIT(peer, peer->conn->seq_in >= acknowledged + LOST_MESSAGES);
 	peer->lose_frames = false;
 
 	peer_resumes();
-	ASSERT_EQ(acknowledged, peer->rail->first_seq_in);
+	ASSERT_EQ(acknowledged, peer->conn->first_seq_in);
 	for (int i = 0; i < LOST_MESSAGES; i++)
 		peer_receives(far, MAX_EAGER, i);
 	peer_pings(far);
@@ -199,19 +199,19 @@ static uint64_t peer_adds_and_tells(uint64_t value)
 {
 	PUT(far, ATOMIC, .atomic = { IMPORT_ID, ATOMIC_FETCH_ADD, 8, .value = value });
 	peer_sends(far, 8, value);
-	return peer_takes_result(WEFT_OK);
+	return peer_takes_rpc_reply(WEFT_OK);
 }
 
 PEER_SIDE(repeated_frames_apply_once)
 {
-	struct keyring ring;
+	struct rkey_table table;
 	uint32_t old;
 
-	peer_dials(1);
-	peer_imports(IMPORT_ID, &ring);
+	peer_connects(1);
+	peer_imports(IMPORT_ID, &table);
 	ASSERT_EQ(0, peer_adds_and_tells(1));
-	old = peer_redials();
-	grant_take(far, IMPORT_ID, &ring);
+	old = peer_reconnects();
+	grant_take(far, IMPORT_ID, &table);
 	/* Everything since the CONNECT, in one packet with two new frames */
 	history_replay(peer, 0);
 	ASSERT_EQ(1, peer_adds_and_tells(10));
@@ -230,16 +230,16 @@ PEER_SIDE(only_the_peer_may_resume)
 {
 	uint32_t old;
 
-	peer_dials(1);
-	old = peer->rail->number;
-	rail_drop(peer);
+	peer_connects(1);
+	old = peer->conn->number;
+	conn_drop(peer);
 	expect_refusal(SPOILT(secret[15] ^= 1), REFUSAL_UNKNOWN, 0);
 	expect_refusal(SPOILT(incarnation ^= 1ULL << 63), REFUSAL_UNKNOWN, 0);
-	/* A node that dials itself tells its two ends apart by parity. */
-	expect_refusal(SPOILT(rail++), REFUSAL_UNKNOWN, 0);
-	expect_refusal(SPOILT(rail = old), REFUSAL_MALFORMED, 0);
-	peer_connects_rail();
-	peer_settles(old);
+	/* A node that connects to itself tells its two ends apart by parity. */
+	expect_refusal(SPOILT(conn++), REFUSAL_UNKNOWN, 0);
+	expect_refusal(SPOILT(conn = old), REFUSAL_MALFORMED, 0);
+	peer_opens_conn();
+	peer_completes_resume(old);
 	peer_pings(far);
 }
 
@@ -250,17 +250,17 @@ static void peer_forgets_the_link(void)
 	pthread_t thread;
 
 	peer_pings(far);
-	peer_ask(peer);
-	rail_drop(peer);
+	peer_request_ack(peer);
+	conn_drop(peer);
 	peer->resume_refusal = REFUSAL_UNKNOWN;
 	ASSERT_EQ(0, pthread_create(&thread, NULL, pass_barrier, &passed));
 	PEER_WAIT(peer, atomic_load(&passed));
 	pthread_join(thread, NULL);
 }
 
-static void module_redials_in_vain(int reason)
+static void module_reconnects_in_vain(int reason)
 {
-	module_dials();
+	module_connects();
 	module_pongs(ep);
 	module_loses_the_link(reason);
 	pair_barrier();
@@ -268,23 +268,23 @@ static void module_redials_in_vain(int reason)
 
 MODULE_SIDE(link_ends_if_the_peer_has_forgotten_it)
 {
-	module_redials_in_vain(WEFT_R_DISCONNECTED);
+	module_reconnects_in_vain(WEFT_R_DISCONNECTED);
 }
 
 PEER_SIDE(link_ends_if_the_peer_has_forgotten_it)
 {
-	peer_answers();
+	peer_accepts();
 	peer_forgets_the_link();
 }
 
 MODULE_SIDE(link_ends_if_the_peer_has_restarted)
 {
-	module_redials_in_vain(WEFT_R_PEER_RESTARTED);
+	module_reconnects_in_vain(WEFT_R_PEER_RESTARTED);
 }
 
 PEER_SIDE(link_ends_if_the_peer_has_restarted)
 {
-	peer_answers();
+	peer_accepts();
 	peer->ours.incarnation++;
 	peer_forgets_the_link();
 }
@@ -294,53 +294,53 @@ MODULE_SIDE(link_ends_if_nobody_listens)
 {
 	if (on_siw())
 		set_parameter("peer_timeout_ms", SHORT_TIMEOUT_MS);
-	module_redials_in_vain(on_siw() ? WEFT_R_PEER_TIMEOUT : WEFT_R_DISCONNECTED);
+	module_reconnects_in_vain(on_siw() ? WEFT_R_PEER_TIMEOUT : WEFT_R_DISCONNECTED);
 }
 
 PEER_SIDE(link_ends_if_nobody_listens)
 {
-	peer_answers();
+	peer_accepts();
 	peer_pings(far);
-	peer_ask(peer);
+	peer_request_ack(peer);
 	link_stop_listening(peer);
-	rail_drop(peer);
+	conn_drop(peer);
 	pair_barrier();
 }
 
-MODULE_SIDE(module_drops_a_rail_when_asked)
+MODULE_SIDE(module_drops_a_conn_when_asked)
 {
 	module_accepts();
 	module_pongs(ep);
 }
 
-PEER_SIDE(module_drops_a_rail_when_asked)
+PEER_SIDE(module_drops_a_conn_when_asked)
 {
-	struct rail *old;
+	struct conn *old;
 
-	peer_dials(1);
-	old = rail_replace(peer);
-	peer_connects_rail();
+	peer_connects(1);
+	old = conn_replace(peer);
+	peer_opens_conn();
 	history_replay(peer, peer->frames_acked);
 	/* The queue pairs stay, so that the frame is all that the module has to go by. */
 	drop_tell(peer, old->number, true);
 	drop_await(peer, old->number);
 	PEER_WAIT(peer, old->lost);
-	rail_destroy(old);
+	conn_destroy(old);
 	peer_pings(far);
 }
 
-MODULE_SIDE(unknown_rail_is_answered_only_if_asked)
+MODULE_SIDE(unknown_conn_is_answered_only_if_asked)
 {
 	module_accepts();
 	module_pongs(ep);
 }
 
-PEER_SIDE(unknown_rail_is_answered_only_if_asked)
+PEER_SIDE(unknown_conn_is_answered_only_if_asked)
 {
-	peer_dials(1);
-	drop_tell(peer, UNKNOWN_RAIL + 2, false);
-	drop_tell(peer, UNKNOWN_RAIL, true);
-	ASSERT_FALSE(drop_await(peer, UNKNOWN_RAIL).ask);
+	peer_connects(1);
+	drop_tell(peer, UNKNOWN_CONN + 2, false);
+	drop_tell(peer, UNKNOWN_CONN, true);
+	ASSERT_FALSE(drop_await(peer, UNKNOWN_CONN).ask);
 	peer_pings(far);
 	ASSERT_EQ(1, peer->drop_count);
 }
@@ -366,7 +366,7 @@ static void peer_lists_addresses(unsigned int count)
 
 PEER_SIDE(module_takes_addresses)
 {
-	peer_dials(1);
+	peer_connects(1);
 	peer_lists_addresses(MAX_ADDRESSES);
 	peer_lists_addresses(0);
 }

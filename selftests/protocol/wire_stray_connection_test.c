@@ -5,14 +5,14 @@
 #include "support/cm.h"
 #include "support/sides.h"
 
-static void stray_is_refused(uint8_t greeting_size)
+static void stray_is_refused(uint8_t cm_data_size)
 {
-	peer->greeting_size = greeting_size;
+	peer->cm_data_size = cm_data_size;
 	expect_refusal(peer->ours, REFUSAL_MALFORMED, 0);
-	peer->greeting_size = sizeof(peer->ours);
+	peer->cm_data_size = sizeof(peer->ours);
 }
 
-MODULE_SIDE(strays_without_a_greeting_are_refused)
+MODULE_SIDE(strays_without_cm_data_are_refused)
 {
 	module_admits_the_bystander();
 	OK(weft_accept(ctx, listener, &ep));
@@ -21,35 +21,35 @@ MODULE_SIDE(strays_without_a_greeting_are_refused)
 	module_checks_the_bystander();
 }
 
-PEER_SIDE(strays_without_a_greeting_are_refused)
+PEER_SIDE(strays_without_cm_data_are_refused)
 {
-	struct greeting junk, rival;
+	struct cm_data junk, rival;
 
-	peer_dials(1);
+	peer_connects(1);
 	peer_stands_by();
 	peer = impostor_create();
 	stray_is_refused(0);
-	stray_is_refused(offsetof(struct greeting, timeout_ms));
+	stray_is_refused(offsetof(struct cm_data, timeout_ms));
 	fill(&junk, sizeof(junk), 1);
 	expect_refusal(junk, REFUSAL_MALFORMED, 0);
 
-	/* A further rail for the bystander's link, with all but its secret */
+	/* A further connection for the bystander's link, with all but its secret */
 	rival = SPOILT(resume = true);
-	rival.rail += 2;
+	rival.conn += 2;
 	expect_refusal(rival, REFUSAL_UNKNOWN, 0);
 
-	peer_dials_properly();
+	peer_connects_properly();
 	peer_end_link(peer);
 	peer_checks_the_bystander();
 }
 
-/* It connects the first of its @lanes, and does no more. */
-static struct peer *stray_stalls(unsigned int lanes)
+/* It connects the first of its @qps, and does no more. */
+static struct peer *stray_stalls(unsigned int qps)
 {
 	struct peer *stray = peer_create(PEER_IP);
 
-	stray->ours.lanes = lanes;
-	ASSERT_EQ(REFUSAL_NONE, link_dial_lane(stray, MODULE_IP, 0));
+	stray->ours.qps = qps;
+	ASSERT_EQ(REFUSAL_NONE, link_connect_qp(stray, MODULE_IP, 0));
 	return stray;
 }
 
@@ -67,40 +67,40 @@ PEER_SIDE(stalled_strays_stop_nobody_and_are_dropped)
 
 	pair_barrier();
 	stray = stray_stalls(2);
-	far = dial_and_connect(peer, 1);
+	far = connect_link_and_endpoint(peer, 1);
 	pair_barrier();
 	peer_stands_by();
 	/* It has the long timeout, so the real peer has joined beside it. */
 	peer_attend(stray);
-	ASSERT_FALSE(stray->rail->lost);
+	ASSERT_FALSE(stray->conn->lost);
 	peer_destroy(stray);
 
 	pair_barrier();
 	stray = stray_stalls(2);
 	mute = stray_stalls(1);
-	impostor_awaits_its_loss(stray, "a stray without its second lane to be dropped");
+	impostor_awaits_its_loss(stray, "a stray without its second QP to be dropped");
 	impostor_awaits_its_loss(mute, "a stray without a first packet to be dropped");
 	peer_checks_the_bystander();
 }
 
-/* The connect takes the stray for the peer's own call, and dials once that is dropped. */
-MODULE_SIDE(module_dials_past_a_stalled_stray)
+/* The module takes the stray for the peer's own call, and connects once that is dropped. */
+MODULE_SIDE(module_connects_past_a_stalled_stray)
 {
 	set_parameter("peer_timeout_ms", SHORT_TIMEOUT_MS);
 	module_listens();
-	module_dials();
+	module_connects();
 	module_pongs(ep);
 }
 
-PEER_SIDE(module_dials_past_a_stalled_stray)
+PEER_SIDE(module_connects_past_a_stalled_stray)
 {
 	struct peer *stray;
 
 	pair_barrier();
 	stray = stray_stalls(2);
-	peer_answers();
+	peer_accepts();
 	peer_pings(far);
-	PEER_WAIT(stray, stray->rail->lost);
+	PEER_WAIT(stray, stray->conn->lost);
 }
 
 TEST_HARNESS_MAIN

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* STREAM, WINDOW and SHUTDOWN. */
+/* STREAM, STREAM_CREDIT and SHUTDOWN. */
 #include "lib/fixture.h"
 #include "support/sides.h"
 
-#define STREAM_LENGTH (2 * STREAM_WINDOW + 12345)
+#define STREAM_LENGTH (2 * STREAM_CREDITS + 12345)
 
-MODULE_SIDE(streams_keep_to_their_windows)
+MODULE_SIDE(streams_keep_to_their_credits)
 {
 	uint8_t *data = map_memory(STREAM_LENGTH + 1);
 	uint64_t length;
@@ -26,25 +26,25 @@ MODULE_SIDE(streams_keep_to_their_windows)
 	ASSERT_EQ(WEFT_CQE_END, weft_last_cqe(ctx)->flags);
 }
 
-PEER_SIDE(streams_keep_to_their_windows)
+PEER_SIDE(streams_keep_to_their_credits)
 {
 	uint8_t *data = map_memory(STREAM_LENGTH);
 
-	peer_dials(1);
+	peer_connects(1);
 	PEER_WAIT(peer, far->theirs.stream < MAX_EAGER);
 	peer_idle(peer, QUIET_MS);
 	endpoint_read_stream(far, data, STREAM_LENGTH);
 	ASSERT_TRUE(has_pattern(data, STREAM_LENGTH, 1));
 	endpoint_expect(far, FRAME_SHUTDOWN);
 
-	/* This direction is still open, and a full window holds back no message. */
+	/* This direction is still open, and spent stream credits hold back no message. */
 	fill(data, STREAM_LENGTH, 2);
 	endpoint_write_stream(far, data, 1);
-	endpoint_write_stream(far, data + 1, STREAM_WINDOW - 1);
+	endpoint_write_stream(far, data + 1, STREAM_CREDITS - 1);
 	peer_pings(far);
 	ASSERT_EQ(0, far->ours.stream);
 	peer_barrier();
-	endpoint_write_stream(far, data + STREAM_WINDOW, STREAM_LENGTH - STREAM_WINDOW);
+	endpoint_write_stream(far, data + STREAM_CREDITS, STREAM_LENGTH - STREAM_CREDITS);
 	PUT(far, SHUTDOWN, .body = {});
 }
 

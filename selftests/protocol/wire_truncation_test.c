@@ -6,13 +6,13 @@
 
 static const struct {
 	uint32_t length, wanted;
-} trims[] = {
+} cases[] = {
 	{ 100, 100 }, { 0, 0 }, { 100, 1 }, { LONG_LENGTH, 5000 }, { LONG_LENGTH, 0 },
 };
 
-static bool needs_trim(size_t i)
+static bool needs_truncate(size_t i)
 {
-	return !trims[i].wanted || trims[i].wanted < trims[i].length;
+	return !cases[i].wanted || cases[i].wanted < cases[i].length;
 }
 
 static void module_receives_part(size_t length, size_t wanted, uint64_t seed)
@@ -28,60 +28,60 @@ static void module_receives_part(size_t length, size_t wanted, uint64_t seed)
 	ASSERT_TRUE(has_pattern(data, wanted, seed) && all_bytes(data + wanted, PAGE, 0));
 }
 
-MODULE_SIDE(module_trims_messages)
+MODULE_SIDE(module_truncates_messages)
 {
 	module_accepts();
-	for (size_t i = 0; i < ARRAY_SIZE(trims); i++)
-		module_receives_part(trims[i].length, trims[i].wanted, i);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		module_receives_part(cases[i].length, cases[i].wanted, i);
 	module_pongs(ep);
 }
 
-PEER_SIDE(module_trims_messages)
+PEER_SIDE(module_truncates_messages)
 {
-	peer_dials(1);
-	for (size_t i = 0; i < ARRAY_SIZE(trims); i++) {
-		endpoint_announce(far, MESSAGE_ID, i, trims[i].length);
-		if (needs_trim(i)) {
-			const struct frame *frame = endpoint_expect(far, FRAME_TRIM);
+	peer_connects(1);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		endpoint_send_rts(far, MESSAGE_ID, i, cases[i].length);
+		if (needs_truncate(i)) {
+			const struct frame *frame = endpoint_expect(far, FRAME_TRUNCATE);
 
-			ASSERT_EQ(MESSAGE_ID, frame->trim.id);
-			ASSERT_EQ(trims[i].wanted, frame->trim.length);
+			ASSERT_EQ(MESSAGE_ID, frame->truncate.id);
+			ASSERT_EQ(cases[i].wanted, frame->truncate.length);
 		}
-		if (trims[i].wanted)
-			peer_pushes_all(trims[i].wanted, i, false);
+		if (cases[i].wanted)
+			peer_serves_all_cts(cases[i].wanted, i, false);
 	}
-	/* As if it had crossed the last TRIM */
+	/* As if it had crossed the last TRUNCATE */
 	peer_aborts(true);
 	peer_pings(far);
 }
 
-MODULE_SIDE(peer_trims_messages)
+MODULE_SIDE(peer_truncates_messages)
 {
 	uint8_t *data = map_memory(LONG_LENGTH);
 
 	module_accepts();
-	for (size_t i = 0; i < ARRAY_SIZE(trims); i++) {
-		fill(data, trims[i].length, i);
-		OK(weft_send_tag(ctx, ep, weft_ptr(data, trims[i].length), i, WEFT_SQE_SYNC));
-		ASSERT_EQ(trims[i].length, weft_last_cqe(ctx)->len);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		fill(data, cases[i].length, i);
+		OK(weft_send_tag(ctx, ep, weft_ptr(data, cases[i].length), i, WEFT_SQE_SYNC));
+		ASSERT_EQ(cases[i].length, weft_last_cqe(ctx)->len);
 	}
 	module_pongs(ep);
 }
 
-PEER_SIDE(peer_trims_messages)
+PEER_SIDE(peer_truncates_messages)
 {
 	uint32_t id = 0;
 
-	peer_dials(1);
-	for (size_t i = 0; i < ARRAY_SIZE(trims); i++) {
-		id = peer_takes_announce(trims[i].length, i);
-		if (needs_trim(i))
-			PUT(far, TRIM, .trim = { .id = id, .length = trims[i].wanted });
-		if (trims[i].wanted)
-			peer_pulls_at_once(id, trims[i].wanted, i);
+	peer_connects(1);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		id = peer_takes_rts(cases[i].length, i);
+		if (needs_truncate(i))
+			PUT(far, TRUNCATE, .truncate = { .id = id, .length = cases[i].wanted });
+		if (cases[i].wanted)
+			peer_receives_with_one_cts(id, cases[i].wanted, i);
 	}
 	/* The id is unknown by now, so this is dropped. */
-	PUT(far, TRIM, .trim = { .id = id });
+	PUT(far, TRUNCATE, .truncate = { .id = id });
 	peer_pings(far);
 }
 

@@ -25,7 +25,7 @@ PEER_SIDE(caller_of_another_user_is_told_the_owner)
 {
 	const struct frame *frame;
 
-	peer_dials(1);
+	peer_connects(1);
 	peer->uid = STRANGER;
 	frame = endpoint_expect(endpoint_request(peer, SERVICE), FRAME_REFUSE);
 	ASSERT_EQ(WEFT_R_OTHER_USER, frame->refuse.reason);
@@ -39,7 +39,7 @@ MODULE_SIDE(each_end_vouches_for_its_user)
 	MUST(!seteuid(NOBODY));
 	REOPEN_WITH(.flags = WEFT_SETUP_ANYONE);
 	MUST(!seteuid(0));
-	module_dials();
+	module_connects();
 	ASSERT_EQ(STRANGER, peer_uid_of(ep));
 	module_pongs(ep);
 }
@@ -49,7 +49,7 @@ PEER_SIDE(each_end_vouches_for_its_user)
 	const struct frame *frame;
 
 	pair_barrier();
-	link_answer(peer);
+	link_accept(peer);
 	frame = peer_next(peer);
 	ASSERT_EQ(NOBODY, frame->connect.uid);
 	ASSERT_EQ(CONNECT_ANYONE, frame->connect.flags);
@@ -58,29 +58,29 @@ PEER_SIDE(each_end_vouches_for_its_user)
 	peer_pings(far);
 }
 
-MODULE_SIDE(link_is_not_founded_from_an_unprivileged_port)
+MODULE_SIDE(link_is_not_initiated_from_an_unprivileged_port)
 {
 	module_accepts();
 	module_pongs(ep);
 }
 
-PEER_SIDE(link_is_not_founded_from_an_unprivileged_port)
+PEER_SIDE(link_is_not_initiated_from_an_unprivileged_port)
 {
 	pair_barrier();
 	peer->unprivileged = true;
 	expect_refusal(peer->ours, REFUSAL_UNPRIVILEGED, 0);
 	peer->unprivileged = false;
-	peer_dials_properly();
+	peer_connects_properly();
 }
 
-MODULE_SIDE(link_is_not_founded_by_a_caller_whose_port_disowns_it)
+MODULE_SIDE(link_is_not_initiated_by_a_caller_whose_port_disowns_it)
 {
 	module_accepts();
 	module_pongs(ep);
 }
 
 /* On iWARP nobody calls back, since TCP vouches for the caller's port. */
-PEER_SIDE(link_is_not_founded_by_a_caller_whose_port_disowns_it)
+PEER_SIDE(link_is_not_initiated_by_a_caller_whose_port_disowns_it)
 {
 	pair_barrier();
 	peer->disowned = true;
@@ -88,18 +88,18 @@ PEER_SIDE(link_is_not_founded_by_a_caller_whose_port_disowns_it)
 		expect_refusal(peer->ours, REFUSAL_UNPRIVILEGED, 0);
 		peer->disowned = false;
 	}
-	peer_dials_properly();
+	peer_connects_properly();
 }
 
-MODULE_SIDE(module_confirms_only_the_link_that_it_is_founding)
+MODULE_SIDE(module_confirms_only_the_link_that_it_is_initiating)
 {
-	module_dials();
+	module_connects();
 	module_pongs(ep);
 }
 
-PEER_SIDE(module_confirms_only_the_link_that_it_is_founding)
+PEER_SIDE(module_confirms_only_the_link_that_it_is_initiating)
 {
-	struct greeting call;
+	struct cm_data call;
 
 	pair_barrier();
 	link_await_call(peer);
@@ -108,7 +108,7 @@ PEER_SIDE(module_confirms_only_the_link_that_it_is_founding)
 		ASSERT_EQ(REFUSAL_CONFIRMED, link_call_back(peer, MODULE_IP, call.secret));
 		ASSERT_EQ(REFUSAL_UNKNOWN, link_call_back(peer, MODULE_IP, peer->ours.secret));
 	}
-	link_answer(peer);
+	link_accept(peer);
 	if (!peer->iwarp)
 		ASSERT_EQ(REFUSAL_UNKNOWN, link_call_back(peer, MODULE_IP, call.secret));
 	far = endpoint_accept(peer, SERVICE);
@@ -144,7 +144,7 @@ MODULE_SIDE(ordinary_user_cannot_take_the_modules_port)
 
 PEER_SIDE(ordinary_user_cannot_take_the_modules_port)
 {
-	peer_dials(1);
+	peer_connects(1);
 	peer_pings(far);
 }
 

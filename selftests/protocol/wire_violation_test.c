@@ -12,7 +12,7 @@
 
 static void wrong_seq(void)
 {
-	peer->rail->seq_out++;
+	peer->conn->seq_out++;
 	peer_sends(far, 8, 0);
 }
 
@@ -21,9 +21,9 @@ static void seq_goes_back(void)
 	history_replay(peer, 0);
 }
 
-static void hears_too_much(void)
+static void rx_count_too_high(void)
 {
-	peer->rail->packets_received += 1000;
+	peer->conn->packets_received += 1000;
 	peer_flush_flagged(peer, 0);
 }
 
@@ -47,7 +47,7 @@ static void frame_runs_past_its_packet(void)
 }
 
 VIOLATIONS(bad_packets_cost_the_link, OFFENCE(wrong_seq, ANY_TYPE),
-	   OFFENCE(seq_goes_back, ANY_TYPE), OFFENCE(hears_too_much, ANY_TYPE),
+	   OFFENCE(seq_goes_back, ANY_TYPE), OFFENCE(rx_count_too_high, ANY_TYPE),
 	   OFFENCE(unknown_frame_type, UNKNOWN_TYPE), OFFENCE(wrong_frame_length, FRAME_IMMEDIATE),
 	   OFFENCE(frame_runs_past_its_packet, ANY_TYPE))
 
@@ -92,7 +92,7 @@ static void acknowledges_too_much(void)
 
 static void ack_goes_back(void)
 {
-	peer_ask(peer);
+	peer_request_ack(peer);
 	SEND_SPOILT(ack = 0);
 }
 
@@ -107,16 +107,16 @@ VIOLATIONS(bad_headers_cost_the_link, OFFENCE(part_of_a_header, ANY_TYPE),
 	   OFFENCE(packet_of_another_version, ANY_TYPE), OFFENCE(acknowledges_too_much, ANY_TYPE),
 	   OFFENCE(ack_goes_back, ANY_TYPE), OFFENCE(link_credits_for_nothing_sent, ANY_TYPE))
 
-static void gap_on_a_new_rail(void)
+static void gap_on_a_new_conn(void)
 {
-	peer_redials();
-	peer->rail->seq_out = peer->frames_sent + 1;
+	peer_reconnects();
+	peer->conn->seq_out = peer->frames_sent + 1;
 	peer_sends(far, 8, 0);
 }
 
 static void dropped_for_an_endpoint(void)
 {
-	PUT(far, DROPPED, .dropped = { UNKNOWN_RAIL, true });
+	PUT(far, DROPPED, .dropped = { UNKNOWN_CONN, true });
 }
 
 static void put_with_length(enum frame_type type, uint16_t length)
@@ -144,7 +144,7 @@ static void too_many_addresses(void)
 	put_with_length(FRAME_ADDRESSES, (MAX_ADDRESSES + 1) * sizeof(struct port_address));
 }
 
-VIOLATIONS(bad_resuming_costs_the_link, OFFENCE(gap_on_a_new_rail, ANY_TYPE),
+VIOLATIONS(bad_resuming_costs_the_link, OFFENCE(gap_on_a_new_conn, ANY_TYPE),
 	   OFFENCE(dropped_for_an_endpoint, FRAME_DROPPED),
 	   OFFENCE(dropped_without_a_body, FRAME_DROPPED),
 	   OFFENCE(addresses_for_an_endpoint, FRAME_ADDRESSES),
@@ -173,52 +173,52 @@ static void module_sends_in_vain(void)
 }
 
 /* The module hears of no match, but cannot know that there was none. */
-static void nonsense_after_an_announce(void)
+static void nonsense_after_an_rts(void)
 {
-	peer_takes_announce(SHORT_LENGTH, 1);
+	peer_takes_rts(SHORT_LENGTH, 1);
 	unknown_frame_type();
 }
 
-static void trim_after_a_pull(void)
+static void truncate_after_a_cts(void)
 {
-	uint32_t id = peer_takes_announce(SHORT_LENGTH, 1);
+	uint32_t id = peer_takes_rts(SHORT_LENGTH, 1);
 
-	peer_pulls(id, map_memory(PAGE), 0, 100);
-	PUT(far, TRIM, .trim = { .id = id, .length = 200 });
+	peer_sends_cts(id, map_memory(PAGE), 0, 100);
+	PUT(far, TRUNCATE, .truncate = { .id = id, .length = 200 });
 }
 
-static void trim_beyond_the_message(void)
+static void truncate_beyond_the_message(void)
 {
-	uint32_t id = peer_takes_announce(SHORT_LENGTH, 1);
+	uint32_t id = peer_takes_rts(SHORT_LENGTH, 1);
 
-	PUT(far, TRIM, .trim = { .id = id, .length = SHORT_LENGTH + 1 });
+	PUT(far, TRUNCATE, .truncate = { .id = id, .length = SHORT_LENGTH + 1 });
 }
 
-/* No write can serve a PULL for an unknown rail, so that one stays open. */
-static void pull_repeated_with_another_length(void)
+/* No write can serve a CTS for an unknown connection, so that one stays open. */
+static void cts_repeated_with_another_length(void)
 {
-	uint32_t id = peer_takes_announce(SHORT_LENGTH, 1);
+	uint32_t id = peer_takes_rts(SHORT_LENGTH, 1);
 
-	PUT(far, PULL, .pull = { .id = id, .length = 100, .rail = UNKNOWN_RAIL });
-	PUT(far, PULL, .pull = { .id = id, .length = 200, .rail = UNKNOWN_RAIL });
+	PUT(far, CTS, .cts = { .id = id, .length = 100, .conn = UNKNOWN_CONN });
+	PUT(far, CTS, .cts = { .id = id, .length = 200, .conn = UNKNOWN_CONN });
 }
 
 VIOLATIONS(bad_messages_cost_the_link, OFFENCE(message_beyond_credits, FRAME_MESSAGE),
 	   OFFENCE(immediate_beyond_credits, FRAME_IMMEDIATE),
-	   OFFENCE(nonsense_after_an_announce, UNKNOWN_TYPE, .invite = module_sends_in_vain),
-	   OFFENCE(trim_after_a_pull, FRAME_TRIM, .invite = module_sends_in_vain),
-	   OFFENCE(trim_beyond_the_message, FRAME_TRIM, .invite = module_sends_in_vain),
-	   OFFENCE(pull_repeated_with_another_length, FRAME_PULL, .invite = module_sends_in_vain))
+	   OFFENCE(nonsense_after_an_rts, UNKNOWN_TYPE, .invite = module_sends_in_vain),
+	   OFFENCE(truncate_after_a_cts, FRAME_TRUNCATE, .invite = module_sends_in_vain),
+	   OFFENCE(truncate_beyond_the_message, FRAME_TRUNCATE, .invite = module_sends_in_vain),
+	   OFFENCE(cts_repeated_with_another_length, FRAME_CTS, .invite = module_sends_in_vain))
 
-static void stream_beyond_the_window(void)
+static void stream_beyond_credits(void)
 {
 	far->ours.stream++;
-	endpoint_write_stream(far, map_memory(STREAM_WINDOW + 1), STREAM_WINDOW + 1);
+	endpoint_write_stream(far, map_memory(STREAM_CREDITS + 1), STREAM_CREDITS + 1);
 }
 
-static void window_for_nothing_sent(void)
+static void stream_credit_for_nothing_sent(void)
 {
-	PUT(far, WINDOW, .window = { .bytes = 1 });
+	PUT(far, STREAM_CREDIT, .stream_credit = { .bytes = 1 });
 }
 
 static void stream_after_shutdown(void)
@@ -233,8 +233,8 @@ static void second_shutdown(void)
 	PUT(far, SHUTDOWN, .body = {});
 }
 
-VIOLATIONS(bad_streams_cost_the_link, OFFENCE(stream_beyond_the_window, FRAME_STREAM),
-	   OFFENCE(window_for_nothing_sent, FRAME_WINDOW),
+VIOLATIONS(bad_streams_cost_the_link, OFFENCE(stream_beyond_credits, FRAME_STREAM),
+	   OFFENCE(stream_credit_for_nothing_sent, FRAME_STREAM_CREDIT),
 	   OFFENCE(stream_after_shutdown, FRAME_STREAM), OFFENCE(second_shutdown, FRAME_SHUTDOWN))
 
 static void alloc_of_nothing(void)
@@ -259,17 +259,17 @@ static void too_large_an_alignment(void)
 
 static void renew_of_a_grant(void)
 {
-	struct keyring ring;
+	struct rkey_table table;
 
-	peer_imports(IMPORT_ID, &ring);
+	peer_imports(IMPORT_ID, &table);
 	PUT(far, RENEW, .renew = { IMPORT_ID, 0 });
 }
 
 static void return_of_a_grant(void)
 {
-	struct keyring ring;
+	struct rkey_table table;
 
-	peer_imports(IMPORT_ID, &ring);
+	peer_imports(IMPORT_ID, &table);
 	PUT(far, RETURN, .hand_back = { .id = IMPORT_ID });
 }
 
@@ -308,15 +308,15 @@ static void credit_for_nothing_sent(void)
 
 static void atomic_beyond_the_grant(void)
 {
-	struct keyring ring;
+	struct rkey_table table;
 
-	peer_imports(IMPORT_ID, &ring);
+	peer_imports(IMPORT_ID, &table);
 	PUT(far, ATOMIC, .atomic = { IMPORT_ID, ATOMIC_SWAP, 8, .offset = PAGE });
 }
 
-static void farewell_for_no_known_reason(void)
+static void leave_for_no_known_reason(void)
 {
-	PUT(far, FAREWELL, .farewell = { .reason = UNKNOWN_REASON });
+	PUT(far, LEAVE, .leave = { .reason = UNKNOWN_REASON });
 }
 
 VIOLATIONS(bad_frames_cost_the_link, OFFENCE(message_without_its_tag, FRAME_MESSAGE),
@@ -324,7 +324,7 @@ VIOLATIONS(bad_frames_cost_the_link, OFFENCE(message_without_its_tag, FRAME_MESS
 	   OFFENCE(frame_for_an_unknown_endpoint, FRAME_MESSAGE),
 	   OFFENCE(credit_for_nothing_sent, FRAME_CREDIT),
 	   OFFENCE(atomic_beyond_the_grant, FRAME_ATOMIC, .invite = module_grants_a_page),
-	   OFFENCE(farewell_for_no_known_reason, FRAME_FAREWELL))
+	   OFFENCE(leave_for_no_known_reason, FRAME_LEAVE))
 
 static void data_without_a_defer(void)
 {
@@ -333,25 +333,25 @@ static void data_without_a_defer(void)
 
 static void data_of_another_length(void)
 {
-	PUT(far, DEFER, .announce = { .id = 1, .length = 1 });
+	PUT(far, DEFER, .rts = { .id = 1, .length = 1 });
 	PUT(far, DATA, .data = { .id = 1, .paid = 1 });
 }
 
 static void data_that_is_neither_paid_nor_fetched(void)
 {
-	PUT(far, DEFER, .announce = { .id = 1 });
+	PUT(far, DEFER, .rts = { .id = 1 });
 	PUT(far, DATA, .data = { .id = 1 });
 }
 
 static void data_for_a_long_message(void)
 {
-	PUT(far, ANNOUNCE, .announce = { .id = 1 });
+	PUT(far, RTS, .rts = { .id = 1 });
 	PUT(far, DATA, .data = { .id = 1, .paid = 1 });
 }
 
 static void long_message_deferred(void)
 {
-	PUT(far, DEFER, .announce = { .id = 1, .length = MAX_EAGER + 1 });
+	PUT(far, DEFER, .rts = { .id = 1, .length = MAX_EAGER + 1 });
 }
 
 VIOLATIONS(bad_deferrals_cost_the_link, OFFENCE(data_without_a_defer, FRAME_DATA),
@@ -365,23 +365,23 @@ static void accept_without_a_connect(void)
 	PUT(far, ACCEPT, .accept = { .source = far->local });
 }
 
-static void result_without_a_question(void)
+static void rpc_reply_without_an_rpc(void)
 {
-	PUT(far, RESULT, .result = { .reason = WEFT_OK });
+	PUT(far, RPC_REPLY, .rpc_reply = { .reason = WEFT_OK });
 }
 
 static void aborted_without_an_abort(void)
 {
-	uint32_t id = peer_takes_announce(SHORT_LENGTH, 1);
+	uint32_t id = peer_takes_rts(SHORT_LENGTH, 1);
 
 	PUT(far, ABORTED, .aborted = { .id = id });
 }
 
-static void pull_out_of_order(void)
+static void cts_out_of_order(void)
 {
-	uint32_t id = peer_takes_announce(SHORT_LENGTH, 1);
+	uint32_t id = peer_takes_rts(SHORT_LENGTH, 1);
 
-	PUT(far, PULL, .pull = { .id = id, .length = 100, .rail = UNKNOWN_RAIL, .offset = 100 });
+	PUT(far, CTS, .cts = { .id = id, .length = 100, .conn = UNKNOWN_CONN, .offset = 100 });
 }
 
 static void module_receives_once(void)
@@ -389,27 +389,27 @@ static void module_receives_once(void)
 	module_receives_long(SHORT_LENGTH, 1);
 }
 
-static void second_pushed(void)
+static void second_fin(void)
 {
 	peer_sends_long(SHORT_LENGTH, 1, false);
-	peer_ask(peer);
-	PUT(far, PUSHED, .pushed = { .id = MESSAGE_ID });
+	peer_request_ack(peer);
+	PUT(far, FIN, .fin = { .id = MESSAGE_ID });
 }
 
 static void second_import_with_one_id(void)
 {
 	struct token token = peer_takes_token();
-	struct keyring ring;
+	struct rkey_table table;
 
-	grant_import(far, IMPORT_ID, &token, &ring);
+	grant_import(far, IMPORT_ID, &token, &table);
 	PUT(far, IMPORT, .import = { .id = IMPORT_ID, .token = token });
 }
 
 VIOLATIONS(frames_out_of_turn_cost_the_link, OFFENCE(accept_without_a_connect, FRAME_ACCEPT),
-	   OFFENCE(result_without_a_question, FRAME_RESULT),
+	   OFFENCE(rpc_reply_without_an_rpc, FRAME_RPC_REPLY),
 	   OFFENCE(aborted_without_an_abort, FRAME_ABORTED, .invite = module_sends_in_vain),
-	   OFFENCE(pull_out_of_order, FRAME_PULL, .invite = module_sends_in_vain),
-	   OFFENCE(second_pushed, FRAME_PUSHED, .invite = module_receives_once),
+	   OFFENCE(cts_out_of_order, FRAME_CTS, .invite = module_sends_in_vain),
+	   OFFENCE(second_fin, FRAME_FIN, .invite = module_receives_once),
 	   OFFENCE(second_import_with_one_id, FRAME_IMPORT, .invite = module_grants_a_page))
 
 TEST_HARNESS_MAIN

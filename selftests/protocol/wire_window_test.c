@@ -39,17 +39,17 @@ MODULE_SIDE(module_opens_windows)
 static void peer_looks_up(void)
 {
 	uint8_t data[WINDOW_LENGTH];
-	struct keyring ring;
+	struct rkey_table table;
 
 	peer_takes_token();
 	PUT(far, LOOKUP, .lookup = { .id = IMPORT_ID, .name = "table" });
 	peer_takes_revoke(IMPORT_ID, WEFT_R_NO_NAME);
 	PUT(far, RELEASE, .release = { .id = IMPORT_ID });
 	PUT(far, LOOKUP, .lookup = { .id = IMPORT_ID, .name = WINDOW_NAME });
-	grant_take(far, IMPORT_ID, &ring);
-	ASSERT_EQ(WINDOW_LENGTH, ring.length);
-	ASSERT_EQ(WEFT_READ, ring.rights);
-	memory_read(peer, 0, ring.key[0], data, sizeof(data));
+	grant_take(far, IMPORT_ID, &table);
+	ASSERT_EQ(WINDOW_LENGTH, table.length);
+	ASSERT_EQ(WEFT_READ, table.rights);
+	memory_read(peer, 0, table.rkey[0], data, sizeof(data));
 	ASSERT_TRUE(has_pattern(data, sizeof(data), 1));
 	PUT(far, RELEASE, .release = { .id = IMPORT_ID });
 }
@@ -57,20 +57,20 @@ static void peer_looks_up(void)
 static void peer_imports_only_over(struct endpoint *allowed)
 {
 	struct token token = peer_takes_token();
-	struct keyring ring;
+	struct rkey_table table;
 
 	peer_is_refused(token, WEFT_R_GRANT_ENDPOINT);
-	grant_import(allowed, IMPORT_ID, &token, &ring);
+	grant_import(allowed, IMPORT_ID, &token, &table);
 }
 
 static void peer_outstays(void)
 {
 	struct token token = peer_takes_token();
 
-	/* A slow node gets no KEYS first. */
+	/* A slow node gets no RKEYS first. */
 	PUT(far, IMPORT, .import = { .id = IMPORT_ID, .token = token });
 	ASSERT_EQ(WEFT_R_EXPIRED,
-		  endpoint_expect_after(far, FRAME_KEYS, FRAME_REVOKE)->revoke.reason);
+		  endpoint_expect_after(far, FRAME_RKEYS, FRAME_REVOKE)->revoke.reason);
 	PUT(far, RELEASE, .release = { .id = IMPORT_ID });
 	peer_is_refused(token, WEFT_R_EXPIRED);
 }
@@ -79,7 +79,7 @@ PEER_SIDE(module_opens_windows)
 {
 	struct endpoint *other;
 
-	peer_dials(1);
+	peer_connects(1);
 	other = endpoint_connect(peer, SERVICE);
 	peer_looks_up();
 	peer_pings(far);
@@ -119,7 +119,7 @@ PEER_SIDE(module_looks_up_names)
 	uint32_t id;
 
 	fill(data, WINDOW_LENGTH, 1);
-	peer_dials(1);
+	peer_connects(1);
 	peer_revokes(peer_takes_lookup(), WEFT_R_NO_NAME);
 	id = peer_exports(peer_takes_lookup(), data, WINDOW_LENGTH, WEFT_READ);
 	ASSERT_EQ(id, endpoint_expect(far, FRAME_RELEASE)->release.id);

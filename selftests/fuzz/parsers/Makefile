@@ -35,10 +35,10 @@ $(OBJ)/%.o: %.c Makefile
 $(OBJ)/%.o: $(TOP)/%.c Makefile
 	$(call step,CC) $(COMPILE)
 
-$(patsubst %,$(OUT)/%_fuzz,frame greeting token blob): $(OBJ)/kmod/wire/check.o $(OBJ)/status.o
+$(patsubst %,$(OUT)/%_fuzz,frame cm_data token blob): $(OBJ)/kmod/wire/check.o $(OBJ)/status.o
 $(OUT)/token_fuzz $(OUT)/blob_fuzz: $(OBJ)/sealed.o
 $(OUT)/config_fuzz $(OUT)/variable_fuzz: $(reader)
-$(OUT)/card_fuzz: $(call library,group/rank_addr error/error)
+$(OUT)/rank_addr_fuzz: $(call library,group/rank_addr error/error)
 $(OUT)/address_fuzz: $(call library,connect/address error/error)
 $(OUT)/address_fuzz: wrapped := getaddrinfo freeaddrinfo
 

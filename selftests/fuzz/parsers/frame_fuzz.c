@@ -166,7 +166,7 @@ static void seed_frame(const struct form *form, size_t len, const uint64_t words
 	seed(packet, HEADER + FRAME + padded(len));
 }
 
-/* A packet of ROLLs, the shortest frames */
+/* A packet of PROGRESS_QUERY frames, the shortest frames */
 static void seed_packet(size_t len)
 {
 	uint8_t packet[2 * PACKET] = { [VERSION_AT] = VERSION };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What docs/internals/protocol.md says of both tokens and blobs. zlib has the reference checksum. */
+/* What docs/internals/protocol.md says of both tokens and blobs. The checksum is from zlib. */
 #include <zlib.h>
 
 #include "sealed.h"

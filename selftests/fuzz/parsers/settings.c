@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* An accepted configuration is within docs/reference/configuration.md, and reads back as it prints. */
+/* What is accepted is within docs/reference/configuration.md, and reads back as it prints. */
 #include <errno.h>
 
 #include "settings.h"

@@ -38,7 +38,7 @@ void arena_map(void)
 	map_at(NOTES, NOTES_SIZE);
 }
 
-/* Mostly short, for speed. The rest lie about a page, max_eager, and the windows. */
+/* Mostly short, for speed. The rest lie about a page, max_eager, and the credit limits. */
 uint32_t any_length(void)
 {
 	if (one_in(256))

@@ -119,7 +119,7 @@ static void confine_blob(struct blob *blob)
 
 bool is_connect(unsigned int opcode)
 {
-	return opcode < nr_opcodes && opcodes[opcode].traits & DIALS;
+	return opcode < nr_opcodes && opcodes[opcode].traits & CONNECTS;
 }
 
 void confine(struct weft_sqe *sqe)

@@ -73,10 +73,10 @@ static void run_shake_memory(void)
 	}
 }
 
-/* A store, or whatever else a handle or offset zero names. What stays mapped goes with the exit. */
+/* A kernel region, or whatever else a handle or offset zero names. The exit unmaps what stays. */
 static void run_map(void)
 {
-	struct object *object = pick(KIND_STORE, NULL) ?: need(WEFT_KIND_ANY, NULL);
+	struct object *object = pick(KIND_KERNEL_REGION, NULL) ?: need(WEFT_KIND_ANY, NULL);
 	uint64_t shape[2];
 	void *map;
 

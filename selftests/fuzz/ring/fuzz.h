@@ -49,7 +49,7 @@ enum {
 	KIND_LEASE = 16,
 	KIND_BLOB,
 	/* A region that was a lease */
-	KIND_STORE,
+	KIND_KERNEL_REGION,
 };
 
 struct object {
@@ -113,7 +113,7 @@ enum {
 	/* The handle may be WEFT_ANY. */
 	FROM_ANY = 1,
 	/* The target is what it connects to, from any context. */
-	DIALS = 2,
+	CONNECTS = 2,
 	IN_BLOCKS = 4,
 	OUT_BLOCKS = 8,
 	REDUCES = 16,

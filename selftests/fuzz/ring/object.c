@@ -53,7 +53,7 @@ static bool is_a(const struct object *object, unsigned int kind)
 
 	return own && (kind == WEFT_KIND_ANY || kind == own ||
 		       (kind == WEFT_KIND_REMOTE && own == KIND_LEASE) ||
-		       (kind == WEFT_KIND_REGION && own == KIND_STORE));
+		       (kind == WEFT_KIND_REGION && own == KIND_KERNEL_REGION));
 }
 
 struct object *pick(unsigned int kind, const struct context *context)

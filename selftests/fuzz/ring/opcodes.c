@@ -204,9 +204,9 @@ static void fill_counts(struct weft_sqe *sqe, struct object *member)
 const struct opcode_row opcodes[] = {
 	ROW(NOP, 2, WEFT_KIND_ANY),
 	ROW(CLOSE, 24, WEFT_KIND_ANY),
-	ROW(CONNECT, 6, WEFT_KIND_LISTENER, fill_address, WEFT_SQE_PRIVATE, DIALS,
+	ROW(CONNECT, 6, WEFT_KIND_LISTENER, fill_address, WEFT_SQE_PRIVATE, CONNECTS,
 	    WEFT_OP_ACCEPT, ENDPOINT),
-	ROW(CONNECT_BLOB, 6, KIND_BLOB, fill_blob, WEFT_SQE_PRIVATE, DIALS,
+	ROW(CONNECT_BLOB, 6, KIND_BLOB, fill_blob, WEFT_SQE_PRIVATE, CONNECTS,
 	    WEFT_OP_ACCEPT, ENDPOINT),
 	ROW(ACCEPT, 3, WEFT_KIND_LISTENER, .makes = ENDPOINT),
 	ROW(WATCH, 4, ENDPOINT),
@@ -230,7 +230,7 @@ const struct opcode_row opcodes[] = {
 	ROW(ALLOC, 8, ENDPOINT, fill_alloc, .makes = KIND_LEASE),
 	ROW(RENEW, 5, KIND_LEASE, fill_term),
 	ROW(HAND_BACK, 8, KIND_LEASE, fill_tag, FENCE, .partner = WEFT_OP_RECV_LEASE),
-	ROW(RECV_LEASE, 3, ENDPOINT, NULL, NOWAIT, FROM_ANY, .makes = KIND_STORE),
+	ROW(RECV_LEASE, 3, ENDPOINT, NULL, NOWAIT, FROM_ANY, .makes = KIND_KERNEL_REGION),
 	ROW(BARRIER, 5, WEFT_KIND_GROUP),
 	COLLECTIVE(ALL_REDUCE, REDUCES),
 	COLLECTIVE(ALL_GATHER, OUT_BLOCKS),
@@ -265,7 +265,7 @@ struct request *post(struct context *context, unsigned int opcode, struct object
 	struct weft_sqe sqe = { .opcode = opcode, .flags = flags };
 	struct context *outer = turn.context;
 
-	if (opcode != WEFT_OP_NOP && !(row->traits & DIALS))
+	if (opcode != WEFT_OP_NOP && !(row->traits & CONNECTS))
 		sqe.handle = target->handle;
 	if (!turn.earnest)
 		vary(&sqe, row);
@@ -307,7 +307,7 @@ void run_opcode(unsigned int opcode)
 	other = row->partner && !one_in(6) ? far_end(target) : NULL;
 	if (other && partner_first)
 		post(other->context, row->partner, other, 0);
-	request = post(row->traits & DIALS ? any_context() : target->context, opcode, target, 0);
+	request = post(row->traits & CONNECTS ? any_context() : target->context, opcode, target, 0);
 	if (other && !partner_first)
 		post(other->context, row->partner, other, 0);
 	if (request && request->owed && one_in(4))

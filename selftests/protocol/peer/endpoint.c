@@ -5,8 +5,8 @@
 
 #include "peer.h"
 
-static const struct credits initial = { MESSAGE_CREDITS, IMMEDIATE_CREDITS, ANNOUNCE_CREDITS,
-					STREAM_WINDOW };
+static const struct credits initial = { MESSAGE_CREDITS, IMMEDIATE_CREDITS, RTS_CREDITS,
+					STREAM_CREDITS };
 
 struct endpoint *endpoint_create(struct peer *peer)
 {
@@ -43,9 +43,9 @@ static struct credits cost_of(const struct frame *frame)
 	case FRAME_DATA:
 		return (struct credits){ .messages = frame->data.paid *
 						     (MESSAGE_COST + frame_extra(frame)) };
-	case FRAME_ANNOUNCE:
+	case FRAME_RTS:
 	case FRAME_DEFER:
-		return (struct credits){ .announces = 1 };
+		return (struct credits){ .rts = 1 };
 	case FRAME_IMMEDIATE:
 		return (struct credits){ .immediates = 1 };
 	case FRAME_STREAM:
@@ -58,14 +58,14 @@ static struct credits cost_of(const struct frame *frame)
 static bool covers(struct credits credits, struct credits cost)
 {
 	return credits.messages >= cost.messages && credits.immediates >= cost.immediates &&
-	       credits.announces >= cost.announces && credits.stream >= cost.stream;
+	       credits.rts >= cost.rts && credits.stream >= cost.stream;
 }
 
 static void add(struct credits *credits, struct credits more)
 {
 	credits->messages += more.messages;
 	credits->immediates += more.immediates;
-	credits->announces += more.announces;
+	credits->rts += more.rts;
 	credits->stream += more.stream;
 }
 
@@ -73,7 +73,7 @@ static void spend(struct credits *credits, struct credits cost)
 {
 	credits->messages -= cost.messages;
 	credits->immediates -= cost.immediates;
-	credits->announces -= cost.announces;
+	credits->rts -= cost.rts;
 	credits->stream -= cost.stream;
 }
 
@@ -81,15 +81,15 @@ static void take_credit(struct endpoint *endpoint, const struct frame *frame)
 {
 	struct credits returned = { 0 }, spent = initial;
 
-	if (frame->type == FRAME_WINDOW)
-		returned.stream = frame->window.bytes;
+	if (frame->type == FRAME_STREAM_CREDIT)
+		returned.stream = frame->stream_credit.bytes;
 	else
 		returned = (struct credits){ frame->credit.messages, frame->credit.immediates,
-					     frame->credit.announces, 0 };
+					     frame->credit.rts, 0 };
 	spend(&spent, endpoint->ours);
 	CHECK(covers(spent, returned), "%s returns %u, %u, %u and %u, of %u, %u, %u and %u spent",
-	      frame_name(frame->type), returned.messages, returned.immediates, returned.announces,
-	      returned.stream, spent.messages, spent.immediates, spent.announces, spent.stream);
+	      frame_name(frame->type), returned.messages, returned.immediates, returned.rts,
+	      returned.stream, spent.messages, spent.immediates, spent.rts, spent.stream);
 	add(&endpoint->ours, returned);
 }
 
@@ -116,16 +116,16 @@ bool endpoint_account(struct peer *peer, const struct frame *frame)
 		endpoint->shut_down = frame->type == FRAME_SHUTDOWN;
 	}
 	if (frame->type == FRAME_DEFER) {
-		*deferral_of(endpoint, frame->announce.id) =
-			(struct deferral){ frame->announce.id, frame->announce.tag };
+		*deferral_of(endpoint, frame->rts.id) = (struct deferral){ frame->rts.id,
+									   frame->rts.tag };
 		return endpoint->sees_deferrals;
 	}
 	if (frame->type == FRAME_ABORT && frame->abort.id &&
 	    deferral_of(endpoint, frame->abort.id)->id == frame->abort.id)
 		return endpoint->sees_deferrals;
-	if (frame->type == FRAME_PREVIEW)
-		return endpoint->sees_previews;
-	if (frame->type != FRAME_CREDIT && frame->type != FRAME_WINDOW)
+	if (frame->type == FRAME_FIRST_BURST)
+		return endpoint->sees_first_bursts;
+	if (frame->type != FRAME_CREDIT && frame->type != FRAME_STREAM_CREDIT)
 		return true;
 	take_credit(endpoint, frame);
 	return false;
@@ -137,14 +137,13 @@ static void deliver(struct endpoint *endpoint, const struct frame *frame)
 	struct credits *owed = &endpoint->owed, due;
 
 	add(owed, cost_of(frame));
-	if (owed->stream >= STREAM_WINDOW / 2) {
+	if (owed->stream >= STREAM_CREDITS / 2) {
 		due = (struct credits){ .stream = owed->stream };
-		PUT(endpoint, WINDOW, .window = { .bytes = due.stream });
+		PUT(endpoint, STREAM_CREDIT, .stream_credit = { .bytes = due.stream });
 	} else if (owed->messages >= MESSAGE_CREDITS / 2 ||
-		   owed->immediates >= IMMEDIATE_CREDITS / 2 ||
-		   owed->announces >= ANNOUNCE_CREDITS / 2) {
-		due = (struct credits){ owed->messages, owed->immediates, owed->announces, 0 };
-		PUT(endpoint, CREDIT, .credit = { due.messages, due.immediates, due.announces });
+		   owed->immediates >= IMMEDIATE_CREDITS / 2 || owed->rts >= RTS_CREDITS / 2) {
+		due = (struct credits){ owed->messages, owed->immediates, owed->rts, 0 };
+		PUT(endpoint, CREDIT, .credit = { due.messages, due.immediates, due.rts });
 	} else {
 		return;
 	}
@@ -201,7 +200,7 @@ struct endpoint *endpoint_connect(struct peer *peer, const char *service)
 	return endpoint_accepted(endpoint_request(peer, service));
 }
 
-/* Makes the endpoint that a CONNECT, a JOIN or a HAIL asks for. All start with their source. */
+/* Makes the endpoint that a CONNECT, JOIN or AUTH_INIT asks for. All start with their source. */
 struct endpoint *endpoint_called(struct peer *peer, const struct frame *frame, enum frame_type type)
 {
 	struct endpoint *endpoint = endpoint_create(peer);
@@ -280,10 +279,10 @@ void endpoint_immediate(struct endpoint *endpoint, uint64_t value, uint64_t leng
 			    FRAME(IMMEDIATE, endpoint->remote, .immediate = { value, length }));
 }
 
-void endpoint_announce(struct endpoint *endpoint, uint32_t id, uint64_t tag, uint64_t length)
+void endpoint_send_rts(struct endpoint *endpoint, uint32_t id, uint64_t tag, uint64_t length)
 {
-	endpoint_put_paying(endpoint, FRAME(ANNOUNCE, endpoint->remote,
-					    .announce = { id, endpoint->priority, tag, length }));
+	endpoint_put_paying(endpoint, FRAME(RTS, endpoint->remote,
+					    .rts = { id, endpoint->priority, tag, length }));
 }
 
 void endpoint_write_stream(struct endpoint *endpoint, const uint8_t *data, size_t length)

@@ -6,15 +6,15 @@
 #include "format.h"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the structures are the wire's bytes");
-static_assert(sizeof(struct greeting) == 48, "greeting");
+static_assert(sizeof(struct cm_data) == 48, "cm_data");
 static_assert(sizeof(struct packet_header) == 24, "packet header");
 static_assert(sizeof(struct token) == 64, "token");
 static_assert(sizeof(struct blob) == 256, "blob");
-static_assert(sizeof(struct choice) == 32, "choice");
-static_assert(sizeof(struct claim) == 192, "claim");
+static_assert(sizeof(struct candidate) == 32, "choice");
+static_assert(sizeof(struct transcript) == 192, "transcript");
 static_assert(FRAME_HEADER == 8, "frame header");
 
-/* A body is @length bytes, then up to @more pieces of @step bytes. */
+/* A body is @length bytes, then up to @more items of @step bytes. */
 static const struct layout {
 	const char *name;
 	uint16_t length, step, more;
@@ -27,38 +27,38 @@ static const struct layout {
 	[FRAME_CREDIT] = { "CREDIT", 16, 1, 0, 12, 4 },
 	[FRAME_MESSAGE] = { "MESSAGE", 8, 1, MAX_EAGER, 0, 0 },
 	[FRAME_IMMEDIATE] = { "IMMEDIATE", 16, 1, 0, 0, 0 },
-	[FRAME_ANNOUNCE] = { "ANNOUNCE", 24, 1, 0, 0, 0 },
-	[FRAME_PULL] = { "PULL", 32, 1, 0, 0, 0 },
-	[FRAME_PUSHED] = { "PUSHED", 16, 1, 0, 0, 0 },
+	[FRAME_RTS] = { "RTS", 24, 1, 0, 0, 0 },
+	[FRAME_CTS] = { "CTS", 32, 1, 0, 0, 0 },
+	[FRAME_FIN] = { "FIN", 16, 1, 0, 0, 0 },
 	[FRAME_STOP] = { "STOP", 8, 1, 0, 4, 4 },
 	[FRAME_ABORT] = { "ABORT", 8, 1, 0, 4, 4 },
 	[FRAME_ABORTED] = { "ABORTED", 8, 1, 0, 0, 0 },
 	[FRAME_IMPORT] = { "IMPORT", 72, 1, 0, 4, 4 },
-	[FRAME_KEYS] = { "KEYS", 48, sizeof(struct key), KEYS_PER_FRAME - 1, 28, 4 },
+	[FRAME_RKEYS] = { "RKEYS", 48, sizeof(struct rkey), RKEYS_PER_FRAME - 1, 28, 4 },
 	[FRAME_REVOKE] = { "REVOKE", 8, 1, 0, 0, 0 },
 	[FRAME_RELEASE] = { "RELEASE", 8, 1, 0, 4, 4 },
 	[FRAME_ATOMIC] = { "ATOMIC", 32, 1, 0, 6, 2 },
-	[FRAME_RESULT] = { "RESULT", 16, 1, 0, 4, 4 },
+	[FRAME_RPC_REPLY] = { "RPC_REPLY", 16, 1, 0, 4, 4 },
 	[FRAME_DROPPED] = { "DROPPED", 8, 1, 0, 0, 0 },
 	[FRAME_JOIN] = { "JOIN", 32, 1, 0, 0, 0 },
-	[FRAME_TRIM] = { "TRIM", 16, 1, 0, 4, 4 },
+	[FRAME_TRUNCATE] = { "TRUNCATE", 16, 1, 0, 4, 4 },
 	[FRAME_LOOKUP] = { "LOOKUP", 72, 1, 0, 4, 4 },
 	[FRAME_ALLOC] = { "ALLOC", 24, 1, 0, 0, 0 },
 	[FRAME_DENY] = { "DENY", 16, 1, 0, 0, 0 },
 	[FRAME_RENEW] = { "RENEW", 8, 1, 0, 0, 0 },
 	[FRAME_RETURN] = { "RETURN", 16, 1, 0, 4, 4 },
 	[FRAME_STREAM] = { "STREAM", 1, 1, MAX_EAGER - 1, 0, 0 },
-	[FRAME_WINDOW] = { "WINDOW", 8, 1, 0, 4, 4 },
+	[FRAME_STREAM_CREDIT] = { "STREAM_CREDIT", 8, 1, 0, 4, 4 },
 	[FRAME_SHUTDOWN] = { "SHUTDOWN", 0, 1, 0, 0, 0 },
-	[FRAME_ROLL] = { "ROLL", 0, 1, 0, 0, 0 },
-	[FRAME_PRESENT] = { "PRESENT", 16, 1, 0, 0, 8 },
-	[FRAME_FAREWELL] = { "FAREWELL", 40, 1, 0, 12, 4 },
+	[FRAME_PROGRESS_QUERY] = { "PROGRESS_QUERY", 0, 1, 0, 0, 0 },
+	[FRAME_PROGRESS] = { "PROGRESS", 16, 1, 0, 0, 8 },
+	[FRAME_LEAVE] = { "LEAVE", 40, 1, 0, 12, 4 },
 	[FRAME_ADDRESSES] = { "ADDRESSES", 0, sizeof(struct port_address), MAX_ADDRESSES, 0, 0 },
-	[FRAME_HAIL] = { "HAIL", 96, 1, 0, 12, 4 },
+	[FRAME_AUTH_INIT] = { "AUTH_INIT", 96, 1, 0, 12, 4 },
 	[FRAME_CHALLENGE] = { "CHALLENGE", 16, 1, 0, 0, 0 },
 	[FRAME_PROOF] = { "PROOF", 144, 1, 0, 12, 4 },
 	[FRAME_ADMIT] = { "ADMIT", 40, 1, 0, 0, 0 },
-	[FRAME_PREVIEW] = { "PREVIEW", 9, 1, MAX_EAGER - 1, 0, 0 },
+	[FRAME_FIRST_BURST] = { "FIRST_BURST", 9, 1, MAX_EAGER - 1, 0, 0 },
 	[FRAME_DEFER] = { "DEFER", 24, 1, 0, 0, 0 },
 	[FRAME_FETCH] = { "FETCH", 8, 1, 0, 4, 4 },
 	[FRAME_DATA] = { "DATA", 8, 1, MAX_EAGER, 0, 0 },
@@ -77,7 +77,7 @@ const char *frame_name(unsigned int type)
 /* These ask for an endpoint, and so name none. */
 bool frame_is_call(enum frame_type type)
 {
-	return type == FRAME_CONNECT || type == FRAME_JOIN || type == FRAME_HAIL ||
+	return type == FRAME_CONNECT || type == FRAME_JOIN || type == FRAME_AUTH_INIT ||
 	       type == FRAME_PROOF;
 }
 
@@ -92,7 +92,7 @@ size_t frame_size(const struct frame *frame)
 	return FRAME_HEADER + ((frame->length + 7UL) & ~7UL);
 }
 
-/* The bytes of a MESSAGE's data, the keys of a KEYS after the first, or the ADDRESSES */
+/* The bytes of a MESSAGE's data, the rkeys of an RKEYS after the first, or the ADDRESSES */
 size_t frame_extra(const struct frame *frame)
 {
 	const struct layout *layout = &layouts[frame->type];
@@ -133,20 +133,20 @@ static void check_body(const struct frame *frame)
 {
 	switch (frame->type) {
 	case FRAME_CONNECT:
-	case FRAME_HAIL:
+	case FRAME_AUTH_INIT:
 	case FRAME_PROOF:
 		check_name(frame, frame->connect.service, sizeof(frame->connect.service));
 		break;
 	case FRAME_LOOKUP:
 		check_name(frame, frame->lookup.name, sizeof(frame->lookup.name));
 		break;
-	case FRAME_PULL:
-		check_iova(frame, frame->pull.iova);
+	case FRAME_CTS:
+		check_iova(frame, frame->cts.iova);
 		break;
-	case FRAME_KEYS:
+	case FRAME_RKEYS:
 		for (size_t i = 0; i <= frame_extra(frame); i++) {
-			CHECK(!frame->keys.key[i].reserved, "a key has its reserved field set");
-			check_iova(frame, frame->keys.key[i].iova);
+			CHECK(!frame->rkeys.rkey[i].reserved, "an rkey has its reserved field set");
+			check_iova(frame, frame->rkeys.rkey[i].iova);
 		}
 		break;
 	case FRAME_ADDRESSES:

@@ -20,7 +20,7 @@
 #define PRIVILEGED_PORTS 1024
 #define WIRE_MAGIC 0x74666577
 #define WIRE_VERSION 2
-#define FEATURE_PREVIEWS 1
+#define FEATURE_FIRST_BURSTS 1
 #define CONNECT_ANYONE 1
 #define CALL_BACK 2
 #define TOKEN_MAGIC 0x6b746677
@@ -28,25 +28,25 @@
 #define BLOB_MAGIC 0x62746677
 #define BLOB_VERSION 1
 #define BLOB_ADDRESSES 12
-#define CLAIM_MAGIC 0x63746677
+#define TRANSCRIPT_MAGIC 0x63746677
 #define MAC_SIZE 32
 
-#define MAX_LANES 9
+#define MAX_QPS 9
 #define MIN_TIMEOUT_MS 1000
 #define PACKET_SIZE 8192
 #define LINK_CREDITS 64
-#define MAX_PREVIEW 64000
+#define MAX_FIRST_BURST 64000
 #define MESSAGE_CREDITS 262144
 #define MESSAGE_COST 64
 #define IMMEDIATE_CREDITS 1024
-#define ANNOUNCE_CREDITS 1024
-#define STREAM_WINDOW 262144
+#define RTS_CREDITS 1024
+#define STREAM_CREDITS 262144
 #define NORMAL_PRIORITY 2
 #define MAX_EAGER 8000
-#define MAX_PULL 1048576
-#define KEYS_PER_FRAME 32
+#define MAX_CTS_LEN 1048576
+#define RKEYS_PER_FRAME 32
 #define MAX_ADDRESSES 32
-#define MIN_KEY_SIZE 4096
+#define MIN_MR_SIZE 4096
 #define MAX_LEASE (512ULL * GIB)
 #define MAX_ALIGNMENT GIB
 
@@ -60,27 +60,27 @@ enum refusal {
 	REFUSAL_UNKNOWN,
 	REFUSAL_UNPRIVILEGED,
 	REFUSAL_CONFIRMED,
-	/* Never on the wire: a reset, which the dialler answers by starting over */
+	/* Never on the wire: a reset, which the active side answers by starting over */
 	REFUSAL_LOST = 256,
 };
 
-struct greeting {
+struct cm_data {
 	uint32_t magic;
 	uint16_t version;
-	uint8_t lane;
-	uint8_t lanes;
+	uint8_t qp;
+	uint8_t qps;
 	uint64_t incarnation;
 	uint8_t secret[16];
 	uint32_t timeout_ms;
 	uint16_t mtu;
 	uint8_t refusal;
 	uint8_t resume;
-	uint32_t rail;
+	uint32_t conn;
 	uint32_t features;
 };
 
 enum packet_flag {
-	PACKET_ASK = 1,
+	PACKET_ACK_REQ = 1,
 	PACKET_LAST = 2,
 	PACKET_URGENT = 4,
 };
@@ -90,7 +90,7 @@ struct packet_header {
 	uint64_t ack;
 	uint16_t credits;
 	uint16_t version;
-	uint16_t heard;
+	uint16_t rx_count;
 	uint16_t flags;
 };
 
@@ -123,16 +123,16 @@ struct blob {
 	uint32_t crc;
 };
 
-struct key {
+struct rkey {
 	uint64_t iova;
 	uint32_t rkey;
 	uint32_t reserved;
 };
 
-struct pull {
+struct cts {
 	uint32_t id, rkey;
 	uint64_t iova;
-	uint32_t length, rail;
+	uint32_t length, conn;
 	uint64_t offset;
 };
 
@@ -141,29 +141,29 @@ struct port_address {
 	uint32_t port, reserved;
 };
 
-struct hail {
+struct auth_init {
 	uint32_t source, uid, flags, reserved;
 	char service[64];
 	uint8_t nonce[16];
 };
 
 struct proof {
-	struct hail hail;
+	struct auth_init auth_init;
 	uint8_t address[16];
 	uint8_t mac[MAC_SIZE];
 };
 
 /* What the mac of a PROOF or an ADMIT covers */
-struct claim {
+struct transcript {
 	uint32_t magic;
-	uint8_t type, key_length, founded, reserved;
+	uint8_t type, key_length, initiated, reserved;
 	uint64_t number, caller, listener;
 	uint8_t secret[16], source[16], address[16], cookie[16];
-	struct hail hail;
+	struct auth_init auth_init;
 };
 
-/* A ballot is two of these. */
-struct choice {
+/* An agreement header is two of these. */
+struct candidate {
 	uint64_t count;
 	uint32_t root, votes;
 	uint16_t rank;
@@ -179,38 +179,38 @@ enum frame_type {
 	FRAME_CREDIT,
 	FRAME_MESSAGE,
 	FRAME_IMMEDIATE,
-	FRAME_ANNOUNCE,
-	FRAME_PULL,
-	FRAME_PUSHED,
+	FRAME_RTS,
+	FRAME_CTS,
+	FRAME_FIN,
 	FRAME_STOP,
 	FRAME_ABORT,
 	FRAME_ABORTED,
 	FRAME_IMPORT,
-	FRAME_KEYS,
+	FRAME_RKEYS,
 	FRAME_REVOKE,
 	FRAME_RELEASE,
 	FRAME_ATOMIC,
-	FRAME_RESULT,
+	FRAME_RPC_REPLY,
 	FRAME_DROPPED,
 	FRAME_JOIN,
-	FRAME_TRIM,
+	FRAME_TRUNCATE,
 	FRAME_LOOKUP,
 	FRAME_ALLOC,
 	FRAME_DENY,
 	FRAME_RENEW,
 	FRAME_RETURN,
 	FRAME_STREAM,
-	FRAME_WINDOW,
+	FRAME_STREAM_CREDIT,
 	FRAME_SHUTDOWN,
-	FRAME_ROLL,
-	FRAME_PRESENT,
-	FRAME_FAREWELL,
+	FRAME_PROGRESS_QUERY,
+	FRAME_PROGRESS,
+	FRAME_LEAVE,
 	FRAME_ADDRESSES,
-	FRAME_HAIL,
+	FRAME_AUTH_INIT,
 	FRAME_CHALLENGE,
 	FRAME_PROOF,
 	FRAME_ADMIT,
-	FRAME_PREVIEW,
+	FRAME_FIRST_BURST,
 	FRAME_DEFER,
 	FRAME_FETCH,
 	FRAME_DATA,
@@ -250,7 +250,7 @@ struct frame {
 			uint32_t reason, reserved;
 		} close;
 		struct {
-			uint32_t messages, immediates, announces, reserved;
+			uint32_t messages, immediates, rts, reserved;
 		} credit;
 		struct {
 			uint64_t tag;
@@ -262,20 +262,20 @@ struct frame {
 		struct {
 			uint32_t id, priority;
 			uint64_t tag, length;
-		} announce;
+		} rts;
 		struct {
 			uint32_t id, offset;
 			uint8_t data[MAX_EAGER];
-		} preview;
+		} first_burst;
 		struct {
 			uint32_t id, paid;
 			uint8_t bytes[MAX_EAGER];
 		} data;
-		struct pull pull;
+		struct cts cts;
 		struct {
 			uint32_t id, speed;
 			uint64_t offset;
-		} pushed;
+		} fin;
 		struct {
 			uint32_t id, reserved;
 		} stop, abort, release, fetch;
@@ -289,9 +289,9 @@ struct frame {
 		struct {
 			uint32_t id, rights;
 			uint64_t length;
-			uint32_t head, key_size, rail, reserved;
-			struct key key[KEYS_PER_FRAME];
-		} keys;
+			uint32_t head, mr_size, conn, reserved;
+			struct rkey rkey[RKEYS_PER_FRAME];
+		} rkeys;
 		struct {
 			uint32_t id, reason;
 		} revoke;
@@ -304,9 +304,9 @@ struct frame {
 		struct {
 			uint32_t reason, reserved;
 			uint64_t value;
-		} result;
+		} rpc_reply;
 		struct {
-			uint32_t rail, ask;
+			uint32_t conn, ask;
 		} dropped;
 		struct {
 			uint32_t source, uid;
@@ -316,7 +316,7 @@ struct frame {
 		struct {
 			uint32_t id, reserved;
 			uint64_t length;
-		} trim;
+		} truncate;
 		struct {
 			uint32_t id, reserved;
 			char name[64];
@@ -338,17 +338,17 @@ struct frame {
 		} hand_back; /* RETURN */
 		struct {
 			uint32_t bytes, reserved;
-		} window;
+		} stream_credit;
 		struct {
 			uint64_t reserved, submitted;
-		} present;
+		} progress;
 		struct {
 			uint64_t finished;
 			uint32_t reason, reserved;
 			uint64_t detail[3];
-		} farewell;
+		} leave;
 		struct port_address addresses[MAX_ADDRESSES];
-		struct hail hail;
+		struct auth_init auth_init;
 		struct {
 			uint8_t cookie[16];
 		} challenge;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tokens, and both ends of a series of KEYS. */
+/* Tokens, and both ends of a series of RKEYS. */
 #include <inttypes.h>
 
 #include "peer.h"
@@ -19,100 +19,100 @@ struct token grant_token(const struct peer *peer)
 	return token;
 }
 
-/* The offset in the grant at which a key starts; past the last key, the grant's length. */
-uint64_t keyring_start(const struct keyring *ring, unsigned int index)
+/* The offset in the grant at which an MR starts; past the last MR, the grant's length. */
+uint64_t rkey_table_start(const struct rkey_table *table, unsigned int index)
 {
-	if (index == ring->count)
-		return ring->length;
-	return index ? (uint64_t)index * ring->key_size - ring->head : 0;
+	if (index == table->count)
+		return table->length;
+	return index ? (uint64_t)index * table->mr_size - table->head : 0;
 }
 
-static void count_keys(struct keyring *ring)
+static void count_rkeys(struct rkey_table *table)
 {
 	uint64_t count;
 
-	CHECK(ring->key_size >= MIN_KEY_SIZE && is_power_of_two(ring->key_size), "key_size is %u",
-	      ring->key_size);
-	CHECK(ring->length && ring->head < ring->key_size, "head is %u and length %" PRIu64,
-	      ring->head, ring->length);
-	count = (ring->head + ring->length + ring->key_size - 1) / ring->key_size;
-	CHECK(count <= sizeof(ring->key) / sizeof(ring->key[0]), "no room for %" PRIu64 " keys",
-	      count);
-	ring->count = count;
+	CHECK(table->mr_size >= MIN_MR_SIZE && is_power_of_two(table->mr_size), "mr_size is %u",
+	      table->mr_size);
+	CHECK(table->length && table->head < table->mr_size, "head is %u and length %" PRIu64,
+	      table->head, table->length);
+	count = (table->head + table->length + table->mr_size - 1) / table->mr_size;
+	CHECK(count <= sizeof(table->rkey) / sizeof(table->rkey[0]),
+	      "no room for %" PRIu64 " rkeys", count);
+	table->count = count;
 }
 
-/* Returns how many keys there are now. */
-static unsigned int take_keys(const struct rail *rail, struct keyring *ring, unsigned int taken,
-			      const struct frame *frame)
+/* Returns how many rkeys there are now. */
+static unsigned int take_rkeys(const struct conn *conn, struct rkey_table *table,
+			       unsigned int taken, const struct frame *frame)
 {
-	CHECK(frame->keys.rail == rail->number, "KEYS for rail %u, not %u", frame->keys.rail,
-	      rail->number);
-	CHECK(frame->keys.id == ring->id, "KEYS for import %u", frame->keys.id);
-	CHECK(frame->keys.rights == ring->rights && frame->keys.length == ring->length &&
-		      frame->keys.head == ring->head && frame->keys.key_size == ring->key_size,
-	      "KEYS disagree about their grant");
-	CHECK(taken + frame_extra(frame) < ring->count, "more than %u keys", ring->count);
+	CHECK(frame->rkeys.conn == conn->number, "RKEYS for connection %u, not %u",
+	      frame->rkeys.conn, conn->number);
+	CHECK(frame->rkeys.id == table->id, "RKEYS for import %u", frame->rkeys.id);
+	CHECK(frame->rkeys.rights == table->rights && frame->rkeys.length == table->length &&
+		      frame->rkeys.head == table->head && frame->rkeys.mr_size == table->mr_size,
+	      "RKEYS disagree about their grant");
+	CHECK(taken + frame_extra(frame) < table->count, "more than %u rkeys", table->count);
 	for (size_t i = 0; i <= frame_extra(frame); i++)
-		ring->key[taken++] = frame->keys.key[i];
+		table->rkey[taken++] = frame->rkeys.rkey[i];
 	return taken;
 }
 
-/* Takes the KEYS that answer an IMPORT, a LOOKUP or an ALLOC, or that follow a new rail. */
-void grant_take(struct endpoint *endpoint, uint32_t id, struct keyring *ring)
+/* Takes the RKEYS that answer an IMPORT, a LOOKUP or an ALLOC, or that follow a new connection. */
+void grant_take(struct endpoint *endpoint, uint32_t id, struct rkey_table *table)
 {
-	const struct frame *frame = endpoint_expect(endpoint, FRAME_KEYS);
-	const struct rail *rail = endpoint->peer->rail;
+	const struct frame *frame = endpoint_expect(endpoint, FRAME_RKEYS);
+	const struct conn *conn = endpoint->peer->conn;
 	unsigned int taken;
 
-	*ring = (struct keyring){
+	*table = (struct rkey_table){
 		.id = id,
-		.rights = frame->keys.rights,
-		.length = frame->keys.length,
-		.head = frame->keys.head,
-		.key_size = frame->keys.key_size,
+		.rights = frame->rkeys.rights,
+		.length = frame->rkeys.length,
+		.head = frame->rkeys.head,
+		.mr_size = frame->rkeys.mr_size,
 	};
-	count_keys(ring);
-	taken = take_keys(rail, ring, 0, frame);
-	while (taken < ring->count)
-		taken = take_keys(rail, ring, taken, endpoint_expect(endpoint, FRAME_KEYS));
+	count_rkeys(table);
+	taken = take_rkeys(conn, table, 0, frame);
+	while (taken < table->count)
+		taken = take_rkeys(conn, table, taken, endpoint_expect(endpoint, FRAME_RKEYS));
 }
 
 void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *token,
-		  struct keyring *ring)
+		  struct rkey_table *table)
 {
 	PUT(endpoint, IMPORT, .import = { .id = id, .token = *token });
-	grant_take(endpoint, id, ring);
+	grant_take(endpoint, id, table);
 }
 
-static void put_keys(struct endpoint *endpoint, const struct keyring *ring, unsigned int first)
+static void put_rkeys(struct endpoint *endpoint, const struct rkey_table *table, unsigned int first)
 {
-	struct frame *frame = FRAME(KEYS, endpoint->remote,
-				    .keys = { ring->id, ring->rights, ring->length, ring->head,
-					      .key_size = ring->key_size });
+	struct frame *frame = FRAME(RKEYS, endpoint->remote,
+				    .rkeys = { table->id, table->rights, table->length, table->head,
+					       .mr_size = table->mr_size });
 	unsigned int count = 0;
 
-	frame->keys.rail = endpoint->peer->rail->number;
-	for (; count < KEYS_PER_FRAME && first + count < ring->count; count++)
-		frame->keys.key[count] = ring->key[first + count];
-	frame->length += (count - 1) * sizeof(struct key);
+	frame->rkeys.conn = endpoint->peer->conn->number;
+	for (; count < RKEYS_PER_FRAME && first + count < table->count; count++)
+		frame->rkeys.rkey[count] = table->rkey[first + count];
+	frame->length += (count - 1) * sizeof(struct rkey);
 	peer_put(endpoint->peer, frame);
 }
 
-/* Makes keys on the present rail. The caller sets id, rights, length and key_size in @ring. */
-void grant_expose(struct peer *peer, uint8_t *start, struct keyring *ring)
+/* Registers on the present connection. The caller sets @table's id, rights, length and mr_size. */
+void grant_expose(struct peer *peer, uint8_t *start, struct rkey_table *table)
 {
-	ring->head = (uintptr_t)start % MIN_KEY_SIZE;
-	count_keys(ring);
-	for (unsigned int i = 0; i < ring->count; i++) {
-		uint64_t from = keyring_start(ring, i), to = keyring_start(ring, i + 1);
+	table->head = (uintptr_t)start % MIN_MR_SIZE;
+	count_rkeys(table);
+	for (unsigned int i = 0; i < table->count; i++) {
+		uint64_t from = rkey_table_start(table, i), to = rkey_table_start(table, i + 1);
 
-		ring->key[i] = memory_expose(peer, start + from, to - from);
+		table->rkey[i] = memory_expose(peer, start + from, to - from);
 	}
 }
 
-void grant_put(struct endpoint *endpoint, const struct keyring *ring)
+void grant_put(struct endpoint *endpoint, const struct rkey_table *table)
 {
-	for (unsigned int first = 0; first < ring->count; first += KEYS_PER_FRAME)
-		put_keys(endpoint, ring, first);
+	for (unsigned int first = 0; first < table->count; first += RKEYS_PER_FRAME)
+		put_rkeys(endpoint, table, first);
 	peer_flush(endpoint->peer);
 }

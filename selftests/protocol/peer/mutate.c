@@ -7,11 +7,11 @@
 #define PICK(array) ((array)[below(sizeof(array) / sizeof((array)[0]))])
 
 /* These often or always end the link, and a new one is dear. So they are drawn less often. */
-static const uint64_t touchy = FRAME_BIT(CONNECT) | FRAME_BIT(CREDIT) | FRAME_BIT(PULL) |
-			       FRAME_BIT(PUSHED) | FRAME_BIT(KEYS) | FRAME_BIT(ATOMIC) |
-			       FRAME_BIT(RESULT) | FRAME_BIT(TRIM) | FRAME_BIT(LOOKUP) |
-			       FRAME_BIT(ALLOC) | FRAME_BIT(WINDOW) | FRAME_BIT(SHUTDOWN) |
-			       FRAME_BIT(HAIL) | FRAME_BIT(PROOF);
+static const uint64_t touchy = FRAME_BIT(CONNECT) | FRAME_BIT(CREDIT) | FRAME_BIT(CTS) |
+			       FRAME_BIT(FIN) | FRAME_BIT(RKEYS) | FRAME_BIT(ATOMIC) |
+			       FRAME_BIT(RPC_REPLY) | FRAME_BIT(TRUNCATE) | FRAME_BIT(LOOKUP) |
+			       FRAME_BIT(ALLOC) | FRAME_BIT(STREAM_CREDIT) | FRAME_BIT(SHUTDOWN) |
+			       FRAME_BIT(AUTH_INIT) | FRAME_BIT(PROOF);
 static const uint64_t fatal = FRAME_BIT(ACCEPT) | FRAME_BIT(REFUSE) | FRAME_BIT(CLOSE) |
 			      FRAME_BIT(ABORTED) | FRAME_BIT(CHALLENGE) | FRAME_BIT(ADMIT) |
 			      FRAME_BIT(DATA);
@@ -55,15 +55,15 @@ static uint32_t subject(enum frame_type type, const struct scene *scene)
 	const uint32_t theirs[] = { scene->their_import, scene->their_lookup, scene->their_alloc };
 
 	switch (type) {
-	case FRAME_PULL:
-	case FRAME_TRIM:
+	case FRAME_CTS:
+	case FRAME_TRUNCATE:
 	case FRAME_STOP:
 	case FRAME_ABORTED:
 	case FRAME_FETCH:
 		return scene->their_message;
-	case FRAME_PUSHED:
+	case FRAME_FIN:
 	case FRAME_ABORT:
-	case FRAME_PREVIEW:
+	case FRAME_FIRST_BURST:
 	case FRAME_DATA:
 		return scene->message;
 	case FRAME_RELEASE:
@@ -72,14 +72,14 @@ static uint32_t subject(enum frame_type type, const struct scene *scene)
 	case FRAME_RENEW:
 	case FRAME_RETURN:
 		return scene->lease;
-	case FRAME_KEYS:
+	case FRAME_RKEYS:
 	case FRAME_REVOKE:
 		return PICK(theirs);
 	case FRAME_DENY:
 		return scene->their_alloc;
 	case FRAME_CREDIT:
-	case FRAME_WINDOW:
-	case FRAME_RESULT:
+	case FRAME_STREAM_CREDIT:
+	case FRAME_RPC_REPLY:
 		return below(2);
 	default:
 		return draw();
@@ -89,19 +89,19 @@ static uint32_t subject(enum frame_type type, const struct scene *scene)
 static void fill_message(struct frame *frame, const struct scene *scene)
 {
 	if (frame->type == FRAME_MESSAGE || frame->type == FRAME_STREAM ||
-	    frame->type == FRAME_PREVIEW)
+	    frame->type == FRAME_FIRST_BURST)
 		frame->length += below(MAX_EAGER);
-	if (frame->type == FRAME_ANNOUNCE)
-		frame->announce.length = scene->message_length;
+	if (frame->type == FRAME_RTS)
+		frame->rts.length = scene->message_length;
 	if (frame->type == FRAME_DEFER)
-		frame->announce.length = below(MAX_EAGER);
-	if (frame->type == FRAME_TRIM)
-		frame->trim.length = below(scene->message_length);
-	if (frame->type == FRAME_PULL) {
-		frame->pull.rkey = scene->pull_key.rkey;
-		frame->pull.iova = scene->pull_key.iova;
-		frame->pull.length = scene->message_length;
-		frame->pull.rail = scene->rail;
+		frame->rts.length = below(MAX_EAGER);
+	if (frame->type == FRAME_TRUNCATE)
+		frame->truncate.length = below(scene->message_length);
+	if (frame->type == FRAME_CTS) {
+		frame->cts.rkey = scene->cts_rkey.rkey;
+		frame->cts.iova = scene->cts_rkey.iova;
+		frame->cts.length = scene->message_length;
+		frame->cts.conn = scene->conn;
 	}
 }
 
@@ -112,26 +112,26 @@ static void fill_grant(struct frame *frame, const struct scene *scene)
 	if (frame->type == FRAME_LOOKUP)
 		snprintf(frame->lookup.name, sizeof(frame->lookup.name), "%s", scene->service);
 	if (frame->type == FRAME_ALLOC) {
-		frame->alloc.length = MIN_KEY_SIZE;
-		frame->alloc.alignment = MIN_KEY_SIZE;
+		frame->alloc.length = MIN_MR_SIZE;
+		frame->alloc.alignment = MIN_MR_SIZE;
 	}
 	if (frame->type == FRAME_ATOMIC) {
 		frame->atomic.operation = ATOMIC_FETCH_ADD + below(3);
 		frame->atomic.width = 4 << below(2);
 		frame->atomic.value = draw();
 	}
-	if (frame->type == FRAME_KEYS) {
-		frame->keys.rights = WEFT_READ | WEFT_WRITE | WEFT_ATOMIC;
-		frame->keys.length = MIN_KEY_SIZE;
-		frame->keys.key_size = MIN_KEY_SIZE;
-		frame->keys.rail = scene->rail;
-		frame->keys.key[0] = scene->grant_key;
+	if (frame->type == FRAME_RKEYS) {
+		frame->rkeys.rights = WEFT_READ | WEFT_WRITE | WEFT_ATOMIC;
+		frame->rkeys.length = MIN_MR_SIZE;
+		frame->rkeys.mr_size = MIN_MR_SIZE;
+		frame->rkeys.conn = scene->conn;
+		frame->rkeys.rkey[0] = scene->grant_rkey;
 	}
 }
 
 static void fill_call(struct frame *frame, const struct scene *scene)
 {
-	bool keyed = frame->type == FRAME_HAIL || frame->type == FRAME_PROOF;
+	bool keyed = frame->type == FRAME_AUTH_INIT || frame->type == FRAME_PROOF;
 
 	if (keyed || frame->type == FRAME_CONNECT)
 		snprintf(frame->connect.service, sizeof(frame->connect.service), "%s",
@@ -157,10 +157,10 @@ static void fill_frame(struct frame *frame, enum frame_type type, const struct s
 
 static uint32_t mutant(uint32_t word, const struct scene *scene)
 {
-	const uint32_t edges[] = { 0, 1, 8, MIN_KEY_SIZE, MAX_PULL, 1U << 31, ~7U, ~0U };
+	const uint32_t edges[] = { 0, 1, 8, MIN_MR_SIZE, MAX_CTS_LEN, 1U << 31, ~7U, ~0U };
 	const uint32_t ids[] = { scene->import,	      scene->lease,	  scene->message,
 				 scene->their_import, scene->their_alloc, scene->their_message,
-				 scene->rail };
+				 scene->conn };
 
 	switch (below(6)) {
 	case 0:

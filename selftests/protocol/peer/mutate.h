@@ -9,7 +9,7 @@
 
 /* What is live on an endpoint, for the frames to name */
 struct scene {
-	uint32_t endpoint, rail;
+	uint32_t endpoint, conn;
 	const char *service, *keyed_service;
 	uint8_t their_address[16];
 	/* Ours, as the other side knows them */
@@ -18,7 +18,7 @@ struct scene {
 	uint32_t their_import, their_lookup, their_alloc, their_message;
 	uint32_t message_length;
 	struct token token;
-	struct key grant_key, pull_key;
+	struct rkey grant_rkey, cts_rkey;
 };
 
 /* The same seed gives the same choices. */

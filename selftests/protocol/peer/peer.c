@@ -7,7 +7,7 @@
 #include "peer.h"
 
 /* Not zero, so that a field that was never set shows */
-#define FIRST_RAIL 2
+#define FIRST_CONN 2
 #define TICK_MS 50
 
 struct sockaddr_in peer_address(const char *ip, uint16_t port)
@@ -37,22 +37,22 @@ static void find_device(struct peer *peer, const char *local_ip)
 	peer->iwarp = peer->device->verbs->device->transport_type == IBV_TRANSPORT_IWARP;
 }
 
-static void prepare_greeting(struct peer *peer)
+static void prepare_cm_data(struct peer *peer)
 {
 	struct ibv_port_attr port;
 
 	CHECK(!ibv_query_port(peer->device->verbs, peer->device->port_num, &port),
 	      "ibv_query_port: %m");
-	peer->ours = (struct greeting){
+	peer->ours = (struct cm_data){
 		.magic = WIRE_MAGIC,
 		.version = WIRE_VERSION,
-		.features = FEATURE_PREVIEWS,
-		.lanes = 1,
-		.rail = FIRST_RAIL,
+		.features = FEATURE_FIRST_BURSTS,
+		.qps = 1,
+		.conn = FIRST_CONN,
 		.timeout_ms = 8 * patience_ms(),
 		.mtu = peer->iwarp ? 0 : 128 << port.active_mtu,
 	};
-	peer->greeting_size = sizeof(peer->ours);
+	peer->cm_data_size = sizeof(peer->ours);
 	draw_random(&peer->ours.incarnation, sizeof(peer->ours.incarnation));
 	draw_random(peer->ours.secret, sizeof(peer->ours.secret));
 }
@@ -66,18 +66,18 @@ struct peer *peer_create(const char *local_ip)
 	peer->wakeups = ibv_create_comp_channel(peer->device->verbs);
 	CHECK(peer->wakeups, "ibv_create_comp_channel: %m");
 	never_block(peer->wakeups->fd);
-	prepare_greeting(peer);
-	peer->rail = rail_create(peer);
+	prepare_cm_data(peer);
+	peer->conn = conn_create(peer);
 	peer->resume_refusal = REFUSAL_BUSY;
-	peer->inbox_end = &peer->inbox;
+	peer->rx_queue_end = &peer->rx_queue;
 	return peer;
 }
 
 void peer_destroy(struct peer *peer)
 {
-	while (peer->inbox)
+	while (peer->rx_queue)
 		peer_next(peer);
-	rail_destroy(peer->rail);
+	conn_destroy(peer->conn);
 	link_stop_listening(peer);
 	ibv_destroy_comp_channel(peer->wakeups);
 	rdma_destroy_id(peer->device);
@@ -87,13 +87,13 @@ void peer_destroy(struct peer *peer)
 	free(peer);
 }
 
-void peer_post(struct peer *peer, unsigned int lane, struct ibv_send_wr *wr)
+void peer_post(struct peer *peer, unsigned int qp, struct ibv_send_wr *wr)
 {
 	struct ibv_send_wr *bad;
 
 	wr->send_flags = IBV_SEND_SIGNALED;
-	if (ibv_post_send(peer->rail->lanes[lane].id->qp, wr, &bad))
-		rail_lose(peer->rail, "ibv_post_send failed");
+	if (ibv_post_send(peer->conn->qps[qp].id->qp, wr, &bad))
+		conn_lose(peer->conn, "ibv_post_send failed");
 }
 
 static void complete(struct peer *peer, const struct ibv_wc *wc)
@@ -104,13 +104,13 @@ static void complete(struct peer *peer, const struct ibv_wc *wc)
 	if (wc->status == IBV_WC_WR_FLUSH_ERR)
 		return;
 	if (wc->status != IBV_WC_SUCCESS)
-		rail_lose(peer->rail, ibv_wc_status_str(wc->status));
+		conn_lose(peer->conn, ibv_wc_status_str(wc->status));
 	else if (work == WORK_RECEIVE)
 		packet_received(peer, (uint32_t)wc->wr_id, wc);
 	else if (work == WORK_SEND)
-		peer->rail->sends_in_flight--;
+		peer->conn->sends_in_flight--;
 	else
-		peer->rail->work_in_flight = false;
+		peer->conn->work_in_flight = false;
 }
 
 static bool reap(struct peer *peer)
@@ -118,7 +118,7 @@ static bool reap(struct peer *peer)
 	struct ibv_wc wc;
 	bool any = false;
 
-	while (ibv_poll_cq(peer->rail->cq, 1, &wc) > 0) {
+	while (ibv_poll_cq(peer->conn->cq, 1, &wc) > 0) {
 		complete(peer, &wc);
 		any = true;
 	}
@@ -134,7 +134,7 @@ static void doze(struct peer *peer)
 	struct ibv_cq *cq;
 	void *context;
 
-	CHECK(!ibv_req_notify_cq(peer->rail->cq, 0), "ibv_req_notify_cq: %m");
+	CHECK(!ibv_req_notify_cq(peer->conn->cq, 0), "ibv_req_notify_cq: %m");
 	if (reap(peer))
 		return;
 	CHECK(poll(fds, 2, TICK_MS) >= 0, "poll: %m");
@@ -150,13 +150,14 @@ static void doze(struct peer *peer)
 
 void peer_step(struct peer *peer, uint64_t deadline, const char *what)
 {
-	CHECK(!peer->rail->lost, "rail lost (%s) while waiting for %s", peer->rail->lost, what);
+	CHECK(!peer->conn->lost, "connection lost (%s) while waiting for %s", peer->conn->lost,
+	      what);
 	CHECK(now_ms() <= deadline, "timed out waiting for %s", what);
-	packet_answer(peer);
+	packet_ack(peer);
 	if (!reap(peer))
 		doze(peer);
 	/* This may have been the wait's last step. */
-	packet_answer(peer);
+	packet_ack(peer);
 }
 
 /* Keeps a link going while the process waits on another. */
@@ -164,7 +165,7 @@ void peer_attend(struct peer *peer)
 {
 	reap(peer);
 	link_handle_events(peer);
-	packet_answer(peer);
+	packet_ack(peer);
 }
 
 /* Gives the other side time to send what it must not. */

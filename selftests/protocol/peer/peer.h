@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One end of one link, on rdma-core. The peer has no thread: it sends credits
- * and answers only while one of these calls waits. It holds whatever arrives to
- * the rules of docs/internals/protocol.md, and a broken rule, a lost rail or a wait that
- * runs out of patience ends the process. It uses one rail at a time, and takes
- * each step of resuming only when told to.
+ * One end of one link, on rdma-core. The peer has no thread: it sends credits and answers only
+ * while one of these calls waits. It holds whatever arrives to the rules of
+ * docs/internals/protocol.md, and a broken rule, a lost connection or a wait that runs out of
+ * patience ends the process. It uses one connection at a time, and takes each step of resuming only
+ * when told to.
  *
- * What it sends is not checked. To misbehave, change a field of struct peer or
- * hand peer_put() a bad frame.
+ * What it sends is not checked. To misbehave, change a field of struct peer or hand peer_put() a
+ * bad frame.
  */
 #ifndef WIRE_PEER_H
 #define WIRE_PEER_H
@@ -18,10 +18,10 @@
 
 #define PEER_ENDPOINTS 256
 #define PEER_DROPS 32
-#define RAIL_KEYS 64
+#define CONN_MRS 64
 
-struct lane {
-	struct rail *rail;
+struct qp {
+	struct conn *conn;
 	struct rdma_cm_id *id;
 	enum rdma_cm_event_type last_event;
 	bool answered, reset;
@@ -30,15 +30,15 @@ struct lane {
 #define PEER_DEFERRALS 128
 
 struct credits {
-	uint32_t messages, immediates, announces, stream;
+	uint32_t messages, immediates, rts, stream;
 };
 
 struct endpoint {
 	struct peer *peer;
 	uint32_t local, remote;
 	struct credits ours, theirs, owed;
-	uint32_t priority; /* of our ANNOUNCEs */
-	bool sees_previews; /* or else it drops them, as a receiver may */
+	uint32_t priority; /* of our RTS frames */
+	bool sees_first_bursts; /* or else it drops them, as a receiver may */
 	bool sees_deferrals; /* or else it waits for their DATA, and takes that for a MESSAGE */
 	struct deferral {
 		uint32_t id;
@@ -47,8 +47,8 @@ struct endpoint {
 	bool closed, shut_down; /* by the other side */
 };
 
-struct arrival {
-	struct arrival *next;
+struct rx_frame {
+	struct rx_frame *next;
 	uint64_t packet; /* which one brought it */
 	uint64_t number; /* as seq counts */
 	struct frame frame;
@@ -56,30 +56,30 @@ struct arrival {
 
 struct buffers {
 	struct packet receive[LINK_CREDITS], send[LINK_CREDITS];
-	uint8_t bounce[MAX_PULL];
+	uint8_t bounce[MAX_CTS_LEN];
 };
 
-struct rail {
+struct conn {
 	uint32_t number;
 	struct ibv_pd *pd;
 	struct ibv_cq *cq;
 	struct buffers *buffers;
-	struct ibv_mr *mr, *regions[RAIL_KEYS];
-	struct ibv_mw *windows[RAIL_KEYS];
+	struct ibv_mr *mr, *regions[CONN_MRS];
+	struct ibv_mw *windows[CONN_MRS];
 	unsigned int region_count, window_count;
-	struct lane lanes[MAX_LANES];
+	struct qp qps[MAX_QPS];
 
 	const char *lost; /* why it is gone */
-	bool dialled;
-	bool up; /* the dialler's first packet has been sent or seen */
+	bool active;
+	bool up; /* the active side's first packet has been sent or seen */
 	bool work_in_flight;
-	bool answer_owed;
+	bool ack_owed;
 
 	/* The numbers of the next frame each way, and of the first that came */
 	uint64_t seq_out, seq_in, first_seq_in;
 	bool has_brought_frames;
-	uint64_t least_ack; /* another rail's may be ahead */
-	uint64_t packets_sent, packets_heard, packets_received, empty_packets, asks;
+	uint64_t least_ack; /* another connection's may be ahead */
+	uint64_t packets_sent, packets_acked, packets_received, empty_packets, ack_requests;
 	uint64_t sent_at_ms;
 	unsigned int our_credits, their_credits, owed_credits;
 	unsigned int sends_in_flight;
@@ -87,7 +87,7 @@ struct rail {
 
 /* A DROPPED that has come */
 struct drop {
-	uint32_t rail, ask;
+	uint32_t conn, ask;
 };
 
 struct peer {
@@ -95,23 +95,23 @@ struct peer {
 	struct rdma_cm_id *device;
 	struct ibv_comp_channel *wakeups;
 	bool iwarp;
-	uint8_t greeting_size; /* how much of our greeting a call carries */
+	uint8_t cm_data_size; /* how much of our CM private data a call carries */
 
-	struct greeting ours, theirs;
+	struct cm_data ours, theirs;
 	struct rdma_cm_id *listener, *caller;
-	/* What a call that resumes is told. With none, it is left for link_answer(). */
+	/* What a call that resumes is told. With none, it is left for link_accept(). */
 	enum refusal resume_refusal;
-	struct rail *rail;
+	struct conn *conn;
 	struct drop drops[PEER_DROPS];
 	unsigned int drop_count;
-	bool heard_last;
+	bool got_last;
 	uint32_t uid; /* of its CONNECTs */
-	bool unprivileged; /* it founds links from any port */
-	bool disowned; /* the port says that it founds none */
+	bool unprivileged; /* it initiates links from any port */
+	bool disowned; /* the port says that it initiates none */
 	bool withhold_credits, mute;
-	bool lose_frames; /* as if they had died with the rail */
+	bool lose_frames; /* as if they had died with the connection */
 	bool ignore_frames; /* they are parsed and acknowledged, and no more */
-	bool expects_loss; /* sending and asking give up quietly on a lost rail */
+	bool expects_loss; /* sends and ack requests give up quietly on a lost connection */
 
 	uint64_t frames_sent, frames_acked, frames_received;
 	/* Every frame that was put, as on the wire */
@@ -121,25 +121,25 @@ struct peer {
 	struct packet draft;
 	size_t draft_size;
 	unsigned int draft_frames;
-	struct arrival *inbox, **inbox_end, *current;
+	struct rx_frame *rx_queue, **rx_queue_end, *current;
 
 	struct endpoint endpoints[PEER_ENDPOINTS];
 	unsigned int endpoint_count;
 };
 
-/* A grant, as KEYS describe it */
-struct keyring {
+/* A grant, as RKEYS describe it */
+struct rkey_table {
 	uint32_t id, rights;
 	uint64_t length;
-	uint32_t head, key_size, count;
-	struct key key[RAIL_KEYS];
+	uint32_t head, mr_size, count;
+	struct rkey rkey[CONN_MRS];
 };
 
-/* One exchange of HAIL, CHALLENGE, PROOF and ADMIT, from either end */
+/* One exchange of AUTH_INIT, CHALLENGE, PROOF and ADMIT, from either end */
 struct handshake {
 	struct endpoint *endpoint;
 	const char *key;
-	struct claim claim;
+	struct transcript transcript;
 };
 
 /* peer.c: resources and progress */
@@ -159,26 +159,26 @@ void peer_destroy(struct peer *peer);
 void peer_step(struct peer *peer, uint64_t deadline, const char *what);
 void peer_attend(struct peer *peer);
 void peer_idle(struct peer *peer, unsigned int ms);
-void peer_post(struct peer *peer, unsigned int lane, struct ibv_send_wr *wr);
+void peer_post(struct peer *peer, unsigned int qp, struct ibv_send_wr *wr);
 struct sockaddr_in peer_address(const char *ip, uint16_t port);
 
-/* rail.c: what lives and dies with a rail */
-struct rail *rail_create(struct peer *peer);
-void rail_destroy(struct rail *rail);
-void rail_lose(struct rail *rail, const char *why);
-struct rail *rail_replace(struct peer *peer);
-void rail_drop(struct peer *peer);
-void rail_stop_acknowledging(struct peer *peer);
+/* conn.c: what lives and dies with a connection */
+struct conn *conn_create(struct peer *peer);
+void conn_destroy(struct conn *conn);
+void conn_lose(struct conn *conn, const char *why);
+struct conn *conn_replace(struct peer *peer);
+void conn_drop(struct peer *peer);
+void conn_stop_acknowledging(struct peer *peer);
 
-/* link.c: rdma_cm and greetings */
-enum refusal link_dial_lane(struct peer *peer, const char *ip, unsigned int index);
-void link_dial(struct peer *peer, const char *ip);
+/* link.c: rdma_cm and CM private data */
+enum refusal link_connect_qp(struct peer *peer, const char *ip, unsigned int index);
+void link_connect(struct peer *peer, const char *ip);
 void link_listen(struct peer *peer, const char *local_ip);
 enum refusal link_call_back(const struct peer *peer, const char *ip, const uint8_t secret[16]);
 void link_stop_listening(struct peer *peer);
 void link_await_call(struct peer *peer);
 void link_refuse(struct peer *peer, enum refusal refusal);
-void link_answer(struct peer *peer);
+void link_accept(struct peer *peer);
 void link_handle_events(struct peer *peer);
 
 /* packet.c: sequence numbers and link credits */
@@ -187,22 +187,22 @@ void peer_flush(struct peer *peer);
 void peer_flush_invalidating(struct peer *peer, uint32_t rkey);
 void peer_flush_flagged(struct peer *peer, uint16_t flags);
 void peer_start(struct peer *peer);
-void peer_ask(struct peer *peer);
+void peer_request_ack(struct peer *peer);
 void peer_end_link(struct peer *peer);
 struct packet_header packet_next_header(struct peer *peer, uint16_t flags);
 void packet_add(struct peer *peer, const struct frame *frame);
 const struct frame *peer_next(struct peer *peer);
 void packet_post_receive(struct peer *peer, unsigned int slot);
 void packet_received(struct peer *peer, unsigned int slot, const struct ibv_wc *wc);
-void packet_answer(struct peer *peer);
+void packet_ack(struct peer *peer);
 
 /* resume.c: the frames that were sent, and DROPPED */
 void history_add(struct peer *peer, const struct frame *frame);
 void history_replay(struct peer *peer, uint64_t seq);
-bool history_has_pull(const struct peer *peer, const struct frame *pushed, uint32_t rkey);
+bool history_has_cts(const struct peer *peer, const struct frame *fin, uint32_t rkey);
 void drop_note(struct peer *peer, const struct frame *frame);
-struct drop drop_await(struct peer *peer, uint32_t rail);
-void drop_tell(struct peer *peer, uint32_t rail, bool ask);
+struct drop drop_await(struct peer *peer, uint32_t conn);
+void drop_tell(struct peer *peer, uint32_t conn, bool ask);
 
 /* endpoint.c: endpoints and their credits */
 struct endpoint *endpoint_create(struct peer *peer);
@@ -221,7 +221,7 @@ void endpoint_put_paying(struct endpoint *endpoint, const struct frame *frame);
 void endpoint_send(struct endpoint *endpoint, uint64_t tag, const void *data, size_t length);
 uint64_t endpoint_receive(struct endpoint *endpoint, void *data, size_t length);
 void endpoint_immediate(struct endpoint *endpoint, uint64_t value, uint64_t length);
-void endpoint_announce(struct endpoint *endpoint, uint32_t id, uint64_t tag, uint64_t length);
+void endpoint_send_rts(struct endpoint *endpoint, uint32_t id, uint64_t tag, uint64_t length);
 void endpoint_write_stream(struct endpoint *endpoint, const uint8_t *data, size_t length);
 void endpoint_read_stream(struct endpoint *endpoint, uint8_t *data, size_t length);
 bool endpoint_account(struct peer *peer, const struct frame *frame);
@@ -230,24 +230,24 @@ bool endpoint_account(struct peer *peer, const struct frame *frame);
 	peer_put((endpoint)->peer, FRAME(kind, (endpoint)->remote, __VA_ARGS__))
 
 /* memory.c: registrations, reads and writes */
-struct key memory_expose(struct peer *peer, void *start, size_t length);
-struct key memory_expose_once(struct peer *peer, void *start, size_t length);
-void memory_read(struct peer *peer, unsigned int lane, struct key key, void *data, size_t length);
-void memory_write(struct peer *peer, unsigned int lane, struct key key, const void *data,
+struct rkey memory_expose(struct peer *peer, void *start, size_t length);
+struct rkey memory_expose_once(struct peer *peer, void *start, size_t length);
+void memory_read(struct peer *peer, unsigned int qp, struct rkey rkey, void *data, size_t length);
+void memory_write(struct peer *peer, unsigned int qp, struct rkey rkey, const void *data,
 		  size_t length);
-void memory_start_read(struct peer *peer, unsigned int lane, struct key key, size_t length);
+void memory_start_read(struct peer *peer, unsigned int qp, struct rkey rkey, size_t length);
 void memory_start_send(struct peer *peer, struct packet_header header, size_t length);
-void memory_start_write(struct peer *peer, unsigned int lane, struct key key, const void *data,
+void memory_start_write(struct peer *peer, unsigned int qp, struct rkey rkey, const void *data,
 			size_t length);
 
-/* grant.c: tokens and keys */
+/* grant.c: tokens and rkeys */
 struct token grant_token(const struct peer *peer);
-void grant_take(struct endpoint *endpoint, uint32_t id, struct keyring *ring);
+void grant_take(struct endpoint *endpoint, uint32_t id, struct rkey_table *table);
 void grant_import(struct endpoint *endpoint, uint32_t id, const struct token *token,
-		  struct keyring *ring);
-void grant_expose(struct peer *peer, uint8_t *start, struct keyring *ring);
-void grant_put(struct endpoint *endpoint, const struct keyring *ring);
-uint64_t keyring_start(const struct keyring *ring, unsigned int index);
+		  struct rkey_table *table);
+void grant_expose(struct peer *peer, uint8_t *start, struct rkey_table *table);
+void grant_put(struct endpoint *endpoint, const struct rkey_table *table);
+uint64_t rkey_table_start(const struct rkey_table *table, unsigned int index);
 
 /* blob.c: blobs and JOIN */
 void map_address(uint8_t address[16], const char *ip);
@@ -259,7 +259,7 @@ struct endpoint *blob_await(struct peer *peer, const struct blob *ours, const st
 
 /* handshake.c: proving a key */
 void handshake_sign(const struct handshake *shake, enum frame_type type, uint8_t mac[MAC_SIZE]);
-struct handshake handshake_hail(struct peer *peer, const char *service, const char *key);
+struct handshake handshake_start(struct peer *peer, const char *service, const char *key);
 struct proof handshake_proof(struct handshake *shake);
 struct endpoint *handshake_admitted(const struct handshake *shake);
 struct handshake handshake_await(struct peer *peer, const char *service, const char *key);

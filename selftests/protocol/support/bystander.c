@@ -17,8 +17,8 @@ void peer_stands_by(void)
 {
 	bystander.far = far;
 	bystander.token = peer_takes_token();
-	grant_import(far, IMPORT_ID, &bystander.token, &bystander.ring);
-	peer_ask(peer);
+	grant_import(far, IMPORT_ID, &bystander.token, &bystander.table);
+	peer_request_ack(peer);
 }
 
 void module_checks_the_bystander(void)
@@ -41,14 +41,14 @@ void peer_checks_the_bystander(void)
 	uint8_t data[PAGE];
 
 	peer_turns_to_the_bystander();
-	memory_read(peer, 0, bystander.ring.key[0], data, PAGE);
+	memory_read(peer, 0, bystander.table.rkey[0], data, PAGE);
 	REQUIRE(has_pattern(data, PAGE, BYSTANDER_SEED));
 	PUT(far, ATOMIC, .atomic = { IMPORT_ID, ATOMIC_FETCH_ADD, 8, .offset = PAGE, .value = 1 });
-	REQUIRE_EQ(bystander.checks, peer_takes_result(WEFT_OK));
+	REQUIRE_EQ(bystander.checks, peer_takes_rpc_reply(WEFT_OK));
 	bystander.checks++;
 	peer_pings(far);
 	/* With all acknowledged, the module leaves it alone for longer. */
-	peer_ask(peer);
+	peer_request_ack(peer);
 }
 
 struct peer *impostor_create(void)
@@ -63,7 +63,7 @@ void impostor_awaits_its_loss(struct peer *impostor, const char *what)
 {
 	uint64_t deadline = now_ms() + patience_ms();
 
-	while (!impostor->rail->lost) {
+	while (!impostor->conn->lost) {
 		peer_step(impostor, deadline, what);
 		peer_attend(bystander.far->peer);
 	}
@@ -71,9 +71,9 @@ void impostor_awaits_its_loss(struct peer *impostor, const char *what)
 
 void peer_abandons_its_link(void)
 {
-	rail_drop(peer);
-	if (link_dial_lane(peer, MODULE_IP, 0) != REFUSAL_NONE)
+	conn_drop(peer);
+	if (link_connect_qp(peer, MODULE_IP, 0) != REFUSAL_NONE)
 		return;
-	peer->rail->up = true;
+	peer->conn->up = true;
 	peer_end_link(peer);
 }

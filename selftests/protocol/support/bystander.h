@@ -17,7 +17,7 @@ struct bystander {
 	/* The peer's */
 	struct endpoint *far;
 	struct token token;
-	struct keyring ring;
+	struct rkey_table table;
 	uint64_t checks;
 };
 
@@ -28,12 +28,12 @@ void module_admits_the_bystander(void);
 void peer_stands_by(void);
 void module_checks_the_bystander(void);
 void peer_turns_to_the_bystander(void);
-/* The peer never resumes unasked, so this also shows that it has kept its rail and its key. */
+/* The peer never resumes unasked, so this also shows that it kept its connection and rkey. */
 void peer_checks_the_bystander(void);
-/* It claims the bystander's incarnation, and has the same address and rail number too. */
+/* It claims the bystander's incarnation, and has the same address and connection number too. */
 struct peer *impostor_create(void);
 void impostor_awaits_its_loss(struct peer *impostor, const char *what);
-/* Ends a link that may have lost only its rail, and would then wait to be resumed. */
+/* Ends a link that may have lost only its connection, and would then wait to be resumed. */
 void peer_abandons_its_link(void);
 
 #endif

@@ -1,37 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cm.h"
 
-#define REDIALS 8
+#define RECONNECTS 8
 
-/* A second lane comes with the wrong secret. */
-static enum refusal dial_up_to(unsigned int lane)
+/* A second QP comes with the wrong secret. */
+static enum refusal connect_up_to(unsigned int qp)
 {
-	if (lane) {
-		REQUIRE_EQ(REFUSAL_NONE, link_dial_lane(peer, MODULE_IP, 0));
+	if (qp) {
+		REQUIRE_EQ(REFUSAL_NONE, link_connect_qp(peer, MODULE_IP, 0));
 		peer->ours.secret[15] ^= 1;
 	}
-	return link_dial_lane(peer, MODULE_IP, lane);
+	return link_connect_qp(peer, MODULE_IP, qp);
 }
 
-void expect_refusal(struct greeting greeting, enum refusal refusal, unsigned int lane)
+void expect_refusal(struct cm_data cm_data, enum refusal refusal, unsigned int qp)
 {
-	const struct greeting proper = peer->ours;
-	enum refusal heard = REFUSAL_LOST;
+	const struct cm_data proper = peer->ours;
+	enum refusal got = REFUSAL_LOST;
 
-	for (int dials = 0; heard == REFUSAL_LOST && dials <= REDIALS; dials++) {
-		peer->ours = greeting;
-		if (!greeting.resume)
+	for (int attempts = 0; got == REFUSAL_LOST && attempts <= RECONNECTS; attempts++) {
+		peer->ours = cm_data;
+		if (!cm_data.resume)
 			draw_random(peer->ours.secret, sizeof(peer->ours.secret));
-		heard = dial_up_to(lane);
-		rail_drop(peer);
+		got = connect_up_to(qp);
+		conn_drop(peer);
 	}
 	peer->ours = proper;
-	REQUIRE_EQ(refusal, heard);
+	REQUIRE_EQ(refusal, got);
 }
 
-void peer_dials_properly(void)
+void peer_connects_properly(void)
 {
-	far = dial_and_connect(peer, 1);
+	far = connect_link_and_endpoint(peer, 1);
 	pair_barrier();
 	peer_pings(far);
 }

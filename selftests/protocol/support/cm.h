@@ -5,16 +5,16 @@
 
 #include "sides.h"
 
-/* The peer's greeting with one thing wrong: SPOILT(lanes = 0) */
-#define SPOILT(change)                               \
-	({                                           \
-		struct greeting spoilt = peer->ours; \
-		spoilt.change;                       \
-		spoilt;                              \
+/* The peer's CM private data with one thing wrong: SPOILT(qps = 0) */
+#define SPOILT(change)                              \
+	({                                          \
+		struct cm_data spoilt = peer->ours; \
+		spoilt.change;                      \
+		spoilt;                             \
 	})
 
-/* Dials with @greeting, and leaves the peer's own as it was. */
-void expect_refusal(struct greeting greeting, enum refusal refusal, unsigned int lane);
-void peer_dials_properly(void);
+/* Connects with @cm_data, and leaves the peer's own as it was. */
+void expect_refusal(struct cm_data cm_data, enum refusal refusal, unsigned int qp);
+void peer_connects_properly(void);
 
 #endif

@@ -5,5 +5,5 @@ weft_handle keyed_listener;
 
 void module_requires_the_key(void)
 {
-	OK(weft_listen_key(ctx, KEYED_SERVICE, PASSKEY, strlen(PASSKEY), &keyed_listener));
+	OK(weft_listen_key(ctx, KEYED_SERVICE, PSK, strlen(PSK), &keyed_listener));
 }

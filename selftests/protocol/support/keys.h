@@ -6,7 +6,7 @@
 #include "sides.h"
 
 #define KEYED_SERVICE "keyed"
-#define PASSKEY "open sesame"
+#define PSK "open sesame"
 
 extern weft_handle keyed_listener;
 

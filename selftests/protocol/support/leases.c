@@ -9,17 +9,17 @@ uint64_t module_lends(void)
 	return in_use;
 }
 
-struct key peer_leases(void)
+struct rkey peer_leases(void)
 {
 	uint8_t data[LEASE_LENGTH];
-	struct keyring ring;
+	struct rkey_table table;
 
 	PUT(far, ALLOC, .alloc = { LEASE_ID, 0, LEASE_LENGTH, LEASE_ALIGNMENT });
-	grant_take(far, LEASE_ID, &ring);
-	REQUIRE_EQ(LEASE_LENGTH, ring.length);
-	REQUIRE_EQ(ALL_RIGHTS, ring.rights);
-	REQUIRE_EQ(0, ring.head);
-	memory_read(peer, 0, ring.key[0], data, sizeof(data));
+	grant_take(far, LEASE_ID, &table);
+	REQUIRE_EQ(LEASE_LENGTH, table.length);
+	REQUIRE_EQ(ALL_RIGHTS, table.rights);
+	REQUIRE_EQ(0, table.head);
+	memory_read(peer, 0, table.rkey[0], data, sizeof(data));
 	REQUIRE(all_zero(data, sizeof(data)));
-	return ring.key[0];
+	return table.rkey[0];
 }

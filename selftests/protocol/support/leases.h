@@ -6,7 +6,7 @@
 #include "sides.h"
 
 #define LEASE_ID 0xbeef0001
-/* Less than a page, so one key, and a whole page of the quota */
+/* Less than a page, so one MR, and a whole page of the quota */
 #define LEASE_LENGTH 4000
 #define LEASE_ALIGNMENT (64 * KIB)
 #define LEASE_QUOTA (4 * PAGE)
@@ -14,6 +14,6 @@
 #define MOST_MS 1000000
 
 uint64_t module_lends(void);
-struct key peer_leases(void);
+struct rkey peer_leases(void);
 
 #endif

@@ -32,20 +32,20 @@ void module_drops_offenders(const struct offence *offences, size_t count)
 void peer_offends(const struct offence *offence)
 {
 	peer = impostor_create();
-	far = dial_and_connect(peer, 1);
+	far = connect_link_and_endpoint(peer, 1);
 	pair_barrier();
 	offence->commit();
 	peer_flush(peer);
 	impostor_awaits_its_loss(peer, offence->name);
-	CHECK(offence->reason || peer->heard_last, "%s cost the rail (%s), with no LAST",
-	      offence->name, peer->rail->lost);
+	CHECK(offence->reason || peer->got_last, "%s cost the connection (%s), with no LAST",
+	      offence->name, peer->conn->lost);
 	/* siw holds even root to the memlock limit. */
 	peer_destroy(peer);
 }
 
 void peers_offend(const struct offence *offences, size_t count)
 {
-	peer_dials(1);
+	peer_connects(1);
 	peer_stands_by();
 	for (size_t i = 0; i < count; i++) {
 		peer_offends(&offences[i]);

@@ -27,7 +27,7 @@ void module_drops_the_offender(const struct offence *offence);
 void module_drops_offenders(const struct offence *offences, size_t count);
 void peer_offends(const struct offence *offence);
 void peers_offend(const struct offence *offences, size_t count);
-/* For an offence that the device catches, which costs only the rail */
+/* For an offence that the device catches, which costs only the connection */
 void peer_is_cut_off(void);
 
 #define VIOLATIONS(name, ...)                                                 \

@@ -14,43 +14,43 @@ void module_receives_long(size_t length, uint64_t seed)
 	REQUIRE(all_bytes(data, SKEW, 0) && all_bytes(data + SKEW + length, PAGE, 0));
 }
 
-struct pull peer_takes_pull(size_t offset, size_t left)
+struct cts peer_takes_cts(size_t offset, size_t left)
 {
-	struct pull pull = endpoint_expect(far, FRAME_PULL)->pull;
+	struct cts cts = endpoint_expect(far, FRAME_CTS)->cts;
 
-	REQUIRE_EQ(MESSAGE_ID, pull.id);
-	REQUIRE_EQ(offset, pull.offset);
-	REQUIRE_EQ(peer->rail->number, pull.rail);
-	REQUIRE(pull.length >= 1 && pull.length <= MAX_PULL && pull.length <= left);
-	return pull;
+	REQUIRE_EQ(MESSAGE_ID, cts.id);
+	REQUIRE_EQ(offset, cts.offset);
+	REQUIRE_EQ(peer->conn->number, cts.conn);
+	REQUIRE(cts.length >= 1 && cts.length <= MAX_CTS_LEN && cts.length <= left);
+	return cts;
 }
 
-size_t peer_pushes(struct pull pull, const uint8_t *data, unsigned int lane, bool invalidate)
+size_t peer_serves_cts(struct cts cts, const uint8_t *data, unsigned int qp, bool invalidate)
 {
-	struct key key = { .iova = pull.iova, .rkey = pull.rkey };
+	struct rkey rkey = { .iova = cts.iova, .rkey = cts.rkey };
 
-	memory_write(peer, lane, key, data + pull.offset, pull.length);
-	PUT(far, PUSHED, .pushed = { .id = pull.id, .offset = pull.offset });
+	memory_write(peer, qp, rkey, data + cts.offset, cts.length);
+	PUT(far, FIN, .fin = { .id = cts.id, .offset = cts.offset });
 	if (invalidate)
-		peer_flush_invalidating(peer, key.rkey);
-	return pull.length;
+		peer_flush_invalidating(peer, rkey.rkey);
+	return cts.length;
 }
 
-void peer_pushes_all(size_t length, uint64_t seed, bool invalidate)
+void peer_serves_all_cts(size_t length, uint64_t seed, bool invalidate)
 {
 	uint8_t *data = map_memory(length);
 	unsigned int turn = 0;
 
 	fill(data, length, seed);
 	for (size_t done = 0; done < length; turn++)
-		done += peer_pushes(peer_takes_pull(done, length - done), data,
-				    turn % peer->ours.lanes, invalidate);
+		done += peer_serves_cts(peer_takes_cts(done, length - done), data,
+					turn % peer->ours.qps, invalidate);
 }
 
 void peer_sends_long(size_t length, uint64_t seed, bool invalidate)
 {
-	endpoint_announce(far, MESSAGE_ID, seed, length);
-	peer_pushes_all(length, seed, invalidate);
+	endpoint_send_rts(far, MESSAGE_ID, seed, length);
+	peer_serves_all_cts(length, seed, invalidate);
 }
 
 void module_starts_long(size_t length, uint64_t seed)
@@ -62,32 +62,32 @@ void module_starts_long(size_t length, uint64_t seed)
 	OK(weft_submit(ctx));
 }
 
-uint32_t peer_takes_announce(size_t length, uint64_t seed)
+uint32_t peer_takes_rts(size_t length, uint64_t seed)
 {
-	const struct frame *frame = endpoint_expect(far, FRAME_ANNOUNCE);
+	const struct frame *frame = endpoint_expect(far, FRAME_RTS);
 
-	REQUIRE_EQ(length, frame->announce.length);
-	REQUIRE_EQ(seed, frame->announce.tag);
-	REQUIRE_EQ(NORMAL_PRIORITY, frame->announce.priority);
-	return frame->announce.id;
+	REQUIRE_EQ(length, frame->rts.length);
+	REQUIRE_EQ(seed, frame->rts.tag);
+	REQUIRE_EQ(NORMAL_PRIORITY, frame->rts.priority);
+	return frame->rts.id;
 }
 
-void peer_pulls(uint32_t id, uint8_t *data, uint64_t offset, uint32_t length)
+void peer_sends_cts(uint32_t id, uint8_t *data, uint64_t offset, uint32_t length)
 {
-	struct key key = memory_expose_once(peer, data + offset, length);
+	struct rkey rkey = memory_expose_once(peer, data + offset, length);
 
-	PUT(far, PULL, .pull = { id, key.rkey, key.iova, length, peer->rail->number, offset });
+	PUT(far, CTS, .cts = { id, rkey.rkey, rkey.iova, length, peer->conn->number, offset });
 }
 
-void peer_pulls_at_once(uint32_t id, size_t length, uint64_t seed)
+void peer_receives_with_one_cts(uint32_t id, size_t length, uint64_t seed)
 {
 	uint8_t *data = map_memory(length);
 	const struct frame *frame;
 
-	peer_pulls(id, data, 0, length);
-	frame = endpoint_expect(far, FRAME_PUSHED);
-	REQUIRE_EQ(id, frame->pushed.id);
-	REQUIRE_EQ(0, frame->pushed.offset);
+	peer_sends_cts(id, data, 0, length);
+	frame = endpoint_expect(far, FRAME_FIN);
+	REQUIRE_EQ(id, frame->fin.id);
+	REQUIRE_EQ(0, frame->fin.offset);
 	REQUIRE(has_pattern(data, length, seed));
 }
 
@@ -96,7 +96,7 @@ void peer_aborts(bool matched)
 	const struct frame *frame;
 
 	PUT(far, ABORT, .abort = { .id = MESSAGE_ID });
-	frame = endpoint_expect_after(far, FRAME_PULL, FRAME_ABORTED);
+	frame = endpoint_expect_after(far, FRAME_CTS, FRAME_ABORTED);
 	REQUIRE_EQ(MESSAGE_ID, frame->aborted.id);
 	REQUIRE_EQ(matched, !!frame->aborted.matched);
 }

@@ -5,24 +5,24 @@
 
 #include "sides.h"
 
-#define LONG_LENGTH (2 * MAX_PULL + 12345)
+#define LONG_LENGTH (2 * MAX_CTS_LEN + 12345)
 #define SHORT_LENGTH (MAX_EAGER + 1)
 /* Of the buffers within their pages */
 #define SKEW 333
 #define MESSAGE_ID 0xfedc0001
 
 void module_receives_long(size_t length, uint64_t seed);
-struct pull peer_takes_pull(size_t offset, size_t left);
-/* Serves a PULL from the message at @data, and returns how many bytes it took. */
-size_t peer_pushes(struct pull pull, const uint8_t *data, unsigned int lane, bool invalidate);
-/* Serves PULLs of whatever sizes until they add up to @length. */
-void peer_pushes_all(size_t length, uint64_t seed, bool invalidate);
+struct cts peer_takes_cts(size_t offset, size_t left);
+/* Serves a CTS from the message at @data, and returns how many bytes it took. */
+size_t peer_serves_cts(struct cts cts, const uint8_t *data, unsigned int qp, bool invalidate);
+/* Serves CTS frames of whatever sizes until they add up to @length. */
+void peer_serves_all_cts(size_t length, uint64_t seed, bool invalidate);
 void peer_sends_long(size_t length, uint64_t seed, bool invalidate);
 void module_starts_long(size_t length, uint64_t seed);
-uint32_t peer_takes_announce(size_t length, uint64_t seed);
+uint32_t peer_takes_rts(size_t length, uint64_t seed);
 /* A part of the message at @data */
-void peer_pulls(uint32_t id, uint8_t *data, uint64_t offset, uint32_t length);
-void peer_pulls_at_once(uint32_t id, size_t length, uint64_t seed);
+void peer_sends_cts(uint32_t id, uint8_t *data, uint64_t offset, uint32_t length);
+void peer_receives_with_one_cts(uint32_t id, size_t length, uint64_t seed);
 void peer_aborts(bool matched);
 
 #endif

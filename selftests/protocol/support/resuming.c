@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "resuming.h"
 
-uint32_t peer_redials(void)
+uint32_t peer_reconnects(void)
 {
-	uint32_t old = peer->rail->number;
+	uint32_t old = peer->conn->number;
 
-	rail_drop(peer);
-	peer_connects_rail();
+	conn_drop(peer);
+	peer_opens_conn();
 	return old;
 }
 
@@ -16,7 +16,7 @@ void peer_catches_up(uint32_t old)
 	REQUIRE(drop_await(peer, old).ask);
 }
 
-void peer_settles(uint32_t old)
+void peer_completes_resume(uint32_t old)
 {
 	peer_catches_up(old);
 	drop_tell(peer, old, false);
@@ -24,5 +24,5 @@ void peer_settles(uint32_t old)
 
 void peer_resumes(void)
 {
-	peer_settles(peer_redials());
+	peer_completes_resume(peer_reconnects());
 }

@@ -5,13 +5,13 @@
 
 #include "sides.h"
 
-#define UNKNOWN_RAIL 1000
+#define UNKNOWN_CONN 1000
 
-/* Returns the number of the rail that it dropped. */
-uint32_t peer_redials(void);
-/* Repeats what is unacknowledged, and waits for the module to ask about the @old rail. */
+/* Returns the number of the connection that it dropped. */
+uint32_t peer_reconnects(void);
+/* Repeats what is unacknowledged, and waits for the module to ask about the @old connection. */
 void peer_catches_up(uint32_t old);
-void peer_settles(uint32_t old);
+void peer_completes_resume(uint32_t old);
 void peer_resumes(void);
 
 #endif

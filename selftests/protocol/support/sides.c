@@ -28,8 +28,8 @@ void run_sides(void (*module_side)(void), void (*peer_side)(void))
 	link_listen(peer, PEER_IP);
 	peer_side();
 	peer_barrier();
-	/* A link that only lost its rail would outlast the test. */
-	if (peer->rail->up && !peer->rail->lost)
+	/* A link that only lost its connection would outlast the test. */
+	if (peer->conn->up && !peer->conn->lost)
 		peer_end_link(peer);
 }
 
@@ -46,37 +46,37 @@ void module_accepts(void)
 	pair_barrier();
 }
 
-struct endpoint *dial_and_connect(struct peer *dialler, unsigned int lanes)
+struct endpoint *connect_link_and_endpoint(struct peer *connector, unsigned int qps)
 {
-	dialler->ours.lanes = lanes;
-	link_dial(dialler, MODULE_IP);
-	peer_start(dialler);
-	return endpoint_connect(dialler, SERVICE);
+	connector->ours.qps = qps;
+	link_connect(connector, MODULE_IP);
+	peer_start(connector);
+	return endpoint_connect(connector, SERVICE);
 }
 
-void peer_connects_rail(void)
+void peer_opens_conn(void)
 {
-	link_dial(peer, MODULE_IP);
+	link_connect(peer, MODULE_IP);
 	peer_start(peer);
 }
 
-void peer_dials(unsigned int lanes)
+void peer_connects(unsigned int qps)
 {
 	pair_barrier();
-	far = dial_and_connect(peer, lanes);
+	far = connect_link_and_endpoint(peer, qps);
 	pair_barrier();
 }
 
-void module_dials(void)
+void module_connects(void)
 {
 	pair_barrier();
 	OK(weft_connect(ctx, PEER_IP ":" SERVICE, &ep));
 }
 
-void peer_answers(void)
+void peer_accepts(void)
 {
 	pair_barrier();
-	link_answer(peer);
+	link_accept(peer);
 	far = endpoint_accept(peer, SERVICE);
 }
 
@@ -149,11 +149,11 @@ struct token peer_takes_token(void)
 	return token;
 }
 
-void peer_imports(uint32_t id, struct keyring *ring)
+void peer_imports(uint32_t id, struct rkey_table *table)
 {
 	struct token token = peer_takes_token();
 
-	grant_import(far, id, &token, ring);
+	grant_import(far, id, &token, table);
 }
 
 struct weft_token module_takes_token(void)
@@ -190,15 +190,15 @@ uint32_t peer_offers_token(void)
 
 uint32_t peer_exports(uint32_t id, uint8_t *start, uint64_t length, unsigned int rights)
 {
-	struct keyring ring = {
+	struct rkey_table table = {
 		.id = id,
 		.rights = rights,
 		.length = length,
-		.key_size = MIN_KEY_SIZE,
+		.mr_size = MIN_MR_SIZE,
 	};
 
-	grant_expose(peer, start, &ring);
-	grant_put(far, &ring);
+	grant_expose(peer, start, &table);
+	grant_put(far, &table);
 	return id;
 }
 
@@ -221,12 +221,12 @@ void peer_revokes(uint32_t id, uint32_t reason)
 	REQUIRE_EQ(id, endpoint_expect(far, FRAME_RELEASE)->release.id);
 }
 
-uint64_t peer_takes_result(uint32_t reason)
+uint64_t peer_takes_rpc_reply(uint32_t reason)
 {
-	const struct frame *frame = endpoint_expect(far, FRAME_RESULT);
+	const struct frame *frame = endpoint_expect(far, FRAME_RPC_REPLY);
 
-	REQUIRE_EQ(reason, frame->result.reason);
-	return frame->result.value;
+	REQUIRE_EQ(reason, frame->rpc_reply.reason);
+	return frame->rpc_reply.value;
 }
 
 void *pass_barrier(void *passed)

@@ -60,11 +60,11 @@ void peer_barrier(void);
 void run_sides(void (*module_side)(void), void (*peer_side)(void));
 void module_listens(void);
 void module_accepts(void);
-struct endpoint *dial_and_connect(struct peer *dialler, unsigned int lanes);
-void peer_connects_rail(void);
-void peer_dials(unsigned int lanes);
-void module_dials(void);
-void peer_answers(void);
+struct endpoint *connect_link_and_endpoint(struct peer *connector, unsigned int qps);
+void peer_opens_conn(void);
+void peer_connects(unsigned int qps);
+void module_connects(void);
+void peer_accepts(void);
 void module_loses_the_link(int reason);
 /* The eager messages of these helpers hold the pattern of @seed, and have it as their tag. */
 void module_sends(weft_handle endpoint, size_t length, uint64_t seed);
@@ -77,7 +77,7 @@ void peer_pings(struct endpoint *endpoint);
 /* The module's grant, imported by the peer */
 void module_grants(struct area *area, size_t offset, size_t length, unsigned int rights);
 struct token peer_takes_token(void);
-void peer_imports(uint32_t id, struct keyring *ring);
+void peer_imports(uint32_t id, struct rkey_table *table);
 /* The peer's grant, imported by the module */
 struct weft_token module_takes_token(void);
 weft_handle module_imports(uint64_t length);
@@ -89,7 +89,7 @@ uint32_t peer_grants(uint8_t *start, uint64_t length, unsigned int rights);
 void peer_takes_revoke(uint32_t id, uint32_t reason);
 void peer_revokes(uint32_t id, uint32_t reason);
 /* Returns its value. */
-uint64_t peer_takes_result(uint32_t reason);
+uint64_t peer_takes_rpc_reply(uint32_t reason);
 void *pass_barrier(void *passed);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Ballots and tallies, alone and through the simulated vote. */
+/* Agreement headers and count checks, alone and through the simulated agreement. */
 #include "host.h"
 #include "sim/sim.h"
 #include "coll/plan/count_check.h"
@@ -117,7 +117,7 @@ static struct weft_agree_hdr garbage(u64 *seed)
 	return hdr;
 }
 
-TEST(any_ballots_commute_and_never_undo_a_disagreement)
+TEST(any_headers_commute_and_never_undo_a_disagreement)
 {
 	u64 seed = 1ULL << 32, detail[3];
 
@@ -135,16 +135,15 @@ TEST(any_ballots_commute_and_never_undo_a_disagreement)
 	}
 }
 
-static struct sim_item odd_item(u32 size, int placement, const struct weft_signature *call,
-				u64 *seed)
+static struct sim_job odd_job(u32 size, int placement, const struct weft_signature *call, u64 *seed)
 {
-	struct sim_item item = sim_draw(size, placement, usual.kind, WEFT_MAX_XFER, seed);
+	struct sim_job job = sim_draw(size, placement, usual.kind, WEFT_MAX_XFER, seed);
 
-	item.dry = true;
-	item.call = usual;
-	item.odd_call = call;
-	item.odd_rank = sim_below(seed, size);
-	return item;
+	job.dry = true;
+	job.call = usual;
+	job.odd_call = call;
+	job.odd_rank = sim_below(seed, size);
+	return job;
 }
 
 TEST(every_rank_names_the_odd_one_and_the_field)
@@ -156,16 +155,14 @@ TEST(every_rank_names_the_odd_one_and_the_field)
 	{
 		for (u32 i = 0; i < SIM_PLACEMENTS * ARRAY_SIZE(odd); i++) {
 			u32 n = i / SIM_PLACEMENTS;
-			struct sim_item item = odd_item(size, i % SIM_PLACEMENTS, &odd[n].call,
-							&seed);
+			struct sim_job job = odd_job(size, i % SIM_PLACEMENTS, &odd[n].call, &seed);
 			/* Of two, neither is the minority, and the higher is named. */
-			bool swapped = size == 2 && !item.odd_rank;
+			bool swapped = size == 2 && !job.odd_rank;
 
-			ASSERT_SIM(&item, &result);
+			ASSERT_SIM(&job, &result);
 			ASSERT_EQ(WEFT_R_MISMATCH, result.reason);
-			ASSERT_EQ(item.odd_rank + swapped, WEFT_MISMATCH_RANK(result.detail[0]));
-			ASSERT_EQ(!item.odd_rank && !swapped,
-				  WEFT_MISMATCH_OTHER(result.detail[0]));
+			ASSERT_EQ(job.odd_rank + swapped, WEFT_MISMATCH_RANK(result.detail[0]));
+			ASSERT_EQ(!job.odd_rank && !swapped, WEFT_MISMATCH_OTHER(result.detail[0]));
 			ASSERT_EQ(odd[n].field, WEFT_MISMATCH_FIELD(result.detail[0]));
 			ASSERT_EQ(odd[n].value, result.detail[1 + swapped]);
 			ASSERT_EQ(odd[n].usual, result.detail[2 - swapped]);
@@ -181,11 +178,11 @@ TEST(every_rank_names_the_one_that_withdrew)
 	FOR_SIZES(size)
 	{
 		for (int placement = 0; placement < SIM_PLACEMENTS; placement++) {
-			struct sim_item item = odd_item(size, placement, &withdrawn, &seed);
+			struct sim_job job = odd_job(size, placement, &withdrawn, &seed);
 
-			ASSERT_SIM(&item, &result);
+			ASSERT_SIM(&job, &result);
 			ASSERT_EQ(WEFT_R_RANK_WITHDREW, result.reason);
-			ASSERT_EQ(item.odd_rank, result.detail[0]);
+			ASSERT_EQ(job.odd_rank, result.detail[0]);
 		}
 	}
 }
@@ -197,18 +194,18 @@ TEST(every_rank_names_the_pair_whose_counts_differ)
 
 	FOR_SIZES(size)
 	{
-		struct sim_item item = sim_draw(size, size % SIM_PLACEMENTS, WEFT_OP_ALL_TO_ALL_V,
-						WEFT_MAX_XFER, &seed);
+		struct sim_job job = sim_draw(size, size % SIM_PLACEMENTS, WEFT_OP_ALL_TO_ALL_V,
+					      WEFT_MAX_XFER, &seed);
 
-		item.sharing = SIM_APART;
-		item.call.count = 1;
-		item.miscounts = true;
-		item.odd_rank = sim_below(&seed, size);
-		item.odd_sender = size % 8 == 3 ? item.odd_rank : sim_below(&seed, size);
-		ASSERT_SIM(&item, &result);
+		job.sharing = SIM_APART;
+		job.call.count = 1;
+		job.miscounts = true;
+		job.odd_rank = sim_below(&seed, size);
+		job.odd_sender = size % 8 == 3 ? job.odd_rank : sim_below(&seed, size);
+		ASSERT_SIM(&job, &result);
 		ASSERT_EQ(WEFT_R_COUNTS, result.reason);
-		ASSERT_EQ(item.odd_sender, result.detail[0]);
-		ASSERT_EQ(item.odd_rank, result.detail[1]);
+		ASSERT_EQ(job.odd_sender, result.detail[0]);
+		ASSERT_EQ(job.odd_rank, result.detail[1]);
 	}
 }
 
@@ -242,7 +239,7 @@ TEST(wrong_counts_do_not_cancel_and_a_true_pair_is_named)
 	EXPECT_EQ(2, receiver);
 }
 
-TEST(a_tally_with_one_stray_slot_fails_and_names_ranks_that_exist)
+TEST(a_count_check_with_one_stray_slot_fails_and_names_ranks_that_exist)
 {
 	for (int slot = 0; slot < 6; slot++) {
 		u64 sums[6] = {};

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Every plan, with data, in the simulator. The Makefile shrinks WEFT_MAX_XFER and
- * the thresholds, so that a few elements make many slices.
+ * the thresholds, so that a few elements make many segments.
  */
 #include "host.h"
 #include "sim/sim.h"
@@ -46,26 +46,25 @@ FIXTURE_TEARDOWN(plan)
 {
 }
 
-/* Many chunks are more than the tracks, so that one of them takes a second slice. */
-static void shape_item(struct sim_item *item, enum shape shape, u64 *seed)
+/* Many chunks are more than the channels, so that one of them takes a second segment. */
+static void shape_job(struct sim_job *job, enum shape shape, u64 *seed)
 {
 	static const u32 primes[] = { 2, 3, 5, 7, 11, 13, 17, 19, 23 };
-	u32 ring = item->call.kind == WEFT_OP_ALL_REDUCE ? item->size : 1;
+	u32 ring = job->call.kind == WEFT_OP_ALL_REDUCE ? job->size : 1;
 	u32 wave = WEFT_CHANNELS * ring * WEFT_MAX_XFER;
 
-	if (shape == MANY_CHUNKS && item->size > 16)
-		item->call.type = WEFT_F64;
-	wave /= sim_width(item->call.type);
+	if (shape == MANY_CHUNKS && job->size > 16)
+		job->call.type = WEFT_F64;
+	wave /= sim_width(job->call.type);
 
 	if (shape == FEW)
-		item->call.count = item->size - 1 - sim_below(seed, item->size);
+		job->call.count = job->size - 1 - sim_below(seed, job->size);
 	else if (shape == PRIME)
-		item->call.count = primes[sim_below(seed, ARRAY_SIZE(primes))];
+		job->call.count = primes[sim_below(seed, ARRAY_SIZE(primes))];
 	else if (shape == MANY_CHUNKS)
-		item->call.count = wave + 1 +
-				   sim_below(seed, item->size > 16 ? wave / 2 : 3 * wave);
+		job->call.count = wave + 1 + sim_below(seed, job->size > 16 ? wave / 2 : 3 * wave);
 	else
-		item->call.count = shape == ONE;
+		job->call.count = shape == ONE;
 }
 
 /* Pairs take no notice of nodes, so for them the placements take turns. */
@@ -81,13 +80,13 @@ TEST_F(plan, holds_for_1_to_64_ranks)
 
 	for (u32 size = 1; size <= 64; size++) {
 		for (int i = 0; i < SIM_PLACEMENTS * SHAPES; i++) {
-			struct sim_item item = sim_draw(size, i / SHAPES, variant->kind,
-							WEFT_MAX_XFER, &seed);
+			struct sim_job job = sim_draw(size, i / SHAPES, variant->kind,
+						      WEFT_MAX_XFER, &seed);
 
-			if (redundant(variant->kind, item.placement, size + i % SHAPES))
+			if (redundant(variant->kind, job.placement, size + i % SHAPES))
 				continue;
-			shape_item(&item, i % SHAPES, &seed);
-			ASSERT_SIM(&item, &result);
+			shape_job(&job, i % SHAPES, &seed);
+			ASSERT_SIM(&job, &result);
 		}
 	}
 }
@@ -100,17 +99,17 @@ TEST_F(plan, gives_the_same_bits_in_place_and_in_any_order_for_every_root)
 
 	for (u32 size = 1; size <= 9; size++) {
 		for (u32 i = 0; i < SIM_PLACEMENTS * size; i++) {
-			struct sim_item item = sim_draw(size, i / size, variant->kind,
-							WEFT_MAX_XFER, &seed);
+			struct sim_job job = sim_draw(size, i / size, variant->kind, WEFT_MAX_XFER,
+						      &seed);
 
-			item.call.root = rooted ? i % size : 0;
-			shape_item(&item, MANY_CHUNKS, &seed);
-			ASSERT_SIM(&item, &result);
-			for (item.schedule = 1; item.schedule <= SIM_SHARINGS; item.schedule++) {
+			job.call.root = rooted ? i % size : 0;
+			shape_job(&job, MANY_CHUNKS, &seed);
+			ASSERT_SIM(&job, &result);
+			for (job.schedule = 1; job.schedule <= SIM_SHARINGS; job.schedule++) {
 				/* Unequal counts are drawn to suit those that work in place. */
 				if (variant->kind != WEFT_OP_ALL_TO_ALL_V)
-					item.sharing = item.schedule - 1;
-				ASSERT_SIM(&item, &again);
+					job.sharing = job.schedule - 1;
+				ASSERT_SIM(&job, &again);
 				ASSERT_EQ(result.bits, again.bits);
 			}
 		}
@@ -123,20 +122,19 @@ TEST_F(plan, holds_for_1024_ranks)
 	u64 seed = (u64)variant->kind << 34;
 
 	for (int placement = 0; placement < SIM_PLACEMENTS; placement++) {
-		struct sim_item item = sim_draw(1024, placement, variant->kind, WEFT_MAX_XFER,
-						&seed);
+		struct sim_job job = sim_draw(1024, placement, variant->kind, WEFT_MAX_XFER, &seed);
 
 		if (redundant(variant->kind, placement, variant->kind))
 			continue;
-		item.sharing = SIM_MIXED;
-		item.call.type = WEFT_F64;
-		item.call.count = 1;
+		job.sharing = SIM_MIXED;
+		job.call.type = WEFT_F64;
+		job.call.count = 1;
 		if (variant->kind == WEFT_OP_ALL_REDUCE)
-			item.call.count = 1031;
+			job.call.count = 1031;
 		else if (variant->kind >= WEFT_OP_BROADCAST && variant->kind <= WEFT_OP_SCATTER)
-			item.call.count = 53;
-		ASSERT_SIM(&item, &result);
-		ASSERT_FALSE(result.rode);
+			job.call.count = 53;
+		ASSERT_SIM(&job, &result);
+		ASSERT_FALSE(result.piggybacked);
 	}
 }
 
@@ -149,15 +147,15 @@ TEST(averages_are_right_in_every_type_for_1_to_33_ranks)
 
 	for (u32 size = 1; size <= 33; size++) {
 		for (u32 i = 0; i < SIM_PLACEMENTS * ARRAY_SIZE(reducing) * WEFT_F64; i++) {
-			u32 rail = i / WEFT_F64;
-			struct sim_item item = sim_draw(size, rail % SIM_PLACEMENTS,
-							reducing[rail / SIM_PLACEMENTS],
-							WEFT_MAX_XFER, &seed);
+			u32 setup = i / WEFT_F64;
+			struct sim_job job = sim_draw(size, setup % SIM_PLACEMENTS,
+						      reducing[setup / SIM_PLACEMENTS],
+						      WEFT_MAX_XFER, &seed);
 
-			item.call.reduction = WEFT_AVERAGE;
-			item.call.type = WEFT_I8 + i % WEFT_F64;
-			shape_item(&item, size <= 9 ? MANY_CHUNKS : PRIME, &seed);
-			ASSERT_SIM(&item, &result);
+			job.call.reduction = WEFT_AVERAGE;
+			job.call.type = WEFT_I8 + i % WEFT_F64;
+			shape_job(&job, size <= 9 ? MANY_CHUNKS : PRIME, &seed);
+			ASSERT_SIM(&job, &result);
 		}
 	}
 }
@@ -171,14 +169,14 @@ TEST(averages_are_right_for_the_most_ranks)
 	for (int type = WEFT_I8; type <= WEFT_F64; type++) {
 		bool ring = type == WEFT_I8 || type == WEFT_BF16 || type == WEFT_F32;
 		u8 kind = ring ? WEFT_OP_ALL_REDUCE : WEFT_OP_REDUCE;
-		struct sim_item item = sim_draw(WEFT_MAX_RANKS, SIM_UNEVEN, kind, WEFT_MAX_XFER,
-						&seed);
+		struct sim_job job = sim_draw(WEFT_MAX_RANKS, SIM_UNEVEN, kind, WEFT_MAX_XFER,
+					      &seed);
 
-		item.call.reduction = WEFT_AVERAGE;
-		item.call.type = type;
-		item.call.count = 29;
-		ASSERT_SIM(&item, &result);
-		ASSERT_FALSE(result.rode);
+		job.call.reduction = WEFT_AVERAGE;
+		job.call.type = type;
+		job.call.count = 29;
+		ASSERT_SIM(&job, &result);
+		ASSERT_FALSE(result.piggybacked);
 	}
 }
 

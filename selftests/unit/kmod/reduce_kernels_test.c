@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each set of reduction loops against reference.h. After finish() all bits must match it, those of
- * NaNs too, so the sets also match each other. A mean has some leeway, so there they are compared.
+ * Each set of reduction kernels against reference.h. After finish() all bits must match it, those
+ * of NaNs too, so the sets also match each other. A mean has some leeway, so there they are
+ * compared.
  */
 #include <kselftest_harness.h>
 #include <sys/mman.h>
@@ -271,7 +272,7 @@ FIXTURE_TEARDOWN(set)
 {
 }
 
-TEST_F(set, only_pairs_that_make_sense_have_a_loop)
+TEST_F(set, only_pairs_that_make_sense_have_a_kernel)
 {
 	ASSERT_EQ(WEFT_NR_TYPES - 1, ARRAY_SIZE(formats));
 	for (int op = 0; op < WEFT_NR_REDUCTIONS; op++) {

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* The scheduler's order against what line.h says of it. WEFT_SEED=N repeats a seed that failed. */
+/* The run queue's order against what runqueue.h says. WEFT_SEED=N repeats a seed that failed. */
 #include "sched/runqueue.h"
 
 #include <kselftest_harness.h>
 
 #define SEEDS 40
 #define CLIENTS 12
-#define TICKETS 8
+#define NODES 8
 #define LEAST_STEP 64
 #define STEP SZ_256K
 #define NO_DEADLINE UINT64_MAX
-/* How far a floor's account can be from even: in debt, or overpaid by a step */
+/* How far a minimum share's account can be from even: in debt, or overpaid by a step */
 #define SLACK (WEFT_BURST + (WEFT_MIN_SHARE + 1) * STEP)
 
 #define CHECK(condition)                                                  \
@@ -24,14 +24,14 @@
 struct item {
 	struct weft_rq_node node;
 	struct client *client;
-	u64 envelope, bytes;
+	u64 seq, bytes;
 };
 
 /* A context */
 struct client {
 	struct weft_sched_entity entity;
-	struct item jobs[TICKETS];
-	u32 step; /* its turns cost between half of this and all */
+	struct item items[NODES];
+	u32 step; /* its picks cost between half of this and all */
 	u64 bytes;
 };
 
@@ -39,7 +39,7 @@ static struct weft_runqueue rq;
 static struct client clients[CLIENTS];
 static unsigned int seed, last_seed;
 static unsigned short random_state[3];
-static u64 unexpected, total;
+static u64 next_seq, total;
 
 static u32 below(u32 bound)
 {
@@ -97,7 +97,7 @@ static struct weft_sched_attr any_sched_attr(void)
 					 any_priority(), below(2) };
 }
 
-/* Urgencies in their order: a priority counts for more than any deadline. */
+/* Attributes in their order: a priority counts for more than any deadline. */
 #define LEVELS (3 * WEFT_PRIORITIES)
 
 static struct weft_sched_attr at_level(u32 level)
@@ -121,31 +121,31 @@ static bool waits(const struct item *item)
 
 static struct item *join(struct client *client, int slot, struct weft_sched_attr attr)
 {
-	struct item *item = &client->jobs[slot];
+	struct item *item = &client->items[slot];
 
 	weft_rq_dequeue(&item->node);
-	*item = (struct item){ .node.attr = attr, .client = client, .envelope = unexpected++ };
+	*item = (struct item){ .node.attr = attr, .client = client, .seq = next_seq++ };
 	weft_rq_enqueue(&rq, &client->entity, &item->node);
 	return item;
 }
 
 static void join_some(struct client *client, struct weft_sched_attr attr)
 {
-	for (int i = below(TICKETS); i >= 0; i--)
+	for (int i = below(NODES); i >= 0; i--)
 		join(client, i, attr);
 }
 
-#define JOBS (CLIENTS * TICKETS)
+#define ITEMS (CLIENTS * NODES)
 
 static struct item *item_at(u32 i)
 {
-	return &clients[i / TICKETS].jobs[i % TICKETS];
+	return &clients[i / NODES].items[i % NODES];
 }
 
 static struct item *begin(struct weft_rq_choice *pick)
 {
 	if (!weft_rq_pick(&rq, pick)) {
-		ksft_print_msg("WEFT_SEED=%u: tickets wait, and none has a turn\n", seed);
+		ksft_print_msg("WEFT_SEED=%u: nodes wait, and none is picked\n", seed);
 		_exit(KSFT_FAIL);
 	}
 	return container_of(pick->node, struct item, node);
@@ -164,7 +164,7 @@ static u32 any_cost(const struct item *item)
 	return item->client->step - below(item->client->step / 2);
 }
 
-/* A turn whose ticket stays */
+/* A pick whose node stays */
 static struct item *serve(void)
 {
 	struct weft_rq_choice pick;
@@ -174,7 +174,7 @@ static struct item *serve(void)
 	return item;
 }
 
-/* A turn whose ticket leaves in it */
+/* A pick whose node leaves before the charge */
 static struct item *finish(u32 cost)
 {
 	struct weft_rq_choice pick;
@@ -185,7 +185,7 @@ static struct item *finish(u32 cost)
 	return item;
 }
 
-/* Now and then a ticket ends, and its client has another like it. */
+/* Now and then a node ends, and its client has another like it. */
 static void run(u64 bytes)
 {
 	for (u64 end = total + bytes; total < end;) {
@@ -193,7 +193,7 @@ static void run(u64 bytes)
 		struct item *item = begin(&pick);
 
 		if (!below(4))
-			join(item->client, item - item->client->jobs, item->node.attr);
+			join(item->client, item - item->client->items, item->node.attr);
 		charge(&pick, item, any_cost(item));
 	}
 }
@@ -221,47 +221,47 @@ static bool are_even(int first, int count, u64 slack)
 	return true;
 }
 
-/* Whether the order, floors aside, allows @item to go now. */
+/* Whether the order, minimum shares aside, allows @item to go now. */
 static bool is_first(const struct item *item)
 {
-	for (u32 i = 0; i < JOBS; i++) {
+	for (u32 i = 0; i < ITEMS; i++) {
 		const struct item *other = item_at(i);
 
 		if (!waits(other) || outranks(item, other))
 			continue;
 		if (outranks(other, item) ||
-		    (other->client == item->client && other->envelope < item->envelope))
+		    (other->client == item->client && other->seq < item->seq))
 			return false;
 	}
 	return true;
 }
 
-TEST(priority_then_deadline_then_arrival_until_a_burst_has_passed)
+TEST(priority_then_deadline_then_age_until_a_burst_has_passed)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		while (total < WEFT_BURST) {
-			u32 i = below(JOBS);
+			u32 i = below(ITEMS);
 
-			join(&clients[i / TICKETS], i % TICKETS, any_sched_attr());
+			join(&clients[i / NODES], i % NODES, any_sched_attr());
 			if (below(2))
 				CHECK(is_first(finish(LEAST_STEP + below(SZ_4K))));
 		}
 	}
 }
 
-TEST(a_share_serves_equal_tickets_as_they_came)
+TEST(an_entity_serves_equal_nodes_as_they_came)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		struct weft_sched_attr attr = at_level(below(LEVELS));
 
-		for (int turns = 0; turns < 1000; turns++) {
-			join(&clients[below(3)], below(TICKETS), attr);
+		for (int picks = 0; picks < 1000; picks++) {
+			join(&clients[below(3)], below(NODES), attr);
 			CHECK(is_first(below(2) ? serve() : finish(STEP)));
 		}
 	}
 }
 
-TEST(shares_that_tie_get_equal_bytes)
+TEST(entities_that_tie_get_equal_bytes)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		struct weft_sched_attr attr = any_sched_attr();
@@ -279,7 +279,7 @@ TEST(shares_that_tie_get_equal_bytes)
 	}
 }
 
-TEST(shares_that_have_had_the_same_take_turns)
+TEST(entities_that_have_had_the_same_take_turns)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		int count = 2 + below(CLIENTS - 1);
@@ -296,7 +296,7 @@ TEST(shares_that_have_had_the_same_take_turns)
 	}
 }
 
-TEST(tickets_of_lower_priority_gain_a_share_nothing)
+TEST(nodes_of_lower_priority_gain_an_entity_nothing)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		join(&clients[0], 0, plain(WEFT_PRIORITY_LOW));
@@ -304,12 +304,12 @@ TEST(tickets_of_lower_priority_gain_a_share_nothing)
 		join(&clients[1], 0, plain(WEFT_PRIORITY_HIGH));
 		while (total < SZ_64M)
 			serve();
-		CHECK(clients[0].jobs[0].bytes);
+		CHECK(clients[0].items[0].bytes);
 		CHECK(are_even(0, 2, STEP));
 	}
 }
 
-TEST(a_share_neither_saves_up_nor_pays_for_the_past)
+TEST(an_entity_neither_saves_up_nor_pays_for_the_past)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		u8 priority = any_priority();
@@ -318,7 +318,7 @@ TEST(a_share_neither_saves_up_nor_pays_for_the_past)
 		finish(STEP);
 		join(&clients[1], 0, plain(priority));
 		run(SZ_16M);
-		weft_rq_dequeue(&clients[1].jobs[0].node);
+		weft_rq_dequeue(&clients[1].items[0].node);
 		join(&clients[1], 0, plain(any_priority()));
 		run(SZ_16M);
 		for (int i = 0; i < 3; i++) {
@@ -358,7 +358,7 @@ TEST(those_passed_over_get_one_byte_for_eight)
 	}
 }
 
-TEST(shares_that_are_passed_over_still_get_equal_bytes)
+TEST(entities_that_are_passed_over_still_get_equal_bytes)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		int upper = 1 + below(4), lower = 2 + below(4);
@@ -370,7 +370,7 @@ TEST(shares_that_are_passed_over_still_get_equal_bytes)
 	}
 }
 
-TEST(the_oldest_ticket_of_a_share_gets_one_byte_for_eight)
+TEST(the_oldest_node_of_an_entity_gets_one_byte_for_eight)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		u32 top = 1 + below(LEVELS - 1);
@@ -386,7 +386,7 @@ TEST(the_oldest_ticket_of_a_share_gets_one_byte_for_eight)
 	}
 }
 
-/* One client of user 2 at @priority, against many that are critical. Returns its part in percent. */
+/* One client of user 2 at @priority, against many that are critical. Returns its percentage. */
 static u64 part_beside(struct weft_sched_attr others, u8 priority)
 {
 	for (int i = 1 + below(CLIENTS - 1); i; i--)
@@ -435,7 +435,7 @@ TEST(the_half_is_not_for_low_priority_nor_against_the_trusted_or_oneself)
 	}
 }
 
-/* A floor may be overpaid, and then go to each other client first. */
+/* A minimum share may be overpaid, and then go to each other client first. */
 #define LONGEST_WAIT (2ULL * CLIENTS * SLACK)
 
 TEST(nobody_starves_behind_ever_earlier_deadlines)
@@ -453,7 +453,7 @@ TEST(nobody_starves_behind_ever_earlier_deadlines)
 	}
 }
 
-TEST(nobody_starves_behind_ever_new_shares)
+TEST(nobody_starves_behind_ever_new_entities)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		u8 priority = WEFT_PRIORITY_LOW + below(2);
@@ -465,7 +465,7 @@ TEST(nobody_starves_behind_ever_new_shares)
 		while (total < 4 * LONGEST_WAIT) {
 			struct item *item;
 
-			if (!waits(clients[1].jobs)) {
+			if (!waits(clients[1].items)) {
 				open_client(&clients[1], STEP);
 				join(&clients[1], 0, plain(priority));
 			}
@@ -479,8 +479,8 @@ TEST(nobody_starves_behind_ever_new_shares)
 	}
 }
 
-/* The urgent client pauses for one turn after each burst, which may be just when a floor is due. */
-TEST(nobody_starves_between_bursts_and_a_floor)
+/* The urgent client skips one pick after each burst, maybe just when a minimum share is due. */
+TEST(nobody_starves_between_bursts_and_a_minimum_share)
 {
 	for (u32 phase = 0; phase < 8; phase++) {
 		for (first_seed(); seed <= last_seed; next_seed()) {
@@ -509,10 +509,10 @@ TEST(nobody_starves_between_bursts_and_a_floor)
 
 static void churn(u32 first)
 {
-	u32 i = first + below(JOBS - first);
+	u32 i = first + below(ITEMS - first);
 
 	if (below(2))
-		join(&clients[i / TICKETS], i % TICKETS, any_sched_attr());
+		join(&clients[i / NODES], i % NODES, any_sched_attr());
 	else
 		weft_rq_dequeue(&item_at(i)->node);
 }
@@ -525,7 +525,7 @@ TEST(nobody_starves_whatever_the_others_do)
 		u64 since = 0;
 
 		while (total < SZ_1G) {
-			churn(own ? 1 : TICKETS);
+			churn(own ? 1 : NODES);
 			if (serve() == victim)
 				since = total;
 			CHECK(total - since < (own ? WEFT_MIN_SHARE + 1 : 1) * LONGEST_WAIT);
@@ -537,7 +537,7 @@ static u32 count_waiting(void)
 {
 	u32 count = 0;
 
-	for (u32 i = 0; i < JOBS; i++)
+	for (u32 i = 0; i < ITEMS; i++)
 		count += waits(item_at(i));
 	return count;
 }
@@ -553,12 +553,12 @@ static bool looking_changes_nothing(void)
 	return !memcmp(before, after, sizeof(before));
 }
 
-TEST(tickets_may_come_and_go_even_within_a_turn)
+TEST(nodes_may_come_and_go_even_between_pick_and_charge)
 {
 	for (first_seed(); seed <= last_seed; next_seed()) {
 		struct weft_rq_choice pick;
 
-		for (int turns = 0; turns < 2000; turns++) {
+		for (int picks = 0; picks < 2000; picks++) {
 			struct item *item;
 
 			churn(0);

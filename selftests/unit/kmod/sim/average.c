@@ -34,11 +34,11 @@ static u64 extreme_value(const struct format *f, u64 draw)
 
 u64 sim_average_input(u32 rank, u64 index)
 {
-	const struct format *f = format_of(world.item->call.type);
-	u64 common = sim_mix(world.item->seed + index), own = sim_mix(common + rank);
+	const struct format *f = format_of(world.job->call.type);
+	u64 common = sim_mix(world.job->seed + index), own = sim_mix(common + rank);
 	u64 low = own & (f->fraction ? least_normal(f) - 1 : 15);
 
-	switch ((world.item->seed + index) % MIXTURES) {
+	switch ((world.job->seed + index) % MIXTURES) {
 	case EQUAL:
 		return common & 4 ? any_value(f, common) : extreme_value(f, common);
 	case EXTREME:
@@ -50,9 +50,9 @@ u64 sim_average_input(u32 rank, u64 index)
 	case CLOSE:
 		return any_value(f, common) ^ low ^ (own & sign_bit(f));
 	case SPARSE:
-		return rank == common % world.item->size ? any_value(f, own) : 0;
+		return rank == common % world.job->size ? any_value(f, own) : 0;
 	case NOT_FINITE:
-		if (f->fraction && sim_mix(own) % world.item->size < 2)
+		if (f->fraction && sim_mix(own) % world.job->size < 2)
 			return (infinity(f) + !(own % 4)) | (own & sign_bit(f));
 		fallthrough;
 	default:
@@ -63,7 +63,7 @@ u64 sim_average_input(u32 rank, u64 index)
 static void check_integer(const struct format *f, u64 index, u64 result)
 {
 	static uint64_t terms[WEFT_MAX_RANKS];
-	u32 ranks = world.item->size;
+	u32 ranks = world.job->size;
 
 	for (u32 rank = 0; rank < ranks; rank++)
 		terms[rank] = sim_average_input(rank, index);
@@ -78,7 +78,7 @@ static void check_integer(const struct format *f, u64 index, u64 result)
 static void check_float(const struct format *f, u64 index, u64 result)
 {
 	double got = decode(f, result), least = INFINITY, most = -INFINITY;
-	u32 ranks = world.item->size;
+	u32 ranks = world.job->size;
 	double least_size = f->bits == 16 ? 0 : decode(f, least_normal(f));
 	long double mean = 0, size = 0, leeway;
 
@@ -104,7 +104,7 @@ static void check_float(const struct format *f, u64 index, u64 result)
 
 void sim_check_average(u64 index, u64 result)
 {
-	const struct format *f = format_of(world.item->call.type);
+	const struct format *f = format_of(world.job->call.type);
 
 	if (f->fraction)
 		check_float(f, index, result);

@@ -6,13 +6,13 @@
 
 static u64 block_bytes(void)
 {
-	return world.item->call.count * world.width;
+	return world.job->call.count * world.width;
 }
 
-/* How often all tracks must fill up, at @chunks each, to move a block. */
+/* How often all channels must fill up, at @chunks each, to move a block. */
 static u64 waves(u32 chunks)
 {
-	u64 wave = (u64)WEFT_CHANNELS * chunks * world.item->chunk;
+	u64 wave = (u64)WEFT_CHANNELS * chunks * world.job->chunk;
 
 	return (block_bytes() + wave - 1) / wave;
 }
@@ -20,7 +20,7 @@ static u64 waves(u32 chunks)
 /* Ranks on one node reduce as equals; otherwise one of each node does. */
 static u32 reducers(void)
 {
-	return world.nodes > 1 ? world.nodes : world.item->size;
+	return world.nodes > 1 ? world.nodes : world.job->size;
 }
 
 /* One way through a binary tree, whose parents serve their two children in turn. */
@@ -40,9 +40,9 @@ void sim_check_agree_bounds(const struct traffic *traffic)
 	u32 doubling = levels + (reducers() > core ? 2 : 0);
 
 	REQUIRE(traffic->steps >= doubling && traffic->steps <= doubling + 2 * local_steps(),
-		"steps of the vote");
-	REQUIRE(traffic->messages == core * levels + 2 * (world.item->size - core),
-		"messages of the vote");
+		"steps of the agreement");
+	REQUIRE(traffic->messages == core * levels + 2 * (world.job->size - core),
+		"messages of the agreement");
 }
 
 static void check_all_reduce(const struct traffic *traffic)
@@ -51,21 +51,21 @@ static void check_all_reduce(const struct traffic *traffic)
 	u64 ring = reducers(), bytes = block_bytes();
 	/* Each of the ring's blocks costs a rank in the tree three steps, each way. */
 	u64 local = local_steps() ? local_steps() + 3 * (ring - 1) : 0;
-	/* A slice's blocks differ by one element, and each sender leaves out two of them. */
+	/* A segment's blocks differ by one element, and each sender leaves out two of them. */
 	u64 rounding = 2 * WEFT_CHANNELS * waves(ring) * world.width;
 
-	REQUIRE(traffic->total == 2 * (world.item->size - 1) * bytes, "bytes in all");
+	REQUIRE(traffic->total == 2 * (world.job->size - 1) * bytes, "bytes in all");
 	REQUIRE(traffic->across == 2 * (world.nodes - 1) * bytes, "bytes between nodes");
-	for (u32 i = 0; i < world.item->size; i++)
+	for (u32 i = 0; i < world.job->size; i++)
 		REQUIRE(sent[i] <= 2 * (ring - 1) * bytes / ring + rounding, "bytes of one sender");
 	REQUIRE(traffic->steps <= waves(ring) * 2 * (ring - 1 + local), "steps");
 }
 
 static void check_ring(const struct traffic *traffic)
 {
-	u64 others = world.item->size - 1, bytes = others * block_bytes();
+	u64 others = world.job->size - 1, bytes = others * block_bytes();
 
-	for (u32 i = 0; i < world.item->size; i++) {
+	for (u32 i = 0; i < world.job->size; i++) {
 		REQUIRE(traffic->sent[i] == bytes, "bytes of one rank");
 		REQUIRE(traffic->exports[world.node[i]] == (world.nodes > 1 ? bytes : 0),
 			"bytes of one node");
@@ -77,9 +77,9 @@ static void check_tree(const struct traffic *traffic)
 {
 	u64 bytes = block_bytes();
 
-	REQUIRE(traffic->total == (world.item->size - 1) * bytes, "bytes in all");
+	REQUIRE(traffic->total == (world.job->size - 1) * bytes, "bytes in all");
 	REQUIRE(traffic->across == (world.nodes - 1) * bytes, "bytes between nodes");
-	for (u32 i = 0; i < world.item->size; i++)
+	for (u32 i = 0; i < world.job->size; i++)
 		REQUIRE(max(traffic->exports[i], traffic->imports[i]) <= 2 * bytes,
 			"bytes of one node");
 	REQUIRE(traffic->steps <= waves(1) * (tree_steps(world.nodes) + tree_steps(world.crowd)),
@@ -89,7 +89,7 @@ static void check_tree(const struct traffic *traffic)
 /* Of "in", a rank sends all but the block for itself. */
 static void check_pairs(const struct traffic *traffic)
 {
-	for (u32 i = 0; i < world.item->size; i++) {
+	for (u32 i = 0; i < world.job->size; i++) {
 		const struct rank *rank = &world.ranks[i];
 		const u64 *sends = rank->plan.sends;
 		u64 kept = rank->in.len && rank->out.len ? block_bytes() : 0;
@@ -98,18 +98,18 @@ static void check_pairs(const struct traffic *traffic)
 			kept = sends[i + 1] - sends[i];
 		REQUIRE(traffic->sent[i] == rank->in.len - kept, "bytes of one rank");
 	}
-	REQUIRE(traffic->steps <= waves(1) * world.item->size, "steps");
+	REQUIRE(traffic->steps <= waves(1) * world.job->size, "steps");
 }
 
 /* An element's first hop is narrow, and so are those of its result. */
 static void check_widened(const struct traffic *traffic)
 {
-	u64 size = world.item->size, bytes = block_bytes();
+	u64 size = world.job->size, bytes = block_bytes();
 	u64 ring = size > 1 ? bytes + ((size - 2) * bytes << world.widen) : 0;
 
-	if (world.item->call.kind == WEFT_OP_ALL_REDUCE)
+	if (world.job->call.kind == WEFT_OP_ALL_REDUCE)
 		REQUIRE(traffic->total == ring + (size - 1) * bytes, "bytes in all");
-	else if (world.item->call.kind == WEFT_OP_REDUCE_SCATTER)
+	else if (world.job->call.kind == WEFT_OP_REDUCE_SCATTER)
 		REQUIRE(traffic->total == size * ring, "bytes in all");
 	else
 		REQUIRE(traffic->total <= ring, "bytes in all");
@@ -121,7 +121,7 @@ void sim_check_bounds(const struct traffic *traffic)
 		check_widened(traffic);
 		return;
 	}
-	switch (world.item->call.kind) {
+	switch (world.job->call.kind) {
 	case WEFT_OP_ALL_REDUCE:
 		check_all_reduce(traffic);
 		break;

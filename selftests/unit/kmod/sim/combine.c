@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Folding one element. Averages go through the module's loops, and all else is a sum of words. */
+/* Reducing one element. Averages use the module's kernels, and all else is a sum of words. */
 #include "coll/reduce/kernels.h"
 #include "world.h"
 
@@ -13,7 +13,7 @@ static void average(struct cell *to, const struct cell *left, const struct cell 
 		for (size_t part = 0; part < 1U << weights.widen[i]; part++)
 			memcpy(bytes[i] + part * world.width, &operands[i][part].value,
 			       world.width);
-	weft_kernels_base.average[world.item->call.type](bytes[0], bytes[1], bytes[2], 1, weights);
+	weft_kernels_base.average[world.job->call.type](bytes[0], bytes[1], bytes[2], 1, weights);
 	for (size_t part = 0; part < 1U << weights.widen[0]; part++) {
 		result.value = 0;
 		memcpy(&result.value, bytes[0] + part * world.width, world.width);

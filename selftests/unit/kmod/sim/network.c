@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Runs the tracks of all ranks in random order. A send is done only when it is
+ * Runs the channels of all ranks in random order. A send is done only when it is
  * received, which is the worst case, and keeps each pair's messages in order.
  */
 #include "world.h"
@@ -49,12 +49,12 @@ static void match(struct network *net, struct channel *from, struct channel *to)
 	wake(net, to, clock);
 }
 
-/* The same track of another rank. */
+/* The same channel of another rank. */
 static struct channel *partner(const struct network *net, struct channel *channel, u32 peer)
 {
 	u32 me = channel->rank->plan.rank;
 
-	REQUIRE(peer < world.item->size && peer != me, "no such peer");
+	REQUIRE(peer < world.job->size && peer != me, "no such peer");
 	return channel + ((long)peer - me) * net->stage->channels;
 }
 
@@ -68,7 +68,7 @@ static void advance(struct network *net, struct channel *channel)
 		channel->done = !net->stage->next(channel);
 		if (channel->done)
 			return;
-		REQUIRE(channel->at < 1 << 24, "rounds without end");
+		REQUIRE(channel->at < 1 << 24, "steps without end");
 	} while (!step->send.len && !step->receive.len);
 
 	channel->began = channel->clock;
@@ -82,8 +82,8 @@ static void advance(struct network *net, struct channel *channel)
 
 struct traffic sim_network(const struct stage *stage)
 {
-	u32 size = world.item->size, count = size * stage->channels;
-	u64 seed = world.item->seed + sim_mix(world.item->schedule);
+	u32 size = world.job->size, count = size * stage->channels;
+	u64 seed = world.job->seed + sim_mix(world.job->schedule);
 	struct network net = {
 		.stage = stage,
 		.channels = sim_alloc(count, sizeof(struct channel)),

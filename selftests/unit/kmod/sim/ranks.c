@@ -4,16 +4,16 @@
 
 static u32 draw_node(u32 rank, u32 limit, u64 *seed)
 {
-	if (world.item->placement == SIM_UNEVEN)
+	if (world.job->placement == SIM_UNEVEN)
 		return sim_below(seed, 1 + sim_below(seed, limit));
-	return world.item->placement == SIM_ONE_EACH ? rank : 0;
+	return world.job->placement == SIM_ONE_EACH ? rank : 0;
 }
 
 void sim_place(void)
 {
-	u32 size = world.item->size, *crowds = sim_alloc(size, sizeof(*crowds));
+	u32 size = world.job->size, *crowds = sim_alloc(size, sizeof(*crowds));
 	struct weft_member *members = sim_alloc(size, sizeof(*members));
-	u64 seed = world.item->seed;
+	u64 seed = world.job->seed;
 	u32 limit = min(2 + size / 2, size);
 
 	limit -= sim_below(&seed, limit - (size > 1));
@@ -32,29 +32,29 @@ void sim_place(void)
 
 static bool wants_in_place(u32 rank)
 {
-	if (world.item->sharing == SIM_MIXED)
-		return sim_mix(world.item->seed + rank) & 1;
-	return world.item->sharing == SIM_IN_PLACE;
+	if (world.job->sharing == SIM_MIXED)
+		return sim_mix(world.job->seed + rank) & 1;
+	return world.job->sharing == SIM_IN_PLACE;
 }
 
 /* A quarter are zero. A rank that works in place sends each as much as it receives. */
 static u64 pair_count(u32 from, u32 to)
 {
 	bool mirror = from > to && (wants_in_place(from) || wants_in_place(to));
-	u64 draw = sim_mix(world.item->seed ^ (mirror ? to << 16 | from : from << 16 | to));
+	u64 draw = sim_mix(world.job->seed ^ (mirror ? to << 16 | from : from << 16 | to));
 
-	return draw & 3 ? (draw >> 2) % (world.item->call.count + 1) : 0;
+	return draw & 3 ? (draw >> 2) % (world.job->call.count + 1) : 0;
 }
 
 static void draw_counts(struct weft_plan *plan)
 {
-	const struct sim_item *item = world.item;
-	u64 *sends = sim_alloc(item->size + 1, sizeof(u64));
-	u64 *receives = sim_alloc(item->size + 1, sizeof(u64));
+	const struct sim_job *job = world.job;
+	u64 *sends = sim_alloc(job->size + 1, sizeof(u64));
+	u64 *receives = sim_alloc(job->size + 1, sizeof(u64));
 
-	for (u32 peer = 0; peer < item->size; peer++) {
-		bool wrong = item->miscounts && plan->rank == item->odd_rank &&
-			     peer == item->odd_sender;
+	for (u32 peer = 0; peer < job->size; peer++) {
+		bool wrong = job->miscounts && plan->rank == job->odd_rank &&
+			     peer == job->odd_sender;
 
 		sends[peer + 1] = sends[peer] + pair_count(plan->rank, peer) * plan->width;
 		receives[peer + 1] = receives[peer] +
@@ -67,7 +67,7 @@ static void draw_counts(struct weft_plan *plan)
 static void size_buffers(struct rank *rank)
 {
 	struct weft_plan *plan = &rank->plan;
-	u32 size = world.item->size;
+	u32 size = world.job->size;
 	u64 one = plan->count * plan->width, all = one * size;
 	bool root = plan->rank == plan->root;
 	const u64 lens[][2] = {
@@ -108,7 +108,7 @@ static void make_rank(struct rank *rank, u32 number, const struct weft_signature
 {
 	bool unequal = call->kind == WEFT_OP_ALL_TO_ALL_V;
 
-	rank->key = sim_mix(~world.item->seed + number) | 1;
+	rank->key = sim_mix(~world.job->seed + number) | 1;
 	rank->signature = *call;
 	rank->signature.count = unequal ? 0 : call->count;
 	rank->plan = (struct weft_plan){
@@ -123,16 +123,16 @@ static void make_rank(struct rank *rank, u32 number, const struct weft_signature
 	if (unequal)
 		draw_counts(&rank->plan);
 	size_buffers(rank);
-	if (!world.item->dry)
+	if (!world.job->dry)
 		fill_buffers(rank);
 }
 
 void sim_make_ranks(void)
 {
-	const struct sim_item *item = world.item;
+	const struct sim_job *job = world.job;
 
-	world.ranks = sim_alloc(item->size, sizeof(*world.ranks));
-	for (u32 i = 0; i < item->size; i++)
+	world.ranks = sim_alloc(job->size, sizeof(*world.ranks));
+	for (u32 i = 0; i < job->size; i++)
 		make_rank(&world.ranks[i], i,
-			  item->odd_call && i == item->odd_rank ? item->odd_call : &item->call);
+			  job->odd_call && i == job->odd_rank ? job->odd_call : &job->call);
 }

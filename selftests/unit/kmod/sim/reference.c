@@ -5,9 +5,9 @@
 /* @count elements of @rank's result from @at on are those of @source's input from @first on. */
 static void expect(const struct rank *rank, u64 at, const struct rank *source, u64 first, u64 count)
 {
-	const struct sim_item *item = world.item;
-	u32 ranks = sim_reduces(item->call.kind) ? item->size : 1;
-	bool repeats = item->call.kind == WEFT_OP_ALL_REDUCE && rank != world.ranks;
+	const struct sim_job *job = world.job;
+	u32 ranks = sim_reduces(job->call.kind) ? job->size : 1;
+	bool repeats = job->call.kind == WEFT_OP_ALL_REDUCE && rank != world.ranks;
 
 	for (u64 i = 0; i < count; i++) {
 		const struct cell *cell = &rank->out.cells[at + i];
@@ -55,7 +55,7 @@ static void check_rank(const struct rank *rank, const struct rank *sum)
 		expect(rank, 0, source, plan->rank * plan->count, plan->count);
 		break;
 	default:
-		for (u32 from = 0; from < world.item->size; from++)
+		for (u32 from = 0; from < world.job->size; from++)
 			expect_block(rank, &world.ranks[from]);
 	}
 }
@@ -65,9 +65,9 @@ void sim_check_results(void)
 	/* Input is linear in the key, so this one's is the sum of all. */
 	struct rank sum = {};
 
-	for (u32 i = 0; i < world.item->size; i++)
+	for (u32 i = 0; i < world.job->size; i++)
 		sum.key += world.ranks[i].key;
-	for (u32 i = 0; i < world.item->size; i++)
+	for (u32 i = 0; i < world.job->size; i++)
 		if (world.ranks[i].out.len)
 			check_rank(&world.ranks[i], &sum);
 }

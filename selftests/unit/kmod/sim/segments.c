@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * The slices, and the rules for memory. No two slices may use the same element
- * of a buffer. So no track receives into what another sends, in any order of
+ * The segments, and the rules for memory. No two segments may use the same element
+ * of a buffer. So no channel receives into what another sends, in any order of
  * events, and not only in the one that was drawn.
  */
 #include "world.h"
 
-static struct buffer *scratch; /* two for each track of each rank */
+static struct buffer *scratch; /* two for each channel of each rank */
 static u64 segments;
 
 static struct cell *cells_at(const struct channel *channel, struct weft_buf_ref buf, u32 len)
@@ -14,7 +14,7 @@ static struct cell *cells_at(const struct channel *channel, struct weft_buf_ref 
 	struct rank *rank = channel->rank;
 	u32 index = rank->plan.rank * WEFT_CHANNELS + channel->segment % WEFT_CHANNELS;
 
-	REQUIRE(len <= world.item->chunk, "more than a chunk");
+	REQUIRE(len <= world.job->chunk, "more than a chunk");
 	if (buf.id == WEFT_IN || buf.id == WEFT_OUT)
 		return sim_locate(buf.id == WEFT_IN ? &rank->in : &rank->out, buf.offset, len);
 	REQUIRE(buf.id == WEFT_ACCUM || buf.id == WEFT_RECVBUF, "no such area");
@@ -25,7 +25,7 @@ static struct cell take(const struct channel *channel, struct cell *cell)
 {
 	REQUIRE(cell->written, "reads what was never written");
 	REQUIRE(!cell->segment || cell->segment == channel->segment + 1,
-		"reads what another slice uses");
+		"reads what another segment uses");
 	cell->segment = channel->segment + 1;
 	return *cell;
 }
@@ -34,7 +34,7 @@ static void put(const struct channel *channel, enum weft_buf_id id, struct cell 
 		struct cell new)
 {
 	REQUIRE(id != WEFT_OUT || !cell->segment || cell->segment == channel->segment + 1,
-		"writes what another slice uses");
+		"writes what another segment uses");
 	*cell = new;
 	cell->segment = channel->segment + 1;
 }
@@ -50,8 +50,8 @@ static void check_step(const struct channel *channel)
 	const struct weft_reduce *reduce = &channel->step.reduce;
 
 	REQUIRE(!receive->len || receive->buf.id != WEFT_IN, "receives into the input");
-	REQUIRE(!reduce->len || reduce->to.id != WEFT_IN, "folds into the input");
-	if (send->len && receive->len && !world.item->dry)
+	REQUIRE(!reduce->len || reduce->to.id != WEFT_IN, "reduces into the input");
+	if (send->len && receive->len && !world.job->dry)
 		REQUIRE(apart(cells_at(channel, send->buf, send->len), send->len,
 			      cells_at(channel, receive->buf, receive->len), receive->len),
 			"receives into what it sends");
@@ -107,7 +107,7 @@ static void reduce(struct channel *channel)
 	struct cell *left = cells_at(channel, reduce->left, lens[1]);
 	struct cell *right = reduce->right.id ? cells_at(channel, reduce->right, lens[2]) : NULL;
 
-	REQUIRE(!reduce->right.id || sim_reduces(world.item->call.kind), "has no operator");
+	REQUIRE(!reduce->right.id || sim_reduces(world.job->call.kind), "has no operator");
 	REQUIRE(!reduce->right.id == !reduce->weights.right, "a weight without its operand");
 	if (!to || !left)
 		return;
@@ -123,20 +123,20 @@ static void reduce(struct channel *channel)
 void sim_segments(void)
 {
 	static const struct stage stage = { WEFT_CHANNELS, next, deliver, reduce };
-	const struct sim_item *item = world.item;
+	const struct sim_job *job = world.job;
 	struct traffic traffic;
 
 	segments = weft_plan_segments(&world.ranks->plan);
-	REQUIRE(item->dry || segments < 1 << 16, "too many slices, unless it is dry");
-	for (u32 i = 0; i < item->size; i++)
+	REQUIRE(job->dry || segments < 1 << 16, "too many segments, unless it is dry");
+	for (u32 i = 0; i < job->size; i++)
 		REQUIRE(weft_plan_segments(&world.ranks[i].plan) == segments,
-			"ranks slice differently");
+			"ranks cut different segments");
 
-	scratch = sim_alloc(2 * WEFT_CHANNELS * item->size, sizeof(*scratch));
-	for (u32 i = 0; i < 2 * WEFT_CHANNELS * item->size; i++) {
-		scratch[i].len = item->chunk;
-		if (!item->dry)
-			scratch[i].cells = sim_alloc(item->chunk >> world.shift,
+	scratch = sim_alloc(2 * WEFT_CHANNELS * job->size, sizeof(*scratch));
+	for (u32 i = 0; i < 2 * WEFT_CHANNELS * job->size; i++) {
+		scratch[i].len = job->chunk;
+		if (!job->dry)
+			scratch[i].cells = sim_alloc(job->chunk >> world.shift,
 						     sizeof(struct cell));
 	}
 	traffic = sim_network(&stage);

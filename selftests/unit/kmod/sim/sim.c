@@ -13,13 +13,13 @@ static size_t arena_used;
 
 void sim_fault(const char *rule, const char *condition)
 {
-	const struct sim_item *item = world.item;
+	const struct sim_job *job = world.job;
 
 	snprintf(
 		world.result->fault, sizeof(world.result->fault),
 		"%s (%s): size %u, placement %d, sharing %d, kind %u, type %u, root %u, count %llu, seed %#llx",
-		rule, condition, item->size, item->placement, item->sharing, item->call.kind,
-		item->call.type, item->call.root, item->call.count, item->seed);
+		rule, condition, job->size, job->placement, job->sharing, job->call.kind,
+		job->call.type, job->call.root, job->call.count, job->seed);
 	longjmp(faulted, 1);
 }
 
@@ -42,30 +42,28 @@ u8 sim_width(u8 type)
 	return max(widths[type], 1);
 }
 
-struct sim_item sim_draw(u32 size, enum sim_placement placement, u8 kind, u32 chunk, u64 *seed)
+struct sim_job sim_draw(u32 size, enum sim_placement placement, u8 kind, u32 chunk, u64 *seed)
 {
-	struct sim_item item = { .size = size, .placement = placement, .chunk = chunk };
+	struct sim_job job = { .size = size, .placement = placement, .chunk = chunk };
 
-	item.seed = sim_random(seed);
-	item.sharing = sim_below(seed, SIM_SHARINGS);
-	item.call.kind = kind;
+	job.seed = sim_random(seed);
+	job.sharing = sim_below(seed, SIM_SHARINGS);
+	job.call.kind = kind;
 	if (kind != WEFT_OP_BARRIER)
-		item.call.type = WEFT_I8 + sim_below(seed, WEFT_F64);
+		job.call.type = WEFT_I8 + sim_below(seed, WEFT_F64);
 	if (sim_reduces(kind))
-		item.call.reduction = WEFT_SUM;
+		job.call.reduction = WEFT_SUM;
 	if (kind >= WEFT_OP_BROADCAST && kind <= WEFT_OP_SCATTER)
-		item.call.root = sim_below(seed, size);
-	return item;
+		job.call.root = sim_below(seed, size);
+	return job;
 }
 
-void sim_run(const struct sim_item *item, struct sim_result *result)
+void sim_run(const struct sim_job *job, struct sim_result *result)
 {
 	*result = (struct sim_result){};
-	world = (struct world){ .item = item,
-				.result = result,
-				.width = sim_width(item->call.type) };
+	world = (struct world){ .job = job, .result = result, .width = sim_width(job->call.type) };
 	world.shift = ilog2(world.width);
-	world.widen = weft_widening(item->call.type, item->call.reduction);
+	world.widen = weft_widening(job->call.type, job->call.reduction);
 	arena_used = 0;
 	if (setjmp(faulted))
 		return;
@@ -74,11 +72,11 @@ void sim_run(const struct sim_item *item, struct sim_result *result)
 	sim_make_ranks();
 	sim_agree();
 	if (result->reason) {
-		REQUIRE(item->odd_call || item->miscounts, "ranks that agree fail the vote");
+		REQUIRE(job->odd_call || job->miscounts, "ranks that agree fail the agreement");
 		return;
 	}
-	if (!result->rode)
+	if (!result->piggybacked)
 		sim_segments();
-	if (!item->dry)
+	if (!job->dry)
 		sim_check_results();
 }

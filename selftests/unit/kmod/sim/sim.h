@@ -20,7 +20,7 @@ enum sim_sharing {
 	SIM_SHARINGS,
 };
 
-struct sim_item {
+struct sim_job {
 	u32 size;
 	enum sim_placement placement;
 	enum sim_sharing sharing;
@@ -40,21 +40,21 @@ struct sim_result {
 	char fault[400]; /* the rule that was broken, and the job; empty if none was */
 	u16 reason; /* the verdict that all ranks reached */
 	u64 detail[3];
-	bool rode;
+	bool piggybacked;
 	u32 agree_len;
 	u64 bits; /* a digest of the order in which each result was combined */
 };
 
-#define ASSERT_SIM(item, result)                   \
+#define ASSERT_SIM(job, result)                    \
 	do {                                       \
-		sim_run(item, result);             \
+		sim_run(job, result);              \
 		ASSERT_STREQ("", (result)->fault); \
 	} while (0)
 
-void sim_run(const struct sim_item *item, struct sim_result *result);
+void sim_run(const struct sim_job *job, struct sim_result *result);
 
 /* A job of this kind, with a count of zero. The rest is drawn from @seed, which moves on. */
-struct sim_item sim_draw(u32 size, enum sim_placement placement, u8 kind, u32 chunk, u64 *seed);
+struct sim_job sim_draw(u32 size, enum sim_placement placement, u8 kind, u32 chunk, u64 *seed);
 u8 sim_width(u8 type);
 
 static inline u64 sim_mix(u64 x)

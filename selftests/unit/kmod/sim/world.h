@@ -12,7 +12,7 @@
 struct cell {
 	u64 value; /* combined exactly, so that it shows who is in it */
 	u32 bits; /* combined so that any other order gives other bits */
-	u16 segment; /* one more than the slice that has used it */
+	u16 segment; /* one more than the number of the segment that has used it */
 	u16 ranks : 15; /* whose input is in it */
 	u16 written : 1;
 };
@@ -38,10 +38,10 @@ struct channel {
 	u32 began, clock; /* in steps: a message takes one, once both sides have begun */
 };
 
-/* The vote, or the slices. */
+/* The agreement, or the segments. */
 struct stage {
 	u32 channels;
-	bool (*next)(struct channel *channel); /* fills in a round, if there is one more */
+	bool (*next)(struct channel *channel); /* fills in a step, if there is one more */
 	void (*deliver)(struct channel *from, struct channel *to);
 	void (*reduce)(struct channel *channel);
 };
@@ -55,7 +55,7 @@ struct traffic {
 };
 
 extern struct world {
-	const struct sim_item *item;
+	const struct sim_job *job;
 	struct sim_result *result;
 	struct weft_layout layout;
 	struct rank *ranks;
@@ -93,7 +93,7 @@ static inline struct cell *sim_locate(const struct buffer *buffer, u64 offset, u
 
 static inline bool sim_averages(void)
 {
-	return world.item->call.reduction == WEFT_AVERAGE;
+	return world.job->call.reduction == WEFT_AVERAGE;
 }
 
 static inline struct cell sim_input(const struct rank *rank, u64 index)

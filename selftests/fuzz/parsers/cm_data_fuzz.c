@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The private data of a connect request gets the refusal that docs/internals/protocol.md gives it. */
+/* CM private data gets the refusal that docs/internals/protocol.md gives it. */
 #include "fuzz.h"
 #include "wire/wire.h"
 
@@ -8,11 +8,11 @@
 
 enum {
 	VERSION = 4,
-	LANE = 6,
-	LANES = 7,
+	QP = 6,
+	QPS = 7,
 	TIMEOUT = 32,
 	RESUME = 39,
-	RAIL = 40
+	CONN = 40
 };
 enum {
 	WELCOME,
@@ -22,18 +22,18 @@ enum {
 
 static unsigned int refusal_for(const uint8_t *data, size_t len)
 {
-	bool founds, resumes;
+	bool initiates, resumes;
 
 	if (len < SIZE || get(data, 4) != MAGIC)
 		return MALFORMED;
 	if (get(data + VERSION, 2) != 2)
 		return OTHER_VERSION;
-	if (data[LANES] < 1 || data[LANES] > 9 || data[LANE] >= data[LANES])
+	if (data[QPS] < 1 || data[QPS] > 9 || data[QP] >= data[QPS])
 		return MALFORMED;
-	founds = data[RESUME] == 0 && get(data + RAIL, 4) % 2 == 0;
+	initiates = data[RESUME] == 0 && get(data + CONN, 4) % 2 == 0;
 	/* Or it calls back. */
 	resumes = data[RESUME] == 1 || data[RESUME] == 2;
-	return (founds || resumes) && get(data + TIMEOUT, 4) >= 1000 ? WELCOME : MALFORMED;
+	return (initiates || resumes) && get(data + TIMEOUT, 4) >= 1000 ? WELCOME : MALFORMED;
 }
 
 bool try_input(const uint8_t *data, size_t len)
@@ -50,12 +50,12 @@ bool try_input(const uint8_t *data, size_t len)
 void make_seeds(void)
 {
 	/* InfiniBand pads it to this length. */
-	uint8_t data[56] = { [VERSION] = 2, [LANE] = 8, [LANES] = 9 };
+	uint8_t data[56] = { [VERSION] = 2, [QP] = 8, [QPS] = 9 };
 
 	put(data, 4, MAGIC);
 	put(data + TIMEOUT, 4, 1000);
 	seed(data, SIZE);
 	data[RESUME] = 1;
-	data[RAIL] = 1;
+	data[CONN] = 1;
 	seed(data, sizeof(data));
 }
