@@ -20,8 +20,8 @@
  * Calls return zero (or a count, where stated) or a negative errno, and leave the
  * cause of a failure for weft_error(). Pointers for results may be NULL.
  *
- * Traffic is not encrypted, and a service is open to every node unless it has a
- * pre-shared key.
+ * Traffic is not encrypted. A service admits its own user from every node, and
+ * other users only by a pre-shared key or WEFT_SETUP_ANYONE.
  */
 #ifndef WEFT_H
 #define WEFT_H

@@ -135,16 +135,45 @@ void undo_use(struct undo_log *log)
 	undo_log = log;
 }
 
+static bool try_write(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+	bool written = fd >= 0 && dprintf(fd, "%s\n", text) >= 0;
+
+	if (fd >= 0)
+		close(fd);
+	return written;
+}
+
+static struct undo_step *undo_add(const char *path)
+{
+	struct undo_step *step = &undo_log->steps[undo_log->count];
+
+	MUST(undo_log->count < sizeof(undo_log->steps) / sizeof(*step) &&
+	     strlen(path) < sizeof(step->path));
+	undo_log->count++;
+	snprintf(step->path, sizeof(step->path), "%s", path);
+	return step;
+}
+
 void undo_later(const char *format, ...)
 {
-	MUST(undo_log->count < sizeof(undo_log->commands) / sizeof(undo_log->commands[0]));
-	FORMAT(undo_log->commands[undo_log->count], format);
-	undo_log->count++;
+	struct undo_step *step = undo_add("");
+
+	FORMAT(step->text, format);
+}
+
+static bool undo_one(void)
+{
+	const struct undo_step *step = &undo_log->steps[--undo_log->count];
+
+	return *step->path ? try_write(step->path, step->text) : !shell_status("%s", step->text);
 }
 
 void undo_last(void)
 {
-	shell("%s", undo_log->commands[--undo_log->count]);
+	if (!undo_one())
+		FAIL("cannot undo with \"%s\"", undo_log->steps[undo_log->count].text);
 }
 
 void undo_all(void)
@@ -152,9 +181,9 @@ void undo_all(void)
 	unsigned int failures = 0;
 
 	while (undo_log->count)
-		failures += shell_status("%s", undo_log->commands[--undo_log->count]) != 0;
+		failures += !undo_one();
 	if (failures)
-		FAIL("the node is not as it was: %u commands failed", failures);
+		FAIL("the node is not as it was: %u steps failed", failures);
 }
 
 int64_t text_number(const char *text, const char *key)
@@ -182,11 +211,8 @@ int64_t file_number(const char *path, const char *key)
 
 static void write_text(const char *path, const char *text)
 {
-	int fd = open(path, O_WRONLY);
-
-	if (fd < 0 || dprintf(fd, "%s\n", text) < 0)
+	if (!try_write(path, text))
 		FAIL("%s: %s", path, strerror(errno));
-	close(fd);
 }
 
 static const char *decimal(unsigned int value)
@@ -205,8 +231,9 @@ void write_number(const char *path, unsigned int value)
 void set_file_text(const char *path, const char *value)
 {
 	const char *old = file_text(path);
+	struct undo_step *step = undo_add(path);
 
-	undo_later("echo %.*s >%s", (int)strcspn(old, "\n"), old, path);
+	snprintf(step->text, sizeof(step->text), "%.*s", (int)strcspn(old, "\n"), old);
 	write_text(path, value);
 }
 

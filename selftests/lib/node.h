@@ -28,10 +28,14 @@ PRINTF(1) pid_t shell_start(const char *format, ...);
 PRINTF(1) int shell_status(const char *format, ...);
 PRINTF(1) const char *shell(const char *format, ...);
 
-/* Commands that put the node back as it was. They run last to first. */
+/* Steps that put the node back as it was. They run last to first. */
 struct undo_log {
 	unsigned int count;
-	char commands[8][256];
+	/* The text is written to the path, which spares a shell. With no path it is a command. */
+	struct undo_step {
+		char path[128];
+		char text[256];
+	} steps[8];
 };
 
 void undo_use(struct undo_log *log);

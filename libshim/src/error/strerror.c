@@ -33,7 +33,7 @@ static const char *const limits[] = {
 	[WEFT_LIMIT_ENDPOINTS] = "endpoints from one context to one node",
 	[WEFT_LIMIT_POLL_THREADS] = "polling threads of one user",
 	[WEFT_LIMIT_CONTEXTS] = "contexts of one user",
-	[WEFT_LIMIT_USER_LINKS] = "links dialled by one user",
+	[WEFT_LIMIT_USER_LINKS] = "links opened by one user",
 };
 
 static const char *const rights[] = {

@@ -126,7 +126,7 @@ TEST(limits_are_named)
 		status.detail[0] = limit;
 		EXPECT_EQ(NULL, strstr(say(status), "objects of type"));
 	}
-	EXPECT_HAS(say(status), "limit of 4 links dialled by one user");
+	EXPECT_HAS(say(status), "limit of 4 links opened by one user");
 }
 
 static const char *say_of(unsigned int reason, uint64_t first, uint64_t second, uint64_t third)
