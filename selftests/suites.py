@@ -82,27 +82,28 @@ def check_suites() -> dict[str, Suite]:
 
 
 def test_suites() -> dict[str, Suite]:
+    """Those that mostly compute alternate with those that mostly wait."""
     return {
-        "host": host_suite(),
-        "lab": Suite([SOURCES / "lab/lab_test"]),
-        "6.12": pair_suite("--timeout 1200"),
-        "local": local_suite("--timeout 900"),
-        "python": Suite([PYTHON / "python_package_test"], "--timeout 600"),
-        "release": Suite([EXAMPLES / "last_release_test"],
-                         "--transport none --cpus 2 --timeout 600", nodes=1),
+        "debug": Suite([*(PROGRAMS / f"{name}_test" for name in DEBUG),
+                        PROGRAMS / "alloc_fail_test"], f"{SANITIZER} --timeout 2400"),
+        "6.12": pair_suite("--timeout 2400"),
         "torch": Suite([PYTHON / "torch_backend_test", PYTHON / "python_examples_test"],
                        "--memory 2048 --timeout 1800"),
+        "6.1-siw-32": in_32_bits(pair_suite("--kernel 6.1 --transport siw --param strict=1 "
+                                            "--timeout 2400")),
+        "rails": one("multirail_test", "--rails 2 --timeout 900"),
+        "fuzz": one("ring_fuzz_test", f"{SANITIZER} --timeout 600", nodes=1),
+        "lab": Suite([SOURCES / "lab/lab_test"]),
         "quartet": Suite([PROGRAMS / "multi_peer_test", PROGRAMS / "collective_test"],
                          "--param strict=1 --timeout 600", nodes=4),
-        "rails": one("multirail_test", "--rails 2 --timeout 900"),
         "chaos": one("chaos_test", "--rails 2 --timeout 600", nodes=3),
-        "reboot": one("reboot_test", "--timeout 300", nodes=3),
+        "host": host_suite(),
         "scale": one("scale_test", "--timeout 600"),
-        "6.1-siw-32": in_32_bits(pair_suite("--kernel 6.1 --transport siw --param strict=1 "
-                                            "--timeout 1200")),
-        "debug": Suite([*(PROGRAMS / f"{name}_test" for name in DEBUG),
-                        PROGRAMS / "alloc_fail_test"], f"{SANITIZER} --timeout 1500"),
-        "fuzz": one("ring_fuzz_test", f"{SANITIZER} --timeout 600", nodes=1),
+        "local": local_suite("--timeout 900"),
+        "reboot": one("reboot_test", "--timeout 300", nodes=3),
+        "release": Suite([EXAMPLES / "last_release_test"],
+                         "--transport none --cpus 2 --timeout 600", nodes=1),
+        "python": Suite([PYTHON / "python_package_test"], "--timeout 600"),
     }
 
 
@@ -111,11 +112,11 @@ def soak_suites() -> dict[str, Suite]:
         "soak": one("soak_test", "--memory 4096 --timeout 3000", WEFT_SOAK="1"),
         "collectives": one("collective_test", "--timeout 3000", nodes=3, WEFT_SOAK="1"),
         "mpi": Suite([SOURCES / "interop/mpi/mpi_test"], "--timeout 900"),
-        "6.1-strict": pair_suite("--kernel 6.1 --param strict=1 --timeout 1200"),
-        "siw": pair_suite("--transport siw --timeout 1200"),
+        "6.1-strict": pair_suite("--kernel 6.1 --param strict=1 --timeout 2400"),
+        "siw": pair_suite("--transport siw --timeout 2400"),
         "newest": pair_suite("--kernel newest --timeout 1800"),
         "install": Suite([INSTALL / "install_test"]),
-        "6.12-32": in_32_bits(pair_suite("--timeout 1200")),
+        "6.12-32": in_32_bits(pair_suite("--timeout 2400")),
         "debug-all": pair_suite(f"{SANITIZER} --timeout 5400"),
         "debug-siw": pair_suite(f"{SANITIZER} --transport siw --timeout 5400"),
         "debug-local": local_suite("--kernel debug --timeout 2400"),

@@ -462,6 +462,8 @@ static void reload_module(void)
 {
 	weft_handle listener;
 
+	/* Under siw, unloading waits for the link's last connect to give up. */
+	set_file_number("/proc/sys/net/ipv4/tcp_syn_retries", 1);
 	undo_later("vmctl thaw node0");
 	shell("exec vmctl freeze node0");
 	weft_exit(ctx);

@@ -326,7 +326,7 @@ ENDPOINT_TEST(leases_come_back_in_order_and_aligned)
 
 static void *map_region(weft_handle region, size_t len, int flags)
 {
-	return mmap(NULL, len, PROT_READ | PROT_WRITE, flags, weft_fd(ctx), region * PAGE);
+	return mmap(NULL, len, PROT_READ | PROT_WRITE, flags, weft_fd(ctx), (off_t)region * PAGE);
 }
 
 ENDPOINT_TEST(lease_maps_only_whole_and_shared_and_outlives_its_handle)

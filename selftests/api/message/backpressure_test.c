@@ -6,6 +6,7 @@
 #define WINDOW (256 * KIB)
 #define MAX_EAGER 8000
 #define SENDS 1
+#define BATCH 64
 
 /* Side 0 sends. Message N has the tag N, and that pattern. */
 static void start_sends(int count, size_t len)
@@ -41,6 +42,26 @@ static void receive(weft_handle source, uint64_t number, uint64_t mask, size_t l
 	ASSERT_TRUE(has_pattern(data, len, number));
 }
 
+/* Messages 0 to @count - 1 come in order. Receiving in batches saves round trips. */
+static void receive_rest(int count, size_t len)
+{
+	static uint8_t data[BATCH][2 * MAX_EAGER];
+
+	for (int first = 0; first < count; first += BATCH) {
+		int batch = count - first < BATCH ? count - first : BATCH;
+
+		for (int i = 0; i < batch; i++)
+			QUEUE(i, recv, ep, weft_ptr(data[i], sizeof(data[i])));
+		for (int i = 0; i < batch; i++) {
+			struct weft_cqe cqe = SUCCEEDS(i);
+
+			ASSERT_EQ(first + i, cqe.tag);
+			ASSERT_EQ(len, cqe.len);
+			ASSERT_TRUE(has_pattern(data[i], len, first + i));
+		}
+	}
+}
+
 static void last_comes_first(int count, size_t len)
 {
 	if (!pair_rank()) {
@@ -50,8 +71,7 @@ static void last_comes_first(int count, size_t len)
 	}
 	receive(ep, count - 1, EXACT, len);
 	receive(WEFT_ANY, count - 2, EXACT, len);
-	for (int i = 0; i < count - 2; i++)
-		receive(ep, i, 0, len);
+	receive_rest(count - 2, len);
 }
 
 NODE_TEST(last_message_can_be_received_first)
@@ -180,8 +200,7 @@ NODE_TEST(sender_waits_until_a_full_cgroup_has_room)
 	FAILS(weft_probe_tag(ctx, ep, count - 1, EXACT, WEFT_SQE_NOWAIT, NULL), WEFT_R_WOULD_WAIT);
 	free_cgroup();
 	receive(ep, count - 1, EXACT, 1000);
-	for (int i = 0; i < count - 1; i++)
-		receive(ep, i, 0, 1000);
+	receive_rest(count - 1, 1000);
 }
 
 /* Or a process could leave its cgroup's limit behind, by sending to itself. */
