@@ -189,7 +189,7 @@ static int weft_qp_resolve(struct weft_conn *conn, struct weft_qp *qp,
 	weft_sockaddr(&conn->rail->peer, weft_port, &to);
 	/* rdma_resolve_addr() could bind too, but warns if the device is removed just then. */
 	if (!conn->cm_data.resume && !conn->cm_data.qp)
-		err = weft_port_bind_source(id, from, to.ss_family);
+		err = weft_port_bind_source(id, from, &to);
 	else
 		err = from->ss_family ? rdma_bind_addr(id, (struct sockaddr *)from) : 0;
 	/* Keep the timeout short: if rdma_cm misses the ARP reply, it looks again only then. */

@@ -21,7 +21,7 @@ bool weft_initiator_confirmed(struct weft_conn *conn);
 
 /* listen.c */
 int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *from,
-			  sa_family_t family);
+			  const struct sockaddr_storage *to);
 
 /* qp.c */
 void weft_qp_set_tos(struct weft_conn *conn, struct weft_qp *qp);

@@ -36,13 +36,26 @@ static __be16 *weft_sockaddr_port(struct sockaddr_storage *address)
 	return &((struct sockaddr_in *)address)->sin_port;
 }
 
+/* As in rdma_cm's own wildcard bind: a link-local destination names the interface to use. */
+static void weft_wildcard_source(struct rdma_cm_id *id, struct sockaddr_storage *source,
+				 const struct sockaddr_storage *to)
+{
+	u32 scope = ((const struct sockaddr_in6 *)to)->sin6_scope_id;
+
+	source->ss_family = to->ss_family;
+	if (to->ss_family != AF_INET6 || !scope)
+		return;
+	((struct sockaddr_in6 *)source)->sin6_scope_id = scope;
+	id->route.addr.dev_addr.bound_dev_if = scope;
+}
+
 /*
  * Bind to a privileged source port. Only a worker has the privilege. Links can share a port,
  * but on iWARP not two links to one address, so each link takes the next port. @from may be
  * empty.
  */
 int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *from,
-			  sa_family_t family)
+			  const struct sockaddr_storage *to)
 {
 	struct sockaddr_storage source = *from;
 	int err = rdma_set_reuseaddr(id, 1);
@@ -51,7 +64,8 @@ int weft_port_bind_source(struct rdma_cm_id *id, const struct sockaddr_storage *
 
 	if (err)
 		return err;
-	source.ss_family = family;
+	if (!source.ss_family)
+		weft_wildcard_source(id, &source, to);
 	for (int i = 0; i < WEFT_SOURCE_PORTS; i++) {
 		turn = weft_incarnation + atomic_inc_return(&next);
 		*weft_sockaddr_port(&source) = htons(PROT_SOCK - 1 - turn % WEFT_SOURCE_PORTS);
