@@ -53,8 +53,7 @@ static bool weft_callback_resolve(struct weft_callback *callback, struct rdma_cm
 	weft_sockaddr(&own, 0, &from);
 	weft_sockaddr(&link->address, weft_port, &to);
 	return !rdma_bind_addr(id, (struct sockaddr *)&from) &&
-	       !rdma_resolve_addr(id, NULL, (struct sockaddr *)&to,
-				  jiffies_to_msecs(weft_link_reply_timeout(link))) &&
+	       !weft_resolve_addr(link, id, &to) &&
 	       weft_callback_await(callback, WEFT_NO_EVENT, RDMA_CM_EVENT_ADDR_RESOLVED) &&
 	       !rdma_resolve_route(id, link->timeout_ms) &&
 	       weft_callback_await(callback, RDMA_CM_EVENT_ADDR_RESOLVED,
@@ -70,7 +69,10 @@ bool weft_initiator_confirmed(struct weft_conn *conn)
 	struct rdma_conn_param param = {
 		.private_data		= &cm_data,
 		.private_data_len	= sizeof(cm_data),
-		/* There is no QP. A connected QP's number would get that QP dropped as stale. */
+		/*
+		 * There is no QP. A connected QP's number would get that QP dropped as stale.
+		 * Of two call-backs at once to one node, one may be refused: its initiator retries.
+		 */
 		.qp_num			= 1,
 	};
 	struct rdma_cm_id *id;

@@ -171,6 +171,20 @@ static void weft_conn_set_stage(struct weft_conn *conn, enum weft_stage stage)
 		WRITE_ONCE(conn->link->stage, stage);
 }
 
+/* Keep the timeout short: if rdma_cm misses the ARP reply, it looks again only then. */
+int weft_resolve_addr(const struct weft_link *link, struct rdma_cm_id *id,
+		      struct sockaddr_storage *to)
+{
+	int err;
+
+	/* A device's removal cancels only a queued request. A later one would outlive the id. */
+	rdma_lock_handler(id);
+	err = rdma_resolve_addr(id, NULL, (struct sockaddr *)to,
+				jiffies_to_msecs(weft_link_reply_timeout(link)));
+	rdma_unlock_handler(id);
+	return err;
+}
+
 static int weft_qp_resolve(struct weft_conn *conn, struct weft_qp *qp,
 			   struct sockaddr_storage *from)
 {
@@ -192,9 +206,7 @@ static int weft_qp_resolve(struct weft_conn *conn, struct weft_qp *qp,
 		err = weft_port_bind_source(id, from, &to);
 	else
 		err = from->ss_family ? rdma_bind_addr(id, (struct sockaddr *)from) : 0;
-	/* Keep the timeout short: if rdma_cm misses the ARP reply, it looks again only then. */
-	err = err ?: rdma_resolve_addr(id, NULL, (struct sockaddr *)&to,
-				       jiffies_to_msecs(weft_link_reply_timeout(link))) ?:
+	err = err ?: weft_resolve_addr(link, id, &to) ?:
 	      weft_conn_wait_event(conn, RDMA_CM_EVENT_ADDR_RESOLVED);
 	if (err)
 		return err;

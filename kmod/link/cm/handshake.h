@@ -14,6 +14,8 @@ void weft_cm_data_init(struct weft_cm_data *cm_data, u32 timeout_ms);
 void weft_cm_data_init_connect(struct weft_cm_data *cm_data, struct weft_link *link);
 void weft_link_note_peer(struct weft_link *link, const struct weft_cm_data *cm_data);
 int weft_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
+int weft_resolve_addr(const struct weft_link *link, struct rdma_cm_id *id,
+		      struct sockaddr_storage *to);
 void weft_conn_setup(struct work_struct *work);
 
 /* callback.c */
